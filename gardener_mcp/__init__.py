@@ -1,0 +1,1 @@
+"""One local, searchable memory that all of a person's AI agents share."""

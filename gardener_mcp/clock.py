@@ -1,0 +1,22 @@
+"""Time as it is stored: UTC in ISO 8601 with milliseconds, so that text order is time order."""
+
+from datetime import UTC, datetime
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def to_stamp(moment: datetime) -> str:
+    """Format a moment. One without a zone is taken as UTC."""
+    if moment.tzinfo is not None:
+        moment = moment.astimezone(UTC).replace(tzinfo=None)
+    return moment.isoformat(timespec="milliseconds") + "Z"
+
+
+def from_stamp(stamp: str) -> datetime:
+    return datetime.fromisoformat(stamp)
+
+
+def epoch_stamp(seconds: float) -> str:
+    return to_stamp(datetime.fromtimestamp(seconds, UTC))

@@ -1,0 +1,1 @@
+"""What may be stored, read and shown: validation, masking and forbidden paths."""

@@ -1,0 +1,1 @@
+"""Read-only indexing of notes, tables and conversations that live elsewhere."""

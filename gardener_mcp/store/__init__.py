@@ -1,0 +1,1 @@
+"""The three SQLite files. All SQL on our own data lives in this package."""

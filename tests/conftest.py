@@ -1,0 +1,37 @@
+import os
+
+import pytest
+
+AGENT_HOME_VARIABLES = (
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_PROJECT_DIR",
+    "CODEX_HOME",
+    "COPILOT_HOME",
+    "CURSOR_CONFIG_DIR",
+    "GEMINI_CLI_HOME",
+    "KIMI_CODE_HOME",
+    "KIMI_SHARE_DIR",
+    "OPENCODE_DB",
+)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A throw-away HOME, which is also the working folder, for this test and its children."""
+    folder = tmp_path.resolve() / "home"
+    folder.mkdir()
+    for name in list(os.environ):
+        if name.startswith(("GARDENER_", "XDG_")) or name in AGENT_HOME_VARIABLES:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE", str(folder))
+    monkeypatch.setenv("APPDATA", str(folder / "AppData" / "Roaming"))
+    monkeypatch.setenv("LOCALAPPDATA", str(folder / "AppData" / "Local"))
+    monkeypatch.setenv("GARDENER_DATA", str(folder.parent / "data"))
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def data_dir(home):
+    return home.parent / "data"
