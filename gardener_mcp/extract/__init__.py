@@ -1,0 +1,1 @@
+"""Text out of files: plain text in any common encoding, and documents."""
