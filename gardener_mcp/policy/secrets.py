@@ -1,0 +1,144 @@
+"""The one gate that masks secrets in text that is stored or sent."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from gardener_mcp.policy.secret_rules import (
+    CONTEXT_RULES,
+    REDACTED,
+    RUN_CHARACTERS,
+    SHORTEST_RUN,
+    TOKEN_RULES,
+    Rule,
+)
+
+__all__ = ["REDACTED", "Masked", "mask", "mask_json"]
+
+
+class Masked(NamedTuple):
+    """A text without its secrets, and the names of their families, each once."""
+
+    text: str
+    families: tuple[str, ...]
+
+
+class _Finding(NamedTuple):
+    start: int
+    end: int
+    family: str
+
+
+def mask(text: str) -> Masked:
+    """Replace each secret, after its prefix, with REDACTED. Masking again changes nothing."""
+    families: tuple[str, ...] = ()
+    # Masking shortens the text, which can bring a secret within reach of its context.
+    while (rules := _candidate_rules(text)) and (findings := sorted(_find(text, rules))):
+        text = _redact(text, findings)
+        families = _each_once([*families, *(finding.family for finding in findings)])
+    return Masked(text, families)
+
+
+def mask_json(value: Any) -> tuple[Any, tuple[str, ...]]:
+    """Mask every string and key of a JSON value. Without a finding, return the same object."""
+    families: list[str] = []
+    masked = _mask_value(value, "", families)
+    return (masked, _each_once(families)) if families else (value, ())
+
+
+def _mask_value(value: Any, key: str, families: list[str]) -> Any:
+    if isinstance(value, str):
+        return _mask_string(value, key, families)
+    if isinstance(value, list | tuple):
+        return [_mask_value(item, key, families) for item in value]
+    if not isinstance(value, dict):
+        return value
+    members: dict[Any, Any] = {}
+    for name, member in value.items():
+        masked_name = _mask_value(name, "", families)
+        if masked_name != name and (masked_name in members or masked_name in value):
+            masked_name = f"{masked_name} ({len(members) + 1})"  # two keys must not become one
+        members[masked_name] = _mask_value(member, str(masked_name), families)
+    return members
+
+
+def _mask_string(text: str, key: str, families: list[str]) -> str:
+    """Mask a string as if it followed its key, which may be all that marks it as a secret."""
+    label = f"{key[-64:]}: " if key else ""
+    masked = mask(label + text)
+    if not masked.text.startswith(label):
+        label, masked = "", mask(text)
+    families.extend(masked.families)
+    return masked.text[len(label) :]
+
+
+def _by_literal(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
+    index: dict[str, list[Rule]] = {}
+    for rule in rules:
+        index.setdefault(rule.literal, []).append(rule)
+    return index
+
+
+_TOKEN_RULES = _by_literal(TOKEN_RULES)
+_CONTEXT_RULES = _by_literal(CONTEXT_RULES)
+_OUTLINE = bytes(ord("x" if chr(byte) in RUN_CHARACTERS else " ") for byte in range(256))
+_LONG_RUN = b"x" * SHORTEST_RUN
+
+
+def _candidate_rules(text: str) -> list[Rule]:
+    """The rules that could match, chosen without running a pattern."""
+    plain = text.encode("ascii", "replace")  # one byte per character, so offsets carry over
+    lowered = plain.lower().decode("ascii")
+    rules = []
+    for literal in _CONTEXT_RULES:
+        if literal in lowered:
+            rules += _CONTEXT_RULES[literal]
+    if runs := _long_runs(text, plain.translate(_OUTLINE)):
+        for literal in _TOKEN_RULES:
+            if literal in runs:
+                rules += _TOKEN_RULES[literal]
+    return rules
+
+
+def _long_runs(text: str, outline: bytes) -> str:
+    runs = []
+    end = 0
+    while (start := outline.find(_LONG_RUN, end)) >= 0:
+        end = outline.find(b" ", start)
+        if end < 0:
+            end = len(outline)
+        runs.append(text[start:end])
+    return " ".join(runs)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII | re.DOTALL)
+
+
+def _find(text: str, rules: Iterable[Rule]) -> Iterator[_Finding]:
+    for rule in rules:
+        for match in _compiled(rule.pattern).finditer(text):
+            secret = match["secret"]
+            if (
+                secret
+                and REDACTED not in secret
+                and not _compiled(rule.placeholder).fullmatch(secret)
+            ):
+                yield _Finding(*match.span("secret"), rule.family)
+
+
+def _redact(text: str, findings: list[_Finding]) -> str:
+    """Findings come sorted. Those that overlap become one, so that none leaves a tail."""
+    parts = []
+    position = 0
+    for start, end, _ in findings:
+        if start >= position:
+            parts += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join([*parts, text[position:]])
+
+
+def _each_once(families: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(families))
