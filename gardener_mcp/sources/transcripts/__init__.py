@@ -1,0 +1,22 @@
+"""Read agents' transcripts as turns, whatever their format and container."""
+
+from gardener_mcp.sources.transcripts.opening import companions, is_superseded, open_scan
+from gardener_mcp.sources.transcripts.registry import (
+    FORMATS,
+    author_of,
+    canonical_format,
+    reader_version,
+)
+from gardener_mcp.sources.transcripts.scan import Scan, Turn
+
+__all__ = [
+    "FORMATS",
+    "Scan",
+    "Turn",
+    "author_of",
+    "canonical_format",
+    "companions",
+    "is_superseded",
+    "open_scan",
+    "reader_version",
+]

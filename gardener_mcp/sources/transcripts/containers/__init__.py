@@ -1,0 +1,1 @@
+"""How records are packed into a file. Nothing here knows what a record means."""

@@ -1,0 +1,77 @@
+"""A file's content as chunks of UTF-8, however it is compressed or encoded."""
+
+import codecs
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from typing import IO
+
+CHUNK_BYTES = 128 << 10
+HEAD_BYTES = 4096
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+class DamagedError(Exception):
+    """Compressed data cannot be unpacked."""
+
+
+class Content:
+    """Reads a seekable stream once, up to `size` bytes if it is plain."""
+
+    def __init__(self, stream: IO[bytes], size: int) -> None:
+        self._stream = stream
+        self._size = size
+        self._converted: Iterator[bytes] | None = None
+        stream.seek(0)
+        self.head = stream.read(HEAD_BYTES)
+        if self.head.startswith(ZSTD_MAGIC):
+            self._convert(_decompressed(stream))
+        if encoding := _wide_encoding(self.head):
+            texts = codecs.iterdecode(self.chunks(), encoding, "replace")
+            self._convert(text.encode() for text in texts)
+
+    def chunks(self, offset: int = 0) -> Iterator[bytes]:
+        if self._converted is None:
+            return self._plain(offset)
+        return _after(self._converted, offset)
+
+    def _convert(self, chunks: Iterator[bytes]) -> None:
+        self.head = next(chunks, b"")
+        self._converted = chain((self.head,), chunks)
+
+    def _plain(self, offset: int) -> Iterator[bytes]:
+        self._stream.seek(offset)
+        while chunk := self._stream.read(min(CHUNK_BYTES, max(self._size - offset, 0))):
+            offset += len(chunk)
+            yield chunk
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    zeros = [byte == 0 for byte in head[:4]]
+    if zeros == [False, True, False, True]:
+        return "utf-16-le"
+    return "utf-16-be" if zeros == [True, False, True, False] else None
+
+
+def _decompressed(stream: IO[bytes]) -> Iterator[bytes]:
+    import zstandard
+
+    stream.seek(0)
+    reader = zstandard.ZstdDecompressor().stream_reader(
+        stream, read_across_frames=True, closefd=False
+    )
+    try:
+        yield from iter(partial(reader.read, CHUNK_BYTES), b"")
+    except zstandard.ZstdError as error:
+        raise DamagedError(error) from error
+
+
+def _after(chunks: Iterator[bytes], offset: int) -> Iterator[bytes]:
+    for chunk in chunks:
+        if offset < len(chunk):
+            yield chunk[offset:]
+        offset = max(offset - len(chunk), 0)

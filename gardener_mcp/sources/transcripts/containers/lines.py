@@ -1,0 +1,45 @@
+"""Split chunks into lines, in bounded memory."""
+
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+
+from gardener_mcp.sources.transcripts.values import MAX_RECORD_BYTES
+
+
+class Lines:
+    """Yields each line, or None for an oversized one. The attributes describe the current line."""
+
+    def __init__(self, offset: int = 0, number: int = 1, oversized: bool = False) -> None:
+        self.offset = offset
+        self.number = number
+        self.oversized = oversized  # `offset` lies within a line that is being passed over.
+        self.unfinished = False  # No newline yet, so the next scan reads this line again.
+
+    def cursor(self) -> list[int]:
+        return [self.offset, self.number, self.oversized]
+
+    def split(self, chunks: Iterable[bytes]) -> Iterator[bytes | None]:
+        pending = bytearray()
+        for chunk in chunks:
+            for line in BytesIO(chunk):
+                ended = line[-1] == 10
+                if self.oversized or (pending and len(pending) + len(line) > MAX_RECORD_BYTES):
+                    if not self.oversized:
+                        yield None
+                    self.offset += len(pending) + len(line)
+                    self.number += ended
+                    self.oversized = not ended
+                    pending.clear()
+                elif ended:
+                    if pending:
+                        pending += line
+                        line = bytes(pending)
+                        pending.clear()
+                    yield line
+                    self.offset += len(line)
+                    self.number += 1
+                else:
+                    pending += line
+        if pending:
+            self.unfinished = True
+            yield bytes(pending)

@@ -1,0 +1,181 @@
+"""Scan a transcript file: JSON lines, a JSON document, plain text, or a zip of these."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from gardener_mcp.errors import SourceError
+from gardener_mcp.sources.transcripts.containers.content import Content, DamagedError
+from gardener_mcp.sources.transcripts.containers.document import DOCUMENT_START, split_document
+from gardener_mcp.sources.transcripts.containers.fingerprint import Fingerprint
+from gardener_mcp.sources.transcripts.containers.lines import Lines
+from gardener_mcp.sources.transcripts.reader import Reader
+from gardener_mcp.sources.transcripts.scan import Scan, Turn
+from gardener_mcp.sources.transcripts.values import (
+    MAX_RECORD_BYTES,
+    Record,
+    as_records,
+    decode,
+    parse,
+)
+
+LINE_SUFFIXES = (".jsonl", ".ndjson", ".jsonl.zst")
+# A line's records with its number. The position moves from one batch to the next.
+Batch = tuple[list[Record], int]
+
+
+class FileScan(Scan):
+    def __init__(
+        self,
+        path: str,
+        format_class: type[Reader],
+        options: Mapping[str, Any],
+        position: Mapping[str, Any] | None,
+    ) -> None:
+        super().__init__()
+        self._path = Path(path)
+        self._format_class = format_class
+        self._options = options
+        self._member = 0
+        self._appendable = False
+        self._rewind({})
+        with self._resources as resources:
+            self._file = resources.enter_context(self._path.open("rb", buffering=0))
+            # Taken before reading, so that a rewrite during this scan shows at the next.
+            self._fingerprint = Fingerprint.of(self._file)
+            if position:
+                self._resume(position)
+            self._resources = resources.pop_all()
+
+    def __iter__(self) -> Iterator[Turn]:
+        return self._resources.enter_context(closing(self._turns()))
+
+    def position(self) -> dict[str, Any]:
+        return {
+            "file": list(self._fingerprint),
+            "appendable": self._appendable,
+            "member": self._member,
+            "lines": self._lines.cursor(),
+            "batches": self._batches_done,
+            "turns": self._turns_done,
+            "state": self._state,
+        }
+
+    def _rewind(self, state: dict[str, Any]) -> None:
+        self._lines = Lines()
+        self._batches_done = 0  # Counted where there is no offset to return to.
+        self._turns_done = 0  # Within the current batch.
+        self._state = state  # The reader's, as it was before the current batch.
+
+    def _resume(self, position: Mapping[str, Any]) -> None:
+        earlier = Fingerprint(*position["file"]) if "file" in position else None
+        if earlier and (
+            self._fingerprint.is_same(earlier)
+            or (position["appendable"] and self._fingerprint.extends(earlier, self._file))
+        ):
+            self._appendable = position["appendable"]
+            self._member = position["member"]
+            self._lines = Lines(*position["lines"])
+            self._batches_done = position["batches"]
+            self._turns_done = position["turns"]
+            self._state = dict(position["state"])
+            return
+        self.restarted = True
+        if not position.get("member"):
+            state = position.get("state", {})
+            self._state = {k: state[k] for k in self._format_class.lasting_state if k in state}
+
+    def _turns(self) -> Generator[Turn, None, None]:
+        self._file.seek(0)
+        try:
+            if self._file.read(2) == b"PK" or self._path.suffix.lower() == ".zip":
+                yield from self._archive_turns()
+            else:
+                yield from self._stream_turns(self._file, self._fingerprint.size, self._path)
+        except DamagedError as error:
+            raise SourceError(
+                f"{self._path} cannot be unpacked ({error}). Replace it with a complete copy."
+            ) from error
+        self.bytes_read = self._fingerprint.size
+
+    def _archive_turns(self) -> Iterator[Turn]:
+        from gardener_mcp.sources.transcripts.containers import archive
+
+        patterns = self._options.get("zip_inner") or self._format_class.zip_members
+        with archive.open_archive(self._file) as zipped:
+            members = archive.matching_members(
+                zipped, [patterns] if isinstance(patterns, str) else patterns
+            )
+            for member in members[self._member :]:
+                place = {"member": member.filename}
+                path = self._path / archive.member_path(member)
+                try:
+                    with archive.open_member(zipped, member) as stream:
+                        for turn in self._stream_turns(stream, member.file_size, path):
+                            yield turn._replace(place=place)
+                except DamagedError:
+                    self.skipped += 1
+                self._member += 1
+                self._rewind({})
+
+    def _stream_turns(self, stream: IO[bytes], size: int, path: Path) -> Iterator[Turn]:
+        reader = self._format_class(path, self._options, self._state)
+        for records, line in self._batches(reader, stream, size):
+            taken = 0
+            for record in records:
+                for turn in reader.turns(record, line):
+                    if taken >= self._turns_done:
+                        self._turns_done = taken
+                        yield turn
+                    taken += 1
+            self._turns_done = 0
+            if not self._lines.unfinished:
+                self._state = reader.state.copy()
+
+    def _batches(self, reader: Reader, stream: IO[bytes], size: int) -> Iterator[Batch]:
+        content = Content(stream, size)
+        chunks = self._with_progress(content)
+        if (records := reader.text_records(self._text_lines(chunks))) is not None:
+            return self._counted(([record], line) for record, line in records)
+        is_lines = reader.path.name.lower().endswith(LINE_SUFFIXES)
+        if not is_lines and not self._lines.offset and DOCUMENT_START.match(content.head):
+            self._appendable = False
+            return self._document_batches(chunks, unwrap=size > MAX_RECORD_BYTES)
+        self._appendable = stream is self._file
+        return self._line_batches(reader, chunks)
+
+    def _with_progress(self, content: Content) -> Iterator[bytes]:
+        for chunk in content.chunks(self._lines.offset):
+            self.bytes_read = self._file.tell()
+            yield chunk
+
+    def _line_batches(self, reader: Reader, chunks: Iterable[bytes]) -> Iterator[Batch]:
+        lines, is_noise = self._lines, reader.is_noise
+        for raw in lines.split(chunks):
+            if raw is None:
+                self.skipped += 1
+            elif not is_noise(raw):
+                value = parse(raw)
+                if records := [value] if isinstance(value, dict) else as_records(value):
+                    yield records, lines.number
+                elif not lines.unfinished and decode(raw).strip("\ufeff \t\r\n"):
+                    self.skipped += 1
+
+    def _document_batches(self, chunks: Iterable[bytes], unwrap: bool) -> Iterator[Batch]:
+        for raw, line in self._counted(split_document(chunks, unwrap)):
+            if raw is not None and isinstance(record := parse(raw), dict):
+                yield [record], line
+            else:
+                self.skipped += 1
+
+    def _text_lines(self, chunks: Iterable[bytes]) -> Iterator[str]:
+        for raw in Lines().split(chunks):
+            self.skipped += raw is None
+            yield decode(raw or b"").strip("\ufeff\r\n")
+
+    def _counted(self, items: Iterable[tuple[Any, int]]) -> Iterator[tuple[Any, int]]:
+        for item in islice(items, self._batches_done, None):
+            yield item
+            self._batches_done += 1

@@ -1,0 +1,1 @@
+"""One module per transcript format, named after it. Each defines a `Format` class."""

@@ -1,0 +1,40 @@
+"""Choose how a file is read, and say which other files bear on it."""
+
+import os
+import stat
+from collections.abc import Mapping
+from typing import Any
+
+from gardener_mcp.errors import SourceError
+from gardener_mcp.sources.transcripts.registry import reader_class
+from gardener_mcp.sources.transcripts.scan import Scan
+
+DATABASE_SUFFIXES = (".db", ".vscdb", ".sqlite", ".sqlite3")
+
+
+def open_scan(path: str, options: Mapping[str, Any], position: Mapping[str, Any] | None) -> Scan:
+    """Start reading a file, from `position` if the file still continues it."""
+    format_class = reader_class(options.get("format") or "claude_code")
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise SourceError(f"{path} is not a regular file. Leave it out of the source's path.")
+    # By name, because closing a database file would drop this process's locks on it.
+    if path.lower().endswith(DATABASE_SUFFIXES):
+        from gardener_mcp.sources.transcripts.database_scan import DatabaseScan
+
+        return DatabaseScan(path, format_class, options, position)
+    from gardener_mcp.sources.transcripts.file_scan import FileScan
+
+    return FileScan(path, format_class, options, position)
+
+
+def companions(path: str) -> tuple[str, ...]:
+    """Other files whose change means that this one changed."""
+    return (f"{path}-wal",) if path.lower().endswith(DATABASE_SUFFIXES) else ()
+
+
+def is_superseded(path: str) -> bool:
+    """Whether a newer twin of this file is to be read instead."""
+    stem, suffix = os.path.splitext(path)
+    if suffix.lower() == ".txt":
+        return os.path.isfile(f"{stem}.jsonl")
+    return suffix.lower() == ".zst" and os.path.isfile(stem)

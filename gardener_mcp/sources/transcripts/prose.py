@@ -1,0 +1,54 @@
+"""Get what was said out of a message's content."""
+
+import re
+from collections.abc import Iterable
+
+
+def text_parts(content: object, types: tuple[str | None, ...] = ("text",)) -> list[str]:
+    """The texts of content that is a string, or a list of strings and typed blocks."""
+    if isinstance(content, str):
+        return [content]
+    parts = []
+    for block in content if isinstance(content, list) else (content,):
+        if isinstance(block, dict):
+            is_prose = block.get("type") in types and not block.get("thought")
+            block = block.get("text") if is_prose else None
+        if isinstance(block, str):
+            parts.append(block)
+    return parts
+
+
+def joined(parts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, map(str.strip, parts)))
+
+
+def inside(text: str, tag: str) -> str | None:
+    """What the outermost such element holds. One that was cut off runs to the end."""
+    _, opened, rest = text.partition(f"<{tag}>")
+    return rest.rsplit(f"</{tag}>", 1)[0].strip() if opened else None
+
+
+class Injections:
+    """Elements that an agent adds around a prompt."""
+
+    def __init__(self, *tags: str) -> None:
+        self._opening = re.compile(rf"<({'|'.join(tags)})(?: [^<>\n]*)?>")
+
+    def strip(self, text: str) -> str:
+        """Remove those that begin or end a line. One within a sentence is a quotation."""
+        kept = []
+        kept_from = search_from = 0
+        unclosed = set()
+        while match := self._opening.search(text, search_from):
+            start, search_from = match.span()
+            closing = f"</{match[1]}>"
+            end = -1 if closing in unclosed else text.find(closing, search_from)
+            if end < 0:
+                unclosed.add(closing)
+                continue
+            search_from = end = end + len(closing)
+            before = text[kept_from:start]
+            if before.rstrip(" \t")[-1:] in "\n" or text[end : end + 1] in "\r\n":
+                kept.append(before)
+                kept_from = end
+        return ("".join(kept) + text[kept_from:]).strip()

@@ -1,0 +1,52 @@
+"""The interface that each format implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from gardener_mcp.errors import SourceError
+from gardener_mcp.sources.transcripts.scan import Turn
+from gardener_mcp.sources.transcripts.values import Record
+
+if TYPE_CHECKING:
+    from gardener_mcp.sources.transcripts.database_scan import Database
+
+
+class Reader(ABC):
+    """Turns the records of one file into turns. A record may hold any JSON at any key."""
+
+    author: ClassVar[str]
+    version: ClassVar[int] = 1  # Raise it to have files read again.
+    zip_members: ClassVar[tuple[str, ...]] = ("*.jsonl",)
+    lasting_state: ClassVar[tuple[str, ...]] = ()  # Keys of `state` that outlive a rewrite.
+
+    def __init__(self, path: Path, options: Mapping[str, Any], state: Mapping[str, Any]) -> None:
+        self.path = path  # For a zip member, a path below the archive's.
+        self.options = options
+        self.include_sidechain = bool(options.get("include_sidechain"))
+        # Saved with the position: small, flat, and only strings, numbers and booleans.
+        self.state = dict(state)
+        self.file_label = printable(Path(path.name.removesuffix(".zst")).stem)
+
+    @abstractmethod
+    def turns(self, record: Record, line: int | None) -> Iterable[Turn]: ...
+
+    def is_noise(self, raw: bytes) -> bool:
+        """Whether a line surely holds no turn and no state, so that parsing it can be saved."""
+        return False
+
+    def text_records(self, lines: Iterable[str]) -> Iterator[tuple[Record, int]] | None:
+        """The records, with their line numbers, if this file is plain text and not JSON."""
+        return None
+
+    def database_turns(self, database: "Database") -> Iterable[Turn]:
+        raise SourceError(
+            f"{self.path} is a database, which this format does not use. "
+            "Change the source's format, or add the file as a sqlite_table source."
+        )
+
+
+def printable(name: str) -> str:
+    """A file name as text that can be stored, even if its bytes were not UTF-8."""
+    return name.encode("utf-8", "replace").decode()

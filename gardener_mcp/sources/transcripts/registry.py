@@ -1,0 +1,41 @@
+"""Find a format's reader by name."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.sources.transcripts import formats
+
+if TYPE_CHECKING:
+    from gardener_mcp.sources.transcripts.reader import Reader
+
+FORMATS = tuple(sorted(module.name for module in pkgutil.iter_modules(formats.__path__)))
+ALIASES = {"gemini": "gemini_antigravity", "antigravity": "gemini_antigravity"}
+# Raise this when code that all readers share changes what they yield.
+SHARED_VERSION = 1
+
+
+def canonical_format(name: str) -> str:
+    spelled = str(name).strip().lower().replace("-", "_")
+    canonical = ALIASES.get(spelled, spelled)
+    if canonical not in FORMATS:
+        raise InvalidInputError(
+            f"Unknown transcript format {name!r}. Use one of: {', '.join(FORMATS)}."
+        )
+    return canonical
+
+
+@cache
+def reader_class(name: str) -> "type[Reader]":
+    reader: type[Reader] = import_module(f"{formats.__name__}.{canonical_format(name)}").Format
+    return reader
+
+
+def author_of(format: str) -> str:
+    return reader_class(format).author
+
+
+def reader_version(format: str) -> str:
+    return f"{SHARED_VERSION}.{reader_class(format).version}"

@@ -1,0 +1,91 @@
+"""Parse JSON, and take values out of it without trusting its shape."""
+
+import json
+import os
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from gardener_mcp.clock import epoch_stamp, to_stamp
+
+Record = dict[str, Any]
+
+MAX_RECORD_BYTES = 16 << 20
+STAMP = re.compile(r"\d{4}-[01]\d-[0-3]\dT[0-2]\d:[0-5]\d:[0-5]\d\.\d{3}Z", re.ASCII)
+EPOCH = re.compile(r"\d{9,19}(\.\d+)?", re.ASCII)
+# As seconds, this lies in the year 5138, so a larger number is in a finer unit.
+LARGEST_EPOCH = 1e11
+
+
+def parse(raw: bytes) -> Any:
+    """The JSON value, or None if there is none."""
+    try:
+        return orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        pass
+    try:
+        value = json.loads(decode(raw).strip("\ufeff\0"), strict=False)
+        # JavaScript leaves half a surrogate pair where it cuts a string; SQLite refuses those.
+        return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def decode(raw: bytes) -> str:
+    """UTF-8, or Windows' Western encoding if nothing beyond ASCII is valid UTF-8."""
+    if raw.isascii() or not raw.decode("utf-8", "ignore").isascii():
+        return raw.decode("utf-8", "replace")
+    return raw.decode("cp1252", "replace")
+
+
+def read_sidecar(path: Path) -> bytes:
+    """A small file that describes a transcript; empty if it cannot be read."""
+    try:
+        if os.path.isfile(path) and path.stat().st_size <= MAX_RECORD_BYTES:
+            return path.read_bytes()
+    except OSError:
+        pass
+    return b""
+
+
+def sidecar_record(path: Path) -> Record:
+    return as_record(parse(read_sidecar(path)))
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_record(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_records(value: object) -> list[Record]:
+    return [item for item in as_list(value) if isinstance(item, dict)]
+
+
+def as_stamp(value: object) -> str | None:
+    """A stored time from ISO 8601 text, or from Unix seconds or any thousandth of them."""
+    try:
+        if isinstance(value, str):
+            if STAMP.fullmatch(value):
+                datetime.fromisoformat(value)
+                return value
+            if not EPOCH.fullmatch(value):
+                return to_stamp(datetime.fromisoformat(value))
+        elif isinstance(value, bool) or not isinstance(value, int | float):
+            return None
+        seconds = float(value)
+        for _ in ("milli", "micro", "nano"):
+            if seconds > LARGEST_EPOCH:
+                seconds /= 1000
+        return epoch_stamp(seconds) if seconds > 0 else None
+    except (ValueError, OverflowError, OSError):
+        return None
