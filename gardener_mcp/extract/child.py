@@ -1,0 +1,55 @@
+"""The process that parses one document: a request in argv, the result as JSON on stdout."""
+
+import json
+import math
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import astuple
+
+from gardener_mcp.extract.readers import read_text
+from gardener_mcp.extract.result import Limits
+
+
+def main() -> None:
+    path, filename, given_limits = json.loads(sys.argv[1])
+    limits = Limits(**given_limits)
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    _restrict(limits)
+    with open(path, "rb") as stream:
+        result = read_text(stream, filename, limits)
+    sys.stdout.write(json.dumps(astuple(result)))
+
+
+def _leave_with_parent() -> None:
+    if sys.platform == "win32":
+        return  # there a pending read on a pipe blocks the loading of libraries
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def _restrict(limits: Limits) -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    def leave_when_too_large() -> None:
+        while resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < limits.memory_bytes:
+            time.sleep(0.05)
+        os._exit(1)
+
+    for kind, most in (
+        (resource.RLIMIT_CORE, 0),
+        (resource.RLIMIT_CPU, math.ceil(limits.seconds) + 1),
+        (resource.RLIMIT_AS, limits.memory_bytes),
+    ):
+        with suppress(ValueError, OSError):  # already stricter, or not supported
+            resource.setrlimit(kind, (most, most))
+    if sys.platform == "darwin":  # macOS does not enforce RLIMIT_AS
+        threading.Thread(target=leave_when_too_large, daemon=True).start()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""Which reader a file needs. Its first bytes count for more than its name."""
+
+import re
+from enum import Enum, auto
+from pathlib import PurePath
+from typing import BinaryIO
+
+from gardener_mcp.extract.plain import decode_text, looks_like_text
+from gardener_mcp.extract.result import DAMAGED, ENCRYPTED, NO_READER, UnreadableError
+
+_HEAD_BYTES = 8192
+_ZIPPED_SUFFIXES = frozenset((".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp"))
+_BINARY_SUFFIXES = _ZIPPED_SUFFIXES | {".pdf"}
+_IMAGE_SUFFIXES = frozenset(
+    (".png", ".jpg", ".jpeg", ".gif", ".webp", ".heic", ".avif", ".tif", ".tiff", ".bmp")
+)
+# Banks and shops export web pages under these names.
+_DISGUISED_HTML_SUFFIXES = ("", ".xls", ".doc", *_BINARY_SUFFIXES)
+_HTML_START = re.compile(r"\s*<(!doctype html|html|table|head|meta)\b", re.IGNORECASE)
+_OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
+
+
+class Format(Enum):
+    PLAIN = auto()
+    PDF = auto()
+    ZIPPED = auto()
+    OLD_SPREADSHEET = auto()
+    HTML = auto()
+    MAIL = auto()
+    RTF = auto()
+
+
+def detect_format(stream: BinaryIO, filename: str) -> Format:
+    """Raises `UnreadableError` for a file that no reader takes. Rewinds `stream`."""
+    head = stream.read(_HEAD_BYTES)
+    stream.seek(0)
+    suffix = PurePath(filename).suffix.lower()
+    if not head:
+        raise UnreadableError("it is empty")
+    if head.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in head):
+        return Format.PDF
+    if head.startswith(b"PK\x03\x04"):
+        return Format.ZIPPED
+    if head.startswith(_OLD_OFFICE_MAGIC):
+        return _old_office_format(suffix)
+    if head.startswith(b"{\\rtf"):
+        return Format.RTF
+    if suffix in (".eml", ".mht", ".mhtml"):
+        return Format.MAIL
+    if not looks_like_text(head):
+        if suffix in _IMAGE_SUFFIXES:
+            raise UnreadableError("it is an image")
+        raise UnreadableError(DAMAGED if suffix in _BINARY_SUFFIXES else NO_READER)
+    if suffix in (".html", ".htm", ".xhtml") or (
+        suffix in _DISGUISED_HTML_SUFFIXES and _HTML_START.match(decode_text(head))
+    ):
+        return Format.HTML
+    if suffix in _BINARY_SUFFIXES:
+        raise UnreadableError(f"it is damaged, or not really a {suffix} file")
+    return Format.PLAIN
+
+
+def _old_office_format(suffix: str) -> Format:
+    if suffix == ".xls":
+        return Format.OLD_SPREADSHEET
+    if suffix in _ZIPPED_SUFFIXES:  # Office wraps encrypted documents in its old container
+        raise UnreadableError(f"{ENCRYPTED}, or in an older format than its name says")
+    raise UnreadableError("this Office format is not read; save it as DOCX, PPTX, EML or PDF")

@@ -1,0 +1,97 @@
+"""Runs the right reader on a stream, in this process, and bounds the text that it gives."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from io import BytesIO
+from typing import BinaryIO
+
+from gardener_mcp.extract.formats import Format, detect_format
+from gardener_mcp.extract.plain import decode_text
+from gardener_mcp.extract.result import DAMAGED, OUT_OF_MEMORY, Extracted, Limits, UnreadableError
+
+_DEEPEST_ATTACHMENT = 3
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def read_text(stream: BinaryIO, filename: str, limits: Limits, depth: int = 0) -> Extracted:
+    try:
+        kind = detect_format(stream, filename)
+        if kind is Format.PLAIN:
+            text = decode_text(stream.read(limits.text_length))
+            return _finish(text, limits, cut=bool(stream.read(1)))
+        return _collect(kind, stream, limits, depth)
+    except UnreadableError as error:
+        return error.as_result()
+
+
+def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extracted:
+    """A reader that fails half way still gives what it had read."""
+    lines: list[str] = []
+    length = 0
+    failure = None
+    try:
+        for line in _read_lines(kind, stream, limits, depth):
+            lines.append(line)
+            length += len(line) + 1
+            if length > limits.text_length:
+                break
+    except UnreadableError as error:
+        failure = str(error)
+    except MemoryError:
+        failure = OUT_OF_MEMORY
+    except Exception:  # parsers have no common error for bad input
+        failure = DAMAGED
+    text = "\n".join(lines).strip()
+    if not text:
+        raise UnreadableError(failure or "there is none in it")
+    if failure:
+        return Extracted(_finish(text, limits).text, f"some text may be missing, because {failure}")
+    return _finish(text, limits, cut=length > limits.text_length)
+
+
+def _finish(text: str, limits: Limits, *, cut: bool = False) -> Extracted:
+    text = _UNSTORABLE.sub("", text[: limits.text_length])
+    if not cut:
+        return Extracted(text)
+    # Half of a secret would no longer be recognised, so end between words.
+    boundary = max(text.rfind(" ", -4096), text.rfind("\n", -4096))
+    text = text[:boundary] if boundary > 0 else text
+    return Extracted(text, f"only its first {len(text):,} characters are searchable")
+
+
+def _read_lines(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Iterable[str]:
+    match kind:
+        case Format.PDF:
+            from gardener_mcp.extract.pdf import read_pdf
+
+            return read_pdf(stream)
+        case Format.ZIPPED:
+            from gardener_mcp.extract.office import read_office
+
+            return read_office(stream, limits.unpacked_bytes)
+        case Format.OLD_SPREADSHEET:
+            from gardener_mcp.extract.sheets import read_sheets
+
+            return read_sheets(stream)
+        case Format.HTML:
+            from gardener_mcp.extract.webpage import read_html
+
+            return [read_html(stream.read())]
+        case Format.RTF:
+            from striprtf.striprtf import rtf_to_text
+
+            source = decode_text(stream.read())
+            text = rtf_to_text(source, errors="replace")  # type: ignore[no-untyped-call]
+            # RTF writes emoji as the two halves of their UTF-16 form.
+            return [text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")]
+        case _:
+            from gardener_mcp.extract.mail import read_mail
+
+            return read_mail(stream.read(), partial(_read_attachment, limits, depth + 1))
+
+
+def _read_attachment(limits: Limits, depth: int, data: bytes, filename: str) -> str:
+    if depth > _DEEPEST_ATTACHMENT:
+        return ""
+    return read_text(BytesIO(data), filename, limits, depth).text

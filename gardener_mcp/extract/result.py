@@ -1,0 +1,32 @@
+"""What extraction gives, and the limits that it works under."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Extracted:
+    """A file's text. `problem` says why there is none, or why some is missing."""
+
+    text: str = ""
+    problem: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    seconds: float = 60
+    memory_bytes: int = 1 << 30
+    unpacked_bytes: int = 256 << 20
+    text_length: int = 4_000_000
+
+
+class UnreadableError(Exception):
+    """A file has no text to give. The message completes "It has no text, because ..."."""
+
+    def as_result(self) -> Extracted:
+        return Extracted(problem=f"it has no searchable text, because {self}")
+
+
+DAMAGED = "it is damaged or incomplete"
+ENCRYPTED = "it is protected by a password"
+NO_READER = "text cannot be read from this kind of file"
+OUT_OF_MEMORY = "it is damaged, or reading it needs too much memory"

@@ -1,0 +1,65 @@
+"""The text that a reader of a web page sees."""
+
+import re
+from html.parser import HTMLParser
+
+from gardener_mcp.extract.plain import decode_text
+from gardener_mcp.extract.rows import join_cells
+
+_CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
+_INVISIBLE = frozenset(("script", "style", "template"))
+_INLINE = frozenset(
+    (
+        *("a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "del", "dfn", "em", "font"),
+        *("i", "ins", "kbd", "mark", "q", "s", "samp", "small", "span", "strike", "strong"),
+        *("sub", "sup", "time", "tt", "u", "var", "wbr"),
+    )
+)
+# Marks that survive the folding of white space, and that no page's text holds.
+_CELL, _ROW, _BREAK = "\ud800", "\ud801", "\ud802"
+
+
+def read_html(data: bytes, declared: str | None = None) -> str:
+    if not declared and (charset := _CHARSET.search(data[:4096])):
+        declared = charset[1].decode("ascii")
+    parser = _TextParser()
+    parser.feed(decode_text(data, declared))
+    parser.close()
+    lines = []
+    for section in "".join(parser.pieces).split(_ROW):
+        outside, *cells = section.split(_CELL)
+        lines += [line.strip(" ").rstrip() for line in outside.split(_BREAK)]
+        lines.append(join_cells(cell.replace(_BREAK, " ") for cell in cells))
+    return "\n".join(filter(None, lines))
+
+
+class _TextParser(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self._invisible = 0
+        self._preformatted = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._invisible += tag in _INVISIBLE
+        self._preformatted |= tag == "pre"
+        if tag in ("td", "th"):
+            self.pieces.append(_CELL)
+        elif tag == "img":
+            self.handle_data(f" {dict(attrs).get('alt') or ''} ")
+        else:
+            self._separate(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        if self._invisible and tag in _INVISIBLE:
+            self._invisible -= 1
+        self._preformatted &= tag != "pre"
+        self._separate(tag)
+
+    def handle_data(self, data: str) -> None:
+        if not self._invisible:
+            self.pieces.append(data if self._preformatted else re.sub(r"\s+", " ", data))
+
+    def _separate(self, tag: str) -> None:
+        if tag not in _INLINE:
+            self.pieces.append(_ROW if tag in ("tr", "table") else _BREAK)

@@ -1,0 +1,94 @@
+import codecs
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gardener_mcp.extract.plain import decode_text, looks_like_text
+
+RUSSIAN = "Счёт за ремонт крыши нужно оплатить до конца месяца, иначе будет штраф."
+CHINESE = "缓存过期后重启服务，然后检查日志里有没有新的错误。我们明天再讨论这个问题。"
+JAPANESE = "請求書は月末までにお支払いください。よろしくお願いします。"
+LEGACY = [
+    ("cp1252", "Café"),
+    ("cp1252", "Größe"),
+    ("cp1252", "Grüße, Größe, süß"),
+    ("cp1252", "5 €"),
+    ("cp1252", "It’s “done” – naïve… 20 °C, 3 m², ½ price"),
+    ("cp1252", "Søren;Hélène"),
+    ("cp1252", "José Müller;Søren Åberg;François Muñoz;João Þór;Niccolò"),
+    ("cp1252", "¿Dónde está el niño? ¡Allí!"),
+    ("cp1252", "A ação não é válida"),
+    ("cp1252", "ÄRGER ÜBER ÖL"),
+    ("cp1250", "Proszę zapłacić rachunek za prąd do piątku, dziękuję."),
+    ("iso8859_2", "Proszę zapłacić rachunek za prąd do środy, dziękuję."),
+    ("cp1250", "Děkujeme za včasné zaplacení účtu, přejeme hezký den."),
+    ("cp1254", "Faturayı ay sonuna kadar ödeyiniz, teşekkürler. Sağlıklı günler için."),
+    ("mac_roman", "Die Größe der Tür für das Büro ändern"),
+    ("cp850", "Die Größe der Tür für das Büro ändern"),
+    ("cp1251", RUSSIAN),
+    ("cp1251", "name;sum\nИванов Пётр;100\nСмирнова Анна;200"),
+    ("koi8_r", RUSSIAN),
+    ("cp866", RUSSIAN),
+    ("cp1253", "Ο λογαριασμός πρέπει να πληρωθεί μέχρι το τέλος του μήνα."),
+    ("cp1255", "יש לשלם את החשבון עד סוף החודש, תודה רבה לכם."),
+    ("cp1256", "يجب دفع الفاتورة قبل نهاية الشهر، شكرا لكم على التعاون."),
+    ("gbk", CHINESE),
+    ("big5", "快取過期後重新啟動服務，然後檢查日誌裡有沒有新的錯誤。"),
+    ("shift_jis", JAPANESE),
+    ("euc_jp", JAPANESE),
+    ("iso2022_jp", JAPANESE),
+    ("euc_kr", "청구서는 이번 달 말까지 납부해 주시기 바랍니다. 감사합니다."),
+]
+
+
+@pytest.mark.parametrize(("encoding", "text"), LEGACY)
+def test_legacy_encodings_are_recognised(encoding, text):
+    assert decode_text(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("text", ["Hi", "Größe 5 €\nzwei", RUSSIAN, CHINESE + "\n", JAPANESE])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_unicode_is_read_with_and_without_a_mark(text, encoding):
+    assert decode_text(text.encode(encoding)) == text
+    assert looks_like_text(text.encode(encoding))
+
+
+def test_big_endian_mark():
+    assert decode_text(codecs.BOM_UTF16_BE + RUSSIAN.encode("utf-16-be")) == RUSSIAN
+
+
+def test_utf8_with_a_stray_byte_stays_utf8():
+    assert decode_text("Größe ".encode() + b"caf\xe9") == "Größe café"
+    assert decode_text(CHINESE.encode()[:-1]).startswith(CHINESE[:-1])
+
+
+def test_a_stray_nul_does_not_make_utf16():
+    assert decode_text(b"hello\0world!") == "hello\0world!"
+
+
+def test_an_accent_far_into_a_file_decides():
+    assert decode_text(b"plain line\n" * 200_000 + RUSSIAN.encode("cp1251")).endswith(RUSSIAN)
+
+
+def test_line_ends_become_newlines():
+    assert decode_text(b"a\r\nb\rc\n") == "a\nb\nc\n"
+
+
+def test_a_declared_encoding_settles_only_what_is_open():
+    assert decode_text("Да".encode("koi8_r"), "KOI8-R") == "Да"
+    assert decode_text("Größe".encode(), "iso-8859-1") == "Größe"
+    assert decode_text("5 €".encode("cp1252"), "iso-8859-1") == "5 €"
+    assert decode_text("Größe".encode("cp1252"), "no-such-encoding") == "Größe"
+
+
+def test_binary_is_not_text():
+    assert not looks_like_text(bytes(range(256)) * 8)
+    assert not looks_like_text(bytes(4096))
+
+
+@given(st.binary())
+def test_any_bytes_give_storable_text(data):
+    assert b"\r" not in decode_text(data).encode("utf-8")
