@@ -143,7 +143,7 @@ TOKEN_RULES: tuple[Rule, ...] = (
         for prefix in (*_AWS_ID_PREFIXES.split(), "A3T")
         for rule in _aws_secrets_beside(prefix)
     ),
-    *_tokens("AWS Bedrock key", "ABSK", f"{_BASE64}{{109,400}}+(?!{_BASE64})=*"),
+    *_tokens("AWS Bedrock key", "ABSK", _at_least(109, _BASE64) + "=*"),
     *_tokens("AWS Bedrock key", "bedrock-api-key-", _at_least(28, _PADDED)),
     *_tokens(
         "Slack token",
@@ -227,7 +227,7 @@ TOKEN_RULES: tuple[Rule, ...] = (
 # What stands between a name and its value in headers, JSON, code, XML, Markdown and URLs.
 _ASSIGNMENT = r"""(?:[\s:=>,(\]\\"'`*|]|\b[bf](?=["'])|%(?:3[ADad]|2[02])){1,24}+"""
 _SPACE = r"(?:[ \t]{1,8}|%20|\+)"
-_BEARER_CHARACTER = r"[\w.~+/=-]"
+_BEARER_CHARACTER = r"(?:[\w~+/=-]|\.(?=[\w-])|[|:](?=\w{16})|%(?:2[BF]|3D))"
 
 _PEM_BEGIN = r"BEGIN(?<=--BEGIN|- BEGIN)[ A-Z0-9]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}+"
 _PEM_INSIDE = r"(?:(?!-{4,5} ?(?:BEGIN|END)).)"
@@ -238,15 +238,16 @@ _PEM_FIELD = r"(?:Proc-Type|DEK-Info|Version|Comment|Charset): [^\r\n\\]{0,200}+
 
 
 def _curl_password(option: str) -> Rule:
-    same_command = r"(?:\\\r?\n|(?!curl[ .]|&&| \| )[^\n])*?"
+    curl = _word("curl") + r"""(?:\.exe)?(?=[\s"'])"""
+    same_command = rf"(?:\\\r?\n|(?!{curl}|&&| \| )[^\n])*?"
     password = (
-        r"""(?(quote)(?:(?!(?P=quote))[^\n\\]){1,256}+"""
-        r"""|(?:(?<=')[^'\n]{1,256}+|(?<=")[^"\n\\]{1,256}+|[^\s"'`\\;|)]{1,256}+))"""
+        r"""(?(quote)(?:(?!(?P=quote))[^\n\\])++"""
+        r"""|(?:(?<=')[^'\n]++|(?<=")[^"\n\\]++|[^\s"'`\\;|)]++))"""
     )
     return Rule(
         "curl password",
         "curl",
-        rf"""{_word("curl")}(?:\.exe)?(?=[\s"']){same_command}[\s"'](?:{option})"""
+        rf"""{curl}{same_command}[\s"'](?:{option})"""
         r"""(?:["'],)?[\s=]{0,8}+\\?(?P<quote>["'])?"""
         rf"""(?!\d+:\d+\b)[\w.@${{}}<>\\/-]{{1,128}}+:(?(quote)|["']?)(?P<secret>{password})""",
         _PASSWORD_STAND_IN,
@@ -259,7 +260,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         "authorization header",
         "authorization",
         rf"(?i:authorization{_ASSIGNMENT}(?:bearer|basic|token|bot|api-?key)){_SPACE}"
-        f"(?P<secret>{_dotted(16, _BEARER_CHARACTER)})",
+        f"(?P<secret>{_at_least(16, _BEARER_CHARACTER)})",
         _TOKEN_STAND_IN,
     ),
     Rule(
@@ -274,7 +275,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         "authorization header",
         "bearer",
         rf"{_word('Bearer')}[ \t]{{1,8}}(?=[A-Za-z_.~+/-]{{0,64}}\d)"
-        f"(?P<secret>{_dotted(20, _BEARER_CHARACTER)})",
+        f"(?P<secret>{_at_least(20, _BEARER_CHARACTER)})",
         _TOKEN_STAND_IN,
     ),
     Rule(
@@ -290,7 +291,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         # Up to the END line, whatever decorates the lines, if key material comes early.
         rf"{_PEM_BEGIN}(?=(?:\s|{_LINE_BREAK}){{0,60}}+{_BASE64}{{16}}"
         rf"|{_PEM_INSIDE}{{0,300}}?{_BASE64}{{60}})"
-        rf"(?P<secret>{_PEM_INSIDE}{{32,}}+)(?=-{{4,5}} ?END)",
+        rf"(?P<secret>{_PEM_INSIDE}{{32,20000}}+)(?=-{{4,5}} ?END)",
         _WORDS,
     ),
     Rule(
@@ -299,7 +300,8 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         # Cut off before the END line: as far as the lines look like a key's.
         rf"{_PEM_BEGIN}(?P<secret>(?:{_PEM_GAP}{_PEM_FIELD}){{0,8}}+"
         rf"{_PEM_GAP}{_at_least(32, _PADDED)}(?:{_PEM_GAP}{_at_least(16, _PADDED)})*+"
-        rf"""(?:{_LINE_BREAK}[ \t]*+{_PADDED}++(?=[\r\n\\"'…]|\.\.\.|\Z)){{0,2}})""",
+        rf"(?:(?:{_LINE_BREAK}[ \t]*+|{_PEM_GAP}(?={_BASE64}*+=))"
+        rf"""{_PADDED}++(?=[\r\n\\"'…]|\.\.\.|\Z)){{0,2}})""",
         _WORDS,
     ),
     Rule(
@@ -307,7 +309,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         "@",
         r""":(?://|\\/\\/)[^\s:/?#\["'`\\]{0,128}+:"""
         r"(?!\d{1,5}(?:[?,;)\]|]|[^\x00-\x7f]))"  # a port, and an e-mail address further on
-        r"""(?P<secret>[^\s/"'`\\]{1,256})@(?=[\w\[${<%/])""",
+        r"""(?P<secret>[^\s/"'`\\]+)@(?!sha256:)(?=[\w\[${<%/]|[^\x00-\x7f])""",
         _PASSWORD_STAND_IN,
     ),
     _curl_password(r"-[a-zA-Z]{0,5}?u|--user(?!-)"),

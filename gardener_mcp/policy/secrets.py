@@ -57,8 +57,8 @@ def _mask_value(value: Any, key: str, families: list[str]) -> Any:
     members: dict[Any, Any] = {}
     for name, member in value.items():
         masked_name = _mask_value(name, "", families)
-        if masked_name != name and (masked_name in members or masked_name in value):
-            masked_name = f"{masked_name} ({len(members) + 1})"  # two keys must not become one
+        while masked_name != name and (masked_name in members or masked_name in value):
+            masked_name += f" ({len(members) + 1})"  # two keys must not become one
         members[masked_name] = _mask_value(member, str(masked_name), families)
     return members
 
@@ -121,11 +121,7 @@ def _find(text: str, rules: Iterable[Rule]) -> Iterator[_Finding]:
     for rule in rules:
         for match in _compiled(rule.pattern).finditer(text):
             secret = match["secret"]
-            if (
-                secret
-                and REDACTED not in secret
-                and not _compiled(rule.placeholder).fullmatch(secret)
-            ):
+            if secret not in (None, REDACTED) and not _compiled(rule.placeholder).fullmatch(secret):
                 yield _Finding(*match.span("secret"), rule.family)
 
 
