@@ -1,0 +1,1 @@
+"""Finding entries: one ranked search over the written, shipped and observed files."""
