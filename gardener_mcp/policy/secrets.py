@@ -81,6 +81,11 @@ def _by_literal(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
 
 
 _TOKEN_RULES = _by_literal(TOKEN_RULES)
+# One missing character, such as "_", rules out dozens of literals at once.
+_TOKEN_LITERALS_BY_ENDING = [
+    (ending, [literal for literal in _TOKEN_RULES if literal[-1] == ending])
+    for ending in sorted({literal[-1] for literal in _TOKEN_RULES})
+]
 _CONTEXT_RULES = _by_literal(CONTEXT_RULES)
 _OUTLINE = bytes(ord("x" if chr(byte) in RUN_CHARACTERS else " ") for byte in range(256))
 _LONG_RUN = b"x" * SHORTEST_RUN
@@ -95,9 +100,11 @@ def _candidate_rules(text: str) -> list[Rule]:
         if literal in lowered:
             rules += _CONTEXT_RULES[literal]
     if runs := _long_runs(text, plain.translate(_OUTLINE)):
-        for literal in _TOKEN_RULES:
-            if literal in runs:
-                rules += _TOKEN_RULES[literal]
+        for ending, literals in _TOKEN_LITERALS_BY_ENDING:
+            if ending in runs:
+                for literal in literals:
+                    if literal in runs:
+                        rules += _TOKEN_RULES[literal]
     return rules
 
 
