@@ -25,7 +25,7 @@ class Reader(ABC):
         self.path = path  # For a zip member, a path below the archive's.
         self.options = options
         self.include_sidechain = bool(options.get("include_sidechain"))
-        # Saved with the position: small, flat, and only strings, numbers and booleans.
+        # Saved with the position: small, JSON, and its values are replaced, never mutated.
         self.state = dict(state)
         self.file_label = printable(Path(path.name.removesuffix(".zst")).stem)
 
@@ -41,8 +41,12 @@ class Reader(ABC):
         return None
 
     def database_turns(self, database: "Database") -> Iterable[Turn]:
-        raise SourceError(
-            f"{self.path} is a database, which this format does not use. "
+        """Read a SQLite file. `state` must move past a turn only after it has been yielded."""
+        raise self.foreign_database()
+
+    def foreign_database(self) -> SourceError:
+        return SourceError(
+            f"{self.path} is a database that this format does not know. "
             "Change the source's format, or add the file as a sqlite_table source."
         )
 

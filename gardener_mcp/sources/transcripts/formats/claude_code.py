@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gardener_mcp.sources.transcripts.keys import counted_key
+from gardener_mcp.sources.transcripts.keys import counted_key, is_global
 from gardener_mcp.sources.transcripts.prose import Injections, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
 from gardener_mcp.sources.transcripts.scan import Turn
@@ -58,7 +58,9 @@ class Format(Reader):
             return ()
         session = as_text(record.get("sessionId")) or self.file_label
         time = as_stamp(record.get("timestamp"))
-        key = _original_id(record) or counted_key(self.state, time or session, role, text)
+        key = _original_id(record)
+        if not is_global(key):
+            key = counted_key(self.state, key, time or session, role, text)
         return (Turn(key, role, text, session, time, as_text(record.get("cwd")) or None, line),)
 
 

@@ -1,0 +1,80 @@
+"""Write transcripts, and read them as the indexer does."""
+
+import json
+import shutil
+from itertools import islice
+from pathlib import Path
+
+import apsw
+
+from gardener_mcp.sources.transcripts import open_scan
+
+SAMPLES = Path(__file__).parents[1] / "fixtures" / "agents"
+
+
+class Index:
+    """Upserts turns by key, and keeps each file's position as JSON."""
+
+    def __init__(self, format="claude_code", **options):
+        self.options = {"format": format, **options}
+        self.turns = {}
+        self.positions = {}
+
+    def refresh(self, path, limit=None):
+        saved = self.positions.get(path)
+        with open_scan(str(path), self.options, saved and json.loads(saved)) as scan:
+            self.latest = list(islice(scan, limit))
+            self.positions[path] = json.dumps(scan.position())
+        self.scan = scan
+        for turn in self.latest:
+            if not (turn.provisional and turn.key in self.turns):
+                self.turns[turn.key] = turn
+        return self
+
+    @property
+    def texts(self):
+        return [turn.text for turn in self.turns.values()]
+
+
+def jsonl(*records):
+    lines = (json.dumps(record, ensure_ascii=False, separators=(",", ":")) for record in records)
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def append(path, content):
+    with path.open("ab") as file:
+        file.write(content)
+
+
+def claude(number, content=None, role="user", **fields):
+    return {
+        "type": role,
+        "message": {"role": role, "content": f"turn {number}" if content is None else content},
+        "uuid": f"00000000-0000-4000-8000-{number:012}",
+        "sessionId": "garden",
+        **fields,
+    }
+
+
+def run_sql(path, script, values=None):
+    connection = apsw.Connection(str(path))
+    connection.execute(script, values).fetchall()
+    connection.close()
+
+
+def copy_sample_home(home):
+    """Fill a home folder with every agent's files, building the databases from their scripts."""
+    shutil.copytree(SAMPLES / "home", home, dirs_exist_ok=True)
+    for script in list(home.rglob("*.sql")):
+        run_sql(database_of(script), script.read_text(encoding="utf-8"))
+    return home
+
+
+def database_of(script):
+    return script.with_suffix("" if script.stem.endswith(".vscdb") else ".db")
