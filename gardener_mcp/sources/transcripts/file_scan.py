@@ -60,7 +60,7 @@ class FileScan(Scan):
             "lines": self._lines.cursor(),
             "batches": self._batches_done,
             "turns": self._turns_done,
-            "state": self._state,
+            "state": self._state | self._lasting(self._live_state),
         }
 
     def _rewind(self, state: dict[str, Any]) -> None:
@@ -68,6 +68,10 @@ class FileScan(Scan):
         self._batches_done = 0  # Counted where there is no offset to return to.
         self._turns_done = 0  # Within the current batch.
         self._state = state  # The reader's, as it was before the current batch.
+        self._live_state = state
+
+    def _lasting(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: state[key] for key in self._format_class.lasting_state if key in state}
 
     def _resume(self, position: Mapping[str, Any]) -> None:
         earlier = Fingerprint(*position["file"]) if "file" in position else None
@@ -84,8 +88,7 @@ class FileScan(Scan):
             return
         self.restarted = True
         if not position.get("member"):
-            state = position.get("state", {})
-            self._state = {k: state[k] for k in self._format_class.lasting_state if k in state}
+            self._rewind(self._lasting(position.get("state", {})))
 
     def _turns(self) -> Generator[Turn, None, None]:
         self._file.seek(0)
@@ -122,6 +125,7 @@ class FileScan(Scan):
 
     def _stream_turns(self, stream: IO[bytes], size: int, path: Path) -> Iterator[Turn]:
         reader = self._format_class(path, self._options, self._state)
+        self._live_state = reader.state
         for records, line in self._batches(reader, stream, size):
             taken = 0
             for record in records:

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable
 
+# Each tag that is never closed costs a search to the end of the text.
+MAX_UNCLOSED = 16
+
 
 def text_parts(content: object, types: tuple[str | None, ...] = ("text",)) -> list[str]:
     """The texts of content that is a string, or a list of strings and typed blocks."""
@@ -36,19 +39,22 @@ class Injections:
 
     def strip(self, text: str) -> str:
         """Remove those that begin or end a line. One within a sentence is a quotation."""
+        if "<" not in text:
+            return text.strip()
         kept = []
         kept_from = search_from = 0
-        unclosed = set()
-        while match := self._opening.search(text, search_from):
-            start, search_from = match.span()
+        unclosed: set[str] = set()
+        while len(unclosed) < MAX_UNCLOSED and (match := self._opening.search(text, search_from)):
+            gap = text[search_from : match.start()].rstrip(" \t")
+            begins_line = gap.endswith("\n") if gap else search_from == kept_from
+            search_from = match.end()
             closing = f"</{match[1]}>"
             end = -1 if closing in unclosed else text.find(closing, search_from)
             if end < 0:
                 unclosed.add(closing)
                 continue
             search_from = end = end + len(closing)
-            before = text[kept_from:start]
-            if before.rstrip(" \t")[-1:] in "\n" or text[end : end + 1] in "\r\n":
-                kept.append(before)
+            if begins_line or text[end : end + 1] in ("", "\r", "\n"):
+                kept.append(text[kept_from : match.start()])
                 kept_from = end
         return ("".join(kept) + text[kept_from:]).strip()

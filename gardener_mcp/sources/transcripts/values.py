@@ -14,7 +14,8 @@ from gardener_mcp.clock import epoch_stamp, to_stamp
 Record = dict[str, Any]
 
 MAX_RECORD_BYTES = 16 << 20
-STAMP = re.compile(r"\d{4}-[01]\d-[0-3]\dT[0-2]\d:[0-5]\d:[0-5]\d\.\d{3}Z", re.ASCII)
+STAMP_LENGTH = 24
+STAMP_PUNCTUATION = "--T::.Z"
 EPOCH = re.compile(r"\d{9,19}(\.\d+)?", re.ASCII)
 # As seconds, this lies in the year 5138, so a larger number is in a finer unit.
 LARGEST_EPOCH = 1e11
@@ -75,8 +76,8 @@ def as_stamp(value: object) -> str | None:
     """A stored time from ISO 8601 text, or from Unix seconds or any thousandth of them."""
     try:
         if isinstance(value, str):
-            if STAMP.fullmatch(value):
-                datetime.fromisoformat(value)
+            if len(value) == STAMP_LENGTH and value[4:20:3] + value[-1] == STAMP_PUNCTUATION:
+                datetime.fromisoformat(value)  # Checking is far cheaper than formatting anew.
                 return value
             if not EPOCH.fullmatch(value):
                 return to_stamp(datetime.fromisoformat(value))

@@ -1,5 +1,6 @@
 """Claude Code: `projects/<project>/<session>.jsonl`."""
 
+import re
 from collections.abc import Iterable
 
 from gardener_mcp.sources.transcripts.keys import counted_key, is_global
@@ -30,14 +31,17 @@ MACHINE_PROMPTS = (
 NOISE_FLAGS = frozenset(("isMeta", "isCompactSummary", "isApiErrorMessage"))
 # A message's first block starts within this many bytes of its line.
 ENVELOPE_BYTES = 1024
+# Quotes within a JSON string are escaped, so neither can match what someone wrote.
+# As patterns, they are found about twice as fast as with `in`.
+TOOL_BLOCK = re.compile(rb'"type":"tool_')
+TEXT_KEY = re.compile(rb'"text"')
 
 
 class Format(Reader):
     author = "claude-code"
 
     def is_noise(self, raw: bytes) -> bool:
-        # Quotes within a JSON string are escaped, so neither test can match what someone wrote.
-        return raw.find(b'"type":"tool_', 0, ENVELOPE_BYTES) >= 0 and b'"text"' not in raw
+        return TOOL_BLOCK.search(raw, 0, ENVELOPE_BYTES) is not None and not TEXT_KEY.search(raw)
 
     def turns(self, record: Record, line: int | None) -> Iterable[Turn]:
         if record.get("isSidechain") and not self.include_sidechain:
@@ -82,8 +86,8 @@ def _queued_prompt(attachment: Record) -> str:
 
 
 def _prompt(record: Record, content: object) -> str:
-    is_human = as_record(record.get("origin")).get("kind") in ("human", None)
+    is_human = "origin" not in record or as_record(record["origin"]).get("kind") in ("human", None)
     if (not is_human or record.get("promptSource") == "system") and not record.get("isSidechain"):
         return ""
     parts = map(INJECTIONS.strip, text_parts(content))
-    return joined(part for part in parts if not part.startswith(MACHINE_PROMPTS))
+    return joined([part for part in parts if not part.startswith(MACHINE_PROMPTS)])

@@ -27,5 +27,5 @@ class Format(Reader):
             return
         if text:
             # Two graphs may each have an entity of one name. Their first records tell them apart.
-            graph = self.state.setdefault("graph", digest(text))
+            graph = self.state.setdefault("graph", digest(name))
             yield Turn(digest(graph, role, name), role, text, self.file_label, None, None, line)
