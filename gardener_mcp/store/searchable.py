@@ -1,0 +1,112 @@
+"""The text that the search index sees for an entry."""
+
+import functools
+import re
+import string
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from gardener_mcp.models import Entry
+from gardener_mcp.store import tokens
+
+_BOOKKEEPING = frozenset(
+    """at author by cwd due faded gone hash mime mode observed_at priority replaced_by replaces
+    role session severity sha256 shelf size source_ref status time title weight""".split()  # noqa: SIM905
+)
+_GENERATED_NAME = re.compile(r"(?:memo|lesson|session)/\d{4}-\d\d-\d\d[-\w]*")
+_HASH_OR_NUMBER = re.compile(r"[0-9a-f]{12,}(?:-\d+)?|\d+")
+_NOTE_SUFFIX = re.compile(r"\.(?:md|markdown|txt)$")
+_FLAG = re.compile(r"--(?<![\w-]--)[A-Za-z][\w-]*")
+_LONGEST_IDENTIFIER = 80
+
+# A text's shape has "a" for a small letter, "A" for a capital and a space for the rest.
+_SHAPES = {
+    **dict.fromkeys(string.ascii_lowercase + string.digits + "?", "a"),
+    **dict.fromkeys(string.ascii_uppercase, "A"),
+}
+_TO_SHAPE = "".join(_SHAPES.get(chr(code), " ") for code in range(256)).encode()
+_HUMP = re.compile(rb"A(?:(?<=aA)|(?<=AA)aa)[aA]*")
+
+
+class Searchable(NamedTuple):
+    title: str | None
+    body: str | None
+    """None where the content can be indexed as it is."""
+    extra: str | None
+    """Text from `meta`, and other ways to write the entry's words."""
+
+
+def searchable_entry(entry: Entry) -> Searchable:
+    if entry.type == "observed" and _is_turn(entry):
+        return searchable_turn(entry.content)
+    title = tokens.prepared(" ".join([_telling_name(entry), _title(entry), *entry.tags]).strip())
+    body = tokens.prepared(entry.content)
+    from_meta = tokens.prepared(meta_text(entry.meta))
+    extra = " ".join([from_meta, *_other_spellings(f"{title} {body} {from_meta}")]).strip()
+    return Searchable(title or None, None if body == entry.content else body, extra or None)
+
+
+def searchable_turn(text: str) -> Searchable:
+    body = tokens.prepared(text)
+    return Searchable(
+        None, None if body == text else body, " ".join(_other_spellings(body)) or None
+    )
+
+
+def meta_text(meta: Mapping[str, Any]) -> str:
+    """What people wrote into `meta`, such as a task's notes."""
+    return "\n".join(_values(meta))
+
+
+def _values(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            if key not in _BOOKKEEPING:
+                yield from _values(item)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _values(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+def _is_turn(entry: Entry) -> bool:
+    return "role" in entry.meta or re.search("/[0-9a-f]{12,}$", entry.name) is not None
+
+
+def _title(entry: Entry) -> str:
+    title = entry.meta.get("title")
+    return title if isinstance(title, str) else ""
+
+
+def _telling_name(entry: Entry) -> str:
+    """The part of the name that somebody chose."""
+    if entry.type != "observed":
+        return "" if _GENERATED_NAME.fullmatch(entry.name) else entry.name
+    segments = _NOTE_SUFFIX.sub("", entry.name).split("/")[2:]
+    return "/".join(part for part in segments[-3:] if not _HASH_OR_NUMBER.fullmatch(part))
+
+
+def _other_spellings(text: str) -> list[str]:
+    """Parts of camelCase words, flags as one token, and umlauts spelled out.
+
+    This runs for every turn that is indexed, so each step starts from a fast scan.
+    """
+    found = []
+    shape = text.encode("ascii", "replace").translate(_TO_SHAPE)
+    for hump in _HUMP.finditer(shape):
+        floor = max(0, hump.start() - _LONGEST_IDENTIFIER)
+        start = max(floor, shape.rfind(b" ", floor, hump.start()) + 1)
+        if hump.end() - start < _LONGEST_IDENTIFIER:
+            found.append(_spaced_parts(text[start : hump.end()]))
+    if "-" in text:
+        found += map(tokens.flag_token, _FLAG.findall(text))
+    if not text.isascii() and any(umlaut in text for umlaut in "äöüÄÖÜ"):
+        spelled = ((word, tokens.without_umlauts(word)) for word in re.findall(r"\w+", text))
+        found += [plain for word, plain in spelled if len(plain) > len(word)]
+    return found
+
+
+@functools.lru_cache(maxsize=8192)
+def _spaced_parts(word: str) -> str:
+    return " ".join(tokens.identifier_parts(word))

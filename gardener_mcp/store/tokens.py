@@ -1,0 +1,92 @@
+"""Words as the search index sees them: SQLite's own tokenizers, and what we do before them."""
+
+import functools
+import re
+import threading
+import unicodedata
+
+import apsw
+
+UNSPACED = (
+    "\u0e01-\u0e30\u0e32\u0e40-\u0e46\u1100-\u11ff\u3005\u3007\u3041-\u3096\u30a1-\u30fa"
+    "\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
+)
+"""Thai, Japanese, Chinese and Korean, whose words no space marks off: each letter is a token."""
+
+SYMBOL_NAMES = {"c++": "cplusplus", "g++": "gplusplus", "c#": "csharp", "f#": "fsharp"}
+SYMBOL_NAME = re.compile(r"(?<![^\W_])(?:[cg]\+\+(?!\+)|[cf]#(?![a-z#]))", re.IGNORECASE)
+FLAG_MARK = "dashdash"
+
+# SQLite takes emoji newer than its tables for letters, and would glue them to a word.
+_GLUED_EMOJI = re.compile("[\U0001f300-\U0001faff](?:(?<=\\w.)|(?=\\w))")
+_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?=[A-Z][a-z])|[A-Z]*[^\WA-Z_]+|[A-Z]+")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_TOKENIZER_ARGUMENTS = ["unicode61", "remove_diacritics", "2"]
+
+
+class _Tokenizers(threading.local):
+    def __init__(self) -> None:
+        self.connection = apsw.Connection(":memory:")
+        self.plain = self.connection.fts5_tokenizer("unicode61", _TOKENIZER_ARGUMENTS[1:])
+        self.stemming = self.connection.fts5_tokenizer("porter", _TOKENIZER_ARGUMENTS)
+
+
+_tokenizers = functools.cache(_Tokenizers)
+
+
+@functools.cache
+def unspaced_run() -> re.Pattern[str]:
+    """Compiled late: its ranges take milliseconds."""
+    return re.compile(f"[{UNSPACED}]+")
+
+
+def prepared(text: str) -> str:
+    """The text that goes to the tokenizer, for an entry and for a query alike."""
+    if not text.isascii():
+        # An ellipsis or a hard space alone is not worth a second copy of the text.
+        plain = text.replace("…", "...").replace("\xa0", " ")
+        folded = unicodedata.normalize("NFKC", plain.replace("™", " "))
+        folded = folded.replace("ß", "ss").replace("ẞ", "SS")
+        folded = _GLUED_EMOJI.sub(" ", folded)
+        folded = unspaced_run().sub(lambda run: f" {' '.join(run[0])} ", folded)
+        if folded != plain:
+            text = folded
+    if "+" in text or "#" in text:
+        text = SYMBOL_NAME.sub(lambda name: f"{SYMBOL_NAMES[name[0].lower()]} ", text)
+    return text
+
+
+def split(text: str) -> list[str]:
+    """The words of prepared text, in lower case and without accents."""
+    return _run(_tokenizers().plain, text)
+
+
+@functools.lru_cache(maxsize=4096)
+def stems(text: str) -> tuple[str, ...]:
+    return tuple(_run(_tokenizers().stemming, text))
+
+
+def _run(tokenizer: apsw.FTS5Tokenizer, text: str) -> list[str]:
+    found = tokenizer(
+        text.encode(),
+        apsw.FTS5_TOKENIZE_DOCUMENT,
+        None,
+        include_offsets=False,
+        include_colocated=False,
+    )
+    return [str(token) for token in found]
+
+
+def identifier_parts(word: str) -> list[str]:
+    """`loadUserPrefs` is load, User and Prefs; `HTTPServer` is HTTP and Server."""
+    return _PARTS.findall(word)
+
+
+def without_umlauts(word: str) -> str:
+    """The German spelling for keyboards that lack them: `größe` is `groesse`."""
+    return word.casefold().translate(_UMLAUTS)
+
+
+def flag_token(flag: str) -> str:
+    """One token for `--dry-run`, which the words "dry run" do not match."""
+    return FLAG_MARK + "".join(filter(str.isalnum, flag)).lower()
