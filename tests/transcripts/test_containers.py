@@ -17,6 +17,7 @@ from gardener_mcp.sources.transcripts import (
     open_scan,
     reader_version,
 )
+from gardener_mcp.sources.transcripts.containers.archive import member_path
 from gardener_mcp.sources.transcripts.containers.fingerprint import WHOLE_BYTES
 from gardener_mcp.sources.transcripts.values import MAX_RECORD_BYTES
 from support.transcripts import Index, append, claude, jsonl, write
@@ -195,3 +196,7 @@ def test_formats_are_named_and_versioned():
 
 def test_only_a_database_has_companions():
     assert (companions("a/state.vscdb"), companions("a.jsonl")) == (("a/state.vscdb-wal",), ())
+
+
+def test_a_member_name_cannot_lead_out_of_its_archive():
+    assert member_path(zipfile.ZipInfo("C:/../..\\up/./a.jsonl")) == "C/up/a.jsonl"

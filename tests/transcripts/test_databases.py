@@ -113,14 +113,12 @@ def test_opencode_rows_copied_by_an_upgrade_are_there_once(opencode):
     assert Index("opencode").refresh(opencode).texts == ["new", "It lists zugibaboq temperatures."]
 
 
-def test_cursor_waits_for_a_reply_to_finish_and_rereads_only_its_chat(cursor):
+def test_cursor_replaces_a_growing_reply_and_rereads_only_its_chat(cursor):
     index = Index("cursor").refresh(cursor)
-    save(cursor, "composerData:b", status="generating")
     save(cursor, "bubbleId:b:1", type=1, text="ask")
     save(cursor, "bubbleId:b:2", type=2, text="ans")
-    assert [turn.text for turn in index.refresh(cursor).latest] == ["ask"]
+    assert [turn.text for turn in index.refresh(cursor).latest] == ["ask", "ans"]
     save(cursor, "bubbleId:b:2", type=2, text="answer")
-    save(cursor, "composerData:b", status="completed")
     assert index.refresh(cursor).texts[2:] == ["ask", "answer"]
     assert index.refresh(cursor).latest == []
 
@@ -134,5 +132,11 @@ def test_cursor_sees_rows_that_reuse_the_rowids_of_deleted_ones(cursor):
 
 def test_a_cursor_chat_in_both_stores_is_there_once(home, cursor):
     prompt = "<user_query>\nPaint the zonafatoq gate green?\n</user_query>"
-    path = write(home / f"{CHAT}.jsonl", jsonl({"role": "user", "message": {"content": prompt}}))
+    said = {"user": prompt, "assistant": "Green suits it."}
+    records = ({"role": role, "message": {"content": text}} for role, text in said.items())
+    path = write(home / f"{CHAT}.jsonl", jsonl(*records))
     assert len(Index("cursor").refresh(cursor).refresh(path).turns) == 2
+
+
+def test_a_database_is_recognised_under_any_name(home, opencode):
+    assert len(Index("opencode").refresh(opencode.rename(home / "backup.old")).turns) == 2

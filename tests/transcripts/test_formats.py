@@ -1,11 +1,14 @@
 """What the sample files do not show."""
 
 import json
+import os
 import re
+from pathlib import Path
 
 import pytest
 
 from gardener_mcp.sources.transcripts import is_superseded
+from gardener_mcp.sources.transcripts.file_scan import FileScan
 from gardener_mcp.sources.transcripts.values import as_stamp
 from support.transcripts import Index, claude, jsonl, write
 
@@ -185,3 +188,19 @@ def test_the_position_stays_small_in_a_long_file(home):
     index = read(home, "generic", [{"text": f"turn {n}" if n % 9 else "yes"} for n in range(3000)])
     assert len(index.turns) == 3000
     assert len(index.positions[home / "0.jsonl"]) < 6000
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Links need a privilege on Windows")
+def test_a_link_is_not_followed_to_find_the_working_folder(home):
+    chat = write(home / "p/chats/a.jsonl", jsonl({"id": "1", "type": "user", "content": "hi"}))
+    (home / "p/.project_root").symlink_to(write(home / "private", b"private"))
+    assert Index("gemini_cli").refresh(chat).latest[0].cwd is None
+
+
+def test_the_documented_example_format_works(home):
+    page = Path(__file__).parents[2] / "docs" / "transcript-formats.md"
+    module = {}
+    exec(page.read_text(encoding="utf-8").split("```python")[1].split("```")[0], module)
+    path = write(home / "a.jsonl", jsonl(*[{"role": "user", "text": "yes"}] * 2))
+    with FileScan(str(path), module["Format"], {}, None) as scan:
+        assert list({turn.key: turn.text for turn in scan}.values()) == ["yes", "yes"]

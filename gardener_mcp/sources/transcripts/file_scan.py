@@ -21,6 +21,7 @@ from gardener_mcp.sources.transcripts.values import (
     parse,
 )
 
+ZIP_MAGIC = b"PK\x03\x04"
 LINE_SUFFIXES = (".jsonl", ".ndjson", ".jsonl.zst")
 # A line's records with its number. The position moves from one batch to the next.
 Batch = tuple[list[Record], int]
@@ -93,7 +94,7 @@ class FileScan(Scan):
     def _turns(self) -> Generator[Turn, None, None]:
         self._file.seek(0)
         try:
-            if self._file.read(2) == b"PK" or self._path.suffix.lower() == ".zip":
+            if self._file.read(len(ZIP_MAGIC)) == ZIP_MAGIC or self._path.suffix.lower() == ".zip":
                 yield from self._archive_turns()
             else:
                 yield from self._stream_turns(self._file, self._fingerprint.size, self._path)

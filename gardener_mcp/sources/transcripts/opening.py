@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from gardener_mcp.errors import SourceError
@@ -10,6 +11,8 @@ from gardener_mcp.sources.transcripts.registry import reader_class
 from gardener_mcp.sources.transcripts.scan import Scan
 
 DATABASE_SUFFIXES = (".db", ".vscdb", ".sqlite", ".sqlite3")
+OTHER_SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".zip", ".txt")
+SQLITE_MAGIC = b"SQLite format 3\0"
 
 
 def open_scan(path: str, options: Mapping[str, Any], position: Mapping[str, Any] | None) -> Scan:
@@ -17,8 +20,7 @@ def open_scan(path: str, options: Mapping[str, Any], position: Mapping[str, Any]
     format_class = reader_class(options.get("format") or "claude_code")
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise SourceError(f"{path} is not a regular file. Leave it out of the source's path.")
-    # By name, because closing a database file would drop this process's locks on it.
-    if path.lower().endswith(DATABASE_SUFFIXES):
+    if _is_database(path):
         from gardener_mcp.sources.transcripts.database_scan import DatabaseScan
 
         return DatabaseScan(path, format_class, options, position)
@@ -29,7 +31,7 @@ def open_scan(path: str, options: Mapping[str, Any], position: Mapping[str, Any]
 
 def companions(path: str) -> tuple[str, ...]:
     """Other files whose change means that this one changed."""
-    return (f"{path}-wal",) if path.lower().endswith(DATABASE_SUFFIXES) else ()
+    return (f"{path}-wal",) if _is_database(path) else ()
 
 
 def is_superseded(path: str) -> bool:
@@ -38,3 +40,14 @@ def is_superseded(path: str) -> bool:
     if suffix.lower() == ".txt":
         return os.path.isfile(f"{stem}.jsonl")
     return suffix.lower() == ".zst" and os.path.isfile(stem)
+
+
+def _is_database(path: str) -> bool:
+    name = path.lower()
+    if name.endswith(DATABASE_SUFFIXES):
+        return True
+    if name.endswith(OTHER_SUFFIXES) or not os.path.isfile(path):
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+    return False

@@ -1,6 +1,6 @@
 """Find a format's reader by name."""
 
-import pkgutil
+import os
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -11,7 +11,12 @@ from gardener_mcp.sources.transcripts import formats
 if TYPE_CHECKING:
     from gardener_mcp.sources.transcripts.reader import Reader
 
-FORMATS = tuple(sorted(module.name for module in pkgutil.iter_modules(formats.__path__)))
+# Not through pkgutil, whose imports would slow every command's start.
+FORMATS = tuple(
+    file.removesuffix(".py")
+    for file in sorted(os.listdir(formats.__path__[0]))
+    if file.endswith(".py") and file[0].isalpha()
+)
 ALIASES = {"gemini": "gemini_antigravity", "antigravity": "gemini_antigravity"}
 # Raise this when code that all readers share changes what they yield.
 SHARED_VERSION = 1

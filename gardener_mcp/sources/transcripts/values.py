@@ -1,8 +1,8 @@
 """Parse JSON, and take values out of it without trusting its shape."""
 
 import json
-import os
 import re
+import stat
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -45,9 +45,10 @@ def decode(raw: bytes) -> str:
 def read_sidecar(path: Path) -> bytes:
     """A small file that describes a transcript; empty if it cannot be read."""
     try:
-        if os.path.isfile(path) and path.stat().st_size <= MAX_RECORD_BYTES:
+        status = path.lstat()  # A link could lead to a file that must never be read.
+        if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_RECORD_BYTES:
             return path.read_bytes()
-    except OSError:
+    except (OSError, ValueError):
         pass
     return b""
 

@@ -1,5 +1,6 @@
 """Stream the transcripts inside a zip. Nothing is unpacked to disk."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -32,14 +33,16 @@ def matching_members(archive: zipfile.ZipFile, patterns: Iterable[str]) -> list[
     members = []
     for member in archive.infolist():
         name = f"/{member_path(member).lower()}"
-        is_content = not name.endswith("/") and "/__macosx/" not in name
+        is_content = not member.filename.endswith("/") and "/__macosx/" not in name
         if is_content and any(fnmatchcase(name, ending) for ending in endings):
             members.append(member)
     return members
 
 
 def member_path(member: zipfile.ZipInfo) -> str:
-    return member.filename.replace("\\", "/").lstrip("/")
+    """The member's name, without anything that could lead out of the archive."""
+    steps = re.split(r"[/\\:]", member.filename)
+    return "/".join(step for step in steps if step.strip(". "))
 
 
 @contextmanager

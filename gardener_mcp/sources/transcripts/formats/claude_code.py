@@ -1,6 +1,5 @@
 """Claude Code: `projects/<project>/<session>.jsonl`."""
 
-import re
 from collections.abc import Iterable
 
 from gardener_mcp.sources.transcripts.keys import counted_key, is_global
@@ -31,17 +30,14 @@ MACHINE_PROMPTS = (
 NOISE_FLAGS = frozenset(("isMeta", "isCompactSummary", "isApiErrorMessage"))
 # A message's first block starts within this many bytes of its line.
 ENVELOPE_BYTES = 1024
-# Quotes within a JSON string are escaped, so neither can match what someone wrote.
-# As patterns, they are found about twice as fast as with `in`.
-TOOL_BLOCK = re.compile(rb'"type":"tool_')
-TEXT_KEY = re.compile(rb'"text"')
 
 
 class Format(Reader):
     author = "claude-code"
 
     def is_noise(self, raw: bytes) -> bool:
-        return TOOL_BLOCK.search(raw, 0, ENVELOPE_BYTES) is not None and not TEXT_KEY.search(raw)
+        # Quotes within a JSON string are escaped, so neither test can match what someone wrote.
+        return raw.find(b'"type":"tool_', 0, ENVELOPE_BYTES) >= 0 and b'"type":"text"' not in raw
 
     def turns(self, record: Record, line: int | None) -> Iterable[Turn]:
         if record.get("isSidechain") and not self.include_sidechain:

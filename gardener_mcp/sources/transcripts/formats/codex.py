@@ -88,7 +88,9 @@ class Format(Reader):
             session=self.state["thread"],
             cwd=as_text(header.get("cwd")),
             started=as_stamp(header.get("timestamp")) or "",
-            subagent="subagent" in as_record(header.get("source")),
+            subagent=any(
+                kind in as_record(header.get("source")) for kind in ("subagent", "internal")
+            ),
             first_own=first_own if isinstance(first_own, int) else 0,
         )
 

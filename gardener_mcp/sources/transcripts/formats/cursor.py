@@ -44,7 +44,7 @@ CHANGED_CHATS = f"""
 
 
 class Format(Reader):
-    """Keys are made of the chat and the text, so that a chat in both stores is there once."""
+    """Both stores give the same keys, so that a chat in both is there once."""
 
     author = "cursor"
     lasting_state = ("chat",)
@@ -64,7 +64,7 @@ class Format(Reader):
             return
         if text:
             chat = self.state.setdefault("chat", self.file_label)
-            key = counted_key(self.state, chat, role, text)
+            key = _key(self.state, chat, role, text)
             yield Turn(key, role, text, chat, self.state.get("time"), self._cwd, line)
 
     @cached_property
@@ -104,19 +104,17 @@ class Format(Reader):
         time = as_stamp(composer.get("createdAt"))
         workspace = as_record(as_record(composer.get("workspaceIdentifier")).get("uri"))
         cwd = as_text(workspace.get("fsPath")) or None
-        for row_id, bubble in _finished_bubbles(database, chat, composer):
+        for row_id, bubble in _bubbles(database, chat, composer):
             kind, text = bubble.get("type"), as_text(bubble.get("text")).strip()
             cwd = as_text(bubble.get("workspaceProjectDir")) or cwd
             if kind in (1, 2) and text:
                 role = "user" if kind == 1 else "assistant"
                 time = as_stamp(bubble.get("createdAt") or bubble.get("timestamp")) or time
-                key, place = counted_key(seen, chat, role, text), {"table": TABLE, "row_id": row_id}
+                key, place = _key(seen, chat, role, text), {"table": TABLE, "row_id": row_id}
                 yield Turn(key, role, text, chat, time, cwd, None, place)
 
 
-def _finished_bubbles(
-    database: "Database", chat: str, composer: Record
-) -> Iterator[tuple[str, Record]]:
+def _bubbles(database: "Database", chat: str, composer: Record) -> Iterator[tuple[str, Record]]:
     """A chat's messages in order, with their rows' keys. Old chats hold them inline."""
     prefix = f"bubbleId:{chat}:"
     headers = as_records(composer.get("fullConversationHeadersOnly"))
@@ -127,10 +125,16 @@ def _finished_bubbles(
         for bubble in as_records(composer.get("conversation")):
             yield f"composerData:{chat}", bubble
     for key, rowid in rows:
-        bubble = database.record(TABLE, "value", rowid)
-        is_growing = composer.get("status") == "generating" and rowid == rows[-1][1]
-        if not (is_growing and bubble.get("type") == 2):
-            yield key, bubble
+        yield key, database.record(TABLE, "value", rowid)
+
+
+def _key(state: dict[str, Any], chat: str, role: str, text: str) -> str:
+    """A reply is saved while it still grows, so it is known by its rank after its prompt."""
+    if role == "user":
+        state.update(prompt=counted_key(state, chat, text), replies=0)
+    else:
+        state["replies"] = state.get("replies", 0) + 1
+    return f"{state.get('prompt', chat)}:{state['replies']}"
 
 
 def _time(prompt: str) -> str | None:

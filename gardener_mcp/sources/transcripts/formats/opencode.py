@@ -1,5 +1,6 @@
 """OpenCode: `opencode.db` in its 1.x and 2.x schemas, and the JSON files that came before."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # A row can be committed after one that was stamped later.
 LATE_COMMIT_MS = 5000
+FILE_NAME = re.compile(r"[\w-]{1,100}", re.ASCII)
 COLUMNS = "m.rowid, m.id, m.session_id, m.time_created, s.directory, s.parent_id"
 
 
@@ -61,7 +63,7 @@ class Format(Reader):
     def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
         """Read `storage/message/<session>/<message>.json`, whose text lies in other files."""
         identifier, session = as_text(record.get("id")), as_text(record.get("sessionID"))
-        if not all(name.isascii() and name.isidentifier() for name in (identifier, session)):
+        if not FILE_NAME.fullmatch(identifier) or not FILE_NAME.fullmatch(session):
             return
         storage = self.path.parent.parent.parent
         found = map(sidecar_record, storage.glob(f"session/*/{session}.json"))
