@@ -1,20 +1,24 @@
 """`find`: the one way in."""
 
 import re
-from dataclasses import replace
+from collections.abc import Sequence
 
 from gardener_mcp import limits
 from gardener_mcp.context import Context
+from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Hit, Hits
 from gardener_mcp.policy.checks import check_number, check_text
-from gardener_mcp.search.filters import select
-from gardener_mcp.search.snippets import snippet
-from gardener_mcp.store import matching, observed, written
-from gardener_mcp.store.selection import newest, shadowed_names
-
-_STOP = frozenset(
-    ["a", "an", "the", "is", "are", "do", "did", "we", "how", "what", "of", "to", "in", "for"]
-)
+from gardener_mcp.policy.secrets import mask
+from gardener_mcp.search import candidates, fallback, order, ranking, relevance, scope, semantic
+from gardener_mcp.search.filters import is_given, select
+from gardener_mcp.search.query import Query, Term, parse
+from gardener_mcp.search.scope import Found
+from gardener_mcp.search.snippets import Highlighter
+from gardener_mcp.search.terms import Frequencies, Plan, make_plan
+from gardener_mcp.store import matching, sources
+from gardener_mcp.store.matching import Demand
+from gardener_mcp.store.searchable import meta_text
+from gardener_mcp.store.selection import Favoured, Kind, Part, facts, named, newest
 
 
 def find(
@@ -31,7 +35,8 @@ def find(
     offset: int = 0,
     faded: bool | None = None,
 ) -> Hits:
-    text = check_text("" if query is None else query, "query", limits.QUERY_CHARS).strip()
+    """One page of the entries that match, best first; without a query, newest first."""
+    text = check_text(query, "query", limits.QUERY_CHARS).strip() if is_given(query) else ""
     end = check_number(limit, "limit", 1, limits.HITS) + check_number(offset, "offset", 0)
     selection = select(
         context,
@@ -43,24 +48,136 @@ def find(
         until=until,
         faded=faded,
     )
-    store = context.store
-    shipped = replace(selection, hidden_names=shadowed_names(store.user, store.shipped))
-    files = [(store.user, selection), (store.shipped, shipped)]
-    if context.caller.sees_observed and "observed" in (selection.types or ["observed"]):
-        files.append((store.observed, selection))
-    words = re.findall(r"\w+", text.lower())
-    match = " OR ".join(f'"{word}"' for word in [w for w in words if w not in _STOP] or words)
-    found: list[tuple[bool, str, float, int, int]] = []
-    for number, (database, rows) in enumerate(files):
-        own = database is not store.shipped
-        if not text:
-            found += [(own, time, 0, id_, number) for time, id_ in newest(database, rows, end + 1)]
-        elif match:
-            best = matching.best(database, match, rows, end + 1)
-            found += [(own, "", score, id_, number) for score, id_ in best]
-    hits = []
-    for _, _, score, id_, number in sorted(found, reverse=True)[offset:end]:
-        database = files[number][0]
-        entries = observed.by_ids(store, [id_]) if number == 2 else written.by_ids(database, [id_])
-        hits += [Hit.of(entry, snippet(entry.content, text), score) for entry in entries.values()]
-    return Hits(hits, more=len(found) > end)
+    favourite = selection.project if selection.narrowed else context.caller.project
+    failures = []
+    for files in scope.file_choices(context, selection):
+        try:
+            search = _Search(context, scope.parts_of(context, files, selection), favourite)
+            page = search.page(text, offset, end)
+        except StoreError as error:
+            failures.append(error)
+        else:
+            return page.noting(*(f"Part of the store was not searched: {e}" for e in failures[:1]))
+    raise failures[0]
+
+
+class _Search:
+    def __init__(self, context: Context, parts: list[Part], project: str | None) -> None:
+        self._context, self._parts, self._project = context, parts, project
+        self._notices: list[str] = []
+        self._marked: list[Term] = []
+
+    def page(self, text: str, start: int, end: int) -> Hits:
+        found = self._search(text, end + 1) if text else _newest(self._parts, end + 1)
+        highlighter = Highlighter(self._marked)
+        hits = [
+            Hit.of(
+                entry, highlighter.snippet(entry.content, meta_text(entry.meta)), round(score, 4)
+            )
+            for entry, score in scope.load(self._context, found[start:end])
+        ]
+        return Hits(hits, (mask(notice).text for notice in self._notices), len(found) > end)
+
+    def _search(self, text: str, most: int) -> list[Found]:
+        query = parse(text, self._context.now())
+        agents = self._named_agents(query)
+        favoured = Favoured(self._project, query.period.spans if query.period else (), agents)
+        is_browsing = query.period is not None and all(term.vague for term in query.terms)
+        found = [] if is_browsing else self._ranked(query, favoured, most)
+        if query.asks_only_for_a_time and not found:
+            return self._browse(favoured, most)
+        for part in self._parts:
+            for row in facts(part, ids) if (ids := named(part, text)) else ():
+                top = Found(part, row.id, found[0].score + 1 if found else 1.0)
+                return [top, *(hit for hit in found if (hit.part, hit.id) != (part, row.id))]
+        return found
+
+    def _named_agents(self, query: Query) -> list[str]:
+        """The transcript sources of the agents that the query names, as in "what did Codex say"."""
+        if len(query.terms) < 2 or all(part.kind is not Kind.TURNS for part in self._parts):
+            return []
+        named_sources, agent_terms = [], []
+        for source in sources.definitions(self._context.store, with_removed=True).values():
+            labels = (source.id, str(source.options.get("format")))
+            names = {re.split("[-_]", label.lower())[0] for label in labels} - {"generic"}
+            for term in query.terms if source.kind == "agent_transcripts" else ():
+                if term.text.lower() in names and not term.required:
+                    named_sources.append(source.id)
+                    agent_terms.append(term)
+                    term.hint = True
+        if query.period or not all(term.vague or term.hint for term in query.terms):
+            for term in agent_terms if query.is_question else ():
+                term.vague = True
+        return named_sources
+
+    def _browse(self, favoured: Favoured, most: int) -> list[Found]:
+        start, end = favoured.spans[0]
+        self._notices = ["The query names only a time, so these are its entries, newest first."]
+        parts = []
+        for part in self._parts:
+            rows = part.selection
+            rows = rows._replace(
+                since=max(rows.since or start, start),
+                before=min(rows.before or end, end),
+                sources=rows.sources or tuple(favoured.sources),
+            )
+            if part.kind is not Kind.SHIPPED:
+                parts.append(part._replace(selection=rows))
+        return _newest(parts, most)
+
+    def _ranked(self, query: Query, favoured: Favoured, most: int) -> list[Found]:
+        if not query.terms:
+            self._notices.append("The query has no word to look for.")
+            return []
+        files = list(dict.fromkeys(part.database for part in self._parts))
+        plan = make_plan(query, Frequencies(files), files)
+        plan = fallback.with_guesses(plan, self._parts, files)
+        pool = candidates.gather(self._parts, plan, favoured)
+        relevance.score_text(pool.candidates, plan, self._context.now())
+        hits = ranking.relevant(pool.candidates, plan)
+        hits, by_meaning = semantic.fuse(self._context, self._parts, plan, pool.candidates, hits)
+        ranking.apply_signals(hits, plan, favoured)
+        found = [Found(hit.part, hit.facts.id, hit.score) for hit in order.in_order(hits)]
+        if len(found) < most and ranking.words_needed(plan) == 1:
+            found += _further(pool, plan, found, most)
+        self._marked = [sought.term for sought in plan.sought]
+        self._notices += [*plan.notices, *_word_notices(plan), *by_meaning]
+        return found
+
+
+def _newest(parts: Sequence[Part], most: int) -> list[Found]:
+    rows = [(part, *row) for part in parts for row in newest(part, most)]
+    rows.sort(key=lambda row: (row[0].kind is not Kind.SHIPPED, *row[1:]), reverse=True)
+    return [Found(part, row_id) for part, _, row_id in rows]
+
+
+def _further(pool: candidates.Pool, plan: Plan, ranked: list[Found], most: int) -> list[Found]:
+    """The matches beyond the candidates, in FTS5's order, so that paging reaches all of them."""
+    least = ranking.least_coverage(pool.candidates)
+    telling = [pattern for s in plan.sought for pattern in s.telling if s.worth[pattern] >= least]
+    demand = Demand([telling, *plan.required], plan.excluded)
+    seen = {(found.part.kind, found.id) for found in ranked}
+    return [
+        Found(part, row_id)
+        for part in pool.partial
+        if telling and part.kind is not Kind.SHIPPED
+        for _, row_id in matching.best(part, demand, Favoured(), most)
+        if (part.kind, row_id) not in seen
+    ]
+
+
+def _word_notices(plan: Plan) -> list[str]:
+    def listed(terms: Sequence[Term]) -> str:
+        shown = ", ".join(f'"{term.text[:60]}"' for term in terms[:8])
+        return shown + ", ..." * (len(terms) > 8)
+
+    query, notices = plan.query, []
+    if plan.missing:
+        notices.append(f"No entry has {listed(plan.missing)}.")
+    if query.excluded:
+        notices.append(f"Entries with {listed(query.excluded)} are left out.")
+    if query.fillers:
+        notices.append(
+            f"Ignored common words: {', '.join(list(dict.fromkeys(query.fillers))[:12])}."
+        )
+    return notices

@@ -5,7 +5,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, TYPES
 from gardener_mcp.policy.checks import check_choice, check_flag, check_names, check_tags, shown
-from gardener_mcp.search.bounds import bound
+from gardener_mcp.search.bounds import span_of
 from gardener_mcp.store import sources
 from gardener_mcp.store.selection import Selection
 
@@ -31,8 +31,8 @@ def select(
         narrowed=is_given(project),
         project=projects.resolve(context, project) if is_given(project) else None,
         tags=tuple(check_tags(tags)) if is_given(tags) else (),
-        since=bound(since, "since", context.now()) if is_given(since) else None,
-        before=bound(until, "until", context.now()) if is_given(until) else None,
+        since=span_of(since, "since", context.now())[0] if is_given(since) else None,
+        before=span_of(until, "until", context.now())[1] if is_given(until) else None,
         faded=check_flag(faded, "faded") if is_given(faded) else None,
     )
     if selection.since and selection.before and selection.since >= selection.before:

@@ -15,3 +15,7 @@ def catch_up(context: Context, stop: threading.Event) -> None:
 
 def erase_stale(context: Context) -> None:
     """Erase the vectors of rows that no longer exist."""
+
+
+def fuse(context, parts, plan, candidates, hits):
+    return hits, []

@@ -66,7 +66,7 @@ def rebuild(connection: apsw.Connection) -> None:
         learn(connection, itertools.chain.from_iterable(batch))
 
 
-def containing(database: Database, piece: str, most: int = 500) -> list[str]:
+def containing(database: Database, piece: str, most: int = 3_000) -> list[str]:
     """Words that hold `piece`. A space at either end of it stands for that end of the word."""
     if piece.startswith(" ") and len(piece) > 2:
         rows = database.rows("SELECT words FROM lexicon WHERE opening = ?", (piece[1:3],))

@@ -1,0 +1,39 @@
+"""Substrings and near misspellings for words that no entry holds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gardener_mcp.search import spelling
+from gardener_mcp.search.terms import Plan, stand_in_notice, weigh
+from gardener_mcp.store import matching
+from gardener_mcp.store.database import Database
+from gardener_mcp.store.matching import Demand
+from gardener_mcp.store.selection import Part
+
+_MOST_GUESSES = 4
+
+
+def with_guesses(plan: Plan, parts: Sequence[Part], lexicons: Sequence[Database]) -> Plan:
+    """A guess is taken only if some row then holds every word of the query."""
+    if not 0 < len(plan.missing) <= _MOST_GUESSES:
+        return plan
+    guesses = {}
+    for term in plan.missing:
+        if term.required or not term.word:
+            return plan
+        guess = replace(term, forms=spelling.near_misses(term.word, lexicons), literal=False)
+        plan.frequencies.count([guess])
+        if not (guessed := weigh(guess, plan.frequencies)):
+            return plan
+        guesses[id(term)] = guessed
+    known = {id(sought.term): sought for sought in plan.sought} | guesses
+    sought = [known[id(term)] for term in plan.query.terms if id(term) in known]
+    every_word = [item.telling for item in sought if item.telling and not item.term.hint]
+    demand = Demand(every_word, plan.excluded)
+    if not any(matching.matching_ids(part, demand, most=1) for part in parts):
+        return plan
+    notices = [stand_in_notice(guess.term, plan.frequencies) for guess in guesses.values()]
+    guessing = replace(plan, sought=sought, missing=[], notices=[*plan.notices, *notices])
+    if not any(item.telling for item in plan.sought):
+        guessing.required = every_word
+    return guessing

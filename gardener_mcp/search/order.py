@@ -1,0 +1,76 @@
+"""The final order: a correction before what it corrects, and near copies out of the way."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from gardener_mcp.search.candidates import Candidate
+from gardener_mcp.store.selection import Kind
+
+SAME_THREAD = 0.98
+_COPY = 0.25
+_COPY_LIKENESS = 0.7
+_VERSION_LIKENESS = 0.5
+_NEARLY_EQUAL = 0.9
+_COMPARED = 30
+_COMPARED_CHARS = 300
+
+
+def in_order(hits: Sequence[Candidate]) -> list[Candidate]:
+    words = functools.cache(_words)
+    ranked = _by_score(hits)
+    kept: dict[int, list[Candidate]] = defaultdict(list)
+    openings = set()
+    for turn in (hit for hit in ranked if hit.part.kind is Kind.TURNS):
+        earlier = kept[turn.thread]
+        if turn.facts.opening in openings or any(
+            _likeness(words(turn), words(other)) >= _COPY_LIKENESS for other in earlier[:5]
+        ):
+            turn.score *= _COPY
+        else:
+            turn.score *= SAME_THREAD ** len(earlier)
+            earlier.append(turn)
+        openings.add(turn.facts.opening)
+    ranked = _by_score(ranked)
+    notes = [hit for hit in ranked[:_COMPARED] if hit.part.kind in (Kind.WRITTEN, Kind.NOTES)]
+    for place, better in enumerate(notes):
+        for other in range(place + 1, len(notes)):
+            newer = notes[other]
+            is_version = _may_supersede(newer, better)
+            if is_version and _likeness(words(newer), words(better)) >= _VERSION_LIKENESS:
+                newer.score, better.score = better.score, newer.score
+                notes[place], notes[other], better = newer, better, newer
+    return _by_score(ranked)
+
+
+def _by_score(hits: Sequence[Candidate]) -> list[Candidate]:
+    return sorted(hits, key=lambda hit: (round(hit.score, 9), _age(hit)), reverse=True)
+
+
+def _age(hit: Candidate) -> tuple[str, int]:
+    return hit.facts.updated, hit.facts.id
+
+
+def _words(hit: Candidate) -> frozenset[str]:
+    """Numbers are left out, because they are what differs between copies."""
+    return frozenset(re.findall(r"[^\W\d]+", hit.facts.opening[:_COMPARED_CHARS].lower()))
+
+
+def _likeness(ours: frozenset[str], theirs: frozenset[str]) -> float:
+    return len(ours & theirs) / (len(ours | theirs) or 1)
+
+
+def _may_supersede(newer: Candidate, older: Candidate) -> bool:
+    """Whether nothing but chance, or the recalls of an outdated value, puts the older first."""
+    new, old = newer.facts, older.facts
+    standing = [(f.type, f.pinned, f.project, f.literals) for f in (new, old)]
+    if _age(newer) <= _age(older) or standing[0] != standing[1]:
+        return False
+    if newer.matches.keys() != older.matches.keys():
+        return False
+    if new.weight == old.weight:
+        return newer.score >= _NEARLY_EQUAL * older.score
+    numbers = [re.findall(r"\d+", facts.opening) for facts in (new, old)]
+    is_correction = new.type == "memory" and all(numbers) and numbers[0] != numbers[1]
+    return is_correction and newer.score >= 0.75 * older.score

@@ -1,0 +1,170 @@
+"""How well each candidate's text answers the query, on one scale for notes and turns.
+
+A score of 1 stands for a turn that holds every word of the query.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from gardener_mcp.clock import to_stamp
+from gardener_mcp.search.candidates import Candidate
+from gardener_mcp.search.query import is_question
+from gardener_mcp.search.terms import Plan, Sought
+from gardener_mcp.store.matching import Places
+from gardener_mcp.store.selection import Kind
+
+TITLE = 2.5
+CLOSE_WORDS = 0.15
+
+NOTE_SATURATION = 1.2
+NOTE_LENGTH_EFFECT = 0.6
+NOTE_PRESENCE = 0.55
+"""The share of a term's worth that a note gets for holding it at all."""
+LONG_NOTE = 800
+PURPOSE = {Kind.WRITTEN: 1.6, Kind.NOTES: 1.55, Kind.SHIPPED: 0.8}
+
+TURN_SATURATION = 1.0
+TURN_LENGTH_EFFECT = 0.4
+CONTEXT = {1: 0.25, 2: 0.25, -1: 0.15, -2: 0.1}
+"""What a turn's words are worth to the turn so many places later."""
+ANSWER = 0.7
+CONVERSATION = 0.4
+FULL_TURN = 60
+BREVITY = 0.2
+ASKING = 0.85
+ECHO = 0.25
+JUST_NOW = timedelta(minutes=30)
+
+
+def score_text(candidates: Sequence[Candidate], plan: Plan, now: datetime) -> None:
+    """Set `coverage` and `score` of each candidate."""
+    _score_notes([c for c in candidates if c.part.kind is not Kind.TURNS], plan)
+    _score_turns([c for c in candidates if c.part.kind is Kind.TURNS], plan, now)
+
+
+def _frequency(places: Places, stretch: float) -> float:
+    title, body, extra = places
+    return TITLE * len(title) + max(len(body), 0.8 * len(extra)) / stretch
+
+
+def _closeness(candidate: Candidate, plan: Plan) -> float:
+    """The worth of the query's neighbouring words that stand together here too."""
+    matches, total = candidate.matches, 0.0
+    for first, second in itertools.pairwise(plan.sought) if len(matches) > 1 else ():
+        if first in matches and second in matches:
+            for ours, theirs in zip(matches[first][1], matches[second][1], strict=True):
+                if ours and theirs:
+                    near = {at + step for at in ours for step in (-2, -1, 1, 2, 3)}
+                    if not near.isdisjoint(theirs):
+                        total += matches[first][0] + matches[second][0]
+                        break
+    return CLOSE_WORDS * total / 2
+
+
+def _score_notes(notes: list[Candidate], plan: Plan) -> None:
+    """BM25 with a floor, so that holding the words matters more than repeating them."""
+    lengths = sorted(note.length for note in notes)
+    usual = max(lengths[len(lengths) // 2], 20) if notes else 0
+    for note in notes:
+        stretch = 1 - NOTE_LENGTH_EFFECT + NOTE_LENGTH_EFFECT * note.length / usual
+        # A book holds most words somewhere.
+        floor = NOTE_PRESENCE * min(1.0, LONG_NOTE / (note.length + 1)) ** 0.25
+        total = _closeness(note, plan)
+        for worth, places in note.matches.values():
+            frequency = _frequency(places, stretch)
+            total += worth * (floor + (1 - floor) * frequency / (frequency + NOTE_SATURATION))
+            note.coverage += worth
+        note.score = PURPOSE[note.part.kind] * total / plan.mass
+
+
+def _score_turns(turns: list[Candidate], plan: Plan, now: datetime) -> None:
+    """BM25 over each turn and, more faintly, its neighbours, raised by its conversation."""
+    if not turns:
+        return
+    echoes, just_asked = _echoes(turns, plan, to_stamp(now - JUST_NOW))
+    heard = _with_context([turn for turn in turns if turn not in just_asked], turns, plan)
+    best_in_thread: dict[int, float] = defaultdict(float)
+    best_coverage = 0.0
+    for turn in turns:
+        turn.score = _closeness(turn, plan)
+        own = sum(worth for worth, _ in turn.matches.values())
+        turn.coverage = own
+        for sought, frequency in heard[turn.facts.id].items():
+            turn.score += sought.mass * frequency / (frequency + TURN_SATURATION)
+            turn.coverage += 0 if sought in turn.matches else sought.mass / 2
+        best_coverage = max(best_coverage, own)
+        if turn not in just_asked:
+            best_in_thread[turn.thread] = max(best_in_thread[turn.thread], turn.score)
+    for turn in turns:
+        turn.score += CONVERSATION * best_in_thread[turn.thread]
+        words = turn.length or len(turn.facts.opening.split())
+        turn.score *= min(1.0, (words + 1) / FULL_TURN) ** BREVITY
+        if turn in echoes:
+            turn.score *= ECHO
+        elif _asks(turn):
+            turn.score *= ASKING
+    scale = best_coverage / plan.mass / (max(turn.score for turn in turns) or 1)
+    for turn in turns:
+        turn.score *= scale
+
+
+def _asks(turn: Candidate) -> bool:
+    return "?" in turn.facts.opening[-120:] or "？" in turn.facts.opening[-120:]
+
+
+def _with_context(
+    speaking: list[Candidate], turns: list[Candidate], plan: Plan
+) -> dict[int, dict[Sought, float]]:
+    """For each turn, how often each term occurs in it and around it."""
+    rows, tokens = plan.frequencies.totals[turns[0].part.database]
+    usual = max(tokens, 1) / max(rows, 1)
+    heard: dict[int, dict[Sought, float]] = {turn.facts.id: defaultdict(float) for turn in turns}
+    passing_on = set(speaking)
+    for turn in turns:
+        if not turn.matches:
+            continue
+        shares = {0: 1.0}
+        if turn in passing_on:
+            shares |= CONTEXT | ({1: ANSWER} if _asks(turn) else {})
+        stretch = 1 - TURN_LENGTH_EFFECT + TURN_LENGTH_EFFECT * turn.length / usual
+        said = [
+            (sought, _frequency(places, stretch) * worth / sought.mass)
+            for sought, (worth, places) in turn.matches.items()
+        ]
+        for step, share in shares.items():
+            if (listener := heard.get(turn.facts.id + step)) is not None:
+                for sought, frequency in said:
+                    listener[sought] += share * (min(frequency, 1.5) if step else frequency)
+    return heard
+
+
+def _echoes(
+    turns: list[Candidate], plan: Plan, lately: str
+) -> tuple[set[Candidate], set[Candidate]]:
+    """The turns that only ask what the query asks, and those of them that were said just now.
+
+    An old one leads to its answer. A new one is the reason for this search and leads nowhere.
+    """
+    query_length = len(plan.query.text.split())
+    terms = sum(bool(sought.telling) for sought in plan.sought)
+    echoes, just_asked = set(), set()
+    asking_threads = set()
+    for turn in sorted(turns, key=lambda turn: turn.facts.id):
+        if turn.telling < 0.66 * terms:
+            continue
+        is_new, is_user = turn.facts.updated >= lately, turn.facts.role in ("user", "human")
+        is_short = turn.length <= query_length + 8
+        if is_new and is_user:
+            is_echo = turn.length <= query_length + 1 or is_question(turn.facts.opening)
+        elif is_new and turn.thread in asking_threads:
+            is_echo = turn.length <= query_length + 5
+        else:
+            is_echo = is_short and turn.telling == terms and is_question(turn.facts.opening)
+        if is_echo:
+            echoes.add(turn)
+            if is_new:
+                just_asked.add(turn)
+                asking_threads.add(turn.thread)
+    return echoes, just_asked

@@ -1,0 +1,59 @@
+"""Where a search looks: the parts of the store that its caller and its filters allow."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gardener_mcp.context import Context
+from gardener_mcp.models import Entry
+from gardener_mcp.store import observed, written
+from gardener_mcp.store.database import Database
+from gardener_mcp.store.selection import Kind, Part, Selection, shadowed_names
+
+
+@dataclass(frozen=True)
+class Found:
+    part: Part
+    id: int
+    score: float = 0.0
+
+
+def file_choices(context: Context, selection: Selection) -> Iterator[list[Database]]:
+    """All files that may hold a hit; then fewer, for when one of them cannot be read."""
+    store, types = context.store, set(selection.types)
+    files = []
+    if not selection.sources and types != {"observed"}:
+        files.append(store.user)
+        if not selection.faded and (not types or types & {"knowledge", "tool"}):
+            files.append(store.shipped)
+    if context.caller.sees_observed and not selection.faded and (not types or "observed" in types):
+        files.append(store.observed)
+    yield files
+    for broken in ({store.observed}, {store.shipped}, {store.observed, store.shipped}):
+        if store.user in files and broken <= set(files):
+            yield [file for file in files if file not in broken]
+
+
+def parts_of(context: Context, files: Sequence[Database], selection: Selection) -> list[Part]:
+    store = context.store
+    parts = []
+    if store.user in files:
+        parts.append(Part(Kind.WRITTEN, store.user, selection))
+    if store.observed in files:
+        parts += [Part(kind, store.observed, selection) for kind in (Kind.NOTES, Kind.TURNS)]
+    if store.shipped in files:
+        visible = selection._replace(hidden_names=shadowed_names(store.user, store.shipped))
+        parts.append(Part(Kind.SHIPPED, store.shipped, visible))
+    return [part for part in parts if part.has_rows()]
+
+
+def load(context: Context, page: Sequence[Found]) -> list[tuple[Entry, float]]:
+    """The entries of a page, without any that were removed meanwhile."""
+    entries = {}
+    for file in {found.part.database for found in page}:
+        ids = [found.id for found in page if found.part.database is file]
+        is_observed = file is context.store.observed
+        entries[file] = (
+            observed.by_ids(context.store, ids) if is_observed else written.by_ids(file, ids)
+        )
+    loaded = ((entries[found.part.database].get(found.id), found.score) for found in page)
+    return [(entry, score) for entry, score in loaded if entry]
