@@ -1,0 +1,14 @@
+"""Bounds on what callers may send, all well above real use. `docs/limits.md` lists them."""
+
+NAME_CHARS = 300
+CONTENT_CHARS = 10_000_000
+META_CHARS = 1_000_000
+JSON_DEPTH = 32
+TAGS = 100
+TAG_CHARS = 100
+QUERY_CHARS = 2_000
+HITS = 100
+REPLY_CHARS = 10_000
+BRIEF_CHARS = 2_000
+TURN_CHARS = 100_000
+RUN_OUTPUT_BYTES = 1_000_000

@@ -1,0 +1,169 @@
+"""The immutable values that operations return."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+from gardener_mcp.frozen import FrozenDict, FrozenList, freeze
+
+MEMORY_TYPES = ("memory", "lesson", "session")
+WRITTEN_TYPES = (
+    "knowledge",
+    "tool",
+    *MEMORY_TYPES,
+    "task",
+    "document",
+    "export",
+    "config",
+    "shelf",
+)
+TYPES = (*WRITTEN_TYPES, "observed")
+OBSERVED_PREFIX = "observed/"
+GARDEN_SOURCE = "garden"
+SHIPPED_AUTHOR = "gardener-mcp"
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """The exact bytes behind an absorbed document. No `put` can set or change it."""
+
+    sha256: str
+    filename: str
+    size: int
+    text_sha256: str
+    """The hash of the text as extracted; other content means that it was edited since."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One row of the store: a note, memo, task, tool, document or observed turn."""
+
+    name: str
+    type: str = "knowledge"
+    content: str = ""
+    tags: Sequence[str] = field(default=(), hash=False)
+    meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    pinned: bool = False
+    project: str | None = None
+    """The path of the repository that it belongs to; None for a global entry."""
+    author: str = ""
+    by_agent: bool = False
+    source: str | None = None
+    revision: int = 1
+    created: str = ""
+    updated: str = ""
+    attachment: Attachment | None = None
+    notices: tuple[str, ...] = field(default=(), compare=False)
+    """What the operation that returned this value has to say. Not stored."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.tags, FrozenList):
+            object.__setattr__(self, "tags", FrozenList(self.tags))
+        if not isinstance(self.meta, FrozenDict):
+            object.__setattr__(self, "meta", freeze(dict(self.meta)))
+
+    def noting(self, *notices: str) -> Self:
+        return replace(self, notices=(*self.notices, *notices))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Entry):
+    """An entry that a search found. Scores compare only within one search."""
+
+    snippet: str = ""
+    score: float = 0.0
+
+    @classmethod
+    def of(cls, entry: Entry, snippet: str, score: float) -> Self:
+        values = {item.name: getattr(entry, item.name) for item in fields(Entry)}
+        return cls(**values, snippet=snippet, score=score)
+
+
+class Hits(FrozenList[Hit]):
+    """A page of hits, best first, with what the search has to say about them."""
+
+    def __init__(
+        self, hits: Iterable[Hit] = (), notices: Iterable[str] = (), more: bool = False
+    ) -> None:
+        super().__init__(hits)
+        self.notices = tuple(notices)
+        self.more = more
+
+    def noting(self, *notices: str) -> "Hits":
+        return Hits(self, (*self.notices, *notices), self.more)
+
+
+@dataclass(frozen=True)
+class Consolidation:
+    """How many memories lost weight, how many of those faded, and how many are still live."""
+
+    decayed: int
+    faded: int
+    kept: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    """One run of a tool. `output` is what it printed; `result` is what `execute` returned."""
+
+    name: str
+    ok: bool
+    result: Any = field(default=None, hash=False)
+    output: str = ""
+    error: str | None = None
+    seconds: float = 0.0
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A registered source and how its index stands."""
+
+    id: str
+    kind: str
+    options: Mapping[str, Any] = field(hash=False)
+    author: str
+    by_agent: bool
+    waiting: bool = False
+    """True while it needs the owner's approval."""
+    entries: int = 0
+    files: int = 0
+    skipped: int = 0
+    refreshed: str | None = None
+    """When it was last read to its end; None while the first index is incomplete."""
+    errors: tuple[str, ...] = ()
+    files_without_turns: tuple[str, ...] = ()
+    cloud_alerts: int = 0
+    notices: tuple[str, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refresh:
+    """What one pass over a source did."""
+
+    id: str
+    kind: str
+    indexed: int = 0
+    removed: int = 0
+    skipped: int = 0
+    complete: bool = True
+    errors: tuple[str, ...] = ()
+    cloud_alerts: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """Where the store is, what it holds and what needs attention."""
+
+    version: str
+    data_dir: str
+    config: str
+    home: str
+    project: str | None
+    entries: Mapping[str, int] = field(hash=False)
+    trash: int
+    disk_bytes: int
+    sources: tuple[Source, ...]
+    allowed_tools: tuple[str, ...]
+    semantic: str
+    problems: tuple[str, ...]

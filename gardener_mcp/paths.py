@@ -1,0 +1,67 @@
+"""Where the data folder, the config file and the garden are."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from gardener_mcp.errors import InvalidInputError
+
+APP = "gardener-mcp"
+PathLike = str | os.PathLike[str]
+
+
+def absolute(path: PathLike) -> Path:
+    """Paths arrive without a shell: expand `~`, never `$VAR`, and leave links as they are."""
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else ""
+    if not text or "\0" in text or not _can_encode(text):
+        raise InvalidInputError(f"{path!r} is not a path. Give one such as ~/notes.")
+    return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+def _can_encode(text: str) -> bool:
+    try:
+        os.fsencode(text)
+    except UnicodeError:
+        return False
+    return True
+
+
+def is_inside(path: PathLike, folder: PathLike) -> bool:
+    """Whether an absolute path is the folder or lies under it. Links are not resolved."""
+    path, folder = os.path.normcase(path), os.path.normcase(folder)
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def shorten(path: PathLike) -> str:
+    """A path as it is shown, with `~` for the home folder. `absolute` reverses it."""
+    text, home = os.fspath(path), os.path.expanduser("~").rstrip(os.sep)
+    return "~" + text[len(home) :] if home and is_inside(text, home) else text
+
+
+@dataclass(frozen=True)
+class Places:
+    data_dir: Path
+    config: Path
+    home: Path
+    """The garden."""
+
+    def environment(self) -> dict[str, str]:
+        """The variables that lead another process to the same places."""
+        return {
+            "GARDENER_DATA": str(self.data_dir),
+            "GARDENER_CONFIG": str(self.config),
+            "GARDENER_HOME": str(self.home),
+        }
+
+
+def find_places(home: PathLike | None = None, data_dir: PathLike | None = None) -> Places:
+    config: PathLike | None = os.environ.get("GARDENER_CONFIG")
+    if data_dir := data_dir or os.environ.get("GARDENER_DATA"):
+        config = config or absolute(data_dir) / "config.toml"
+    else:
+        import platformdirs
+
+        data_dir = platformdirs.user_data_dir(APP, appauthor=False)
+        config = config or platformdirs.user_config_path(APP, appauthor=False) / "config.toml"
+    home = home or os.environ.get("GARDENER_HOME") or "~/gardener"
+    return Places(absolute(data_dir), absolute(config), absolute(home))

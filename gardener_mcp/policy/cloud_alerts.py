@@ -1,0 +1,42 @@
+"""A secret in a file under a cloud folder has left the machine, so masking alone is not enough."""
+
+import os
+from collections.abc import Iterable
+from datetime import datetime
+
+from gardener_mcp.paths import Places, absolute
+from gardener_mcp.policy.checks import well_formed
+from gardener_mcp.policy.never_index import is_within
+from gardener_mcp.policy.secrets import mask
+
+
+def report_cloud_secrets(places: Places, path: str, families: Iterable[str], now: datetime) -> int:
+    """Warn of and record each family once per file, never a value. Returns how many were new."""
+    root = absolute(os.environ.get("GARDENER_CLOUD_ROOT") or "~/OneDrive")
+    if not is_within(path, [str(root)]):
+        return 0
+    import logging
+
+    log = logging.getLogger("gardener_mcp")
+    record = absolute(
+        os.environ.get("GARDENER_CLOUD_ALERT_FILE") or places.data_dir / "cloud-alerts.txt"
+    )
+    shown = mask(well_formed(path)).text.replace("\n", " ")
+    new = list(dict.fromkeys(families))
+    try:
+        record.parent.mkdir(parents=True, exist_ok=True)
+        with record.open("a+", encoding="utf-8", errors="replace") as file:
+            file.seek(0)
+            known = {line.rstrip("\n").partition("\t")[2] for line in file}
+            new = [family for family in new if f"{shown}\t{family}" not in known]
+            file.writelines(f"{now.date()}\t{shown}\t{family}\n" for family in new)
+    except OSError as error:
+        log.warning("The cloud alert file %s cannot be written (%s).", record, error.strerror)
+    for family in new:
+        log.warning(
+            "A secret (%s) is in %s, which is in a cloud folder and has left this machine. "
+            "Revoke it and remove it from the file.",
+            family,
+            shown,
+        )
+    return len(new)
