@@ -1,0 +1,37 @@
+"""Who holds, or last held, each task."""
+
+from typing import NamedTuple
+
+from gardener_mcp.store.database import Database
+
+
+class Claim(NamedTuple):
+    name: str
+    holder: str
+    process: str
+    author: str
+    since: str
+    expires: str | None
+    """None once it was released."""
+
+
+def get(database: Database, name: str) -> Claim | None:
+    rows = database.rows("SELECT * FROM claims WHERE name = ?", (name,))
+    return Claim(*rows[0]) if rows else None
+
+
+def save(database: Database, claim: Claim) -> None:
+    database.execute("INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?)", claim)
+
+
+def release(database: Database, name: str) -> None:
+    database.execute("UPDATE claims SET expires = NULL WHERE name = ?", (name,))
+
+
+def renew(database: Database, holder: str, now: str, due_before: str, expires: str) -> None:
+    """Extend running leases. Looking first spares most calls a write."""
+    due = "holder = ?1 AND expires > ?2 AND expires < ?3"
+    if database.rows(f"SELECT 1 FROM claims WHERE {due}", (holder, now, due_before)):
+        database.execute(
+            f"UPDATE claims SET expires = ?4 WHERE {due}", (holder, now, due_before, expires)
+        )

@@ -1,0 +1,66 @@
+"""Turns the SQLite and file errors that a user can mend into StoreError; bugs pass through."""
+
+import contextlib
+import errno
+from collections.abc import Iterator
+from pathlib import Path
+
+import apsw
+
+from gardener_mcp.errors import StoreError
+
+
+class DamagedError(StoreError):
+    def __init__(self, path: Path, detail: object) -> None:
+        super().__init__(
+            f"{path} is damaged ({detail}) and was left as it is. "
+            "Run `gardener-mcp doctor --repair`, or restore a backup."
+        )
+
+
+class ForeignFileError(StoreError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is not a gardener-mcp file (the gardener prototype uses the same names), so "
+            "nothing was changed. Point GARDENER_DATA or --data-dir at another folder, then "
+            f"bring this one in with `gardener-mcp import {path.parent}`."
+        )
+
+
+def _full(path: Path) -> StoreError:
+    return StoreError(
+        f"The disk that holds {path} is full, so nothing was written. Free some space and retry."
+    )
+
+
+def _unwritable(path: Path, detail: object) -> StoreError:
+    return StoreError(
+        f"{path} cannot be opened or written ({detail}). Check that its folder is a writable "
+        "folder on a disk with free space, or choose another with GARDENER_DATA."
+    )
+
+
+@contextlib.contextmanager
+def translated(path: Path, *, os_errors: bool = True) -> Iterator[None]:
+    try:
+        yield
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        raise DamagedError(path, error) from error
+    except apsw.FullError as error:
+        raise _full(path) from error
+    except (apsw.BusyError, apsw.ProtocolError) as error:
+        raise StoreError(
+            f"{path} stayed locked by another process, so nothing was written. Try again."
+        ) from error
+    except (apsw.ReadOnlyError, apsw.CantOpenError, apsw.IOError, apsw.PermissionsError) as error:
+        raise _unwritable(path, error) from error
+    except apsw.SQLError as error:
+        if str(error).startswith(("no such table", "vtable constructor", "invalid fts5 file")):
+            raise DamagedError(path, error) from error
+        raise
+    except OSError as error:
+        if not os_errors:
+            raise
+        if error.errno == errno.ENOSPC:
+            raise _full(path) from error
+        raise _unwritable(path, error.strerror) from error

@@ -1,0 +1,98 @@
+"""Recognising, creating and migrating one database file."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import apsw
+
+from gardener_mcp.errors import StoreError
+from gardener_mcp.store.failures import DamagedError, ForeignFileError, translated
+from gardener_mcp.store.locks import Lock
+from gardener_mcp.store.schema import Layout
+
+BUSY_MS = 30_000
+
+
+def is_present(path: Path, layout: Layout) -> bool:
+    """Whether our file is there. Raises for any other file, without touching it or its folder."""
+    with translated(path):
+        if not path.exists():
+            return False
+        if path.stat().st_size == 0:
+            raise DamagedError(path, "it is empty")
+        # Not open(): closing a plain descriptor would drop this process's SQLite locks.
+        flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+        with contextlib.closing(apsw.Connection(f"{path.as_uri()}?immutable=1", flags)) as peek:
+            # During a checkpoint the header can be ahead of the file's length; this allows it.
+            peek.pragma("writable_schema", True)
+            if peek.pragma("application_id") != layout.application_id:
+                raise ForeignFileError(path)
+    return True
+
+
+def create(path: Path, layout: Layout) -> None:
+    """Build the file aside and move it into place, so that nobody sees it half made."""
+    with Lock(path.parent, "layout").holding(), translated(path):
+        if path.exists():
+            return
+        if os.name == "posix" and path.parent.stat().st_uid == os.getuid():
+            path.parent.chmod(0o700)
+        draft = path.with_name(f"{path.name}.new")
+        for leftover in path.parent.glob(f"{draft.name}*"):
+            leftover.unlink()
+        draft.touch(mode=0o600)
+        with contextlib.closing(apsw.Connection(str(draft))) as connection:
+            connection.pragma("application_id", layout.application_id)
+            _apply_steps(connection, layout, 0)
+            connection.pragma("journal_mode", "wal")
+        # SQLite would replay the log of a deleted file into the new one.
+        for suffix in ("-wal", "-shm"):
+            with contextlib.suppress(FileNotFoundError):
+                os.replace(f"{path}{suffix}", f"{path}{suffix}.orphan")
+        os.replace(draft, path)
+
+
+def connect(path: Path, layout: Layout) -> apsw.Connection:
+    connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
+    try:
+        connection.set_busy_timeout(BUSY_MS)
+        connection.pragma("synchronous", layout.synchronous)
+        connection.pragma("foreign_keys", True)
+        connection.pragma("journal_size_limit", 4 << 20)
+        if layout.synchronous == "full":
+            connection.pragma("fullfsync", True)  # On macOS a plain fsync is not durable.
+        if _version(connection, path, layout) < layout.version:
+            _migrate(connection, path, layout)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _version(connection: apsw.Connection, path: Path, layout: Layout) -> int:
+    version: int = connection.pragma("user_version")
+    if version > layout.version:
+        raise StoreError(
+            f"{path} has format version {version}, newer than this gardener-mcp reads "
+            f"({layout.version}), and was left as it is. Upgrade gardener-mcp."
+        )
+    return version
+
+
+def _migrate(connection: apsw.Connection, path: Path, layout: Layout) -> None:
+    with Lock(path.parent, "layout").holding(600):
+        version = _version(connection, path, layout)
+        if version < layout.version:
+            copy = path.with_name(f"{path.name}.v{version}.bak")
+            copy.unlink(missing_ok=True)
+            copy.touch(mode=0o600)
+            connection.execute("VACUUM INTO ?", (str(copy),))
+            _apply_steps(connection, layout, version)
+
+
+def _apply_steps(connection: apsw.Connection, layout: Layout, version: int) -> None:
+    with connection:
+        connection.pragma("user_version", layout.version)
+        for step in layout.steps[version:]:
+            connection.execute(step).fetchall()

@@ -1,0 +1,93 @@
+"""Locks between processes that end with their holder.
+
+They are SQLite's own file locks on empty files: alike on every system, and free to import.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import apsw
+
+from gardener_mcp.errors import StoreError
+from gardener_mcp.store.failures import translated
+
+
+class Lock:
+    def __init__(self, data_dir: Path, name: str) -> None:
+        self.path = data_dir / "locks" / f"{name}.lock"
+        self._connection: apsw.Connection | None = None
+
+    def acquire(self, seconds: float = 0) -> bool:
+        with translated(self.path):
+            self.path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.parent.mkdir(mode=0o700, exist_ok=True)
+            connection = apsw.Connection(str(self.path))
+            try:
+                connection.set_busy_timeout(int(seconds * 1000))
+                connection.pragma("journal_mode", "off")
+                connection.execute("BEGIN EXCLUSIVE")
+            except apsw.BusyError:
+                connection.close()
+                return False
+        self._connection = connection
+        return True
+
+    def release(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    @contextlib.contextmanager
+    def holding(self, seconds: float = 60) -> Iterator[None]:
+        if not self.acquire(seconds):
+            raise StoreError(f"Another process still holds {self.path}. Try again when it is done.")
+        try:
+            yield
+        finally:
+            self.release()
+
+    def is_held(self) -> bool:
+        """Ask by reading, so that two who ask at once do not take each other for the holder."""
+        try:
+            connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)
+        except apsw.CantOpenError:
+            return False
+        with contextlib.closing(connection):
+            try:
+                connection.pragma("schema_version")
+            except apsw.BusyError:
+                return True
+        return False
+
+
+class Presence:
+    """Lets other processes see whether this one still runs."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.id = os.urandom(8).hex()
+        self._data_dir = data_dir
+        self._lock: Lock | None = None
+
+    def announce(self) -> None:
+        if self._lock is None:
+            self._lock = self._lock_of(self.id)
+            self._lock.acquire(5)
+
+    def is_alive(self, process_id: str) -> bool:
+        return self._lock_of(process_id).is_held()
+
+    def clear(self, process_id: str) -> None:
+        """Remove the lock file of a process that has ended."""
+        with contextlib.suppress(OSError):
+            self._lock_of(process_id).path.unlink()
+
+    def close(self) -> None:
+        if self._lock is not None:
+            self._lock.release()
+            self._lock = None
+            self.clear(self.id)
+
+    def _lock_of(self, process_id: str) -> Lock:
+        return Lock(self._data_dir, f"process-{process_id}")

@@ -1,0 +1,110 @@
+"""Entries as rows of `everything`, kept in step with the search index of the same file."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import apsw
+
+from gardener_mcp.models import Attachment, Entry
+from gardener_mcp.policy.secrets import mask, mask_json
+from gardener_mcp.store import lexicon
+from gardener_mcp.store.searchable import searchable_entry
+
+FIELDS = (
+    "name",
+    "type",
+    "tags",
+    "meta",
+    "pinned",
+    "project",
+    "author",
+    "by_agent",
+    "source",
+    "revision",
+    "created",
+    "updated",
+    "attachment",
+    "content",
+)
+COLUMNS = ", ".join(FIELDS)
+PLACEHOLDERS = ", ".join("?" * len(FIELDS))
+
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def to_row(entry: Entry) -> tuple[Any, ...]:
+    encoded = {
+        "tags": to_json(entry.tags),
+        "meta": to_json(entry.meta),
+        "attachment": entry.attachment and to_json(asdict(entry.attachment)),
+    }
+    return tuple(encoded[name] if name in encoded else getattr(entry, name) for name in FIELDS)
+
+
+def to_entry(row: Sequence[Any], more_meta: dict[str, Any] | None = None) -> Entry:
+    """Text is masked again on the way out, so that a new rule covers old text."""
+    values = dict(zip(FIELDS, row, strict=True))
+    values["content"] = mask(values["content"]).text
+    values["tags"] = mask_json(json.loads(values["tags"]))[0]
+    values["meta"] = mask_json(json.loads(values["meta"]))[0] | (more_meta or {})
+    values["pinned"] = bool(values["pinned"])
+    values["by_agent"] = bool(values["by_agent"])
+    if values["attachment"]:
+        values["attachment"] = Attachment(**json.loads(values["attachment"]))
+    return Entry(**values)
+
+
+def save_row(connection: apsw.Connection, entry: Entry, **more_columns: Any) -> int:
+    """Insert or update an entry by name, index it, and return its id, which an update keeps."""
+    row_id = find_id(connection, entry.name)
+    text = searchable_entry(entry)
+    values = dict(zip(FIELDS, to_row(entry), strict=True)) | more_columns
+    values |= {"search_title": text.title, "search_body": text.body, "search_extra": text.extra}
+    if row_id is None:
+        marks = ", ".join(f":{name}" for name in values)
+        connection.execute(f"INSERT INTO everything({', '.join(values)}) VALUES ({marks})", values)
+        row_id = connection.last_insert_rowid()
+    else:
+        unindex_row(connection, row_id)
+        values["id"] = row_id
+        changes = ", ".join(f"{name} = :{name}" for name in values if name != "id")
+        connection.execute(f"UPDATE everything SET {changes} WHERE id = :id", values)
+    index_row(connection, row_id)
+    return row_id
+
+
+def delete_row(connection: apsw.Connection, name: str) -> bool:
+    row_id = find_id(connection, name)
+    if row_id is not None:
+        unindex_row(connection, row_id)
+        connection.execute("DELETE FROM everything WHERE id = ?", (row_id,))
+    return row_id is not None
+
+
+def find_id(connection: apsw.Connection, name: str) -> int | None:
+    row_id: int | None = connection.execute("SELECT id FROM everything WHERE name = ?", (name,)).get
+    return row_id
+
+
+def index_row(connection: apsw.Connection, row_id: int) -> None:
+    text = _indexed_text(connection, row_id)
+    connection.execute(
+        "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", text
+    )
+    lexicon.learn(connection, text[1:])
+
+
+def unindex_row(connection: apsw.Connection, row_id: int) -> None:
+    connection.execute(
+        "INSERT INTO everything_fts(everything_fts, rowid, title, body, extra) "
+        "VALUES ('delete', ?, ?, ?, ?)",
+        _indexed_text(connection, row_id),
+    )
+
+
+def _indexed_text(connection: apsw.Connection, row_id: int) -> tuple[Any, ...]:
+    # Fetched first: INSERT ... SELECT makes FTS5 write a new segment for every row.
+    sql = "SELECT id, title, body, extra FROM searchable WHERE id = ?"
+    return tuple(connection.execute(sql, (row_id,)).get)

@@ -1,0 +1,70 @@
+"""Source definitions, in `user.db`, and how each one's index stands, in `observed.db`."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from gardener_mcp.store.folder import Store
+from gardener_mcp.store.rows import to_json
+
+
+class Definition(NamedTuple):
+    id: str
+    kind: str
+    options: dict[str, Any]
+    author: str
+    by_agent: bool
+    approved: bool = False
+    removed: bool = False
+
+    @property
+    def confined(self) -> bool:
+        """Whether it may read only inside `read_roots`."""
+        return self.by_agent and not self.approved
+
+
+@dataclass
+class State:
+    refreshed: str | None = None
+    behind: bool = False
+    errors: list[str] = field(default_factory=list)
+    skipped: int = 0
+    cloud_alerts: int = 0
+    signature: str | None = None
+    """Of a table's database, when it was last read whole."""
+    roots: list[str] = field(default_factory=list)
+    """Folders that have been there, so that their absence is an error and not a deletion."""
+
+
+def definitions(store: Store, *, with_removed: bool = False) -> dict[str, Definition]:
+    rows = store.user.rows(
+        "SELECT * FROM sources WHERE ? OR NOT removed ORDER BY id", (with_removed,)
+    )
+    return {
+        row[0]: Definition(row[0], row[1], json.loads(row[2]), row[3], *map(bool, row[4:]))
+        for row in rows
+    }
+
+
+def save_definition(store: Store, definition: Definition) -> None:
+    store.user.execute(
+        "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (*definition[:2], to_json(definition.options), *definition[3:]),
+    )
+
+
+def state(store: Store, source: str) -> State:
+    rows = store.observed.rows("SELECT state FROM source_states WHERE source = ?", (source,))
+    return State(**json.loads(rows[0][0])) if rows else State()
+
+
+def save_state(store: Store, source: str, new_state: State) -> None:
+    # ASCII JSON, because a file name may hold bytes that are not UTF-8.
+    store.observed.execute(
+        "INSERT OR REPLACE INTO source_states VALUES (?, ?)",
+        (source, json.dumps(asdict(new_state))),
+    )
+
+
+def clear_state(store: Store, source: str) -> None:
+    store.observed.execute("DELETE FROM source_states WHERE source = ?", (source,))
