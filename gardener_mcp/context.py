@@ -1,0 +1,85 @@
+"""What every operation is given: the places, the store, the clock and who is calling."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Self
+
+from gardener_mcp import clock
+from gardener_mcp.config import Config, load_config
+from gardener_mcp.errors import RefusedError
+from gardener_mcp.paths import PathLike, Places, find_places
+from gardener_mcp.policy.reading import ReadPolicy, read_policy
+from gardener_mcp.store.folder import Store
+
+SCOPES = ("read", "write", "observed", "sources", "run")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    """Set by the entry point, never by an argument."""
+
+    author: str
+    is_owner: bool
+    project: str | None = None
+    holder: str | None = None
+    """Who holds this caller's task claims; None stands for this process."""
+    scopes: frozenset[str] = frozenset(SCOPES)
+    """Fewer only for a token."""
+    session: str | None = None
+    """The conversation that is calling, where the client tells us."""
+    connected: str | None = None
+    """When the caller's own server process started."""
+
+    @property
+    def sees_observed(self) -> bool:
+        return "observed" in self.scopes
+
+
+@dataclass(frozen=True)
+class Context:
+    places: Places
+    store: Store
+    caller: Caller
+    now: Callable[[], datetime] = clock.now
+
+    def acting_as(self, caller: Caller) -> Self:
+        return replace(self, caller=caller)
+
+    def stamp(self) -> str:
+        return clock.to_stamp(self.now())
+
+    def config(self) -> Config:
+        """The config as it is now. Raises ConfigError while the file is broken."""
+        return load_config(self.places)
+
+    def read_policy(self) -> ReadPolicy:
+        return read_policy(self.places, confined=not self.caller.is_owner)
+
+    def require_owner(self, command: str) -> None:
+        if not self.caller.is_owner:
+            raise RefusedError(
+                f"Only the owner can do this. Ask the user to run `gardener-mcp {command}`."
+            )
+
+    def require_scope(self, scope: str) -> None:
+        if scope not in self.caller.scopes:
+            raise RefusedError(
+                f"This token lacks the `{scope}` scope, so nothing was done. Ask the user for a "
+                "token that has it (`gardener-mcp token add NAME --scope ...`)."
+            )
+
+    def require_observed(self) -> None:
+        self.require_scope("observed")
+
+
+def make_context(
+    caller: Caller,
+    home: PathLike | None = None,
+    data_dir: PathLike | None = None,
+    *,
+    read_only: bool = False,
+) -> Context:
+    """Touches no file: each database opens on first use. End with `context.store.close()`."""
+    places = find_places(home, data_dir)
+    return Context(places, Store(places.data_dir, read_only=read_only), caller)

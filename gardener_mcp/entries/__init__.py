@@ -1,0 +1,1 @@
+"""Reading, writing and forgetting single entries, with the rules that hold at every door."""

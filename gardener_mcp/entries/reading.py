@@ -1,0 +1,92 @@
+"""Looking up one entry, now or as it was."""
+
+import contextlib
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import NotFoundError, StoreError
+from gardener_mcp.models import OBSERVED_PREFIX, Entry
+from gardener_mcp.policy.checks import check_lookup_name, check_number, check_text, shown
+from gardener_mcp.store import observed, written
+
+
+def get(context: Context, name: str, revision: int | None = None) -> Entry | None:
+    """None for an unknown name. A forgotten entry is reached only by its revision."""
+    name = check_lookup_name(name)
+    if revision is not None:
+        return _get_revision(context, name, check_number(revision, "revision", 1))
+    if name.startswith(OBSERVED_PREFIX):
+        context.require_observed()
+        return observed.get(context.store, name)
+    return written.get(context.store.user, name) or get_shipped(context, name)
+
+
+def get_shipped(context: Context, name: str) -> Entry | None:
+    # A damaged gardener.db must not take notes down; `status` and searches report it.
+    context.store.user.open()
+    with contextlib.suppress(StoreError):
+        return written.get(context.store.shipped, name)
+    return None
+
+
+def require(context: Context, name: str, revision: int | None = None) -> Entry:
+    entry = get(context, name, revision)
+    if entry is None:
+        raise not_found(context, name)
+    return entry
+
+
+def not_found(context: Context, name: str) -> NotFoundError:
+    name = check_lookup_name(name)
+    undo = "Forget it with undo to bring it back."
+    if trashed := written.in_trash(context.store.user, name):
+        if trashed.replaced_by:
+            return NotFoundError(
+                f"{shown(name)} is outdated: {trashed.forgotten_by} replaced it with "
+                f"{shown(trashed.replaced_by)}. Get that one instead."
+            )
+        return NotFoundError(
+            f"{shown(name)} is in the trash since {trashed.forgotten[:10]} "
+            f"(by {trashed.forgotten_by}). {undo}"
+        )
+    if name.startswith(OBSERVED_PREFIX) and observed.in_trash(context.store, name):
+        return NotFoundError(f"{shown(name)} is in the trash. {undo}")
+    return NotFoundError(f"No entry is named {shown(name)}. Use find to look for it by its words.")
+
+
+def history(context: Context, name: str) -> list[Entry]:
+    """Every revision, newest first, also of a forgotten entry."""
+    name = check_lookup_name(name)
+    with context.store.user.read():
+        latest = _latest(context, name)
+        if latest is None:
+            raise not_found(context, name)
+        return [latest, *written.revisions(context.store.user, name)]
+
+
+def _latest(context: Context, name: str) -> Entry | None:
+    trashed = written.in_trash(context.store.user, name)
+    return trashed.entry if trashed else get(context, name)
+
+
+def _get_revision(context: Context, name: str, revision: int) -> Entry | None:
+    with context.store.user.read():
+        latest = _latest(context, name)
+        if latest is None or latest.revision == revision:
+            return latest
+        if earlier := written.revision(context.store.user, name, revision):
+            return earlier
+    raise NotFoundError(
+        f"{shown(name)} has no revision {revision}. Its latest is {latest.revision}."
+    )
+
+
+def names_starting(context: Context, prefix: str, most: int) -> list[str]:
+    """For completion. Observed names are offered only once the prefix asks for them."""
+    context.require_scope("read")
+    store, prefix = context.store, check_text(prefix, "name", 5_000)
+    databases = [store.user, store.shipped]
+    if prefix.startswith(OBSERVED_PREFIX):
+        context.require_observed()
+        databases = [store.observed]
+    names = {name for item in databases for name in written.names_starting(item, prefix, most)}
+    return sorted(names)[:most]

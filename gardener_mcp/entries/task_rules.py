@@ -1,0 +1,66 @@
+"""What a task's `meta` may hold, however it is written."""
+
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.models import Entry
+from gardener_mcp.policy.checks import check_choice, check_names, shown
+from gardener_mcp.store import written
+
+STATUSES = ("open", "doing", "done", "blocked", "waiting")
+PRIORITIES = ("low", "normal", "high", "critical")
+
+
+def normalised(context: Context, task: Entry, previous: Entry | None) -> Entry:
+    """Fill in defaults, drop cleared fields and refuse what cannot be understood."""
+    meta: dict[str, Any] = dict(task.meta)
+    before = previous.meta if previous and previous.type == "task" else {}
+    meta["status"] = check_choice(meta.get("status") or "open", "status", STATUSES)
+    meta["priority"] = check_choice(meta.get("priority") or "normal", "priority", PRIORITIES)
+    if due := meta.pop("due", None):
+        meta["due"] = due if due == before.get("due") else _checked_due(context, due)
+    if blockers := check_names(meta.pop("blocked_by", ()), "blocked_by"):
+        meta["blocked_by"] = blockers
+        for blocker in blockers:
+            if blocker not in before.get("blocked_by", ()):
+                _check_blocker(context, task.name, blocker)
+    return replace(task, meta=meta)
+
+
+def _checked_due(context: Context, due: object) -> str:
+    text = str(due).strip()
+    if (days := {"today": 0, "tomorrow": 1}.get(text.lower())) is not None:
+        return (context.now().astimezone().date() + timedelta(days)).isoformat()
+    try:
+        if len(text) <= len("2027-01-15"):
+            return date.fromisoformat(text).isoformat()
+        datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError, OSError):
+        raise InvalidInputError(
+            f"due cannot be {shown(due)}. Give an ISO date such as 2027-01-15, "
+            "optionally with a time, or today or tomorrow."
+        ) from None
+    return text
+
+
+def _check_blocker(context: Context, name: str, blocker: str) -> None:
+    paths = [[name, blocker]]
+    seen = set()
+    while paths:
+        path = paths.pop()
+        if path[-1] == name:
+            raise InvalidInputError(
+                f"blocked_by would make a cycle: {' -> '.join(path)}. Remove one of these links."
+            )
+        task = written.get(context.store.user, path[-1])
+        if task and task.type == "task":
+            further = [item for item in task.meta.get("blocked_by", ()) if item not in seen]
+            seen.update(further)
+            paths += [[*path, item] for item in further]
+        elif len(path) == 2:
+            raise InvalidInputError(
+                f"blocked_by names {shown(blocker)}, which is no task. Create that task first."
+            )

@@ -1,0 +1,196 @@
+"""The one path by which people and agents change an entry."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gardener_mcp import limits, projects, weights
+from gardener_mcp.context import Context
+from gardener_mcp.entries import claims, task_rules
+from gardener_mcp.entries.reading import get_shipped, require
+from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
+from gardener_mcp.models import WRITTEN_TYPES, Attachment, Entry
+from gardener_mcp.policy import checks
+from gardener_mcp.policy.checks import Names, shown
+from gardener_mcp.policy.secrets import mask, mask_json
+from gardener_mcp.store import written
+
+
+def put(
+    context: Context,
+    name: str,
+    content: str | None = None,
+    type: str | None = None,
+    tags: Names | None = None,
+    meta: Mapping[str, Any] | str | None = None,
+    pinned: bool | None = None,
+    *,
+    project: object = None,
+    append: bool = False,
+    if_revision: int | None = None,
+    take_over: bool = False,
+    attachment: Attachment | None = None,
+) -> Entry:
+    """Create an entry, or change the fields given and keep the old revision."""
+    name = checks.check_name(name)
+    changes = _checked_fields(content, type, tags, pinned)
+    if attachment:
+        changes["attachment"] = attachment
+    meta_patch = {} if meta is None else checks.check_object(meta, "meta")
+    if checks.check_flag(append, "append") and content is None:
+        raise InvalidInputError("append needs content. Give the text to add.")
+    if if_revision is not None:
+        checks.check_number(if_revision, "if_revision", 0)
+    target = projects.for_writing(context, project)
+    shipped = _shipped_base(context, name)
+
+    with context.store.user.write():
+        previous = written.get(context.store.user, name)
+        if previous:
+            require_project(context, previous, target)
+        _require_revision(name, previous or shipped, if_revision)
+        base = previous or shipped or Entry(name=name, project=target)
+        if append:
+            changes["content"] = _appended(base.content, changes["content"])
+        draft = replace(base, **changes, meta=merged(base.meta, meta_patch))
+        entry = _commit(context, draft, previous, "status" in meta_patch, take_over)
+    if project and entry.project != target:
+        return entry.noting(f"It stays in {projects.label(entry.project)}: updates never move.")
+    return entry
+
+
+def revert(context: Context, name: str, revision: int) -> Entry:
+    """Make an earlier revision current again, as a new revision."""
+    name = checks.check_name(name)
+    _shipped_base(context, name)
+    with context.store.user.write():
+        earlier = require(context, name, revision)
+        previous = written.get(context.store.user, name)
+        if previous:
+            require_project(context, previous, None)
+            earlier = replace(earlier, project=previous.project)
+        return _commit(context, earlier, previous, sets_status=False, take_over=False)
+
+
+def require_project(context: Context, entry: Entry, named: str | None) -> None:
+    """Names are shared by all projects, so an agent could hit another project's by accident."""
+    if context.caller.is_owner or entry.project in (None, context.caller.project, named):
+        return
+    where = projects.label(entry.project)
+    raise ConflictError(
+        f"{shown(entry.name)} already exists in another project, {where}, and was not changed. "
+        f'Choose another name for your own, or pass project="{where}" to change that one.'
+    )
+
+
+def masking_notice(families: tuple[str, ...]) -> tuple[str, ...]:
+    if not families:
+        return ()
+    return (f"A secret was masked as ***REDACTED*** ({', '.join(dict.fromkeys(families))}).",)
+
+
+def masked(entry: Entry) -> Entry:
+    """The gate: no secret gets past it into a written entry."""
+    content = mask(entry.content)
+    if content.families and entry.type == "tool":
+        raise InvalidInputError(
+            f"The tool holds a secret ({', '.join(content.families)}), so it was not stored. "
+            "Take the secret out and pass it in the run's input instead."
+        )
+    tags, in_tags = mask_json(list(entry.tags))
+    meta, in_meta = mask_json(dict(entry.meta))
+    return replace(entry, content=content.text, tags=tags, meta=meta).noting(
+        *masking_notice(content.families + in_tags + in_meta)
+    )
+
+
+def store_entry(
+    context: Context, entry: Entry, previous: Entry | None, *, restoring: bool = False
+) -> None:
+    """Save a finished entry, with its shelf row if it has or had one."""
+    with context.store.user.write():
+        written.save(context.store.user, entry)
+        if any(
+            item and (item.type == "shelf" or "shelf" in item.meta) for item in (entry, previous)
+        ):
+            from gardener_mcp import shelves
+
+            shelves.on_write(context, entry, previous, restoring=restoring)
+
+
+def _commit(
+    context: Context, draft: Entry, previous: Entry | None, sets_status: bool, take_over: bool
+) -> Entry:
+    if draft.type == "task":
+        draft = task_rules.normalised(context, draft, previous)
+    draft = masked(weights.with_fading_settled(draft, previous))
+    draft = draft.noting(*claims.settle(context, draft, previous, sets_status, take_over))
+    if draft == previous:
+        return draft.noting("Nothing differed, so there is no new revision.")
+    trashed = written.in_trash(context.store.user, draft.name)
+    last = previous or (trashed.entry if trashed else None)
+    now = context.stamp()
+    entry = replace(
+        draft,
+        author=context.caller.author,
+        by_agent=not context.caller.is_owner,
+        revision=last.revision + 1 if last else 1,
+        created=previous.created if previous else now,
+        updated=now,
+    )
+    store_entry(context, entry, previous)
+    if last is None:
+        return entry
+    return entry.noting(
+        f"This replaced {'the forgotten ' if trashed else ''}revision {last.revision} by "
+        f"{last.author} ({last.updated[:10]}), which is kept in the history."
+    )
+
+
+def _checked_fields(content: object, type: object, tags: object, pinned: object) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    if content is not None:
+        fields["content"] = checks.check_text(content, "content")
+    if type is not None:
+        fields["type"] = checks.check_choice(type, "type", WRITTEN_TYPES)
+    if tags is not None:
+        fields["tags"] = checks.check_tags(tags)
+    if pinned is not None:
+        fields["pinned"] = checks.check_flag(pinned, "pinned")
+    return fields
+
+
+def _shipped_base(context: Context, name: str) -> Entry | None:
+    shipped = get_shipped(context, name)
+    if shipped and not context.caller.is_owner:
+        raise RefusedError(
+            f"{shown(name)} ships with gardener-mcp, and only the owner can replace it. "
+            "Choose another name."
+        )
+    return shipped
+
+
+def _require_revision(name: str, current: Entry | None, expected: int | None) -> None:
+    if expected is None or expected == (current.revision if current else 0):
+        return
+    if current is None:
+        raise ConflictError(
+            f"{shown(name)} does not exist, so it is not at revision {expected}. "
+            "Leave out if_revision to create it."
+        )
+    raise ConflictError(
+        f"{shown(name)} is at revision {current.revision} (by {current.author}), not {expected}, "
+        f"so nothing was written. Get it, merge, and put with if_revision={current.revision}."
+    )
+
+
+def _appended(old: str, new: str) -> str:
+    joint = "\n" if old and new and not old.endswith("\n") and not new.startswith("\n") else ""
+    return checks.check_text(old + joint + new, "The entry with this text appended")
+
+
+def merged(meta: Mapping[str, Any], patch: dict[str, Any]) -> Mapping[str, Any]:
+    if not patch:
+        return meta
+    result = {key: value for key, value in {**meta, **patch}.items() if value is not None}
+    return checks.check_object(result, "meta", limits.META_CHARS)

@@ -1,0 +1,110 @@
+"""Projects: a repository's main folder stands for it, its worktrees and its subfolders."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import InvalidInputError, StoreError
+from gardener_mcp.paths import absolute, shorten
+from gardener_mcp.policy.checks import check_text, shown, well_formed
+from gardener_mcp.policy.secrets import mask
+from gardener_mcp.store import observed, written
+
+GLOBAL = "global"
+
+
+def label(project: str | None) -> str:
+    """A project as hits show it. `resolve` takes it back."""
+    return shorten(project) if project else GLOBAL
+
+
+def repository_of(folder: str) -> str | None:
+    """The repository that holds this folder, if any."""
+    start = Path(os.path.realpath(folder))
+    for candidate in (start, *start.parents):
+        if os.path.isfile(candidate / ".git"):
+            return _storable(str(_main_checkout(candidate)))
+        if any(os.path.isdir(candidate / marker) for marker in (".git", ".hg", ".jj")):
+            return _storable(str(candidate))
+    return None
+
+
+def _main_checkout(checkout: Path) -> Path:
+    """A worktree's `.git` file leads to the shared git folder; a submodule has none."""
+    try:
+        pointer = (checkout / ".git").read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+        git_dir = checkout / pointer
+        common = (git_dir / "commondir").read_text(encoding="utf-8").strip()
+    except (OSError, ValueError):
+        return checkout
+    shared = Path(os.path.realpath(git_dir / common))
+    return shared.parent if shared.name in (".git", ".bare") else shared
+
+
+def _storable(path: str) -> str:
+    return mask(well_formed(path)).text
+
+
+def current_project() -> str | None:
+    try:
+        return repository_of(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
+    except OSError:
+        return None
+
+
+def project_of_turn(cwd: str) -> str | None:
+    """A folder that is gone, or on another machine, cannot be asked, so it stands for itself."""
+    try:
+        if os.path.isabs(cwd) and (repository := repository_of(cwd)):
+            return repository
+        return None if os.path.isdir(cwd) else _storable(cwd)
+    except ValueError:
+        return None
+
+
+def resolve(context: Context, project: object, *, may_be_new: bool = False) -> str | None:
+    """The project that a path, a label or an unambiguous folder name means; None for global."""
+    if isinstance(project, os.PathLike):
+        project = os.fspath(project)
+    text = check_text(project, "project", 4_096).strip()
+    if text.lower() == GLOBAL:
+        return None
+    known = _known(context)
+    named = sorted(item for item in known if text in (item, os.path.basename(item)))
+    if len(named) == 1:
+        return named[0]
+    if not named:
+        path = str(absolute(text))
+        is_absolute = os.path.isabs(os.path.expanduser(text))
+        # Outside a repository, a server's working folder is an accident.
+        has_base = is_absolute or context.caller.is_owner or context.caller.project is not None
+        exists = has_base and os.path.isdir(path)
+        if (exists or is_absolute) and (repository := repository_of(path)):
+            return repository
+        if path in known:
+            return path
+        if exists or (is_absolute and may_be_new):
+            return _storable(os.path.realpath(path))
+    choices = ", ".join([*map(label, named or sorted(known)[:15]), GLOBAL])
+    fault = "is the name of several projects" if named else "is no known project or folder"
+    raise InvalidInputError(
+        f"project {shown(text)} {fault}. Give the repository's full path, or one of: {choices}."
+    )
+
+
+def for_writing(context: Context, project: object) -> str | None:
+    """Where a new entry goes: the project given, else the caller's."""
+    if project is None or project == "":
+        return context.caller.project
+    return resolve(context, project, may_be_new=True)
+
+
+def _known(context: Context) -> set[str]:
+    known = written.projects(context.store.user)
+    if context.caller.project:
+        known.add(context.caller.project)
+    if context.caller.sees_observed:
+        with contextlib.suppress(StoreError):
+            known |= observed.projects(context.store)
+    return known
