@@ -1,0 +1,214 @@
+"""Memos, lessons and session reports: storing, recalling and fading them."""
+
+import json
+import os
+import re
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from gardener_mcp import limits, projects, weights
+from gardener_mcp.clock import to_stamp
+from gardener_mcp.context import Context
+from gardener_mcp.describe import clip
+from gardener_mcp.entries import reading, trash, writing
+from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.models import MEMORY_TYPES, Consolidation, Entry, Hit, Hits
+from gardener_mcp.policy import checks
+from gardener_mcp.policy.checks import Names, shown
+from gardener_mcp.policy.secrets import mask
+from gardener_mcp.search.engine import find
+from gardener_mcp.store import written
+
+KINDS = {"memo": "memory", "lesson": "lesson", "session": "session"}
+_FACT_TYPES = (*MEMORY_TYPES, "knowledge")
+_CLOSE_SHARE = 0.5
+_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]+")
+
+
+def remember(
+    context: Context,
+    text: str,
+    kind: str = "memo",
+    *,
+    title: str | None = None,
+    severity: str | None = None,
+    tags: Names | None = None,
+    pinned: bool | None = None,
+    project: object = None,
+    replaces: Names | None = None,
+) -> Entry:
+    kind = checks.check_choice(kind, "kind", KINDS)
+    title = " ".join(checks.check_text(title or "", "title", limits.NAME_CHARS).split())
+    text = checks.check_text(text, "text").strip() or title
+    if not text:
+        raise InvalidInputError("text is empty. Say what should be remembered.")
+    meta: dict[str, Any] = {"title": title} if title else {}
+    if severity:
+        meta["severity"] = checks.check_choice(severity, "severity", weights.SEVERITIES)
+    elif kind == "lesson":
+        meta["severity"] = "medium"
+    tag_list = checks.check_tags(tags or ())
+    outdated = _outdated_names(context, replaces)
+    target = projects.for_writing(context, project)
+    start = weights.starting_weight(KINDS[kind], meta)
+
+    with context.store.user.write():
+        if kind == "session":
+            _consolidate_if_due(context)
+        if twin := _twin(context, KINDS[kind], text, title, target):
+            entry = _repeat(context, twin, start, tag_list, pinned, severity)
+            entry = entry.noting(*writing.masking_notice(mask(text).families))
+        else:
+            entry = writing.put(
+                context,
+                _free_name(context, kind, title),
+                text,
+                KINDS[kind],
+                tag_list,
+                meta | {"weight": start, "replaces": outdated or None},
+                pinned,
+                project=project,
+            )
+        for name in outdated:
+            if name != entry.name:
+                _retire(context, name, entry)
+                entry = entry.noting(f"{name} is retired; its history is kept.")
+    return entry
+
+
+def close_entries(context: Context, entry: Entry) -> list[Hit]:
+    """Existing facts that share most of their words with a new one, and so may be outdated."""
+    words = _words(entry)
+    query = " ".join(list(words)[:16])
+    if entry.type == "session" or not query:
+        return []
+    candidates = find(
+        context,
+        query[: limits.QUERY_CHARS],
+        type=("memory", "lesson", "knowledge"),
+        project=entry.project or projects.GLOBAL,
+        limit=8,
+    )
+    return [
+        hit
+        for hit in candidates
+        if hit.name != entry.name and _overlap(words, _words(hit)) >= _CLOSE_SHARE
+    ][:3]
+
+
+def recall(context: Context, query: str, limit: int = 5, *, project: object = None) -> Hits:
+    """Live memories, or faded ones if none match. Those returned gain weight."""
+    if not checks.check_text(query, "query", limits.QUERY_CHARS).strip():
+        raise InvalidInputError("recall needs words to look for. For an overview, use the brief.")
+    options: dict[str, Any] = {"type": MEMORY_TYPES, "project": project, "limit": limit}
+    hits = find(context, query, faded=False, **options)
+    if not hits and (faded := find(context, query, faded=True, **options)):
+        hits = faded.noting("Only faded memories matched.")
+    if context.store.read_only or not hits:
+        return hits
+    with context.store.user.write():
+        # Weights are read again under the lock, so that simultaneous recalls all count.
+        current = (written.get(context.store.user, hit.name) for hit in hits)
+        patches = {
+            entry.name: weights.weight_patch(
+                weights.weight_of(entry.type, entry.meta) + weights.BOOST
+            )
+            for entry in current
+            if entry
+        }
+        written.patch_meta(context.store.user, patches)
+    boosted = (
+        replace(hit, meta=writing.merged(hit.meta, patches.get(hit.name, {}))) for hit in hits
+    )
+    return Hits(boosted, hits.notices, hits.more)
+
+
+def consolidate(context: Context) -> Consolidation:
+    patches = {}
+    faded = 0
+    with context.store.user.write():
+        for name, entry_type, meta_json in written.unpinned_meta(context.store.user, MEMORY_TYPES):
+            meta = json.loads(meta_json)
+            if meta.get("faded") is not True:
+                weight = weights.weight_of(entry_type, meta) * weights.DECAY[entry_type]
+                patches[name] = weights.weight_patch(weight)
+                faded += bool(patches[name]["faded"])
+        written.patch_meta(context.store.user, patches)
+        context.store.user.set_property("consolidated", context.stamp())
+    return Consolidation(decayed=len(patches), faded=faded, kept=len(patches) - faded)
+
+
+def _consolidate_if_due(context: Context) -> None:
+    last = context.store.user.get_property("consolidated") or ""
+    if last <= to_stamp(context.now() - timedelta(days=1)):
+        consolidate(context)
+
+
+def _outdated_names(context: Context, replaces: Names | None) -> list[str]:
+    if isinstance(replaces, str) and replaces.strip() and reading.get(context, replaces):
+        return [replaces.strip()]  # One name, even if it holds a comma.
+    return checks.check_names(replaces or (), "replaces")
+
+
+def _twin(
+    context: Context, entry_type: str, text: str, title: str, project: str | None
+) -> Entry | None:
+    for entry in written.with_content(context.store.user, entry_type, mask(text).text):
+        if entry.project == project and entry.meta.get("title", "") == mask(title).text:
+            return entry
+    return None
+
+
+def _repeat(
+    context: Context,
+    twin: Entry,
+    start: float,
+    tags: list[str],
+    pinned: bool | None,
+    severity: str | None,
+) -> Entry:
+    weight = max(weights.weight_of(twin.type, twin.meta), start)
+    written.patch_meta(context.store.user, {twin.name: weights.weight_patch(weight)})
+    entry = writing.put(
+        context,
+        twin.name,
+        tags=[*twin.tags, *tags],
+        meta={"severity": severity.strip().lower()} if severity else None,
+        pinned=pinned or None,
+        project=twin.project or projects.GLOBAL,
+    )
+    return replace(entry, notices=("It was already stored; its weight is restored.",))
+
+
+def _free_name(context: Context, kind: str, title: str) -> str:
+    slug = "-".join(re.findall(r"[^\W_]+", mask(title).text.lower()))[:60].strip("-")
+    stem = f"{kind}/{slug if slug and kind != 'session' else context.stamp()[:10]}"
+    name = stem if slug and kind != "session" else None
+    user = context.store.user
+    while name is None or written.get(user, name) or written.in_trash(user, name):
+        name = f"{stem}-{os.urandom(3).hex()}"
+    return name
+
+
+def _retire(context: Context, name: str, successor: Entry) -> None:
+    entry = reading.require(context, name)
+    if entry.type not in _FACT_TYPES:
+        raise InvalidInputError(
+            f"replaces names {shown(name)}, which has type {entry.type}, so nothing was stored. "
+            f"It retires only {', '.join(_FACT_TYPES)} entries; use forget for others."
+        )
+    writing.require_project(context, entry, successor.project)
+    trash.forget(context, name, replaced_by=successor.name, project=successor.project)
+
+
+def _words(entry: Entry) -> dict[str, None]:
+    """The distinct words of an entry's opening, in order. Numbers are what tends to change."""
+    text = clip(f"{entry.meta.get('title', '')} {entry.content}", 600).casefold()
+    return dict.fromkeys(word for word in _WORD.findall(text) if not word.isdigit())
+
+
+def _overlap(ours: dict[str, None], theirs: dict[str, None]) -> float:
+    """Weighted by length, so that shared little words count for little."""
+    shared = sum(len(word) for word in ours if word in theirs)
+    return 2 * shared / sum(len(word) for word in (*ours, *theirs))

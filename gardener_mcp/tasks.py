@@ -1,0 +1,185 @@
+"""Tasks: creating and updating them, and how each one stands."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from typing import Any
+
+from gardener_mcp import projects
+from gardener_mcp.context import Context
+from gardener_mcp.describe import clip
+from gardener_mcp.entries import claims, reading, writing
+from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES
+from gardener_mcp.errors import ConflictError
+from gardener_mcp.models import Entry
+from gardener_mcp.policy import checks
+from gardener_mcp.policy.checks import Names, shown
+from gardener_mcp.store import written
+from gardener_mcp.store.claims import Claim
+
+UNFINISHED = tuple(status for status in STATUSES if status != "done")
+_NOTE_CHARS = 20_000
+
+
+def save(
+    context: Context,
+    name: str,
+    content: str | None = None,
+    priority: str | None = None,
+    due: str | date | None = None,
+    tags: Names | None = None,
+    *,
+    status: str | None = None,
+    blocked_by: Names | None = None,
+    note: str | None = None,
+    take_over: bool = False,
+    project: object = None,
+) -> Entry:
+    """Create a task, or change the fields given. An empty string clears a field."""
+    name = checks.check_name(name)
+    fields = {
+        "status": status,
+        "priority": priority,
+        "due": due.isoformat() if isinstance(due, date) else due,
+        "blocked_by": None if blocked_by is None else checks.check_names(blocked_by, "blocked_by"),
+    }
+    meta: dict[str, Any] = {key: value for key, value in fields.items() if value is not None}
+    if checks.check_flag(take_over, "take_over") and status is None:
+        meta["status"] = "doing"
+    with context.store.user.write():
+        existing = written.get(context.store.user, name)
+        if existing and existing.type != "task":
+            raise _not_a_task(existing)
+        if note and (text := checks.check_text(note, "note", _NOTE_CHARS).strip()):
+            line = {"at": context.stamp(), "author": context.caller.author, "text": text}
+            meta["log"] = [*(log_of(existing) if existing else ()), line]
+        return writing.put(
+            context, name, content, "task", tags, meta, project=project, take_over=take_over
+        )
+
+
+def set_status(context: Context, name: str, status: str, note: str | None = None) -> Entry:
+    """Unlike `save`, this never creates: a mistyped name is an error."""
+    with context.store.user.write():
+        task = reading.require(context, name)
+        if task.type != "task":
+            raise _not_a_task(task)
+        return save(
+            context, name, status=checks.check_choice(status, "status", STATUSES), note=note
+        )
+
+
+def _not_a_task(entry: Entry) -> ConflictError:
+    return ConflictError(
+        f"{shown(entry.name)} is an entry of type {entry.type}, not a task, and was not changed. "
+        "Choose another name."
+    )
+
+
+def listing(
+    context: Context,
+    status: Names | None = None,
+    *,
+    project: object = None,
+    priority: str | None = None,
+    tags: Names | None = None,
+) -> list[Entry]:
+    """Unfinished first; then by priority, due date, the caller's project and age."""
+    statuses = [
+        checks.check_choice(item, "status", (*STATUSES, "all"))
+        for item in checks.check_names(status or "all", "status")
+    ]
+    priorities = [checks.check_choice(priority, "priority", PRIORITIES)] if priority else PRIORITIES
+    wanted_tags = {tag.casefold() for tag in checks.check_tags(tags or ())}
+    places = (None, projects.resolve(context, project)) if project else None
+    tasks = [
+        task
+        for task in written.of_type(context.store.user, "task")
+        if ("all" in statuses or task.meta["status"] in statuses)
+        and task.meta["priority"] in priorities
+        and wanted_tags <= {tag.casefold() for tag in task.tags}
+        and (places is None or task.project in places)
+    ]
+    return sorted(
+        tasks,
+        key=lambda task: (
+            task.meta["status"] == "done",
+            -PRIORITIES.index(task.meta["priority"]),
+            task.meta.get("due", "9999"),
+            task.project != context.caller.project,
+            task.created,
+        ),
+    )
+
+
+def log_of(task: Entry) -> list[Mapping[str, Any]]:
+    """The task's notes, oldest first. `put` can write anything there, so shape it first."""
+    log = task.meta.get("log", [])
+    return [
+        line if isinstance(line, Mapping) and "text" in line else {"text": line}
+        for line in (log if isinstance(log, list) else [log])
+    ]
+
+
+@dataclass(frozen=True)
+class Standing:
+    claim: Claim | None
+    """The last claim, whether or not it is still in force."""
+    held: bool
+    mine: bool
+    waiting_for: tuple[str, ...]
+    overdue: bool
+    ready: bool
+
+
+def standing(context: Context, task: Entry) -> Standing:
+    status = task.meta["status"]
+    claim = claims.last_claim(context, task.name)
+    held = status == "doing" and claims.in_force(context, claim)
+    blockers = (written.get(context.store.user, name) for name in task.meta.get("blocked_by", ()))
+    waiting_for = tuple(
+        blocker.name
+        for blocker in blockers
+        if blocker and blocker.type == "task" and blocker.meta["status"] != "done"
+    )
+    unblocked = status == "blocked" and "blocked_by" in task.meta
+    abandoned = status == "doing" and not held and claim is not None and claim.expires is not None
+    return Standing(
+        claim=claim,
+        held=held,
+        mine=held and claim is not None and claims.is_mine(context, claim),
+        waiting_for=waiting_for,
+        overdue=status != "done" and _is_past(context, task.meta.get("due")),
+        ready=not waiting_for and (status == "open" or unblocked or abandoned),
+    )
+
+
+def _is_past(context: Context, due: str | None) -> bool:
+    """A date without a time lasts to the end of that day, in the local zone."""
+    if due is None:
+        return False
+    try:
+        moment = datetime.combine(date.fromisoformat(due), time.max)
+    except ValueError:
+        moment = datetime.fromisoformat(due)
+    now = context.now().astimezone()
+    return moment < (now if moment.tzinfo else now.replace(tzinfo=None))
+
+
+def summary(context: Context, task: Entry) -> str:
+    """How a task stands, in a few words."""
+    state = standing(context, task)
+    parts = [task.meta["status"]]
+    if state.claim and state.held:
+        parts.append(f"held by {'you' if state.mine else state.claim.author}")
+    elif state.claim and state.claim.expires and task.meta["status"] == "doing":
+        parts.append(f"claim by {state.claim.author} lapsed")
+    if task.meta["priority"] != "normal":
+        parts.append(task.meta["priority"])
+    if "due" in task.meta:
+        parts.append(f"due {task.meta['due']}{' OVERDUE' if state.overdue else ''}")
+    if state.waiting_for and task.meta["status"] != "done":
+        parts.append(f"blocked by {clip(', '.join(state.waiting_for), 120)}")
+    if state.ready:
+        parts.append("ready")
+    return ", ".join(parts)
