@@ -1,0 +1,1 @@
+"""Running tool entries: the gate, the approvals and the child process."""

@@ -1,0 +1,90 @@
+"""The script that a tool runs in.
+
+The job arrives as a line on stdin. The pipe stays open, and its end means that the parent died.
+"""
+
+import inspect
+import json
+import os
+import shutil
+import sys
+import threading
+import traceback
+import types
+from pathlib import Path
+from typing import Any
+
+# `python -I` hides a package that was installed with `pip install --user`.
+sys.path.append(str(Path(__file__).parents[2]))
+
+from gardener_mcp.policy.never_index import forbidden_part, is_within
+from gardener_mcp.processes import kill_group
+
+
+def _die_with_parent(lifeline: int, folder: str) -> None:
+    while os.read(lifeline, 1):
+        pass
+    shutil.rmtree(folder, ignore_errors=True)
+    kill_group(os.getpid())
+
+
+def _toolkit(job: dict[str, Any]) -> types.ModuleType:
+    """The `gardener_tool` module, through which a tool keeps to the caller's read permissions."""
+
+    def readable_path(path: object) -> Path:
+        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+            raise ValueError('the input needs a path, such as {"path": "~/gardener/notes.md"}')
+        full = os.path.abspath(os.path.join(job["base"] or job["garden"], os.path.expanduser(path)))
+        if job["roots"] is not None:
+            if part := forbidden_part(full, job["own_paths"]):
+                raise PermissionError(f"{full} is never read: {part} is on the never-index list")
+            if not is_within(full, job["roots"]):
+                raise PermissionError(
+                    f"{full} is outside read_roots ({', '.join(job['roots'])}); "
+                    "the owner can add its folder in config.toml"
+                )
+        return Path(full)
+
+    def read_text(path: object) -> str:
+        from gardener_mcp.extract.plain import decode_text
+
+        return decode_text(readable_path(path).read_bytes())
+
+    module = types.ModuleType("gardener_tool")
+    vars(module).update(readable_path=readable_path, read_text=read_text)
+    return module
+
+
+def _execute(script: Path, arguments: dict[str, Any]) -> str:
+    try:
+        module = sys.modules["tool"] = types.ModuleType("tool")
+        module.__file__ = str(script)
+        exec(compile(script.read_bytes(), script, "exec"), vars(module))
+        result = module.execute(arguments)
+        if inspect.iscoroutine(result):
+            import asyncio
+
+            result = asyncio.run(result)
+        return json.dumps({"result": result}, ensure_ascii=False, allow_nan=False, default=str)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(script)]
+        where = f" (line {lines[-1]} of its code)" if lines else ""
+        return json.dumps({"error": f"{type(error).__name__}: {error}{where}"})
+
+
+def main(folder: str) -> None:
+    job = json.loads(sys.stdin.buffer.readline())
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_die_with_parent, args=(lifeline, folder), daemon=True).start()
+    sys.modules["gardener_tool"] = _toolkit(job)
+    script = Path(folder, "tool.py")
+    script.write_bytes(job["code"].encode())
+    answer = _execute(script, job["input"])
+    Path(folder, "answer.json").write_text(answer, encoding="utf-8", errors="replace")
+    os._exit(0)  # Threads that the tool left behind must not keep it running.
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
