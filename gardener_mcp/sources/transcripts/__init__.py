@@ -1,6 +1,6 @@
 """Read agents' transcripts as turns, whatever their format and container."""
 
-from gardener_mcp.sources.transcripts.opening import companions, is_superseded, open_scan
+from gardener_mcp.sources.transcripts.opening import companions, is_superseded, open_scan, rewound
 from gardener_mcp.sources.transcripts.registry import (
     FORMATS,
     author_of,
@@ -19,4 +19,5 @@ __all__ = [
     "is_superseded",
     "open_scan",
     "reader_version",
+    "rewound",
 ]

@@ -29,6 +29,11 @@ def open_scan(path: str, options: Mapping[str, Any], position: Mapping[str, Any]
     return FileScan(path, format_class, options, position)
 
 
+def rewound(position: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    """A position at a file's start that still knows which conversation the file holds."""
+    return {"state": position["state"]} if position and "file" in position else None
+
+
 def companions(path: str) -> tuple[str, ...]:
     """Other files whose change means that this one changed."""
     return (f"{path}-wal",) if _is_database(path) else ()

@@ -1,0 +1,201 @@
+"""Indexing transcripts: only what is new, with each position committed beside its turns."""
+
+import glob
+import os
+import time
+import zlib
+from typing import NamedTuple
+
+from gardener_mcp.clock import epoch_stamp
+from gardener_mcp.errors import SourceError
+from gardener_mcp.sources import notes, transcripts
+from gardener_mcp.sources.globs import signature_at, split_glob
+from gardener_mcp.sources.sweep import Sweep, storable
+from gardener_mcp.sources.turn_rows import Exclusions, RowMaker
+from gardener_mcp.store import observed, turns
+from gardener_mcp.store.turns import FileBatch, FileState
+
+_BATCH_CHARS = 5_000_000
+_CHARS_PER_ROW = 300
+_LIVE_SECONDS = 600
+_IN_A_FOLDER = ["**/*.jsonl", "**/*.jsonl.zst", "**/conversations*.json", "**/session-*.json"]
+_READER_OPTIONS = (
+    *("format", "include_sidechain", "zip_inner", "extra_tags"),
+    *("role_field", "text_field", "time_field", "default_role"),
+)
+
+
+class _Changed(NamedTuple):
+    path: str
+    status: os.stat_result
+    signature: str
+    file_id: int | None
+
+
+def index_conversations(sweep: Sweep) -> None:
+    options = sweep.source.options
+    # While the config is broken, nobody knows what the owner meant to exclude: this raises.
+    exclusions = Exclusions(sweep.context.config().exclude_projects)
+    _apply_exclusions(sweep, exclusions)
+    bases = [split_glob(path) for path in options["path"]]
+    roots = (base if rest or os.path.isdir(base) else os.path.dirname(base) for base, rest in bases)
+    sweep.check_roots([options["root"]] if "preset" in options else roots)
+    files = sweep.list_files(
+        (path, _IN_A_FOLDER if os.path.isdir(path) else []) for path in options["path"]
+    )
+    if sweep.complete:
+        _Indexer(sweep, exclusions).run(files)
+    if sweep.complete and "preset" in options:
+        _index_rule_files(sweep, exclusions)
+
+
+def _apply_exclusions(sweep: Sweep, exclusions: Exclusions) -> None:
+    """Turns of a newly excluded folder go to the trash, and come back if it is let in again."""
+    database = sweep.context.store.observed
+    setting = ascii(exclusions.folders)
+    if (database.get_property("excluded") or "[]") != setting:
+        with database.write():
+            observed.set_threads_aside(sweep.context.store, exclusions.covers)
+            database.set_property("excluded", setting)
+
+
+def _index_rule_files(sweep: Sweep, exclusions: Exclusions) -> None:
+    """An agent's memory and rule files: its own, and those of the projects it worked in."""
+    options = sweep.source.options
+    globs = options["notes"] + [
+        os.path.join(glob.escape(project), pattern)
+        for project in sorted(observed.projects(sweep.context.store, sweep.source.id))
+        if os.path.isabs(project)
+        and os.path.isdir(project)
+        and not exclusions.covers(None, project)
+        for pattern in options["project_notes"]
+    ]
+    files = sweep.list_files((pattern, []) for pattern in globs)
+    kept = {path: status for path, status in files.items() if not exclusions.covers_memory(path)}
+    notes.index_files(sweep, kept, os.path.expanduser("~"))
+
+
+class _Indexer:
+    def __init__(self, sweep: Sweep, exclusions: Exclusions) -> None:
+        self._sweep = sweep
+        self._store = sweep.context.store
+        self._options = options = sweep.source.options
+        self._rows = RowMaker(sweep.source.id, exclusions)
+        version = transcripts.reader_version(options["format"])
+        settings = version, exclusions.folders, [options.get(key) for key in _READER_OPTIONS]
+        self._reading = f"{zlib.crc32(ascii(settings).encode()):08x}"
+        self._batches: list[FileBatch] = []
+        self._pending = 0
+        self._done = self._total = 0
+
+    def run(self, files: dict[str, os.stat_result]) -> None:
+        changed = self._compare(files)
+        # Conversations going on now come first; then oldest first, so a fork follows its parent.
+        live_since = time.time() - _LIVE_SECONDS
+        changed.sort(key=lambda file: (file.status.st_mtime < live_since, file.status.st_mtime))
+        self._total = sum(file.status.st_size for file in changed)
+        for file in changed:
+            try:
+                self._read(file)
+            except (SourceError, OSError) as error:
+                self._sweep.skipped += 1
+                self._sweep.fail(file.path, error)
+            if self._rows.families:
+                self._sweep.found_secrets(file.path, self._rows.families)
+                self._rows.families.clear()
+            self._done += file.status.st_size
+            self._sweep.progress(self._sweep.source.id, self._done, self._total)
+            if not self._sweep.complete or (file is not changed[-1] and self._sweep.must_stop()):
+                break
+        self._flush()
+
+    def _compare(self, files: dict[str, os.stat_result]) -> list[_Changed]:
+        """The files to read. Those that vanished are followed if they moved, or marked as gone."""
+        sweep = self._sweep
+        known = turns.known_files(self._store, sweep.source.id)
+        changed = []
+        for path, status in files.items():
+            if transcripts.is_superseded(path):
+                continue
+            signature = str(sweep.looked_at[path])
+            for companion in transcripts.companions(path):
+                sweep.looked_at[companion] = signature_at(companion)
+                signature += f" {sweep.looked_at[companion]}"
+            before = known.pop(path if path in known else storable(path), None)
+            is_read = before is not None and before[1:] == (signature, self._reading)
+            if not is_read and sweep.may_read(path):
+                changed.append(_Changed(path, status, signature, before[0] if before else None))
+        vanished = {path: state for path, state in known.items() if sweep.is_deleted(path)}
+        if vanished:
+            changed = self._follow_moves(changed, vanished)
+        return changed
+
+    def _follow_moves(
+        self, changed: list[_Changed], vanished: dict[str, tuple[int, str | None, str | None]]
+    ) -> list[_Changed]:
+        gone = {state[0] for state in vanished.values()}
+        by_name = {os.path.basename(path): state[0] for path, state in vanished.items()}
+        by_signature = {state[1]: state[0] for state in vanished.values()}
+        followed = []
+        for file in changed:
+            old_id = by_signature.get(file.signature) or by_name.get(os.path.basename(file.path))
+            if file.file_id is None and old_id in gone and self._continues(file.path, old_id):
+                gone.remove(old_id)
+                turns.move_file(self._store, old_id, storable(file.path))
+                file = file._replace(file_id=old_id)
+            followed.append(file)
+        turns.mark_gone(self._store, gone)
+        return followed
+
+    def _continues(self, path: str, file_id: int) -> bool:
+        position = turns.file_state(self._store, file_id).position
+        try:
+            with transcripts.open_scan(path, self._options, position) as scan:
+                return position is not None and not scan.restarted
+        except (SourceError, OSError):
+            return False
+
+    def _read(self, file: _Changed) -> None:
+        path = storable(file.path)
+        state = turns.file_state(self._store, file.file_id) if file.file_id else FileState(path)
+        if state.reading != self._reading:
+            state = FileState(path, state.id, position=transcripts.rewound(state.position))
+        modified = epoch_stamp(max(file.status.st_mtime, 0))
+        with transcripts.open_scan(file.path, self._options, state.position) as scan:
+            if scan.restarted and state.id:
+                state = FileState(path, supersedes=state.id)
+            state.reading, state.signature = self._reading, None
+            skipped_before = state.skipped
+            batch = self._begin(state)
+            for count, turn in enumerate(scan, 1):
+                state.turns += 1
+                if row := self._rows.row(turn, modified):
+                    batch.turns.append(row)
+                    self._pending += len(row.text) + _CHARS_PER_ROW
+                if self._pending > _BATCH_CHARS:
+                    state.position, state.skipped = scan.position(), skipped_before + scan.skipped
+                    self._flush()
+                    batch = self._begin(state)
+                    done = self._done + scan.bytes_read
+                    self._sweep.progress(self._sweep.source.id, done, self._total)
+                if count % 500 == 0 and self._sweep.must_stop():
+                    break
+            else:
+                state.signature = file.signature
+            state.position, state.skipped = scan.position(), skipped_before + scan.skipped
+            self._sweep.skipped_lines += scan.skipped
+
+    def _begin(self, state: FileState) -> FileBatch:
+        self._batches.append(FileBatch(state))
+        self._pending += _CHARS_PER_ROW
+        return self._batches[-1]
+
+    def _flush(self) -> None:
+        if self._batches:
+            source = self._sweep.source.id
+            author = transcripts.author_of(self._options["format"]) or source
+            tags = self._sweep.tags
+            self._sweep.indexed += turns.save_batch(
+                self._store, source, author, tags, self._batches
+            )
+        self._batches, self._pending = [], 0

@@ -1,0 +1,162 @@
+"""Bringing sources up to date, wholly or within a time budget, and saying when they are behind."""
+
+import contextlib
+import copy
+import time
+from collections.abc import Callable
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import ConfigError, StoreError
+from gardener_mcp.models import Refresh
+from gardener_mcp.policy.reading import read_policy
+from gardener_mcp.sources import registry
+from gardener_mcp.sources.sweep import Progress, Sweep
+from gardener_mcp.store import sources as table
+from gardener_mcp.store.sources import Definition
+
+KEEPER_LOCK = "keeper"
+_CATCH_UP_SECONDS = 0.5
+_MOST_ERRORS = 20
+
+
+def refresh(
+    context: Context,
+    source_id: str | None = None,
+    *,
+    seconds: float | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Refresh]:
+    """Read one source, or all. With `seconds`, stop about then; the next pass resumes."""
+    if source_id is None:
+        definitions = list(table.definitions(context.store).values())
+    else:
+        definitions = [registry.require(context, source_id)]
+    deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+    return {
+        definition.id: refresh_source(context, definition, deadline, progress=progress)
+        for definition in definitions
+    }
+
+
+def refresh_source(
+    context: Context,
+    source: Definition,
+    deadline: float,
+    *,
+    progress: Progress | None = None,
+    looked_at: dict[str, str | None] | None = None,
+) -> Refresh:
+    """One process reads a source at a time. `looked_at` is filled with what is worth watching."""
+    lock = context.store.lock(f"source-{source.id}")
+    while not lock.acquire(0.1):
+        if time.monotonic() > deadline:
+            return Refresh(id=source.id, kind=source.kind, complete=False)
+    try:
+        # It may have been removed, or purged, while this process waited.
+        if table.definitions(context.store).get(source.id) != source:
+            return Refresh(id=source.id, kind=source.kind, complete=False)
+        before = table.state(context.store, source.id)
+        sweep = Sweep(
+            context,
+            source,
+            copy.deepcopy(before),
+            read_policy(context.places, confined=False),
+            lambda: time.monotonic() > deadline,
+            progress or (lambda *_: None),
+            {} if looked_at is None else looked_at,
+        )
+        is_waiting = not _sweep(sweep)
+        errors = _bounded(sweep.errors)
+        if not is_waiting:
+            _record(sweep, before, errors)
+    finally:
+        lock.release()
+    return Refresh(
+        id=source.id,
+        kind=source.kind,
+        indexed=sweep.indexed,
+        removed=sweep.removed,
+        skipped=sweep.skipped + sweep.skipped_lines,
+        complete=sweep.complete,
+        errors=tuple(errors),
+        cloud_alerts=sweep.cloud_alerts,
+    )
+
+
+def _sweep(sweep: Sweep) -> bool:
+    """False for a source that waits for approval."""
+    source = sweep.source
+    try:
+        if registry.is_waiting(sweep.context, source):
+            sweep.complete = False
+            sweep.errors.append(
+                "It reads outside read_roots, and waits until the owner runs "
+                f"`gardener-mcp observe-source approve {source.id}`."
+            )
+            return False
+        sweep.policy = read_policy(sweep.context.places, confined=source.confined)
+        _reader_for(source.kind)(sweep)
+    except ConfigError as error:
+        sweep.complete = False
+        sweep.errors.append(str(error))
+    return True
+
+
+def _reader_for(kind: str) -> Callable[[Sweep], None]:
+    if kind == "agent_transcripts":
+        from gardener_mcp.sources.conversations import index_conversations
+
+        return index_conversations
+    if kind == "sqlite_table":
+        from gardener_mcp.sources.tables import index_table
+
+        return index_table
+    from gardener_mcp.sources.notes import index_folders
+
+    return index_folders
+
+
+def _bounded(errors: list[str]) -> list[str]:
+    more = len(errors) - _MOST_ERRORS
+    return errors if more <= 0 else [*errors[:_MOST_ERRORS], f"and {more:,} more errors"]
+
+
+def _record(sweep: Sweep, before: table.State, errors: list[str]) -> None:
+    """A pass that found nothing new writes nothing."""
+    state = sweep.state
+    state.behind, state.errors, state.skipped = not sweep.complete, errors, sweep.skipped
+    state.cloud_alerts += sweep.cloud_alerts
+    if sweep.complete and (sweep.indexed or sweep.removed or state.refreshed is None):
+        state.refreshed = sweep.context.stamp()
+    if state != before:
+        table.save_state(sweep.context.store, sweep.source.id, state)
+
+
+def catch_up(context: Context) -> None:
+    """Before a one-off search: index a little, unless a running server keeps things fresh."""
+    # A read-only or damaged index must not stop the search, which reports it.
+    with contextlib.suppress(StoreError):
+        sources = table.definitions(context.store).values()
+        if not sources or context.store.lock(KEEPER_LOCK).is_held():
+            return
+        for source in sources:
+            if not context.store.lock(f"source-{source.id}").is_held():
+                share = max(_CATCH_UP_SECONDS / len(sources), _CATCH_UP_SECONDS / 3)
+                refresh_source(context, source, time.monotonic() + share)
+
+
+def freshness_notices(context: Context) -> list[str]:
+    if not context.caller.sees_observed:
+        return []
+    behind = []
+    with contextlib.suppress(StoreError, ConfigError):
+        for source in table.definitions(context.store).values():
+            state = table.state(context.store, source.id)
+            if (state.behind or not state.refreshed) and not registry.is_waiting(context, source):
+                behind.append(source.id)
+    if not behind:
+        return []
+    return [
+        f"The index of {', '.join(behind)} is incomplete or behind, so hits may be missing. A "
+        "running server goes on indexing; `observe-source refresh` does it now and shows errors."
+    ]

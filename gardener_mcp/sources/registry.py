@@ -1,0 +1,177 @@
+"""Adding, approving, listing and removing sources."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import (
+    ConfigError,
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    RefusedError,
+)
+from gardener_mcp.frozen import freeze
+from gardener_mcp.models import GARDEN_SOURCE, Source
+from gardener_mcp.paths import shorten
+from gardener_mcp.policy.checks import check_name, check_object, shown
+from gardener_mcp.policy.never_index import is_forbidden_folder, is_within
+from gardener_mcp.policy.reading import read_policy
+from gardener_mcp.sources.globs import split_glob
+from gardener_mcp.store import observed, turns
+from gardener_mcp.store import sources as table
+from gardener_mcp.store.sources import Definition
+
+_ID = re.compile(r"[^\W_][\w.-]{0,63}")
+
+
+def add(
+    context: Context, source_id: str, kind: str | None, options: Mapping[str, Any] | str | None
+) -> Source:
+    """Register a source without reading it."""
+    from gardener_mcp.sources.options import checked_options
+
+    source_id = _checked_id(source_id)
+    given = options if isinstance(options, Mapping) else check_object(options or {}, "options")
+    kind, checked = checked_options(source_id, kind, given)
+    caller = context.caller
+    definition = Definition(source_id, kind, checked, caller.author, by_agent=not caller.is_owner)
+    for base in bases(definition):
+        read_policy(context.places, confined=False).require(base)
+    # What is outside read_roots is not looked at, or the reply would tell an agent what is there.
+    notices = [] if is_waiting(context, definition) else _inspect(definition)
+    with context.store.user.write():
+        earlier = table.definitions(context.store, with_removed=True).get(source_id)
+        if earlier and not caller.is_owner:
+            raise ConflictError(
+                f"The source id {shown(source_id)} is or was in use. Choose another id."
+            )
+        table.save_definition(context.store, definition)
+    if earlier and (earlier.kind, earlier.options) != (kind, checked):
+        table.clear_state(context.store, source_id)
+        notices.append("This replaced the earlier definition of the source.")
+    return replace(report(context, definition), notices=tuple(notices))
+
+
+def approve(context: Context, reviewed: Definition) -> Source:
+    """Let an agent's source read outside `read_roots`, exactly as the owner saw it."""
+    context.require_owner(f"observe-source approve {reviewed.id}")
+    notices = _inspect(reviewed)
+    approved = reviewed._replace(approved=True)
+    with context.store.user.write():
+        if require(context, reviewed.id) != reviewed:
+            raise ConflictError(
+                f"{shown(reviewed.id)} changed while you were reading it, so nothing was "
+                "approved. Run approve again."
+            )
+        table.save_definition(context.store, approved)
+    return replace(report(context, approved), notices=tuple(notices))
+
+
+def remove(context: Context, source_id: str) -> Source:
+    with context.store.user.write():
+        definition = require(context, source_id)
+        if not definition.by_agent:
+            context.require_owner(f"observe-source remove {source_id}")
+        table.save_definition(context.store, definition._replace(removed=True))
+    notice = (
+        "Its entries stay searchable. The owner can erase them with "
+        f"`gardener-mcp purge --source {source_id}`."
+    )
+    return replace(report(context, definition), notices=(notice,))
+
+
+def require(context: Context, source_id: str) -> Definition:
+    definitions = table.definitions(context.store)
+    if not isinstance(source_id, str) or source_id not in definitions:
+        known = f"The sources are {', '.join(definitions)}" if definitions else "Add one first"
+        raise NotFoundError(f"There is no source {shown(source_id)}. {known}.")
+    return definitions[source_id]
+
+
+def listing(context: Context) -> list[Source]:
+    return [report(context, definition) for definition in table.definitions(context.store).values()]
+
+
+def report(context: Context, definition: Definition) -> Source:
+    state = table.state(context.store, definition.id)
+    files, skipped_lines, without_turns = turns.file_totals(context.store, definition.id)
+    try:
+        waiting = is_waiting(context, definition)
+    except ConfigError:
+        waiting = True
+    return Source(
+        id=definition.id,
+        kind=definition.kind,
+        options=freeze(definition.options),
+        author=definition.author,
+        by_agent=definition.by_agent,
+        waiting=waiting,
+        entries=observed.count(context.store, definition.id),
+        files=files,
+        skipped=state.skipped + skipped_lines,
+        refreshed=state.refreshed,
+        errors=tuple(state.errors),
+        files_without_turns=tuple(without_turns),
+        cloud_alerts=state.cloud_alerts,
+    )
+
+
+def bases(definition: Definition) -> list[str]:
+    """The literal folder or file at which each of a source's paths starts."""
+    options = definition.options
+    if definition.kind == "sqlite_table":
+        return [options["db_path"]]
+    return [split_glob(glob)[0] for glob in (*options["path"], *options.get("notes", ()))]
+
+
+def is_waiting(context: Context, definition: Definition) -> bool:
+    if not definition.confined:
+        return False
+    roots = [str(root) for root in context.config().read_roots]
+    return not all(is_within(base, roots) for base in bases(definition))
+
+
+def _checked_id(source_id: object) -> str:
+    if not isinstance(source_id, str) or not _ID.fullmatch(source_id):
+        raise InvalidInputError(
+            f"id cannot be {shown(source_id)}. Use up to 64 letters, digits, dots and hyphens, "
+            "such as my-notes."
+        )
+    if source_id.lower() == GARDEN_SOURCE:
+        raise RefusedError(f"The id {GARDEN_SOURCE} is kept for the garden. Choose another.")
+    return check_name(source_id)
+
+
+def _inspect(definition: Definition) -> list[str]:
+    """Raise for a source that cannot work; return what its owner should know."""
+    options = definition.options
+    if "preset" in options:
+        if os.path.isdir(options["root"]):
+            return []
+        return [f"{shorten(options['root'])} does not exist yet; it is indexed once it does."]
+    for base in bases(definition):
+        if not os.path.exists(base):
+            raise InvalidInputError(
+                f"{shorten(base)} does not exist. Check the path, or create it."
+            )
+    if definition.kind == "sqlite_table":
+        from gardener_mcp.sources.tables import check_table
+
+        check_table(options)
+    if definition.kind == "markdown_dir" and not any("/" in p for p in options["patterns"]):
+        passed_over = [name for path in options["path"] for name in _subfolders(path)]
+        if passed_over:
+            return [
+                f"Subfolders ({', '.join(passed_over[:5])}) are not read. "
+                'To include them, add the source with patterns="**/*.md".'
+            ]
+    return []
+
+
+def _subfolders(path: str) -> list[str]:
+    _, names, _ = next(os.walk(path), (path, [], []))
+    return sorted(name for name in names if name[0] != "." and not is_forbidden_folder(name))

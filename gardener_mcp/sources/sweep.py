@@ -1,0 +1,91 @@
+"""One pass over one source: its limits, its tallies and its account of the folders it needs."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from gardener_mcp.context import Context
+from gardener_mcp.paths import is_inside, shorten
+from gardener_mcp.policy.checks import well_formed
+from gardener_mcp.policy.cloud_alerts import report_cloud_secrets
+from gardener_mcp.policy.reading import ReadPolicy
+from gardener_mcp.policy.secrets import mask
+from gardener_mcp.sources.globs import Listing
+from gardener_mcp.store.sources import Definition, State
+
+Progress = Callable[[str, int, int], None]
+"""Called with the source's id, the bytes read and the bytes to read."""
+
+
+@dataclass
+class Sweep:
+    context: Context
+    source: Definition
+    state: State
+    policy: ReadPolicy
+    should_stop: Callable[[], bool]
+    progress: Progress
+    looked_at: dict[str, str | None]
+    indexed: int = 0
+    removed: int = 0
+    skipped: int = 0
+    """Files and rows passed over in this pass."""
+    skipped_lines: int = 0
+    cloud_alerts: int = 0
+    complete: bool = True
+    errors: list[str] = field(default_factory=list)
+    _unreachable: list[str] = field(default_factory=list)
+
+    @property
+    def tags(self) -> list[str]:
+        return list(self.source.options.get("extra_tags", ()))
+
+    def must_stop(self) -> bool:
+        self.complete = self.complete and not self.should_stop()
+        return not self.complete
+
+    def fail(self, path: str, reason: object) -> None:
+        detail = reason.strerror if isinstance(reason, OSError) and reason.strerror else reason
+        message = str(detail) if path in str(detail) else f"{shorten(path)}: {detail}"
+        self.errors.append(storable(message))
+
+    def may_read(self, path: str) -> bool:
+        allowed = self.policy.refusal(path) is None
+        self.skipped += not allowed
+        return allowed
+
+    def found_secrets(self, path: str, families: Iterable[str]) -> None:
+        places, now = self.context.places, self.context.now()
+        self.cloud_alerts += report_cloud_secrets(places, path, families, now)
+
+    def check_roots(self, roots: Iterable[str]) -> None:
+        """A folder that was there and is not any more is an error, never a deletion."""
+        present = {root for root in roots if os.path.isdir(root)}
+        self.state.roots = sorted({*self.state.roots, *present})
+        for root in self.state.roots:
+            if not os.path.isdir(root):
+                self.looked_at[root] = None
+                self._unreachable.append(root)
+                self.fail(
+                    root,
+                    "is unreachable; its entries are kept. Bring it back, or remove the source",
+                )
+
+    def list_files(self, globs: Iterable[tuple[str, list[str]]]) -> dict[str, os.stat_result]:
+        """The files matching (glob, patterns inside the folders that it matches) pairs."""
+        listing = Listing(self.must_stop, looked_at=self.looked_at)
+        for pattern, within in globs:
+            listing.add(pattern, within)
+        for path, reason in listing.unreadable.items():
+            self._unreachable.append(path)
+            self.fail(path, reason)
+        return listing.files
+
+    def is_deleted(self, path: str) -> bool:
+        """Whether a file that was not listed is really gone, and not merely out of reach."""
+        return not any(is_inside(path, folder) for folder in self._unreachable)
+
+
+def storable(text: str) -> str:
+    """A path or message as it may be stored: masked, and with stray bytes spelt out."""
+    return mask(well_formed(text.encode("utf-8", "backslashreplace").decode())).text

@@ -1,0 +1,89 @@
+"""From a reader's turn to a stored one: without our own output, masked, capped and placed."""
+
+import functools
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from gardener_mcp import limits
+from gardener_mcp.framing import without_frames
+from gardener_mcp.paths import is_inside
+from gardener_mcp.policy.checks import well_formed
+from gardener_mcp.policy.secrets import mask
+from gardener_mcp.projects import project_of_turn
+from gardener_mcp.sources.sweep import storable
+from gardener_mcp.sources.transcripts import Turn
+from gardener_mcp.store.rows import to_json
+from gardener_mcp.store.turns import TurnRow
+
+
+class Exclusions:
+    """The folders of `exclude_projects`."""
+
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self.folders = sorted(
+            {form for path in folders for form in (str(path), os.path.realpath(path))}
+        )
+
+    def covers(self, cwd: str | None, project: str | None) -> bool:
+        places = [place for place in (cwd, project) if place and self.folders]
+        if places and cwd and os.path.isabs(cwd) and "\0" not in cwd:
+            places.append(os.path.realpath(cwd))
+        return any(is_inside(place, folder) for place in places for folder in self.folders)
+
+    def covers_memory(self, path: str) -> bool:
+        """Claude Code keeps a project's memory in a folder named after its path, in hyphens."""
+        slugs = [re.sub(r"[^A-Za-z0-9]", "-", folder) + "-" for folder in self.folders]
+        return any(f"{part}-".startswith(slug) for slug in slugs for part in path.split(os.sep))
+
+
+class RowMaker:
+    def __init__(self, source_id: str, exclusions: Exclusions) -> None:
+        self._prefix = f"observed/{source_id}/"
+        self._exclusions = exclusions
+        self._locate = functools.lru_cache(1024)(self._located)
+        self._label = functools.lru_cache(1024)(lambda text: storable(text)[:200])
+        self.families: dict[str, None] = {}
+        """The kinds of secret masked so far; the caller clears it."""
+
+    def row(self, turn: Turn, fallback_time: str) -> TurnRow | None:
+        """None for a turn that is excluded, or that only repeats our own output."""
+        cwd, project, excluded = self._locate(turn.cwd)
+        if excluded or not (text := without_frames(turn.text)):
+            return None
+        text, families = mask(well_formed(text))
+        if families:
+            self.families |= dict.fromkeys(families)
+        if len(text) > limits.TURN_CHARS:
+            text = _capped(text)
+        key = hashlib.blake2b(turn.key.encode("utf-8", "surrogatepass"), digest_size=8)
+        place = turn.place and {name: storable(value) for name, value in turn.place.items()}
+        return TurnRow(
+            self._prefix + key.hexdigest(),
+            self._label(turn.role),
+            text,
+            self._label(turn.session),
+            turn.time or fallback_time,
+            cwd,
+            project,
+            turn.line,
+            to_json({"source_ref": place}) if place else "{}",
+            turn.provisional,
+        )
+
+    def _located(self, cwd: str | None) -> tuple[str | None, str | None, bool]:
+        if not cwd:
+            return None, None, False
+        cwd = well_formed(cwd[:4_096])
+        project = project_of_turn(cwd)
+        return storable(cwd), project, self._exclusions.covers(cwd, project)
+
+
+def _capped(text: str) -> str:
+    """Keep the start and the end: a long paste usually has its question at one of them."""
+    tail = limits.TURN_CHARS // 5
+    head = limits.TURN_CHARS - tail - 100
+    cut = f"\n[{len(text) - head - tail:,} characters left out; the transcript has them]\n"
+    return text[:head] + cut + text[-tail:]
