@@ -1,0 +1,1 @@
+"""Keeping the index fresh while servers run: one of them hosts one worker process."""
