@@ -1,1 +1,64 @@
-"""One local, searchable memory that all of a person's AI agents share."""
+"""One local, searchable memory that all of a person's AI agents share.
+
+The names in `__all__` are the public interface; the modules below this package are not.
+"""
+
+from typing import TYPE_CHECKING
+
+from gardener_mcp.errors import (
+    ConfigError,
+    ConflictError,
+    GardenerError,
+    InvalidInputError,
+    NotFoundError,
+    RefusedError,
+    SourceError,
+    StoreError,
+)
+from gardener_mcp.version import __version__
+
+if TYPE_CHECKING:
+    from gardener_mcp.core import Gardener
+    from gardener_mcp.files.report import SyncReport
+    from gardener_mcp.models import (
+        Consolidation,
+        Entry,
+        Hit,
+        Hits,
+        Refresh,
+        RunResult,
+        Source,
+        Status,
+    )
+
+__all__ = [
+    "ConfigError",
+    "ConflictError",
+    "Consolidation",
+    "Entry",
+    "Gardener",
+    "GardenerError",
+    "Hit",
+    "Hits",
+    "InvalidInputError",
+    "NotFoundError",
+    "Refresh",
+    "RefusedError",
+    "RunResult",
+    "Source",
+    "SourceError",
+    "Status",
+    "StoreError",
+    "SyncReport",
+    "__version__",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Load on first use, so that a child process pays only for the modules that it needs."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    module = {"Gardener": "core", "SyncReport": "files.report"}.get(name, "models")
+    return getattr(import_module(f"{__name__}.{module}"), name)

@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+from gardener_mcp import Gardener
+from gardener_mcp.context import Caller, make_context
+
 AGENT_HOME_VARIABLES = (
     "CLAUDE_CONFIG_DIR",
     "CLAUDE_PROJECT_DIR",
@@ -35,3 +38,17 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def data_dir(home):
     return home.parent / "data"
+
+
+@pytest.fixture
+def garden(home):
+    with Gardener() as opened:
+        yield opened
+
+
+@pytest.fixture
+def context(home):
+    """The owner's context, for calling an operation directly."""
+    opened = make_context(Caller(author="owner", is_owner=True))
+    yield opened
+    opened.store.close()

@@ -1,0 +1,3 @@
+from gardener_mcp.cli.main import main
+
+main()

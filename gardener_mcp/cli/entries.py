@@ -1,0 +1,189 @@
+"""The commands find, get, put, history and forget."""
+
+import sys
+from typing import Any
+
+import click
+
+from gardener_mcp import describe, detail
+from gardener_mcp.cli.shell import (
+    Shell,
+    json_option,
+    project_filter,
+    project_option,
+    report,
+    say,
+    say_json,
+    tags_option,
+    text_or_stdin,
+    warn,
+)
+from gardener_mcp.entries import reading
+from gardener_mcp.models import Entry, Hits
+from gardener_mcp.projects import label
+from gardener_mcp.sources.refresh import catch_up
+
+
+class FreeText(click.Command):
+    """A command whose words may start with a hyphen, as in `find deploy -staging`."""
+
+    ignore_unknown_options = True
+
+    def get_help_option_names(self, ctx: click.Context) -> list[str]:
+        return ["--help"]  # With -h, click would pick the h out of -hotfix.
+
+
+def show_hits(hits: Hits, as_json: bool, *, whole: bool = False) -> None:
+    if as_json:
+        say_json(hits)
+    else:
+        for hit in hits:
+            text = describe.clip(describe.titled(hit), 900) if whole else hit.snippet
+            say(hit.name, bold=True)
+            say(f"  {describe.origin(hit)}", dim=True)
+            say(f"  {text}", "")
+        if not hits:
+            say("No hits.")
+    warn(*hits.notices)
+
+
+def show_written(entry: Entry, as_json: bool) -> None:
+    line = f"Stored {entry.name} ({entry.type}, revision {entry.revision}, {label(entry.project)})."
+    report(entry, as_json, [line])
+
+
+@click.command(cls=FreeText)
+@click.argument("words", nargs=-1)
+@click.option("--type", metavar="TYPE", help="Only this type, such as lesson, task or observed.")
+@click.option("--source", metavar="ID", help="Only this source.")
+@project_filter
+@tags_option
+@click.option("--since", metavar="WHEN", help="From an ISO date or time, today, yesterday or 7d.")
+@click.option("--until", metavar="WHEN", help="Up to this date or time.")
+@click.option("--limit", default=10, help="How many to show, up to 100.")
+@click.option("--offset", default=0, help="How many hits to skip.")
+@json_option
+@click.pass_obj
+def find(shell: Shell, /, words: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Search notes, memories, tasks, files and conversations.
+
+    With no words, it lists the newest entries.
+
+    \b
+    Examples:
+      gardener-mcp find how did we fix the login bug
+      gardener-mcp find '"connection pool" -staging' --source codex --since 7d
+    """
+    catch_up(shell.context)
+    hits = shell.garden.find(" ".join(words), **options)
+    show_hits(hits, as_json)
+    # A mistyped option becomes a search word; say so, or the filter would seem to have applied.
+    if flags := [word for word in words if word.startswith("--") and len(words) > 1]:
+        warn(f"{flags[0]} is no option of find, so it was searched for as text.")
+    if hits.more and not as_json:
+        warn(f"More with --offset {options['offset'] + len(hits)}.")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--revision", type=int, help="An earlier revision.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="The character to start at.")
+@click.option("--context", "each_side", default=2, help="Turns shown on each side of a turn.")
+@json_option
+@click.pass_obj
+def get(
+    shell: Shell, name: str, revision: int | None, offset: int, each_side: int, as_json: bool
+) -> None:
+    """Show one entry.
+
+    Its text goes to standard output, and the lines about it to standard error.
+
+    \b
+    Examples:
+      gardener-mcp get deploy-steps
+      gardener-mcp get deploy-steps --revision 2 > old.md
+    """
+    entry = reading.require(shell.context, name, revision)
+    if as_json:
+        say_json(entry)
+        return
+    before, after = detail.neighbours(shell.context, entry, each_side)
+    text = detail.body(shell.context, entry, is_current=revision is None)[offset:]
+    say(*detail.header_lines(shell.context, entry), "", err=True, dim=True)
+    say(*(detail.turn_line(turn, 600) + "\n" for turn in before), dim=True)
+    if sys.stdout.isatty():
+        say(text.replace("\r\n", "\n").removesuffix("\n"))
+    else:
+        click.echo(text.encode(), nl=not text.endswith("\n"))
+    say(*("\n" + detail.turn_line(turn, 600) for turn in after), dim=True)
+
+
+@click.command()
+@click.argument("name")
+@click.argument("text", required=False)
+@click.option("--type", metavar="TYPE", help="The entry's type. A new one is knowledge.")
+@tags_option
+@click.option("--meta", metavar="JSON", help="Fields to merge in; null deletes one.")
+@click.option("--pinned/--no-pinned", default=None, help="Show it in every brief.")
+@project_option
+@click.option("--append", is_flag=True, help="Add the text at the end.")
+@click.option("--if-revision", type=int, help="Refuse unless it is at this revision.")
+@json_option
+@click.pass_obj
+def put(shell: Shell, /, name: str, text: str | None, as_json: bool, **options: Any) -> None:
+    """Create an entry, or change the fields given.
+
+    A TEXT of - reads standard input.
+
+    \b
+    Examples:
+      gardener-mcp put deploy-steps "Tag, wait for CI, promote." --tags ops
+      gardener-mcp put word-count - --type tool < word-count.md
+    """
+    show_written(shell.garden.put(name, text_or_stdin(text), **options), as_json)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--restore", type=int, metavar="REVISION", help="Make this revision current again.")
+@json_option
+@click.pass_obj
+def history(shell: Shell, name: str, restore: int | None, as_json: bool) -> None:
+    """Show how an entry changed, or go back to a revision.
+
+    \b
+    Examples:
+      gardener-mcp history deploy-steps
+      gardener-mcp history deploy-steps --restore 2
+    """
+    if restore is not None:
+        show_written(shell.garden.revert(name, restore), as_json)
+        return
+    revisions = shell.garden.history(name)
+    if as_json:
+        say_json(revisions)
+        return
+    for new, old in zip(revisions, [*revisions[1:], None], strict=True):
+        say(f"revision {new.revision} | {describe.origin(new)}", bold=True)
+        for line in describe.revision_diff(old, new) if old else new.content.split("\n"):
+            say(f"  {line}", fg={"+": "green", "-": "red"}.get(line[:1]) if old else None)
+    if shell.garden.get(name) is None:
+        warn(str(reading.not_found(shell.context, name)))
+
+
+@click.command()
+@click.argument("name")
+@click.option("--undo", is_flag=True, help="Bring it back from the trash.")
+@json_option
+@click.pass_obj
+def forget(shell: Shell, name: str, undo: bool, as_json: bool) -> None:
+    """Move an entry to the trash. Only purge erases.
+
+    \b
+    Examples:
+      gardener-mcp forget old-plan
+      gardener-mcp forget old-plan --undo
+    """
+    entry = shell.garden.forget(name, undo)
+    moved = f"Moved {entry.name} to the trash; --undo brings it back."
+    report(entry, as_json, [f"Restored {entry.name}." if undo else moved])

@@ -1,0 +1,134 @@
+"""What all commands share: the owner's store, safe printing, questions and progress."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gardener_mcp.context import Caller, Context, make_context
+from gardener_mcp.describe import escape_controls
+from gardener_mcp.errors import RefusedError
+from gardener_mcp.policy.secrets import mask, mask_json
+from gardener_mcp.projects import current_project
+
+if TYPE_CHECKING:
+    from gardener_mcp.core import Gardener
+
+
+class Shell:
+    def __init__(self, data_dir: str | None) -> None:
+        self._data_dir = data_dir
+        self._contexts: list[Context] = []
+
+    def open(self, *, read_only: bool = False) -> Context:
+        """A context for the owner, closed when the command ends."""
+        owner = Caller(author="cli", is_owner=True, project=current_project())
+        self._contexts.append(make_context(owner, data_dir=self._data_dir, read_only=read_only))
+        return self._contexts[-1]
+
+    @functools.cached_property
+    def context(self) -> Context:
+        return self.open()
+
+    @property
+    def garden(self) -> "Gardener":
+        from gardener_mcp.core import garden_over
+
+        return garden_over(self.context)
+
+    def close(self) -> None:
+        for context in self._contexts:
+            context.store.close()
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
+tags_option = click.option("--tags", metavar="A,B", help="Tags, separated by commas.")
+project_option = click.option(
+    "--project", metavar="PATH", help='A repository, or "global". Default: the current one.'
+)
+project_filter = click.option(
+    "--project", metavar="PATH", help="Only this repository and global entries."
+)
+
+
+def say(*lines: str, err: bool = False, **style: Any) -> None:
+    """Print text that may be anyone's: masked, and unable to steer the terminal."""
+    for line in lines:
+        text = escape_controls(mask(line).text)
+        click.echo(click.style(text, **style) if style else text, err=err)
+
+
+def warn(*lines: str) -> None:
+    """Notices and errors go to stderr, so that stdout stays data."""
+    say(*lines, err=True)
+
+
+def say_json(value: object) -> None:
+    plain = json.loads(json.dumps(value, default=_plain))
+    text = json.dumps(mask_json(plain)[0], indent=2, ensure_ascii=not sys.stdout.isatty())
+    click.echo(text)
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return {name: item for name, item in fields.items() if item or name != "notices"}
+
+
+def report(value: Any, as_json: bool, lines: Iterable[str]) -> None:
+    """Print a result as JSON or as these lines, and then its notices."""
+    if as_json:
+        say_json(value)
+    else:
+        say(*lines)
+    warn(*getattr(value, "notices", ()))
+
+
+def text_or_stdin(text: str | None) -> str | None:
+    """`-` stands for standard input, in whatever encoding it comes."""
+    if text != "-":
+        return text
+    from gardener_mcp.extract.plain import decode_text
+
+    return decode_text(sys.stdin.buffer.read())
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Returns only if the owner agrees."""
+    if yes:
+        return
+    try:
+        if click.confirm(question, err=True):
+            return
+    except click.Abort:
+        warn("")
+    raise RefusedError("Nothing was changed. Answer y, or pass --yes, to go ahead.")
+
+
+@contextlib.contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """Yields a function of (label, done, total) that draws a bar per label on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress, TaskID
+
+    bars: dict[str, TaskID] = {}
+    with Progress(console=Console(stderr=True), transient=True) as display:
+
+        def update(label: str, done: int, total: int) -> None:
+            if label not in bars:
+                bars[label] = display.add_task(escape(label))
+            display.update(bars[label], completed=done, total=total)
+
+        yield update

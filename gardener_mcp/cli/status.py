@@ -1,0 +1,36 @@
+"""The command status."""
+
+import click
+
+from gardener_mcp.cli.shell import Shell, json_option, report
+from gardener_mcp.describe import source_lines
+from gardener_mcp.paths import shorten
+from gardener_mcp.projects import label
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def status(shell: Shell, as_json: bool) -> None:
+    """Show where the store is, what it holds and how its sources stand.
+
+    \b
+    Examples:
+      gardener-mcp status
+    """
+    state = shell.garden.status()
+    counts = ", ".join(f"{number:,} {kind}" for kind, number in state.entries.items() if number)
+    facts = {
+        "Version": state.version,
+        "Data": f"{shorten(state.data_dir)} ({state.disk_bytes / 1e6:,.1f} MB)",
+        "Config": shorten(state.config),
+        "Garden": shorten(state.home),
+        "Project": label(state.project),
+        "Entries": f"{counts or 'none'}; {state.trash:,} in the trash",
+        "Approved": ", ".join(state.allowed_tools) or "no tools",
+        "Semantic": state.semantic,
+        "Sources": str(len(state.sources) or "none; `gardener-mcp setup` adds your agents"),
+    }
+    lines = [f"{title:9} {value}" for title, value in facts.items()]
+    lines += [f"  {line}" for source in state.sources for line in source_lines(source)]
+    report(state, as_json, [*lines, *(f"Problem: {problem}" for problem in state.problems)])

@@ -1,0 +1,261 @@
+"""The facade that Python programs, the CLI and the MCP server all call. It only delegates."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from gardener_mcp import brief, memory, tasks
+from gardener_mcp.context import Caller, Context, make_context
+from gardener_mcp.entries import reading, trash, writing
+from gardener_mcp.models import Consolidation, Entry, Hits, Refresh, RunResult, Source, Status
+from gardener_mcp.paths import PathLike
+from gardener_mcp.policy.checks import Names
+from gardener_mcp.search import engine
+from gardener_mcp.sources import refresh, registry
+
+if TYPE_CHECKING:
+    from gardener_mcp.files.report import SyncReport
+
+
+class Gardener:
+    """The store, as its owner. Safe to share between threads; close it, or use `with`.
+
+    Writes are global unless `project` is given. Every failure is a `GardenerError`.
+    """
+
+    def __init__(self, home: PathLike | None = None, data_dir: PathLike | None = None) -> None:
+        self._context = make_context(Caller(author="python", is_owner=True), home, data_dir)
+        self._context.store.user.open()
+
+    @classmethod
+    def _over(cls, context: Context) -> Self:
+        """For the other doors, which know their caller and open the store on first use."""
+        garden = cls.__new__(cls)
+        garden._context = context
+        return garden
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._context.store.close()
+
+    def find(
+        self,
+        query: str | None = None,
+        type: Names | None = None,
+        limit: int = 10,
+        with_snippets: bool = True,
+        source: Names | None = None,
+        *,
+        project: PathLike | None = None,
+        tags: Names | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        offset: int = 0,
+    ) -> Hits:
+        """Search everything; with no query, list newest first. Hits always have snippets."""
+        filters: dict[str, Any] = {"type": type, "source": source, "project": project}
+        filters |= {"tags": tags, "since": since, "until": until}
+        hits = engine.find(self._context, query, limit=limit, offset=offset, **filters)
+        return hits.noting(*refresh.freshness_notices(self._context))
+
+    def get(self, name: str, revision: int | None = None) -> Entry | None:
+        """The entry, or one of its revisions; None for an unknown name."""
+        return reading.get(self._context, name, revision)
+
+    def put(
+        self,
+        name: str,
+        content: str | None = None,
+        type: str | None = None,
+        tags: Names | None = None,
+        meta: Mapping[str, Any] | None = None,
+        pinned: bool | None = None,
+        *,
+        project: PathLike | None = None,
+        append: bool = False,
+        if_revision: int | None = None,
+    ) -> Entry:
+        """Create an entry, or change the fields given. `meta` merges; None deletes a key."""
+        options: dict[str, Any] = {"project": project, "append": append, "if_revision": if_revision}
+        return writing.put(self._context, name, content, type, tags, meta, pinned, **options)
+
+    def forget(self, name: str, undo: bool = False) -> Entry:
+        """Move an entry to the trash, or with `undo` bring it back."""
+        return (trash.restore if undo else trash.forget)(self._context, name)
+
+    def history(self, name: str) -> list[Entry]:
+        """Every revision, newest first."""
+        return reading.history(self._context, name)
+
+    def revert(self, name: str, revision: int) -> Entry:
+        """Make an earlier revision current again, as a new revision."""
+        return writing.revert(self._context, name, revision)
+
+    def memo(
+        self,
+        text: str,
+        tags: Names | None = None,
+        *,
+        kind: str = "memo",
+        title: str | None = None,
+        severity: str | None = None,
+        pinned: bool | None = None,
+        project: PathLike | None = None,
+        replaces: Names | None = None,
+    ) -> Entry:
+        """Remember something under a generated name. An exact repeat is not stored twice."""
+        options: dict[str, Any] = {"title": title, "severity": severity, "tags": tags}
+        options |= {"pinned": pinned, "project": project, "replaces": replaces}
+        return memory.remember(self._context, text, kind, **options)
+
+    def lesson(
+        self,
+        title: str,
+        content: str = "",
+        severity: str | None = None,
+        tags: Names | None = None,
+        **options: Any,
+    ) -> Entry:
+        """A memo of kind lesson, by default of medium severity. Takes `memo`'s options."""
+        return self.memo(content, tags, kind="lesson", title=title, severity=severity, **options)
+
+    def session_end(self, summary: str, **options: Any) -> Entry:
+        """A session report; at most once a day it also consolidates. Takes `memo`'s options."""
+        return self.memo(summary, kind="session", **options)
+
+    def recall(self, query: str, limit: int = 5, *, project: PathLike | None = None) -> Hits:
+        """Search memos, lessons and session reports, and strengthen those returned."""
+        return memory.recall(self._context, query, limit, project=project)
+
+    def consolidate(self) -> Consolidation:
+        """Let unpinned memories lose weight. Nothing is deleted."""
+        return memory.consolidate(self._context)
+
+    def brief(self, project: PathLike | None = None) -> str:
+        """Tasks, memories and the latest conversation of a project, in 2,000 characters."""
+        return brief.brief(self._context, project)
+
+    def task(
+        self,
+        name: str,
+        content: str | None = None,
+        priority: str | None = None,
+        due: str | date | None = None,
+        tags: Names | None = None,
+        *,
+        status: str | None = None,
+        blocked_by: Names | None = None,
+        note: str | None = None,
+        take_over: bool = False,
+        project: PathLike | None = None,
+    ) -> Entry:
+        """Create a task, or change the fields given. An empty string clears a field."""
+        options: dict[str, Any] = {"status": status, "blocked_by": blocked_by, "note": note}
+        options |= {"take_over": take_over, "project": project}
+        return tasks.save(self._context, name, content, priority, due, tags, **options)
+
+    def tasks(
+        self,
+        status: Names | None = None,
+        *,
+        project: PathLike | None = None,
+        priority: str | None = None,
+        tags: Names | None = None,
+    ) -> list[Entry]:
+        """Tasks by priority and due date, finished ones last."""
+        return tasks.listing(self._context, status, project=project, priority=priority, tags=tags)
+
+    def task_status(self, name: str, status: str, *, note: str | None = None) -> Entry:
+        """Change the status of an existing task."""
+        return tasks.set_status(self._context, name, status, note)
+
+    def task_done(self, name: str, *, note: str | None = None) -> Entry:
+        """Finish an existing task."""
+        return self.task_status(name, "done", note=note)
+
+    def run(
+        self, name: str, input: Mapping[str, Any] | None = None, confirm: bool = False
+    ) -> RunResult:
+        """Run an approved tool. A refusal raises; a tool that fails gives `ok` false."""
+        from gardener_mcp.run.gate import run
+
+        return run(self._context, name, input, confirm=confirm)
+
+    def allow(self, name: str, digest: str | None = None) -> Entry:
+        """Approve a tool as it is now; with `digest` ("sha256:..."), only if it has that hash."""
+        from gardener_mcp.run.approvals import allow
+
+        return allow(self._context, name, digest)
+
+    def deny(self, name: str) -> bool:
+        """Withdraw a tool's approval; False if it had none."""
+        from gardener_mcp.run.approvals import deny
+
+        return deny(self._context, name)
+
+    def absorb(
+        self,
+        file_path: PathLike,
+        *,
+        name: str | None = None,
+        move: bool = False,
+        tags: Names | None = None,
+        project: PathLike | None = None,
+    ) -> Entry:
+        """Store a file's exact bytes and its text. The original stays unless `move`."""
+        from gardener_mcp.files.absorb import absorb
+
+        return absorb(self._context, file_path, name=name, move=move, tags=tags, project=project)
+
+    def materialize(self, name: str, dest: PathLike | None = None) -> Path:
+        """Write an entry as a file into `dest`, by default the garden's `.output/`."""
+        from gardener_mcp.files.materialize import materialize
+
+        return materialize(self._context, name, dest)
+
+    def observe(self, directory: PathLike | None = None) -> list[Entry]:
+        """Index the text of the garden's files, which stay where they are."""
+        from gardener_mcp.files.sync import observe
+
+        return observe(self._context, directory)
+
+    def sync(self, *, dry_run: bool = False) -> SyncReport:
+        """Absorb and observe the garden, as the config's `mode` says."""
+        from gardener_mcp.files.sync import sync
+
+        return sync(self._context, dry_run=dry_run)
+
+    def observe_source_add(self, source_id: str, kind: str | None = None, **options: Any) -> Source:
+        """Register a source, or with no kind the preset of that name. Nothing is read yet."""
+        return registry.add(self._context, source_id, kind, options)
+
+    def observe_source_list(self) -> dict[str, Source]:
+        """The sources by id."""
+        return {source.id: source for source in registry.listing(self._context)}
+
+    def observe_source_remove(self, source_id: str) -> Source:
+        """Stop reading a source. Its entries stay."""
+        return registry.remove(self._context, source_id)
+
+    def observe_sources(self, source_id: str | None = None) -> dict[str, Refresh]:
+        """Read what is new in one source, or in all."""
+        return refresh.refresh(self._context, source_id)
+
+    def status(self) -> Status:
+        """Where the store is, what it holds and what needs attention."""
+        from gardener_mcp.status import status
+
+        return status(self._context)
+
+
+def garden_over(context: Context) -> Gardener:
+    """The facade for a door's own caller."""
+    return Gardener._over(context)

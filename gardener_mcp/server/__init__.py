@@ -1,0 +1,1 @@
+"""The MCP door: it parses calls, passes them to the core and renders replies for a model."""

@@ -1,0 +1,122 @@
+"""The MCP server: who is calling, which tools they get, and one path for every call."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import anyio.to_thread
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server.mcpserver import Context as McpContext
+from mcp.server.mcpserver import MCPServer
+from mcp.types import CallToolResult, TextContent, Tool
+
+from gardener_mcp.context import Caller, Context
+from gardener_mcp.describe import clip
+from gardener_mcp.entries import claims
+from gardener_mcp.errors import GardenerError, InvalidInputError, StoreError
+from gardener_mcp.policy.checks import shown
+from gardener_mcp.server import guidance
+from gardener_mcp.server.entry_tools import FIND, FORGET, GET, PUT
+from gardener_mcp.server.file_tool import FILE
+from gardener_mcp.server.memory_tools import MEMO, RECALL, TASK
+from gardener_mcp.server.owner_gated_tools import OBSERVE_SOURCE, RUN
+from gardener_mcp.server.replies import sendable
+from gardener_mcp.server.resources import add_resources_and_prompts
+from gardener_mcp.server.spec import Call, ToolSpec
+from gardener_mcp.version import __version__
+
+TOOLS = (FIND, GET, PUT, RUN, MEMO, RECALL, TASK, OBSERVE_SOURCE, FORGET, FILE)
+
+Request = ServerRequestContext[Any, Any]
+Identify = Callable[[Request], Caller]
+"""Says who sent a request, or raises GardenerError. It may block."""
+
+_T = TypeVar("_T")
+_log = logging.getLogger("gardener_mcp")
+_request: ContextVar[Request] = ContextVar("request")
+
+
+def client_name(request: Request) -> str:
+    hello = request.session.client_params
+    return (
+        clip(sendable(hello.client_info.name), 60) if hello and hello.client_info.name else "agent"
+    )
+
+
+class GardenerServer(MCPServer[None]):
+    """Tools are declared as data, because the SDK's own would drop unknown arguments silently."""
+
+    def __init__(self, context: Context, identify: Identify) -> None:
+        super().__init__(
+            "gardener",
+            version=__version__,
+            instructions=guidance.INSTRUCTIONS,
+            log_level=None,
+            subscriptions=False,
+            middleware=[_remember_request],
+        )
+        self._context = context
+        self._identify = identify
+        self._tools = {
+            tool.name: tool for tool in TOOLS if tool.scope == "read" or not context.store.read_only
+        }
+        self.calls_in_flight: set[Call] = set()
+        add_resources_and_prompts(self, self._perform)
+
+    async def list_tools(self) -> list[Tool]:
+        return [tool.listing() for tool in self._tools.values()]
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: McpContext[None, Any] | None = None
+    ) -> CallToolResult:
+        failed = True
+        try:
+            tool = self._tool(name)
+            text = await self._perform(lambda call: tool.call(call, arguments))
+            failed = False
+        except GardenerError as error:
+            text = str(error)
+        except Exception as error:
+            _log.exception("The tool %s failed", name)
+            text = (
+                f"{name} failed unexpectedly ({type(error).__name__}). Try once more; if it "
+                "persists, ask the user to run `gardener-mcp doctor`."
+            )
+        return CallToolResult(content=[TextContent(text=sendable(text))], is_error=failed)
+
+    async def _perform(self, work: Callable[[Call], _T]) -> _T:
+        """Do blocking work as the request's caller, in a thread that is told of a cancellation."""
+        request = _request.get()
+        cancelled = threading.Event()
+
+        def in_thread() -> _T:
+            call = Call(self._context.acting_as(self._identify(request)), cancelled)
+            self.calls_in_flight.add(call)
+            try:
+                with contextlib.suppress(StoreError):
+                    claims.renew(call.context)
+                return work(call)
+            finally:
+                self.calls_in_flight.discard(call)
+
+        try:
+            return await anyio.to_thread.run_sync(in_thread, abandon_on_cancel=True)
+        finally:
+            cancelled.set()
+
+    def _tool(self, name: str) -> ToolSpec:
+        if name not in self._tools:
+            mode = "This read-only server" if self._context.store.read_only else "This server"
+            raise InvalidInputError(
+                f"{mode} has no tool {shown(name)}. Its tools are {', '.join(self._tools)}."
+            )
+        return self._tools[name]
+
+
+async def _remember_request(ctx: Request, call_next: CallNext) -> HandlerResult:
+    """The SDK gives no request to a completion or a fixed resource, and they need their caller."""
+    _request.set(ctx)
+    return await call_next(ctx)

@@ -1,0 +1,135 @@
+"""The tools find, get, put and forget."""
+
+from typing import Any
+
+from gardener_mcp.describe import count
+from gardener_mcp.entries import reading
+from gardener_mcp.framing import frame
+from gardener_mcp.models import TYPES, WRITTEN_TYPES
+from gardener_mcp.policy.checks import check_number
+from gardener_mcp.server import replies
+from gardener_mcp.server.spec import Argument, Call, ToolSpec
+
+TAGS = Argument("array")
+PROJECT = Argument("string", 'Repository path or "global"; default: current')
+PROJECT_FILTER = Argument("string", "Only this repository and global entries")
+
+
+def _find(call: Call, offset: int = 0, **arguments: Any) -> str:
+    hits = call.garden.find(offset=offset, **arguments)
+    said = replies.notices(hits.notices)
+    if not hits:
+        advice = (
+            "That was the last page." if offset else "Try other or fewer words, or drop a filter."
+        )
+        return replies.lines(f"No hits. {advice}", said)
+    blocks = replies.fitting([replies.hit_block(hit, hit.snippet) for hit in hits], said)
+    has_more = hits.more or len(blocks) < len(hits)
+    more = f" More with offset={offset + len(blocks)}." if has_more else ""
+    closing = f"{count(len(blocks), 'hit')}. Read one whole with get.{more}"
+    return replies.lines(frame("\n".join(blocks)), closing, said)
+
+
+def _get(
+    call: Call, name: str, offset: int = 0, revision: int | None = None, context: int = 2
+) -> str:
+    check_number(offset, "offset", 0)
+    entry = reading.require(call.context, name, revision)
+    current = call.garden.get(name) if revision else entry
+    is_current = current is not None and current.revision == entry.revision
+    page = replies.entry_page(call.context, entry, offset, context, is_current=is_current)
+    if is_current:
+        return page
+    now = f"The current revision is {current.revision}" if current else "The entry is in the trash"
+    return f"{page}\n{now}. To go back to this text, put it again."
+
+
+def _put(call: Call, **arguments: Any) -> str:
+    entry = call.garden.put(**arguments)
+    if entry.type != "tool":
+        return replies.written(entry)
+    from gardener_mcp.run.approvals import Approval, approval_of
+
+    if approval_of(call.context, entry) is not Approval.APPROVED:
+        entry = entry.noting("It can run once the owner approves it with `gardener-mcp allow`.")
+    return replies.written(entry)
+
+
+def _forget(call: Call, name: str, undo: bool = False) -> str:
+    entry = call.garden.forget(name, undo)
+    if undo:
+        return f"Restored {entry.name}."
+    moved = f"Moved {entry.name} to the trash; undo=true brings it back."
+    return replies.lines(moved, replies.notices(entry.notices))
+
+
+FIND = ToolSpec(
+    name="find",
+    description=(
+        "Search the user's notes, memories, tasks, files, tools and past conversations with any "
+        "AI agent. Use it before asking the user to repeat something, or when earlier work may "
+        'bear on yours. Takes a question or keywords, "phrase", -word, prefix*. '
+        "No query lists newest first."
+    ),
+    arguments={
+        "query": Argument("string"),
+        "type": Argument("string", "observed = conversations and indexed notes", TYPES),
+        "source": Argument("string", "Source id, e.g. codex"),
+        "project": PROJECT_FILTER,
+        "tags": TAGS,
+        "since": Argument("string", "ISO date or time, today, yesterday, 7d"),
+        "until": Argument("string"),
+        "limit": Argument("integer", "Default 10, up to 100"),
+        "offset": Argument("integer"),
+    },
+    handler=_find,
+    scope="read",
+)
+
+GET = ToolSpec(
+    name="get",
+    description=(
+        "Read one entry whole, by the name that find, recall or task showed. A conversation turn "
+        "comes with the turns around it, a task with its notes and hand-over."
+    ),
+    arguments={
+        "name": Argument("string"),
+        "offset": Argument("integer", "Character to continue from"),
+        "revision": Argument("integer", "An earlier revision"),
+        "context": Argument("integer", "Turns on each side, default 2"),
+    },
+    required=("name",),
+    handler=_get,
+    scope="read",
+)
+
+PUT = ToolSpec(
+    name="put",
+    description=(
+        "Create or update a named entry: lasting reference text, a how-to or a tool. Changes only "
+        "the fields given and keeps the old revision. For a quick fact, use memo."
+    ),
+    arguments={
+        "name": Argument("string", "Short and unique, e.g. deploy-steps"),
+        "content": Argument("string", "Markdown"),
+        "type": Argument("string", "Default knowledge", WRITTEN_TYPES),
+        "tags": TAGS,
+        "meta": Argument("object", "Merged by key; null deletes one"),
+        "pinned": Argument("boolean", "Show in every brief"),
+        "project": PROJECT,
+        "append": Argument("boolean", "Add content at the end"),
+        "if_revision": Argument("integer", "Refuse if it has changed since"),
+    },
+    required=("name",),
+    handler=_put,
+    scope="write",
+)
+
+FORGET = ToolSpec(
+    name="forget",
+    description="Move a wrong or unwanted entry to the trash. Reversible with undo.",
+    arguments={"name": Argument("string"), "undo": Argument("boolean")},
+    required=("name",),
+    handler=_forget,
+    scope="write",
+)

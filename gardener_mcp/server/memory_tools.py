@@ -1,0 +1,156 @@
+"""The tools memo, recall and task."""
+
+from typing import Any
+
+from gardener_mcp import memory, tasks, weights
+from gardener_mcp.describe import clip, count, titled
+from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES
+from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.framing import frame
+from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR, Entry, Hit
+from gardener_mcp.projects import label
+from gardener_mcp.server import replies
+from gardener_mcp.server.entry_tools import PROJECT, PROJECT_FILTER, TAGS
+from gardener_mcp.server.spec import Argument, Call, ToolSpec
+
+_WHOLE_MEMORY_CHARS = 900
+_TASK_FILTERS = ("status", "priority", "tags", "project")
+
+
+def _memo(call: Call, **arguments: Any) -> str:
+    entry = call.garden.memo(**arguments)
+    may_read = "read" in call.context.caller.scopes
+    close = memory.close_entries(call.context, entry) if may_read else []
+    if not close:
+        return replies.written(entry)
+    return replies.lines(
+        replies.written(entry),
+        "Close entries exist. If one is now outdated, repeat this memo with replaces=its name.",
+        frame("\n".join(replies.hit_block(item, clip(titled(item), 200)) for item in close)),
+    )
+
+
+def _recall(call: Call, query: str = "", limit: int = 5, project: str | None = None) -> str:
+    if isinstance(query, str) and not query.strip():
+        return call.garden.brief(project)
+    hits = call.garden.recall(query, limit, project=project)
+    elsewhere = any(
+        hit.type not in MEMORY_TYPES and hit.author != SHIPPED_AUTHOR
+        for hit in call.garden.find(query, project=project, limit=min(limit + 10, 100))
+    )
+    said = replies.notices(hits.notices)
+    pointer = "find has more on this, in notes, tasks or past conversations." if elsewhere else ""
+    if not hits:
+        return replies.lines("No memory matches.", pointer or "Try other words.", said)
+    blocks = replies.fitting([replies.hit_block(hit, _memory_text(hit)) for hit in hits], said)
+    more = (
+        "More memories match: use find, type memory."
+        if hits.more or len(blocks) < len(hits)
+        else ""
+    )
+    return replies.lines(frame("\n".join(blocks)), more, pointer, said)
+
+
+def _memory_text(hit: Hit) -> str:
+    text = titled(hit)
+    if len(text) <= _WHOLE_MEMORY_CHARS:
+        return clip(text, _WHOLE_MEMORY_CHARS)
+    return f"{hit.snippet} [get has all {len(hit.content):,} characters]"
+
+
+def _task(call: Call, name: str = "", **fields: Any) -> str:
+    if name == "":
+        return _task_list(call, fields)
+    entry = call.garden.task(name, **fields)
+    state = f"Task: {tasks.summary(call.context, entry)}."
+    if entry.revision == 1 and entry.meta["status"] == "done":
+        state += " No task had this name before; if you meant another one, list the tasks."
+    return replies.lines(replies.written(entry), state)
+
+
+def _task_list(call: Call, fields: dict[str, Any]) -> str:
+    filters = {key: value for key, value in fields.items() if value}
+    if stray := [key for key in filters if key not in _TASK_FILTERS]:
+        raise InvalidInputError(
+            f"{stray[0]} needs a task name. Give a short one, such as fix-login-timeout."
+        )
+    found = call.garden.tasks(**{"status": tasks.UNFINISHED, **filters})
+    if not found:
+        which = "No task matches" if filters else "There are no unfinished tasks"
+        return f"{which}. Give a name and content to create one."
+    blocks = replies.fitting([_task_block(call, task) for task in found[:200]])
+    closing = f"{count(len(found), 'task')}, by priority and due date."
+    if len(blocks) < len(found):
+        closing += (
+            f" {len(blocks)} shown: narrow by status, priority, tags or project, or use find."
+        )
+    return replies.lines(frame("\n".join(blocks)), closing)
+
+
+def _task_block(call: Call, task: Entry) -> str:
+    facts = [tasks.summary(call.context, task), f"by {task.author}", task.updated[:10]]
+    heading = " | ".join([task.name, *facts, label(task.project)])
+    return replies.lines(heading, task.content and f"  {clip(task.content, 160)}")
+
+
+MEMO = ToolSpec(
+    name="memo",
+    description=(
+        "Remember something for later sessions and other agents: a decision, preference or fact "
+        "(memo), what a mistake taught you (lesson), or what was done and what is next when you "
+        "stop (session). Write it so that it stands alone."
+    ),
+    arguments={
+        "text": Argument("string"),
+        "kind": Argument("string", "Default memo", tuple(memory.KINDS)),
+        "title": Argument("string"),
+        "severity": Argument("string", "Of a lesson", tuple(weights.SEVERITIES)),
+        "tags": TAGS,
+        "pinned": Argument("boolean", "Never fades; shown in every brief"),
+        "project": PROJECT,
+        "replaces": Argument("string", "Name of a memo that this outdates"),
+    },
+    required=("text",),
+    handler=_memo,
+    scope="write",
+)
+
+RECALL = ToolSpec(
+    name="recall",
+    description=(
+        "Call with no query when you start: it gives this project's brief, with open tasks, "
+        "lessons and where the last agent stopped. With a query, it searches memos, lessons and "
+        "session reports."
+    ),
+    arguments={
+        "query": Argument("string"),
+        "limit": Argument("integer", "Default 5"),
+        "project": PROJECT_FILTER,
+    },
+    handler=_recall,
+    scope="read",
+)
+
+TASK = ToolSpec(
+    name="task",
+    description=(
+        "Tasks shared by all agents. No name lists unfinished ones (status, priority, tags and "
+        "project filter). A name creates or updates one. Set status doing to claim it before you "
+        "work on it, and leave a note when you stop."
+    ),
+    arguments={
+        "name": Argument("string"),
+        "content": Argument("string", "What is to be done"),
+        "status": Argument("string", choices=STATUSES),
+        "priority": Argument("string", choices=PRIORITIES),
+        "due": Argument("string", 'ISO date; "" clears'),
+        "blocked_by": Argument("array", "Task names"),
+        "note": Argument("string", "Added to its log"),
+        "take_over": Argument("boolean", "Claim it from another agent"),
+        "tags": TAGS,
+        "project": PROJECT,
+    },
+    handler=_task,
+    scope="write",
+    only_reads=lambda arguments: not arguments.get("name"),
+)

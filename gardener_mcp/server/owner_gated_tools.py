@@ -1,0 +1,117 @@
+"""The tools that reach outside the store, and so depend on the owner: run and observe-source."""
+
+from typing import Any
+
+from gardener_mcp import describe, limits
+from gardener_mcp.errors import GardenerError, InvalidInputError
+from gardener_mcp.framing import frame
+from gardener_mcp.policy.checks import check_choice
+from gardener_mcp.server import replies
+from gardener_mcp.server.spec import Argument, Call, ToolSpec
+from gardener_mcp.sources import refresh, registry
+
+_ACTIONS = ("list", "add", "remove", "refresh")
+_REFRESH_SECONDS = 8
+_RUN_CHARS = limits.REPLY_CHARS - 1_000
+
+
+def _run(call: Call, name: str, input: dict[str, Any] | None = None, confirm: bool = False) -> str:
+    from gardener_mcp.run.gate import run
+
+    result = run(call.context, name, input, confirm=confirm, cancelled=call.cancelled)
+    value = result.error or (
+        None if result.result is None else describe.compact_json(result.result)
+    )
+    text = replies.lines(value, result.output and f"printed:\n{result.output}")
+    reply = replies.lines(
+        f"{result.name} {'ran' if result.ok else 'failed'} in {result.seconds:g} s.",
+        text and frame(text[:_RUN_CHARS]),
+        f"Cut: {len(text):,} characters in all. Ask the tool for less."
+        if len(text) > _RUN_CHARS
+        else None,
+        replies.notices(result.notices),
+    )
+    if not result.ok:
+        raise GardenerError(reply)
+    return reply
+
+
+def _observe_source(
+    call: Call,
+    action: str,
+    id: str | None = None,
+    kind: str | None = None,
+    options: dict[str, Any] | None = None,
+) -> str:
+    action = check_choice(action, "action", _ACTIONS)
+    if action == "list":
+        sources = call.garden.observe_source_list().values()
+        blocks = ["\n".join(describe.source_lines(source)) for source in sources]
+        return _report(blocks) if blocks else "There are no sources. Add one with action add."
+    if action == "refresh":
+        return _refreshed(call, id or None)
+    if not id:
+        raise InvalidInputError(f"{action} needs the source's id, such as my-notes.")
+    if action == "remove":
+        removed = call.garden.observe_source_remove(id)
+        return f"Removed the source {id}. {replies.notices(removed.notices)}"
+    source = registry.add(call.context, id, kind, options)
+    if source.waiting:
+        return (
+            f"Added {id}, but it reads outside read_roots, so nothing is indexed until the owner "
+            f"approves it. Ask the user to run `gardener-mcp observe-source approve {id}`."
+        )
+    return replies.lines(f"Added {id}.", replies.notices(source.notices), _refreshed(call, id))
+
+
+def _refreshed(call: Call, source_id: str | None) -> str:
+    """What does not fit in the time, the background worker finishes."""
+    results = refresh.refresh(call.context, source_id, seconds=_REFRESH_SECONDS).values()
+    blocks = ["\n".join(describe.refresh_lines(result)) for result in results]
+    return _report(blocks) if blocks else "There are no sources to refresh."
+
+
+def _report(blocks: list[str]) -> str:
+    shown = replies.fitting(blocks, beside=" " * 1_600)
+    rest = "More are shown by `gardener-mcp observe-source list`." if shown != blocks else None
+    return replies.lines(frame("\n".join(shown)), rest)
+
+
+RUN = ToolSpec(
+    name="run",
+    description=(
+        "Run a stored tool (find with type tool; get shows its input) on the user's machine. "
+        "It runs only if the owner has approved its exact code and confirm is true."
+    ),
+    arguments={
+        "name": Argument("string"),
+        "input": Argument("object"),
+        "confirm": Argument("boolean", "True only if the user wants this run"),
+    },
+    required=("name",),
+    handler=_run,
+    scope="run",
+)
+
+OBSERVE_SOURCE = ToolSpec(
+    name="observe-source",
+    description=(
+        "Manage the folders, tables and agent transcripts that are indexed, read-only, for find. "
+        "They refresh by themselves. To add an agent's history, give only its id: claude-code, "
+        "codex, gemini-cli, cursor... Paths outside the allowed folders wait for the owner."
+    ),
+    arguments={
+        "action": Argument("string", choices=_ACTIONS),
+        "id": Argument("string"),
+        "kind": Argument(
+            "string",
+            choices=("markdown_dir", "remember_files", "sqlite_table", "agent_transcripts"),
+        ),
+        "options": Argument(
+            "object", 'E.g. {"path":"~/notes","patterns":"**/*.md"}; get gardener-sources for all'
+        ),
+    },
+    required=("action",),
+    handler=_observe_source,
+    scope="sources",
+)

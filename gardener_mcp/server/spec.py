@@ -1,0 +1,125 @@
+"""How a tool is declared: flat schemas for every client, and arguments as clients send them."""
+
+import json
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mcp.types import Tool, ToolAnnotations
+
+from gardener_mcp.context import Context
+from gardener_mcp.core import Gardener, garden_over
+from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.policy.checks import check_object, shown
+
+# Gemini CLI adds this to every schema for its own scheduling.
+_CLIENT_ARGUMENTS = ("wait_for_previous",)
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    context: Context
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def garden(self) -> Gardener:
+        return garden_over(self.context)
+
+
+@dataclass(frozen=True)
+class Argument:
+    type: Literal["string", "integer", "boolean", "array", "object"]
+    description: str = ""
+    choices: tuple[str, ...] = ()
+
+    def schema(self) -> dict[str, Any]:
+        schema = {
+            "type": self.type,
+            "items": {"type": "string"} if self.type == "array" else None,
+            "enum": list(self.choices),
+            "description": self.description,
+        }
+        return {key: value for key, value in schema.items() if value}
+
+    def parse(self, name: str, value: object) -> object:
+        """Undo what clients do to values. Whatever is left wrong, the core names."""
+        if self.type == "string":
+            # Some clients parse any text that looks like JSON before they send it.
+            was_text = type(value) in (int, float) or name in ("content", "text", "note")
+            if was_text and not isinstance(value, str):
+                return json.dumps(value, ensure_ascii=False)
+            return None if value == "" and self.choices else value
+        if self.type == "array":
+            return [value] if type(value) is int else value
+        if value in ("", "null"):
+            return None
+        if self.type == "object":
+            return check_object(value, name, most=2**31)
+        if self.type == "boolean":
+            return (
+                {"true": True, "false": False}.get(value, value)
+                if isinstance(value, str)
+                else value
+            )
+        return _whole_number(value)
+
+
+def _whole_number(value: object) -> object:
+    try:
+        number = float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+    return int(number) if isinstance(number, float) and number.is_integer() else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSpec:
+    name: str
+    description: str
+    arguments: Mapping[str, Argument]
+    required: tuple[str, ...] = ()
+    handler: Callable[..., str]
+    """Takes the Call, then the arguments that were given, by name. Raises GardenerError."""
+    scope: Literal["read", "write", "sources", "run"]
+    """What a token needs. Tools of scope read are the read-only ones."""
+    only_reads: Callable[[Mapping[str, Any]], bool] = lambda _: False
+    """Whether these arguments make it a call for which scope read is enough."""
+
+    def call(self, call: Call, given: Mapping[str, Any]) -> str:
+        arguments = self._parsed(given)
+        call.context.require_scope("read" if self.only_reads(arguments) else self.scope)
+        return self.handler(call, **arguments)
+
+    def listing(self) -> Tool:
+        properties = {name: argument.schema() for name, argument in self.arguments.items()}
+        schema: dict[str, Any] = {"type": "object", "properties": properties}
+        runs_code = self.scope == "run"
+        return Tool(
+            name=self.name,
+            description=self.description,
+            input_schema=schema | ({"required": list(self.required)} if self.required else {}),
+            annotations=ToolAnnotations(
+                read_only_hint=self.scope == "read",
+                destructive_hint=runs_code,
+                open_world_hint=runs_code,
+            ),
+        )
+
+    def _parsed(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        known = ", ".join(self.arguments)
+        for name in given:
+            if name not in self.arguments and name not in _CLIENT_ARGUMENTS:
+                raise InvalidInputError(
+                    f"{self.name} has no argument {shown(name)}, so nothing was done. "
+                    f"Its arguments are {known}."
+                )
+        parsed = {
+            name: argument.parse(name, given[name])
+            for name, argument in self.arguments.items()
+            if given.get(name) is not None
+        }
+        for name in self.required:
+            if parsed.get(name) is None:
+                raise InvalidInputError(f"{self.name} needs the argument {name}. It takes {known}.")
+        return {name: value for name, value in parsed.items() if value is not None}
