@@ -1,0 +1,47 @@
+"""The command gui."""
+
+import subprocess
+import sys
+
+import click
+
+from gardener_mcp.cli.shell import Shell, warn
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port on 127.0.0.1. Default: 8377, or any free one if that is taken.",
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.pass_obj
+def gui(shell: Shell, port: int | None, no_browser: bool) -> None:
+    """See what your agents know, in a read-only web page.
+
+    \b
+    Examples:
+      gardener-mcp gui
+      gardener-mcp gui --port 9000 --no-browser
+    """
+    from gardener_mcp.web.server import serve_viewer
+
+    def announce(url: str) -> None:
+        click.echo(url)  # Not `say`, which could mask the launch token.
+        warn("The viewer is read-only, and this address is its key. Stop it with Ctrl-C.")
+        if not no_browser:
+            _open_browser(url)
+
+    serve_viewer(shell.open(read_only=True), port, announce)
+
+
+def _open_browser(url: str) -> None:
+    """In a process of its own: a browser may block, print to our stdout, or die of our Ctrl-C."""
+    subprocess.Popen(
+        [sys.executable, "-I", "-m", "webbrowser", "-t", url],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
