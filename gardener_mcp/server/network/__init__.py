@@ -1,0 +1,1 @@
+"""Serving MCP over Streamable HTTP and SSE, to clients that hold a token."""

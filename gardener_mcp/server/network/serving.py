@@ -1,0 +1,116 @@
+"""Running the network server on uvicorn, and stopping it without losing a reply."""
+
+import contextlib
+import signal
+import socket
+from collections.abc import Callable, Iterator
+
+import anyio
+import uvicorn
+from starlette.types import ASGIApp
+
+from gardener_mcp.background.keeper import keeping_fresh
+from gardener_mcp.context import Context
+from gardener_mcp.server.network.activity import Activity
+from gardener_mcp.server.network.endpoints import Endpoints
+from gardener_mcp.server.network.exposure import Exposure
+from gardener_mcp.server.network.guards import guarded
+from gardener_mcp.tokens import Keyring
+
+_TICK_SECONDS = 0.1
+_DRAIN_SECONDS = 60
+_CLOSING_SECONDS = 1
+# Longer than clients and proxies keep an idle connection, or they would send on a closing one.
+_KEEP_ALIVE_SECONDS = 120
+
+
+def serve_network(
+    context: Context,
+    listener: socket.socket,
+    exposure: Exposure,
+    rate_limit: int,
+    on_ready: Callable[[], None],
+) -> None:
+    """Serve until SIGTERM or Ctrl-C. Call it on the main thread."""
+    activity = Activity(Keyring(context))
+    endpoints = Endpoints(context, activity)
+    web = _WebServer(guarded(endpoints, exposure, activity, rate_limit), exposure, activity)
+
+    async def serve() -> None:
+        async with endpoints.sessions.run():
+            await web.serve([listener])
+
+    with web.counting_signals(), keeping_fresh(context):
+        on_ready()
+        anyio.run(serve)
+    endpoints.server.abandon_calls()
+
+
+class _WebServer(uvicorn.Server):
+    """Never sets `should_exit`: at that, the SDK would cut the SSE streams that replies need."""
+
+    def __init__(self, app: ASGIApp, exposure: Exposure, activity: Activity) -> None:
+        config = uvicorn.Config(
+            app,
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        )
+        config.load()
+        config.ssl = exposure.tls
+        super().__init__(config)
+        self._activity = activity
+        self._signals = 0
+
+    @contextlib.contextmanager
+    def counting_signals(self) -> Iterator[None]:
+        def count(*_: object) -> None:
+            self._signals += 1
+
+        before = {item: signal.signal(item, count) for item in uvicorn.server.HANDLED_SIGNALS}
+        try:
+            yield
+        finally:
+            for item, handler in before.items():
+                signal.signal(item, handler)
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+    async def on_tick(self, counter: int) -> bool:
+        self._activity.end_revoked()
+        return await super().on_tick(counter) or self._signals > 0
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for server in self.servers:
+            server.close()
+        with anyio.move_on_after(_DRAIN_SECONDS) as draining:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._watch_while_draining, draining)
+                await self._activity.drain()
+                draining.cancel()
+        self._activity.end_all()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._drop_lingering_connections)
+            await super().shutdown(sockets)
+            tasks.cancel_scope.cancel()
+
+    async def _watch_while_draining(self, draining: anyio.CancelScope) -> None:
+        """Revocation still works, and a second signal stops the waiting."""
+        while self._signals < 2:
+            self._activity.end_revoked()
+            await anyio.sleep(_TICK_SECONDS)
+        draining.cancel()
+
+    async def _drop_lingering_connections(self) -> None:
+        """An idle TLS client does not answer the goodbye, and a stalled one reads nothing."""
+        await anyio.sleep(_CLOSING_SECONDS)
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
