@@ -1,0 +1,243 @@
+"""What setup shows, asks and does, in order."""
+
+import json
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from gardener_mcp.cli.checklist import heading, paragraph, row
+from gardener_mcp.cli.shell import Shell, confirm, say
+from gardener_mcp.cli.sources import index_with_progress
+from gardener_mcp.clients import histories, installer
+from gardener_mcp.clients.catalogue import CLIENT_NAMES, Client
+from gardener_mcp.clients.installer import Outcome
+from gardener_mcp.clients.launch import Launch, this_installation, throwaway_warning
+from gardener_mcp.clients.ledger import Ledger
+from gardener_mcp.clients.wiring import SERVER
+from gardener_mcp.describe import clip, count
+from gardener_mcp.errors import GardenerError, RefusedError
+from gardener_mcp.paths import APP, Places, shorten
+from gardener_mcp.sources import registry
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    named: bool
+    dry_run: bool
+    yes: bool
+
+    @property
+    def cannot_ask(self) -> bool:
+        return not self.yes and not (sys.stdin and sys.stdin.isatty())
+
+
+def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
+    """False if there were clients and none could be connected."""
+    context = shell.context
+    clients = [client for client in clients if options.named or client.is_installed]
+    launch, ledger = this_installation(context.places), Ledger.load(context.places.data_dir)
+    plans = [installer.connect(client, launch, ledger, dry_run=True) for client in clients]
+    names = [client.name for client in clients]
+    presets = histories.missing(context, ledger, names, only=options.named)
+    has_changes = bool(presets) or any(plan.changed for plan in plans)
+    if has_changes:
+        _show_plan(context.places, launch, plans, presets)
+    if options.dry_run or (has_changes and options.cannot_ask):
+        _prove_on_scratch_store()
+        if not has_changes:
+            _show_outcomes(plans, "connected", "already connected")
+    if not _agreed(options, has_changes):
+        return True
+
+    _prove(launch)  # First, so that no client is ever given a command that does not work.
+    with context.store.lock("setup").holding():
+        ledger = Ledger.load(context.places.data_dir)
+        outcomes = [installer.connect(client, launch, ledger, dry_run=False) for client in clients]
+        for name in presets:
+            histories.add(context, ledger, name)
+    _show_outcomes(outcomes, "connected", "already connected")
+    _index(shell, histories.added(context, ledger, names if options.named else None))
+    _offer_import(shell, options)
+    if not clients:
+        _explain_connecting(launch)
+    elif all(outcome.failed for outcome in outcomes):
+        return False
+    _suggest(launch, outcomes)
+    return True
+
+
+def disconnect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
+    """False if a file that may still name us could not be edited."""
+    context = shell.context
+    ledger = Ledger.load(context.places.data_dir)
+    plans = [installer.disconnect(client, ledger, dry_run=True) for client in clients]
+    plans = [plan for plan in plans if plan.changed or plan.problems]
+    names = [client.name for client in clients] if options.named else None
+    sources = histories.added(context, ledger, names)
+    if not sources and not any(plan.changed for plan in plans):
+        _show_outcomes(plans, "disconnected", None)
+        say("There is nothing to undo.")
+        return not _has_stuck_file(ledger, plans)
+    heading("Disconnect")
+    _show_files(plans)
+    if sources:
+        row("Stop indexing", ", ".join(sources))
+    say("")
+    if not _agreed(options, has_changes=True):
+        return True
+
+    outcomes = [installer.disconnect(plan.client, ledger, dry_run=False) for plan in plans]
+    _show_outcomes(outcomes, "disconnected", None)
+    for name in sources:
+        histories.withdraw(context, ledger, name)
+    say("")
+    paragraph(
+        f"Your entries and indexed conversations stay in {shorten(context.places.data_dir)}. "
+        "`gardener-mcp purge --help` shows how to erase them."
+    )
+    return not _has_stuck_file(ledger, outcomes)
+
+
+def _has_stuck_file(ledger: Ledger, outcomes: Sequence[Outcome]) -> bool:
+    troubled = {outcome.client.name for outcome in outcomes if outcome.problems}
+    return any(record.client in troubled for record in ledger.files.values())
+
+
+def _agreed(options: Options, has_changes: bool) -> bool:
+    """False for a dry run; raises if the owner does not or cannot agree."""
+    if options.dry_run:
+        say("This was a dry run: nothing was changed.")
+        return False
+    if has_changes and options.cannot_ask:
+        raise RefusedError("Nothing was changed: there is no terminal to ask on. Pass --yes.")
+    if has_changes and not options.yes:
+        confirm("Go ahead?", yes=False)
+        say("")
+    return True
+
+
+def _show_plan(
+    places: Places, launch: Launch, plans: Sequence[Outcome], presets: Sequence[str]
+) -> None:
+    heading("Give your agents one shared memory")
+    _show_files(plans)
+    if presets:
+        row("Index", f"conversations and notes of {', '.join(presets)}")
+    row("Store", f"{shorten(places.data_dir)}, with a backup of each edited file")
+    say("")
+    paragraph(
+        "Indexed conversations are kept for good, even after their agent deletes them, and every "
+        "connected agent can read them. Known kinds of secrets are masked."
+    )
+    if warning := throwaway_warning(launch):
+        say("")
+        row("Warning", warning, "note")
+    say("")
+
+
+def _show_files(plans: Sequence[Outcome]) -> None:
+    for plan in plans:
+        label = plan.client.title
+        for file in plan.changed:
+            parts = ["server"] * bool(file.servers) + ["hook"] * (file.hook_fields is not None)
+            row(label, f"{' and '.join(parts)} in {shorten(file.path)}")
+            label = ""
+        for problem in plan.problems:
+            row(plan.client.title, problem, "note")
+
+
+def _show_outcomes(outcomes: Sequence[Outcome], changed: str, unchanged: str | None) -> None:
+    for outcome in outcomes:
+        text = changed if outcome.changed else unchanged
+        if text and not outcome.failed:
+            row(outcome.client.title, text, "ok")
+        for problem in outcome.problems:
+            row(outcome.client.title, problem, "fault")
+
+
+def _prove(launch: Launch) -> None:
+    from gardener_mcp.server.handshake import HandshakeError, probe
+
+    try:
+        row("Server", f"answers with {probe(launch)}", "ok")
+    except HandshakeError as error:
+        raise GardenerError(f"{error} No client was changed. Run `gardener-mcp doctor`.") from error
+
+
+def _prove_on_scratch_store() -> None:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        _prove(this_installation(Places(*(Path(folder, name) for name in ("data", "c", "g")))))
+
+
+def _index(shell: Shell, names: Sequence[str]) -> None:
+    """Interrupting this loses nothing: a running server takes it up."""
+    counts = []
+    for name in names:
+        result = index_with_progress(shell, name)[name]
+        source = registry.report(shell.context, registry.require(shell.context, name))
+        counts += [f"{source.entries:,} from {name}"] if source.entries else []
+        if result.errors:
+            others = count(len(result.errors), "problem")
+            advice = f"`gardener-mcp observe-source list` shows {others}."
+            row(name, f"{clip(result.errors[0], 200)} {advice}", "note")
+    if counts:
+        row("Index", f"turns and notes: {', '.join(counts)}", "ok")
+    elif names:
+        row("Index", "no conversations yet; new ones are indexed as they happen", "ok")
+
+
+def _offer_import(shell: Shell, options: Options) -> None:
+    data_dir, earlier = shell.context.places.data_dir, Path.home() / ".gardener"
+    ledger = Ledger.load(data_dir)
+    if ledger.imported or not earlier.is_dir() or earlier.resolve() == data_dir.resolve():
+        return
+    question = f"\nCopy the entries of your earlier Gardener from {shorten(earlier)}?"
+    if options.yes or options.cannot_ask or not click.confirm(question, err=True):
+        command = f"gardener-mcp import {shorten(earlier)}"
+        row("Earlier store", f"`{command}` copies its entries and leaves it as it is.", "note")
+        return
+    from gardener_mcp.transfer.importing import import_path
+
+    try:
+        say(*import_path(shell.context, earlier).lines())
+    except GardenerError as error:
+        row("Earlier store", str(error), "note")
+    else:
+        ledger.imported = True
+        ledger.save()
+
+
+def _explain_connecting(launch: Launch) -> None:
+    say("")
+    heading("No MCP client was found")
+    paragraph(
+        "Install one and run setup again, or name it with `gardener-mcp setup --client NAME` "
+        f"({', '.join(CLIENT_NAMES)}). Any other client takes this:"
+    )
+    say(json.dumps({"mcpServers": {SERVER: launch.as_entry()}}, indent=2, ensure_ascii=False))
+
+
+def _suggest(launch: Launch, outcomes: Sequence[Outcome]) -> None:
+    changed = [outcome.client for outcome in outcomes if outcome.changed]
+    if changed:
+        say("")
+        heading("Restart any agent that is running")
+    for client in changed:
+        if client.advice:
+            row(client.title, client.advice)
+    say("")
+    heading("Try it")
+    words = [APP] if shutil.which(APP) else [launch.command, *launch.args]
+    program = " ".join(words) if sys.platform == "win32" else shlex.join(words)
+    if outcomes:
+        row("Tell an agent", '"Remember that staging runs on port 6432."')
+        row("Ask another", '"Which port does staging use?" or "Where did we stop?"')
+        say(f"  {'Search here':15} {program} find staging port")
+    else:
+        say(f'  {program} memo "Staging runs on port 6432"', f"  {program} find staging port")

@@ -1,0 +1,1 @@
+"""Connecting MCP clients by editing their settings, and taking that back."""

@@ -1,0 +1,134 @@
+"""Connecting and disconnecting clients: the plan, and each file's backup, edit and way back."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gardener_mcp.atomic import write_atomically
+from gardener_mcp.clients import settings_text, wiring
+from gardener_mcp.clients.catalogue import Client, SettingsFile
+from gardener_mcp.clients.launch import Launch
+from gardener_mcp.clients.ledger import FileRecord, Ledger, digest
+from gardener_mcp.errors import ConfigError, ConflictError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What was done to a client, or would be."""
+
+    client: Client
+    changed: tuple[SettingsFile, ...]
+    problems: tuple[str, ...]
+    failed: bool
+    """True if none of its files could be used."""
+
+
+def connect(client: Client, launch: Launch, ledger: Ledger, *, dry_run: bool) -> Outcome:
+    """Files are read afresh each time: a running client may rewrite them while the user reads."""
+
+    def connect_file(file: SettingsFile) -> bool:
+        before = settings_text.read(file.path)
+        after = settings_text.edited(file.path, before, lambda it: wiring.connect(it, file, launch))
+        if after is None or after == before:
+            return False
+        settings_text.require_writable(file.path)
+        if not dry_run:
+            _record(ledger, client, file, before, after)
+            write_atomically(file.path, after)
+        return True
+
+    return _for_each(client, client.files, connect_file, hook_needs_server=True)
+
+
+def disconnect(client: Client, ledger: Ledger, *, dry_run: bool) -> Outcome:
+    def disconnect_file(file: SettingsFile) -> bool:
+        before = settings_text.read(file.path)
+        after = _without_us(file, before, ledger)
+        if after != before:
+            settings_text.require_writable(file.path)
+        if not dry_run:
+            if before is not None and after != before:
+                ledger.back_up(client.name, file.path, before)
+                _replace(file.path, after)
+            ledger.files.pop(str(file.path), None)
+        return after != before
+
+    outcome = _for_each(client, _files_ever_used(client, ledger), disconnect_file)
+    if not dry_run:
+        for folder in sorted(ledger.created_folders, key=len, reverse=True):
+            with contextlib.suppress(OSError):  # It stays if anything is in it.
+                os.rmdir(folder)
+                ledger.created_folders.remove(folder)
+        ledger.save()
+    return outcome
+
+
+def _for_each(
+    client: Client,
+    files: Iterable[SettingsFile],
+    change: Callable[[SettingsFile], bool],
+    *,
+    hook_needs_server: bool = False,
+) -> Outcome:
+    changed: list[SettingsFile] = []
+    problems: list[str] = []
+    failed = True
+    for file in files:
+        if hook_needs_server and failed and not file.servers:
+            break
+        try:
+            with settings_text.blaming(file.path):
+                changed += [file] if change(file) else []
+            failed = False
+        except ConfigError as error:
+            problems.append(f"{error} It is left alone; mend it and run this again.")
+        except ConflictError as error:
+            problems.append(f"{error} It is left alone; rename that server and run this again.")
+    return Outcome(client, tuple(changed), tuple(problems), failed)
+
+
+def _record(
+    ledger: Ledger, client: Client, file: SettingsFile, before: bytes | None, after: bytes
+) -> None:
+    backup = None if before is None else ledger.back_up(client.name, file.path, before)
+    record = ledger.files.get(str(file.path))
+    if record and _without_us(file, before, ledger) != before:
+        record.written = digest(after) if record.written == digest(before) else None
+    else:
+        ledger.files[str(file.path)] = FileRecord(client.name, backup, digest(after))
+    missing = {str(folder) for folder in file.path.parents if not folder.exists()}
+    ledger.created_folders = sorted({*ledger.created_folders, *missing})
+    ledger.save()
+
+
+def _without_us(file: SettingsFile, data: bytes | None, ledger: Ledger) -> bytes | None:
+    """The file as an undo leaves it; None if it goes."""
+    record, original_data, was_created = ledger.files.get(str(file.path)), None, False
+    if record and data is not None:
+        with contextlib.suppress(FileNotFoundError):
+            original_data = ledger.original(record)
+            was_created = original_data is None
+            data = original_data if record.written == digest(data) else data
+    original = settings_text.parse(file.path, original_data)
+    after = settings_text.edited(file.path, data, lambda it: wiring.disconnect(it, file, original))
+    is_empty = b"".join((after or b"").split()) in (b"", b"{}")
+    return None if was_created and is_empty and after != data else after
+
+
+def _files_ever_used(client: Client, ledger: Ledger) -> list[SettingsFile]:
+    """Also those that a variable such as CODEX_HOME led to when setup ran."""
+    by_name = {file.path.name: file for file in client.files}
+    files = {file.path: file for file in client.files}
+    for text, record in ledger.files.items():
+        if record.client == client.name and (path := Path(text)).name in by_name:
+            files.setdefault(path, replace(by_name[path.name], path=path))
+    return list(files.values())
+
+
+def _replace(path: Path, data: bytes | None) -> None:
+    if data is None:
+        os.unlink(os.path.realpath(path))
+    else:
+        write_atomically(path, data)

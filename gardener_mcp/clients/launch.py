@@ -1,0 +1,88 @@
+"""The command that starts this installation from any folder, with no PATH and no environment."""
+
+import os
+import re
+import shlex
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gardener_mcp.paths import APP, Places, is_inside, shorten
+
+HOOK_WORDS = " brief --hook"
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: str
+    args: tuple[str, ...]
+    env: Mapping[str, str] = field(hash=False)
+
+    def as_entry(self) -> dict[str, object]:
+        return {"command": self.command, "args": list(self.args), "env": dict(self.env)}
+
+
+Probe = Callable[[Launch], str]
+"""Starts a server, shakes hands and searches. Says what it saw, or raises GardenerError."""
+
+
+def this_installation(places: Places) -> Launch:
+    env = places.environment()
+    if user_base := os.environ.get("PYTHONUSERBASE"):
+        env["PYTHONUSERBASE"] = os.path.abspath(user_base)
+    # Links stay unresolved: pipx's and Homebrew's outlive an upgrade, and a venv's Python is one.
+    script = os.path.abspath(sys.argv[0]).removesuffix(".exe")
+    if os.path.basename(script) == APP:
+        for candidate in (f"{script}.exe", script):
+            if os.path.isfile(candidate):
+                return Launch(candidate, (), env)
+    if not _is_installed():
+        env["PYTHONPATH"] = str(Path(__file__).parents[2])
+    # -P keeps a project's own modules from shadowing ours.
+    return Launch(os.path.abspath(sys.executable), ("-P", "-m", "gardener_mcp"), env)
+
+
+def _is_installed() -> bool:
+    from importlib.metadata import distributions
+
+    return any(True for _ in distributions(name=APP))
+
+
+def throwaway_warning(launch: Launch) -> str | None:
+    """For a copy that uvx or `pipx run` made, or that lies in a temporary folder."""
+    if not os.path.isabs(launch.command):
+        return None
+    real = Path(os.path.realpath(os.path.dirname(launch.command)))
+    is_cached = any(re.fullmatch(r"\.?caches?|archive-v\d+", part, re.I) for part in real.parts)
+    if not is_cached and not is_inside(real, os.path.realpath(tempfile.gettempdir())):
+        return None
+    return (
+        f"{shorten(launch.command)} is in a cache or temporary folder, and your agents lose their "
+        "memory tools when that is cleaned. Install it with `uv tool install` or `pipx install`, "
+        "then run setup again."
+    )
+
+
+def hook_command(launch: Launch, *, powershell: bool = sys.platform == "win32") -> str:
+    """A line for the client's shell. It always exits 0, as clients take others for a veto."""
+    words = (launch.command, *launch.args)
+    if powershell:
+        # Not $env:NAME, which Gemini CLI would expand as the variable `env`.
+        settings = [f"Set-Item Env:{name} {_quoted(value)};" for name, value in launch.env.items()]
+        return " ".join([*settings, "&", *map(_quoted, words)]) + f"{HOOK_WORDS}; exit 0"
+    settings = [f"{name}={shlex.quote(value)}" for name, value in launch.env.items()]
+    return " ".join([*settings, shlex.join(words)]) + f"{HOOK_WORDS} || true"
+
+
+def _quoted(word: str) -> str:
+    """PowerShell also ends a string at a typographic single quote."""
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+
+
+def shell_arguments(line: str) -> list[str]:
+    """How a client runs a hook on this system."""
+    if sys.platform == "win32":
+        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", line]
+    return ["/bin/sh", "-c", line]

@@ -1,0 +1,120 @@
+"""Editing TOML so that comments stay where they are, and checking what each edit came to."""
+
+import contextlib
+import copy
+import functools
+import operator
+import re
+import tomllib
+from collections.abc import Callable
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable
+
+from gardener_mcp.clients.jsonc import Keys
+
+
+class TomlDocument:
+    """Raises ValueError for text that does not parse.
+
+    tomlkit takes the comments above a table for the end of the table before it, and would move or
+    delete them. So whole tables come and go as text, and tomlkit edits values and odd layouts.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.data: dict[str, Any] = tomllib.loads(text)
+        self._is_crlf = 0 < text.count("\r\n") == text.count("\n")
+
+    def set(self, keys: Keys, value: object) -> None:
+        """Replace a value, or add it to its parent, which must exist."""
+        wanted = copy.deepcopy(self.data)
+        _parent(wanted, keys)[keys[-1]] = value
+        self._edit(wanted, keys, value, _with_table, _with_value)
+
+    def remove(self, keys: Keys) -> None:
+        wanted = copy.deepcopy(self.data)
+        del _parent(wanted, keys)[keys[-1]]
+        self._edit(wanted, keys, None, _without_table, _with_value)
+
+    def add_line(self, line: str) -> None:
+        """Put a top-level setting first, though below a `#:schema` directive."""
+        directive = re.match(r"#:.*\n", self.text)
+        start = directive.end() if directive else 0
+        self._load(
+            self.text[:start] + line + ("\r\n" if self._is_crlf else "\n") + self.text[start:]
+        )
+
+    def remove_line(self, line: str) -> None:
+        self._load(re.sub(rf"^{re.escape(line)}(\r?\n|\Z)", "", self.text, count=1, flags=re.M))
+
+    def _load(self, text: str) -> None:
+        self.text, self.data = text, tomllib.loads(text)
+
+    def _edit(
+        self, wanted: dict[str, Any], keys: Keys, value: object, *ways: Callable[..., str]
+    ) -> None:
+        text = self.text.replace("\r\n", "\n") if self._is_crlf else self.text
+        for way in ways:
+            with contextlib.suppress(ValueError, TOMLKitError):
+                edited = way(text, keys, value)
+                edited = edited.replace("\n", "\r\n") if self._is_crlf else edited
+                if _meaning(tomllib.loads(edited)) == _meaning(wanted):
+                    self._load(edited)
+                    return
+        raise ValueError(f"the layout of {keys[0]} cannot be edited safely")
+
+
+def _meaning(data: dict[str, Any]) -> dict[str, Any]:
+    """A table that only its subtables implied goes with the last of them."""
+    return {key: value for key, value in data.items() if value != {}}
+
+
+def _parent(root: Any, keys: Keys) -> Any:
+    return functools.reduce(operator.getitem, keys[:-1], root)
+
+
+def _with_table(text: str, keys: Keys, value: object) -> str:
+    if not isinstance(value, dict):
+        raise ValueError("not a table")
+    nested = functools.reduce(lambda inner, key: {str(key): inner}, reversed(keys), value)
+    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+    return text + gap + tomlkit.dumps(nested)
+
+
+def _without_table(text: str, keys: Keys, _: object) -> str:
+    name = r"\s*\.\s*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in keys)
+    kept: list[str] = []
+    is_inside = False
+    gap: list[str] = []
+    for line in re.findall(r".*\n|.+", text):
+        if not line.strip() or line.lstrip().startswith("#"):
+            gap.append(line)
+            continue
+        if line.lstrip().startswith("["):
+            is_inside = bool(re.match(rf"\s*\[\s*{name}\s*[.\]]", line))
+        kept += [*gap, line] if not is_inside else gap if "".join(gap).strip() else []
+        gap = []
+    return "".join(kept + gap)
+
+
+def _with_value(text: str, keys: Keys, value: object) -> str:
+    """None deletes."""
+    document = tomlkit.parse(text)
+    parent = _parent(document, keys)
+    if value is None:
+        del parent[keys[-1]]
+    else:
+        is_inline = isinstance(value, dict) and isinstance(parent, InlineTable)
+        parent[keys[-1]] = _inline(value) if is_inline else value
+    return tomlkit.dumps(document)
+
+
+def _inline(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update({key: _inline(item) for key, item in value.items()})
+    return table

@@ -1,0 +1,110 @@
+"""Checking each client by running the very server command and hook that it has registered."""
+
+import json
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gardener_mcp.clients import settings_text, wiring
+from gardener_mcp.clients.catalogue import Client, SettingsFile
+from gardener_mcp.clients.launch import Probe, shell_arguments, throwaway_warning
+from gardener_mcp.describe import clip
+from gardener_mcp.doctor.finding import Finding
+from gardener_mcp.errors import ConfigError, GardenerError
+from gardener_mcp.paths import Places, absolute, shorten
+
+_HOOK_SECONDS = 30
+
+
+def check_clients(clients: Sequence[Client], places: Places, probe: Probe) -> Iterator[Finding]:
+    installed = [client for client in clients if client.is_installed]
+    if not installed:
+        yield Finding(
+            "note", "Clients", "none found.", "`gardener-mcp setup` shows how to add one."
+        )
+    for client in installed:
+        is_connected = False
+        for file in client.files:
+            try:
+                with settings_text.blaming(file.path):
+                    document = settings_text.parse(file.path, settings_text.read(file.path))
+                    entry = wiring.server_entry(document, file)
+                    is_connected = is_connected or bool(entry and wiring.launch_of(entry))
+                    if file.servers:
+                        yield from _server(client, file, entry, places, probe)
+                    if file.hook_fields is not None:
+                        yield from _hooks(client, document, is_connected)
+            except ConfigError as error:
+                remedy = f"Mend that file, then run {_setup(client)}."
+                yield Finding("fault", client.title, str(error), remedy)
+
+
+def _setup(client: Client) -> str:
+    return f"`gardener-mcp setup --client {client.name}`"
+
+
+def _server(
+    client: Client,
+    file: SettingsFile,
+    entry: Mapping[str, Any] | None,
+    places: Places,
+    probe: Probe,
+) -> Iterator[Finding]:
+    title, where, setup = client.title, shorten(file.path), _setup(client)
+    if not entry:
+        yield Finding("note", title, "is not connected.", f"Run {setup}.")
+        return
+    if (launch := wiring.launch_of(entry)) is None:
+        text = f"{where} has a server named gardener that does not start gardener-mcp."
+        yield Finding("note", title, text, f"If it is another program, rename it and run {setup}.")
+        return
+    try:
+        yield Finding("ok", title, f"its server answers with {probe(launch)}")
+    except GardenerError as error:
+        remedy = f"If the store is sound, run {setup} to register this installation."
+        yield Finding("fault", title, str(error), remedy)
+    store = launch.env.get("GARDENER_DATA")
+    if store and absolute(store).resolve() != places.data_dir.resolve():
+        text = f"uses another store, {shorten(store)}."
+        yield Finding("note", title, text, f"To use this one, run {setup}.")
+    if warning := throwaway_warning(launch):
+        yield Finding("note", title, warning)
+    if entry.get("enabled") is False or entry.get("disabled") is True:
+        yield Finding("note", title, "has the server switched off.", f"Switch it on in {where}.")
+    if entry.get("required") is True:
+        text = "will refuse to start if the server ever fails."
+        yield Finding("note", title, text, f"Remove `required` from {where}.")
+
+
+def _hooks(client: Client, document: settings_text.Document, is_due: bool) -> Iterator[Finding]:
+    title, remedy = client.title, f"Run {_setup(client)}."
+    commands = [command for _, command in wiring.hooks(document)]
+    if is_due and not commands:
+        yield Finding("note", title, "has no hook, so it starts without the brief.", remedy)
+    for command in commands:
+        if problem := _hook_problem(command):
+            yield Finding("fault", title, f"its hook gives no brief ({problem}).", remedy)
+        elif document.data.get("disableAllHooks") is True:
+            text = "has all hooks switched off, so it starts without the brief."
+            yield Finding("note", title, text, "Remove disableAllHooks from its settings.")
+        else:
+            yield Finding("ok", title, "its hook gives the brief")
+
+
+def _hook_problem(command: str) -> str | None:
+    event = {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(Path.home())}
+    try:
+        done = subprocess.run(
+            shell_arguments(command),
+            input=json.dumps(event),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_HOOK_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"no answer within {_HOOK_SECONDS} seconds"
+    if done.returncode == 0 and '"additionalContext"' in done.stdout:
+        return None
+    return clip(done.stderr.strip().rpartition("\n")[2], 300) or "it printed none"
