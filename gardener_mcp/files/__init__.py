@@ -1,0 +1,1 @@
+"""Files: absorbing them, observing the garden, and writing entries back out."""

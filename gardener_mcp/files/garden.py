@@ -1,0 +1,129 @@
+"""The garden's folders, and which of their files may be read."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from stat import S_ISDIR, S_ISREG
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import SourceError
+from gardener_mcp.files.names import readable
+from gardener_mcp.paths import is_inside, shorten
+from gardener_mcp.policy.never_index import forbidden_part, is_forbidden_folder
+from gardener_mcp.policy.reading import ReadPolicy, read_policy
+
+MAILBOX = ".absorber"
+OUTPUT = ".output"
+_DOWNLOAD_SUFFIXES = (".part", ".partial", ".crdownload", ".download", ".opdownload")
+_LITTER = re.compile(
+    r"\.ds_store|thumbs\.db|desktop\.ini|icon\r|\.localized|\.gitkeep"
+    r"|(\._|~\$|\.~lock\.|\.#).*|\..*\.sw[a-p]|.*~",
+    re.I | re.S,
+)
+
+
+@dataclass
+class Listing:
+    files: dict[Path, os.stat_result] = field(default_factory=dict)
+    skipped: dict[Path, str] = field(default_factory=dict)
+    unreadable: dict[Path, str] = field(default_factory=dict)
+    """What may well be there, so that its absence from `files` is no deletion."""
+
+
+def create(context: Context) -> None:
+    try:
+        for folder in (MAILBOX, OUTPUT, "documents"):
+            (context.places.home / folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SourceError(
+            f"The garden {shorten(context.places.home)} cannot be made ({error.strerror}: "
+            f"{readable(str(error.filename))}). Point GARDENER_HOME at a writable folder."
+        ) from error
+
+
+def relative(context: Context, path: Path) -> str:
+    return path.relative_to(context.places.home).as_posix()
+
+
+def sync_policy(context: Context) -> ReadPolicy:
+    """The same for every caller, or a link would come and go with whoever synced last."""
+    policy = read_policy(context.places, confined=True)
+    return ReadPolicy(policy.own_paths, (str(context.places.home), *(policy.roots or ())))
+
+
+def refusal(context: Context, policy: ReadPolicy, path: Path) -> str | None:
+    """As the policy says, except that the mailbox counts as the garden that it is in."""
+    home = context.places.home
+    mailbox, real = Path(os.path.realpath(home), MAILBOX), Path(os.path.realpath(path))
+    if is_inside(path, home / MAILBOX):
+        given = home / path.relative_to(home / MAILBOX)
+    else:
+        given = real if is_inside(real, mailbox) else path
+    for form in (given, real):
+        judged = home / form.relative_to(mailbox) if is_inside(form, mailbox) else form
+        if reason := policy.refusal(judged):
+            return reason.replace(shorten(judged), shorten(path), 1)
+    return None
+
+
+def list_files(context: Context, policy: ReadPolicy, top: Path) -> Listing:
+    """Walk the mailbox, or the garden outside its hidden folders."""
+    listing = Listing()
+    in_mailbox = top == context.places.home / MAILBOX
+    folders = [top]
+    while folders:
+        folder = folders.pop()
+        try:
+            names = set(os.listdir(folder))
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            listing.unreadable[folder] = f"It cannot be listed ({error.strerror})."
+            continue
+        for name in sorted(names):
+            path = folder / name
+            if _LITTER.fullmatch(name):
+                continue
+            try:
+                status = path.stat()
+            except OSError as error:
+                if path.is_symlink() and isinstance(error, FileNotFoundError):
+                    listing.skipped[path] = "It is a link to nothing."
+                elif not isinstance(error, FileNotFoundError):
+                    listing.unreadable[path] = f"It cannot be read ({error.strerror})."
+                continue
+            if not S_ISDIR(status.st_mode):
+                if reason := _why_not_file(name, status, names):
+                    listing.skipped[path] = reason
+                else:
+                    listing.files[path] = status
+            elif name.startswith(".") or is_forbidden_folder(name) or _is_ours(policy, path):
+                if in_mailbox:
+                    listing.skipped[path] = "Hidden and never-index folders are not read."
+            elif os.path.realpath(path) != os.path.join(os.path.realpath(folder), name):
+                listing.skipped[path] = "Links to folders are not followed."
+            else:
+                folders.append(path)
+    for path in list(listing.files):
+        if reason := refusal(context, policy, path):
+            del listing.files[path]
+            listing.skipped[path] = reason
+    return listing
+
+
+def _is_ours(policy: ReadPolicy, folder: Path) -> bool:
+    return forbidden_part(str(folder), policy.own_paths) in policy.own_paths
+
+
+def _why_not_file(name: str, status: os.stat_result, siblings: set[str]) -> str | None:
+    if not S_ISREG(status.st_mode):
+        return "It is not a regular file."
+    if name.startswith("."):
+        return "Hidden files are not read."
+    # Firefox reserves the final name with an empty file.
+    if name.lower().endswith(_DOWNLOAD_SUFFIXES) or (
+        not status.st_size and f"{name}.part" in siblings
+    ):
+        return "It is an unfinished download."
+    return None

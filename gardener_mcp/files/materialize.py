@@ -1,0 +1,144 @@
+"""Materializing: an entry becomes a file."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from gardener_mcp import shelves
+from gardener_mcp.context import Context
+from gardener_mcp.entries.reading import require
+from gardener_mcp.errors import RefusedError
+from gardener_mcp.files import garden
+from gardener_mcp.files.absorb import text_digest
+from gardener_mcp.files.names import safe_filename, tagged
+from gardener_mcp.files.output import write_output
+from gardener_mcp.files.report import Written
+from gardener_mcp.models import Attachment, Entry
+from gardener_mcp.paths import PathLike, absolute
+from gardener_mcp.store import blobs
+
+_BINARY_SUFFIX = re.compile(
+    r"\.(pdf|doc[xm]?|xls[xmb]?|ppt[xm]?|od[tspg]|epub|msg|pages|numbers|zip|[tx]?gz|xz|bz2|7z|rar"
+    r"|tar|png|jpe?g|gif|webp|heic|avif|tiff?|bmp|mp[34]|m4a|wav|mov|exe|dll|db|sqlite3?)$",
+    re.I,
+)
+# What was extracted from these is no longer in their format.
+_MARKUP_SUFFIX = re.compile(r"\.(x?html?|mht(ml)?|eml|rtf)$", re.I)
+_TASKS_DIGEST = "tasks_file_sha256"
+
+
+def materialize(context: Context, name: str, dest: PathLike | None = None) -> Written:
+    """Write an entry into `.output/`, or into the owner's folder `dest`, and return the path."""
+    if dest is not None:
+        context.require_owner("materialize --dest")
+    entry = require(context, name)
+    folder = _output_folder(context) if dest is None else absolute(dest)
+    if entry.type == "shelf":
+        # Without the mark, Excel reads UTF-8 as a legacy encoding.
+        data = shelves.render_csv(context, entry).encode("utf-8-sig")
+        return write_output(folder, _with_suffix(_wished_name(entry), ".csv"), [data])
+    if entry.type == "tool":
+        return _write_tool(folder, entry)
+    if entry.attachment:
+        return _write_document(context, folder, entry, entry.attachment)
+    return _write_text(folder, _text_filename(entry), entry.content)
+
+
+def materialize_tasks(context: Context, tasks: Sequence[Entry]) -> Written:
+    """Write the open ones as a checklist. It replaces the last one, unless that was edited."""
+    lines = [_checklist_item(task) for task in tasks if task.meta.get("status") != "done"]
+    data = "\n".join(["# Tasks", "", *(lines or ["No open tasks."]), ""]).encode()
+    database = context.store.user
+    path = write_output(
+        _output_folder(context), "tasks.md", [data], database.get_property(_TASKS_DIGEST)
+    )
+    database.set_property(_TASKS_DIGEST, hashlib.sha256(data).hexdigest())
+    return path
+
+
+def _output_folder(context: Context) -> Path:
+    garden.create(context)
+    home = context.places.home
+    is_link = os.path.realpath(home / garden.OUTPUT) != str(home.resolve() / garden.OUTPUT)
+    if is_link and not context.caller.is_owner:
+        raise RefusedError(
+            f"The garden's {garden.OUTPUT} is a link to another place, where agents may not "
+            "write. Ask the user to make it a folder, or to run `gardener-mcp materialize`."
+        )
+    return home / garden.OUTPUT
+
+
+def _write_document(context: Context, folder: Path, entry: Entry, original: Attachment) -> Written:
+    filename = safe_filename(original.filename, portable=False)
+    chunks = blobs.read(context.store, original.sha256)
+    if text_digest(entry.content) == original.text_sha256:
+        return write_output(folder, filename, chunks)
+    if original.text_sha256 == text_digest(""):
+        return write_output(folder, filename, chunks).noting(
+            "This is the original file, without the text that was edited into its entry since."
+        )
+    stale = write_output(folder, tagged(filename, ".original"), chunks)
+    if _BINARY_SUFFIX.search(filename) or _MARKUP_SUFFIX.search(filename):
+        filename = _with_suffix(filename, ".txt")
+    return _write_text(folder, filename, entry.content).noting(
+        "Its text was edited in the store, and this is the edited text. The original file, "
+        f"which lacks those edits, is beside it as {stale.name}."
+    )
+
+
+def _write_tool(folder: Path, entry: Entry) -> Written:
+    from gardener_mcp.run.approvals import code_of
+
+    return _write_text(folder, _with_suffix(_wished_name(entry), ".py"), code_of(entry))
+
+
+def _write_text(folder: Path, filename: str, text: str) -> Written:
+    if not _BINARY_SUFFIX.search(filename):
+        return write_output(folder, filename, [text.encode()])
+    return write_output(folder, _with_suffix(filename, ".txt"), [text.encode()]).noting(
+        f"The entry holds only text, so it is not named {filename}."
+    )
+
+
+def _wished_name(entry: Entry) -> str:
+    """Only the last segment of `meta.filename` counts: it names a file, never a place."""
+    wish = entry.meta.get("filename")
+    if isinstance(wish, str) and (filename := re.split(r"[/\\]", wish)[-1].strip().lstrip(".")):
+        return safe_filename(filename)
+    name = entry.name.rpartition("/")[2] if entry.type == "observed" else entry.name
+    return safe_filename(name.replace("/", "-").lstrip(".-"))
+
+
+def _text_filename(entry: Entry) -> str:
+    filename = _wished_name(entry)
+    if entry.type == "observed" and _MARKUP_SUFFIX.search(filename):
+        return _with_suffix(filename, ".txt")
+    wish = entry.meta.get("filename")
+    is_named = isinstance(wish, str) and wish.endswith(filename)
+    suffix = entry.meta.get("format")
+    if isinstance(suffix, str) and re.fullmatch(r"\.?[A-Za-z0-9]{1,10}", suffix) and not is_named:
+        return _with_suffix(filename, "." + suffix.lstrip("."))
+    has_suffix = re.fullmatch(r"\.[A-Za-z][A-Za-z0-9]{0,4}", PurePosixPath(filename).suffix)
+    return filename if is_named or has_suffix else _with_suffix(filename, ".md")
+
+
+def _with_suffix(filename: str, suffix: str) -> str:
+    return filename if filename.lower().endswith(suffix) else safe_filename(filename + suffix)
+
+
+def _checklist_item(task: Entry) -> str:
+    meta = task.meta
+    details = [
+        meta.get("status") != "open" and meta.get("status"),
+        meta.get("priority") not in (None, "normal") and f"{meta['priority']} priority",
+        meta.get("due") and f"due {meta['due']}",
+        meta.get("blocked_by") and f"blocked by {', '.join(meta['blocked_by'])}",
+    ]
+    summary = task.content.strip().partition("\n")[0].strip()
+    line = f"{task.name}: {summary}" if summary else task.name
+    if said := ", ".join(str(detail) for detail in details if detail):
+        line += f" ({said})"
+    # A task's words must not turn into a link, an image or HTML in a Markdown viewer.
+    return "- [ ] " + re.sub(r"[\\\[\]<]", r"\\\g<0>", " ".join(line.split()))

@@ -1,0 +1,33 @@
+"""A file's text as it is stored: extracted, masked, and with the reasons for what is missing."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from gardener_mcp.context import Context
+from gardener_mcp.extract.document import extract_text
+from gardener_mcp.policy.cloud_alerts import report_cloud_secrets
+from gardener_mcp.policy.secrets import mask
+
+
+class FileText(NamedTuple):
+    content: str
+    problem: str | None
+    secret_families: tuple[str, ...]
+    left_the_machine: bool
+
+    def notices(self) -> Iterator[str]:
+        if self.left_the_machine:
+            yield "It is in a cloud folder, so that secret has left this machine. Replace it."
+        if self.problem:
+            sentence = f"{self.problem[0].upper()}{self.problem[1:]}."
+            yield sentence if self.content else f"{sentence} It is found by its name."
+
+
+def file_text(context: Context, original: Path, copy: Path | None = None) -> FileText:
+    extracted = extract_text(copy or original, original.name)
+    content, families = mask(extracted.text)
+    alerts = families and report_cloud_secrets(
+        context.places, str(original), families, context.now()
+    )
+    return FileText(content, extracted.problem, families, bool(alerts))

@@ -1,0 +1,84 @@
+"""The tool file: absorb, materialize and sync, confined as an agent is."""
+
+import os
+import threading
+
+from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.files.report import describe_absorbed
+from gardener_mcp.framing import frame
+from gardener_mcp.paths import absolute
+from gardener_mcp.policy.checks import check_choice, check_text
+from gardener_mcp.server import replies
+from gardener_mcp.server.spec import Argument, Call, ToolSpec
+
+_ACTIONS = ("absorb", "materialize", "sync")
+_SYNC_SECONDS = 20
+
+
+def _file(call: Call, action: str, path: str = "", name: str = "") -> str:
+    action = check_choice(action, "action", _ACTIONS)
+    if action == "absorb":
+        return _absorb(call, check_text(path, "path"), name or None)
+    if path:
+        raise InvalidInputError(
+            f"{action} takes no path, so nothing was done. It works in the garden; materialize "
+            "takes an entry's name and writes to .output/ there."
+        )
+    if action == "sync":
+        return _sync(call)
+    if not name:
+        raise InvalidInputError("materialize needs the name of an entry. Find it first.")
+    from gardener_mcp.files.materialize import materialize
+
+    written = materialize(call.context, name)
+    return replies.lines(f"Wrote {written}", replies.notices(written.notices))
+
+
+def _absorb(call: Call, path: str, name: str | None) -> str:
+    if not path:
+        raise InvalidInputError("absorb needs the path of a file, such as ~/gardener/invoice.pdf.")
+    # A server's working folder is often just /, so a relative path may also mean the garden.
+    in_garden = call.context.places.home / path
+    is_meant = os.path.lexists(in_garden) and not os.path.lexists(absolute(path))
+    entry = call.garden.absorb(in_garden if is_meant else path, name=name)
+    return replies.lines(describe_absorbed(entry), replies.notices(entry.notices))
+
+
+def _sync(call: Call) -> str:
+    """What does not fit in the time, the background worker finishes."""
+    from gardener_mcp.files.sync import sync
+
+    out_of_time = threading.Event()
+    timer = threading.Timer(_SYNC_SECONDS, out_of_time.set)
+    timer.daemon = True
+    timer.start()
+    try:
+        report = sync(call.context, stop=out_of_time)
+    finally:
+        timer.cancel()
+    # What needs attention comes first, in case not all of it fits.
+    changes = [str(change) for change in sorted(report.changes, key=lambda c: not c.notices)]
+    shown = replies.fitting(changes, beside=report.summary())
+    return replies.lines(
+        report.summary(),
+        frame("\n".join(shown)) if shown else None,
+        f"And {len(changes) - len(shown)} more." if len(shown) < len(changes) else None,
+    )
+
+
+FILE = ToolSpec(
+    name="file",
+    description=(
+        "absorb: store the file at path (PDF, Office, text...), so that find sees its text. "
+        "materialize: write the entry name as a file to the garden's .output/. "
+        "sync: absorb what is in the garden's .absorber/ and index its other files."
+    ),
+    arguments={
+        "action": Argument("string", choices=_ACTIONS),
+        "path": Argument("string", "Inside the allowed folders (default ~/gardener)"),
+        "name": Argument("string"),
+    },
+    required=("action",),
+    handler=_file,
+    scope="write",
+)

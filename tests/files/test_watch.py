@@ -1,0 +1,54 @@
+import contextlib
+import shutil
+import threading
+
+from gardener_mcp.entries.reading import get
+from gardener_mcp.files.watch import keep_in_sync
+from support.files import drop, found, wait_for
+
+
+@contextlib.contextmanager
+def kept_in_sync(context):
+    stop = threading.Event()
+    thread = threading.Thread(target=keep_in_sync, args=(context, stop))
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(60)
+    assert not thread.is_alive()
+
+
+def test_it_never_makes_a_garden(owner, home):
+    with kept_in_sync(owner):
+        pass
+    assert not (home / "gardener").exists()
+
+
+def test_it_follows_a_garden_that_comes_later_and_is_replaced(owner, home, configure):
+    configure('mode = "always_absorb"')
+    garden = home / "gardener"
+    with kept_in_sync(owner):
+        plan = drop(garden / "plan.md", "tulips")
+        wait_for(lambda: found(owner, "tulips"))
+        dropped = drop(garden / ".absorber" / "a.txt", "apples")
+        wait_for(lambda: not dropped.exists())
+        assert get(owner, "a.txt").content == "apples"
+        assert plan.exists()
+
+        shutil.rmtree(garden)
+        drop(garden / "new.md", "onions")
+        wait_for(lambda: found(owner, "onions") and not found(owner, "tulips"))
+        drop(garden / "new.md", "leeks")
+        wait_for(lambda: found(owner, "leeks"))
+
+
+def test_it_outlasts_a_broken_config(owner, mailbox, configure, caplog):
+    configure("mode = ")
+    dropped = drop(mailbox / "a.txt", "apples")
+    with kept_in_sync(owner):
+        wait_for(lambda: "config.toml" in caplog.text)
+        assert dropped.exists()
+        configure("")
+        wait_for(lambda: not dropped.exists())
