@@ -12,7 +12,7 @@ from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.entries import reading, trash, writing
 from gardener_mcp.models import Consolidation, Entry, Hits, Refresh, RunResult, Source, Status
 from gardener_mcp.paths import PathLike
-from gardener_mcp.policy.checks import Names
+from gardener_mcp.policy.checks import Names, check_flag
 from gardener_mcp.search import engine
 from gardener_mcp.sources import refresh, registry
 
@@ -89,7 +89,7 @@ class Gardener:
 
     def forget(self, name: str, undo: bool = False) -> Entry:
         """Move an entry to the trash, or with `undo` bring it back."""
-        return (trash.restore if undo else trash.forget)(self._context, name)
+        return (trash.restore if check_flag(undo, "undo") else trash.forget)(self._context, name)
 
     def history(self, name: str) -> list[Entry]:
         """Every revision, newest first."""

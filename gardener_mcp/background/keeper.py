@@ -19,6 +19,9 @@ _TICK_SECONDS = 0.5
 @contextlib.contextmanager
 def keeping_fresh(context: Context) -> Iterator[None]:
     """Indexing runs in a process of its own, so that it never holds this one's GIL."""
+    if context.store.read_only:
+        yield
+        return
     stop = threading.Event()
     thread = threading.Thread(target=_offer, args=(context, stop), daemon=True)
     thread.start()

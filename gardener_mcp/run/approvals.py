@@ -18,6 +18,7 @@ _PYTHON_BLOCK = re.compile(
     re.M | re.S,
 )
 _DEFINES_EXECUTE = re.compile(r"^(async[ \t]+)?def[ \t]+execute[ \t]*\(|^execute[ \t]*=", re.M)
+_RUN_HEADER = re.compile(r"^\s*\[\s*run\s*\]", re.M)
 
 
 class Approval(enum.Enum):
@@ -129,7 +130,9 @@ def _edit_allowlist(context: Context, name: str, digest: str | None) -> None:
         if "run" not in document:
             document["run"] = tomlkit.table(is_super_table=True)
         if "allow" not in document["run"]:
-            document["run"]["allow"] = {}
+            # Among dotted keys, a table with a header would swallow the keys that follow it.
+            has_header = "run" not in tomlkit.parse(original) or _RUN_HEADER.search(original)
+            document["run"]["allow"] = {} if has_header else tomlkit.inline_table()
         if digest is None:
             del document["run"]["allow"][name]
         else:

@@ -2,7 +2,9 @@
 
 import contextlib
 import logging
+import os
 import threading
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -34,6 +36,7 @@ Request = ServerRequestContext[Any, Any]
 Identify = Callable[[Request], Caller]
 """Says who sent a request, or raises GardenerError. It may block."""
 
+_GRACE_SECONDS = 0.7
 _T = TypeVar("_T")
 _log = logging.getLogger("gardener_mcp")
 _request: ContextVar[Request] = ContextVar("request")
@@ -106,6 +109,15 @@ class GardenerServer(MCPServer[None]):
             return await anyio.to_thread.run_sync(in_thread, abandon_on_cancel=True)
         finally:
             cancelled.set()
+
+    def abandon_calls(self) -> None:
+        """Once serving has ended: give running calls a moment, then leave without them."""
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while self.calls_in_flight and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if self.calls_in_flight:
+            # Nobody waits for their replies, and their transactions roll back.
+            os._exit(0)
 
     def _tool(self, name: str) -> ToolSpec:
         if name not in self._tools:

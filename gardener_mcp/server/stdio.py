@@ -1,15 +1,11 @@
 """Serving one local client over standard input and output."""
 
-import os
-import time
 from dataclasses import replace
 
 from gardener_mcp.background.keeper import keeping_fresh
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.projects import current_project
 from gardener_mcp.server.app import GardenerServer, client_name
-
-_GRACE_SECONDS = 0.7
 
 
 def local_server(context: Context) -> GardenerServer:
@@ -27,9 +23,4 @@ def serve_stdio(context: Context) -> None:
     server = local_server(context)
     with keeping_fresh(context):
         server.run()
-    deadline = time.monotonic() + _GRACE_SECONDS
-    while server.calls_in_flight and time.monotonic() < deadline:
-        time.sleep(0.02)
-    if server.calls_in_flight:
-        # Nobody waits for their replies, and their transactions roll back.
-        os._exit(0)
+    server.abandon_calls()
