@@ -1,0 +1,66 @@
+import pytest
+
+from gardener_mcp import ConflictError, InvalidInputError
+from gardener_mcp.projects import label
+from support.doors import agent_in_memory, as_agent, cli_json, git, repository
+
+
+def test_worktrees_and_subfolders_are_one_project_and_a_namesake_is_another(garden, home):
+    shop, namesake = repository(home / "work" / "shop"), repository(home / "play" / "shop")
+    git(shop, "worktree", "add", home / "shop-fix")
+    (shop / "src").mkdir()
+    memo = cli_json("memo", "walrus rounding", cwd=shop / "src")
+    assert memo["project"] == str(shop)
+    for project in (home / "shop-fix", shop / "src", label(memo["project"]), "shop"):
+        assert [hit.name for hit in garden.recall("walrus", project=project)] == [memo["name"]]
+    assert garden.recall("walrus", project=namesake) == []
+
+    garden.memo("walrus elsewhere", project=namesake)
+    with pytest.raises(InvalidInputError, match="several projects"):
+        garden.recall("walrus", project="shop")
+
+
+def test_a_search_favours_the_current_project_and_a_filter_keeps_global_entries(garden, home):
+    shop, blog = repository(home / "shop"), repository(home / "blog")
+    for name, project in {"a": shop, "b": blog, "c": "global"}.items():
+        garden.put(name, "walrus", project=project)
+    with as_agent(project=shop) as agent:
+        assert agent.find("walrus")[0].name == "a"
+        assert {hit.name for hit in agent.find("walrus")} == {"a", "b", "c"}
+        assert {hit.name for hit in agent.find("walrus", project=blog)} == {"b", "c"}
+
+
+async def test_a_name_in_another_project_is_not_overwritten(garden, home):
+    shop, blog = repository(home / "shop"), repository(home / "blog")
+    async with agent_in_memory(cwd=shop) as first, agent_in_memory(cwd=blog) as second:
+        await first.call("task", name="fix-tests", content="the shop's")
+        refusal = await second.refused("task", name="fix-tests", content="the blog's")
+        assert "another project" in refusal
+        assert f'project="{label(str(shop))}"' in refusal
+        assert "another project" in await second.refused("forget", name="fix-tests")
+        assert garden.get("fix-tests").content == "the shop's"
+        await second.call("task", name="fix-tests", note="meant it", project=label(str(shop)))
+    assert garden.get("fix-tests").project == str(shop)
+
+
+def test_an_update_never_moves_an_entry(garden, home):
+    shop = repository(home / "shop")
+    garden.put("plan", "one")
+    with as_agent(project=shop) as agent:
+        assert agent.put("plan", "two").project is None
+        assert "stays in global" in agent.put("plan", "three", project=shop).notices[-1]
+
+
+def test_replaces_keeps_to_its_project(garden, home):
+    old = garden.memo("port 1", project=repository(home / "shop"))
+    with as_agent() as agent, pytest.raises(ConflictError, match="another project"):
+        agent.memo("port 2", replaces=old.name)
+
+
+async def test_outside_a_repository_writes_are_global_and_say_so(home):
+    shop = repository(home / "shop")
+    async with agent_in_memory(cwd=home.anchor) as agent:
+        assert "global" in await agent.call("memo", text="one")
+        assert f"project {label(str(shop))}" in await agent.call(
+            "memo", text="two", project=str(shop)
+        )

@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+from gardener_mcp import InvalidInputError
+from support.doors import agent_in_memory, bytes_under, cli
+from support.tokens import filler, github_token
+from support.tools import approved
+from support.transcripts import claude, jsonl, run_sql, write
+
+HARMLESS = "npm_install after 3f786850e387550fdab836ed7e6dc881de23001b"
+
+
+async def test_a_token_reaches_no_reply_and_no_byte_of_the_store(garden, home, data_dir):
+    token, bearer = github_token(), filler(40)
+    header = json.dumps({"Authorization": f"Bearer {bearer}"})
+    said = (f"walrus 密钥{token}结束", f"walrus {header}", f"walrus {HARMLESS}")
+    turns = (claude(n, text, cwd=f"/{token}", sessionId=token) for n, text in enumerate(said))
+    write(home / "in" / f"{token}.jsonl", jsonl(*turns))
+    write(home / "in" / f"{token}.md", f"---\ntitle: {token}\ntags: {token}\n---\nwalrus".encode())
+    run_sql(
+        home / "a.db", "CREATE TABLE t(id, a); INSERT INTO t VALUES (?1, 'walrus ' || ?1)", (token,)
+    )
+    garden.observe_source_add("chat", "agent_transcripts", path="~/in")
+    garden.observe_source_add("notes", "markdown_dir", path="~/in")
+    columns = {"content": "a", "id": "id", "name": "a", "tags": "a"}
+    garden.observe_source_add("rows", "sqlite_table", db_path="~/a.db", table="t", columns=columns)
+    garden.observe_sources()
+    tool = approved(garden, "print(input['key'])\nreturn [input['key'], len(input['key'])]")
+
+    async with agent_in_memory(token) as agent:
+        writes = [
+            await agent.call("memo", text=f"walrus {token}", title=token, tags=[token]),
+            await agent.call("memo", text="walrus", kind="lesson", title=f"key {token}"),
+            await agent.call("put", name="note", content=token, meta={token: [token]}),
+            await agent.call("task", name="ship", note=token),
+            await agent.call("run", name=tool, input={"key": token}, confirm=True),
+        ]
+        assert all("masked" in reply for reply in writes)
+        assert f", {len(token)}]" in writes[-1]
+        found = await agent.call("find", query="walrus", limit=20)
+        replies = [
+            *writes,
+            found,
+            await agent.refused("put", name=f"key-{token}", content="x"),
+            await agent.refused("get", name=token),
+            await agent.call("get", name="ship"),
+            await agent.call("observe-source", action="list"),
+        ]
+    assert HARMLESS in found
+    assert all(f"observed/{source}/" in found for source in ("chat", "notes", "rows"))
+    haystack = b"".join([*bytes_under(data_dir).values(), *map(str.encode, replies)]).lower()
+    for secret in (token[4:], bearer):
+        assert secret.lower().encode() not in haystack
+
+
+def test_a_secret_in_a_sources_options_is_refused(garden, home):
+    with pytest.raises(InvalidInputError, match="holds a secret"):
+        garden.observe_source_add("notes", "markdown_dir", path=home, extra_tags=github_token())
+
+
+async def test_text_stored_before_a_rule_existed_is_masked_in_every_reply(garden, context):
+    token = github_token()
+    memo = garden.memo("walrus")
+    context.store.user.execute(
+        "UPDATE everything SET content = ?1, tags = json_array(?1), meta = json_object('k', ?1)",
+        (f"walrus {token}",),
+    )
+    async with agent_in_memory() as agent:
+        replies = [
+            await agent.call("find", query="walrus"),
+            await agent.call("get", name=memo.name),
+            await agent.call("recall", query="walrus"),
+            await agent.call("recall"),
+        ]
+    replies += [cli("get", memo.name).stdout, cli("find", "walrus", "--json").stdout]
+    for reply in (*replies, repr(garden.find("walrus"))):
+        assert "ghp_***REDACTED***" in reply
+        assert token[4:20] not in reply
+
+
+def test_a_secret_in_a_cloud_folder_is_reported_once_without_its_value(garden, home, data_dir):
+    token = github_token()
+    path = write(home / "OneDrive" / "a.md", token.encode())
+    write(home / "local" / "b.md", token.encode())
+    paths = json.dumps(["~/OneDrive", "~/local"])
+    added = cli("observe-source", "add", "notes", "markdown_dir", f"path={paths}")
+    assert "has left this machine" in added.stderr
+    write(path, f"edited {token}".encode())
+    garden.observe_sources()
+    [line] = (data_dir / "cloud-alerts.txt").read_text(encoding="utf-8").splitlines()
+    _, where, family = line.split("\t")
+    assert (where, "GitHub" in family) == (str(path), True)
+    assert token[4:] not in line + added.stderr
+    assert garden.observe_source_list()["notes"].cloud_alerts == 1
