@@ -1,0 +1,87 @@
+import shutil
+import sys
+
+import pytest
+
+from gardener_mcp import Gardener
+from support.clients import read_json, write_files, write_json
+from support.doors import cli, cli_json, write_config
+
+pytestmark = pytest.mark.usefixtures("no_clients")
+
+TOOL = "```python\ndef execute(input):\n    return 1\n```"
+
+
+def faults():
+    report = cli_json("doctor", code=1)
+    found = [finding for finding in report["findings"] if finding["level"] == "fault"]
+    assert not report["ok"]
+    assert all(finding["remedy"] for finding in found)
+    return found
+
+
+def test_before_setup_there_is_no_fault_and_nothing_is_created(home, data_dir):
+    (home / ".codex").mkdir()
+    assert "setup --client codex" in cli("doctor").stdout
+    assert not data_dir.exists()
+
+
+def test_a_deleted_install_is_found_and_its_remedy_works(home):
+    cli("setup", "--client", "gemini-cli", "--yes")
+    path = home / ".gemini/settings.json"
+    settings = read_json(path)
+    gone = str(home / "gone" / "python")
+    settings["mcpServers"]["gardener"]["command"] = gone
+    hook = settings["hooks"]["SessionStart"][0]["hooks"][0]
+    hook["command"] = hook["command"].replace(sys.executable, gone)
+    write_json(path, settings)
+
+    server, hook = faults()
+    assert "cannot be started" in server["text"]
+    assert "hook gives no brief" in hook["text"]
+    assert "setup --client gemini-cli" in server["remedy"]
+
+    cli("setup", "--client", "gemini-cli", "--yes")
+    shown = cli("doctor").stdout
+    assert "sample search found" in shown
+    assert "hook gives the brief" in shown
+    assert "No faults" in shown
+
+
+def test_stale_approvals_and_a_lost_folder_are_faults(home):
+    write_files(home, {"notes/a.md": "Tax is due in May"})
+    with Gardener() as garden:
+        for name in ("changed", "forgotten", "sound"):
+            garden.put(name, TOOL, "tool")
+            garden.allow(name)
+        garden.put("changed", "\nMore.", append=True)
+        garden.forget("forgotten")
+        garden.observe_source_add("notes", "markdown_dir", path=str(home / "notes"))
+        garden.observe_sources()
+    shutil.rmtree(home / "notes")
+    remedies = {fault["subject"]: fault["remedy"] for fault in faults()}
+    assert list(remedies) == ["Source notes", "Tool changed", "Tool forgotten"]
+    assert "allow changed" in remedies["Tool changed"]
+    assert "deny forgotten" in remedies["Tool forgotten"]
+    cli("deny", "forgotten")
+
+
+def test_it_reports_when_store_config_and_a_clients_file_are_all_broken(home, data_dir):
+    write_config("mode = \n")
+    (data_dir / "user.db").write_bytes(b"not a database" * 100)
+    write_files(home, {".cursor/mcp.json": "{"})
+    texts = {fault["subject"]: fault["text"] for fault in faults()}
+    assert "user.db" in texts["Store"]
+    assert "line 1" in texts["Config"]
+    assert "mcp.json" in texts["Cursor"]
+    assert (data_dir / "user.db").read_bytes() == b"not a database" * 100
+
+
+def test_repair_mends_the_store_and_keeps_its_entries(data_dir):
+    with Gardener() as garden:
+        garden.put("tax", "Tax is due in May")
+        garden.find("tax")
+    (data_dir / "gardener.db").write_bytes(b"")
+    assert "--repair" in faults()[0]["remedy"]
+    assert "gardener.db" in cli("doctor", "--repair").stdout
+    assert "May" in cli("find", "tax").stdout

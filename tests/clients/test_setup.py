@@ -1,0 +1,130 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from gardener_mcp import Gardener
+from support.clients import read_json, write_files
+from support.doors import COMMAND, bytes_under, cli
+from support.transcripts import copy_sample_home
+
+pytestmark = pytest.mark.usefixtures("no_clients")
+
+
+def sources():
+    with Gardener() as garden:
+        return garden.observe_source_list()
+
+
+def test_setup_twice_then_undo_leaves_everything_else_unchanged(lived_in):
+    write_files(lived_in, {".cursor/mcp.json": '{"mcpServers": {"maps": '})
+    before = bytes_under(lived_in)
+
+    first = cli("setup", "--yes").stdout
+    assert "kept for good" in first
+    assert "every connected agent can read them" in first
+    assert "sample search found" in first
+    assert "mcp.json cannot be understood (Expecting value: line 1" in first
+    connected = bytes_under(lived_in)
+    assert connected[".cursor/mcp.json"] == before[".cursor/mcp.json"]
+    assert set(sources()) == {"claude-code", "codex", "gemini-cli", "cursor"}
+
+    assert cli("setup", "--yes").stdout.count("already connected") == 5
+    assert bytes_under(lived_in) == connected
+
+    cli("setup", "--undo", "--yes")
+    assert bytes_under(lived_in) == before
+    assert sources() == {}
+    assert "nothing to undo" in cli("setup", "--undo").stdout
+
+
+def test_a_dry_run_writes_nothing_at_all(lived_in, data_dir):
+    before = sorted(lived_in.rglob("*")), bytes_under(lived_in)
+    shown = cli("setup", "--dry-run", "--yes").stdout
+    assert "config.toml" in shown
+    assert "sample search found" in shown
+    cli("setup", "--undo", "--dry-run")
+    assert (sorted(lived_in.rglob("*")), bytes_under(lived_in)) == before
+    assert not data_dir.exists()
+
+
+def test_without_a_terminal_or_yes_nothing_changes(lived_in, data_dir):
+    before = bytes_under(lived_in)
+    done = cli("setup", stdin="y\n", code=1)
+    assert "Nothing was changed" in done.stderr
+    assert "--yes" in done.stderr
+    assert bytes_under(lived_in) == before
+    assert not data_dir.exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("answer", "code"), [(b"y\n", 0), (b"\n", 1)])
+def test_on_a_terminal_it_asks(home, answer, code):
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+        keys.write(answer)
+        command = [*COMMAND, "setup", "--client", "cursor"]
+        done = subprocess.run(command, stdin=stdin, capture_output=True, timeout=120)
+    assert done.returncode == code
+    assert (home / ".cursor/mcp.json").exists() == (code == 0)
+
+
+def test_with_no_client_it_proves_the_server_and_says_how_to_connect_one(home, data_dir):
+    (home / ".gardener").mkdir()
+    shown = cli("setup").stdout
+    assert "sample search found" in shown
+    assert "gardener-mcp import" in shown
+    entry = json.loads(shown[shown.index("{") : shown.rindex("}") + 1])["mcpServers"]["gardener"]
+    assert [entry["command"], *entry["args"]] == COMMAND
+    assert entry["env"]["GARDENER_DATA"] == str(data_dir)
+
+
+def test_a_named_client_is_the_only_one_touched(home):
+    (home / ".claude").mkdir()
+    cli("--data-dir", "my store", "setup", "--client", "gemini-cli", "--yes")
+    entry = read_json(home / ".gemini/settings.json")["mcpServers"]["gardener"]
+    assert entry["env"]["GARDENER_DATA"] == str(home / "my store")
+    assert list((home / ".claude").iterdir()) == []
+    with Gardener(data_dir="my store") as garden:
+        assert list(garden.observe_source_list()) == ["gemini-cli"]
+    assert "claude-desktop" in cli("setup", "--client", "notepad", code=2).stderr
+
+
+def test_every_agent_with_a_home_is_indexed_and_the_owners_choices_stand(home):
+    copy_sample_home(home)
+    with Gardener() as garden:
+        garden.observe_source_add("claude-code", include_sidechain=True)
+        garden.observe_source_add("kimi")
+        garden.observe_source_remove("kimi")
+    cli("setup", "--yes")
+    found = sources()
+    assert found["claude-code"].options["include_sidechain"]
+    assert "kimi" not in found
+    assert {"codex", "gemini-cli", "antigravity", "copilot"} <= set(found)
+    assert found["codex"].entries > 0
+
+    cli("setup", "--undo", "--yes")
+    assert list(sources()) == ["claude-code"]
+    cli("setup", "--yes")
+    assert set(sources()) == set(found)
+    assert sources()["codex"].entries == found["codex"].entries
+
+
+def test_it_fails_when_no_client_could_be_connected(home):
+    write_files(home, {".codex/config.toml": "model = "})
+    assert "config.toml cannot be understood" in cli("setup", "--yes", code=1).stdout
+    assert bytes_under(home) == {".codex/config.toml": b"model = "}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a script with a shebang")
+def test_a_command_that_does_not_work_is_never_registered(home):
+    script = home / "gardener-mcp"
+    code = "#!/gone/python\nfrom gardener_mcp.cli.main import main\nmain()\n"
+    script.write_text(code, encoding="utf-8")
+    command = [sys.executable, script, "setup", "--client", "cursor", "--yes"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120)
+    assert done.returncode == 1
+    assert "No client was changed" in done.stderr
+    assert not (home / ".cursor").exists()

@@ -1,0 +1,83 @@
+"""Clients' settings as people have them, and a machine on which no client is installed."""
+
+import json
+import os
+import shutil
+
+from gardener_mcp.clients.jsonc import JsonDocument
+
+CLAUDE_STATE = """{
+  "numStartups": 41,
+  "projects": {"/src/café": {"allowedTools": [], "mcpServers": {}}},
+  "mcpServers": {
+    "github": {"type": "http", "url": "https://example.invalid/mcp"}
+  }
+}"""
+CLAUDE_SETTINGS = """{
+    "permissions": {"allow": ["Bash(ls:*)"]},
+    "hooks": {
+        "SessionStart": [
+            {"matcher": "startup", "hooks": [{"type": "command", "command": "echo hello"}]}
+        ],
+        "Stop": []
+    }
+}
+"""
+CODEX = """#:schema https://example.invalid/codex.json
+# My models
+model = "large"   # the good one
+
+# Documentation lookup
+[mcp_servers.docs]
+command = 'docs-server'
+
+# Trusted folders
+[projects."/src/shop"]
+trust_level = "trusted"
+"""
+GEMINI = """// My Gemini settings
+{
+\t"theme": "dark", /* see https://example.invalid */
+\t"mcpServers": {
+\t\t"maps": {"command": "maps"} // rarely used
+\t}
+}
+"""
+VSCODE = '\ufeff{\r\n\t"servers": {\r\n\t\t// none yet\r\n\t},\r\n\t"inputs": [],\r\n}\r\n'
+
+LIVED_IN = {
+    ".claude.json": CLAUDE_STATE,
+    ".claude/settings.json": CLAUDE_SETTINGS,
+    ".codex/config.toml": CODEX,
+    ".gemini/settings.json": GEMINI,
+    ".cursor/mcp.json": '{"mcpServers":{"maps":{"command":"maps"}}}',
+    ".config/Code/User/mcp.json": VSCODE,
+    "Library/Application Support/Claude/claude_desktop_config.json": "",
+}
+
+
+def hide_installed_clients(monkeypatch):
+    folders = os.environ["PATH"].split(os.pathsep)
+    clients = ("claude", "codex", "gemini")
+    kept = [path for path in folders if not any(shutil.which(name, path=path) for name in clients)]
+    monkeypatch.setenv("PATH", os.pathsep.join(kept))
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+
+
+def read_json(path):
+    return JsonDocument(path.read_text(encoding="utf-8-sig")).data
+
+
+def write_json(path, value):
+    write_files(path.parent, {path.name: json.dumps(value, indent=2)})
+
+
+def is_subsequence(part, whole):
+    """Whether `whole` is `part` with insertions only."""
+    rest = iter(whole)
+    return all(item in rest for item in part)
