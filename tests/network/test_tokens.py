@@ -1,0 +1,131 @@
+import os
+import re
+import stat
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from gardener_mcp import tokens
+from gardener_mcp.context import Caller
+from gardener_mcp.errors import (
+    ConfigError,
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    RefusedError,
+    StoreError,
+)
+from gardener_mcp.policy.secrets import mask
+from support.doors import bytes_under, cli, cli_json
+from support.network import add_token
+from support.transcripts import run_sql
+
+
+def test_a_token_is_printed_once_and_only_its_hash_is_kept(data_dir):
+    made = cli("token", "add", "laptop")
+    secret = made.stdout.strip()
+    assert re.fullmatch(r"gmcp_[A-Za-z0-9_-]{43}\n", made.stdout)
+    assert secret not in made.stderr
+    assert not any(secret[5:].encode() in data for data in bytes_under(data_dir).values())
+    [listed] = cli_json("token", "list")
+    assert listed == {"name": "laptop", "scopes": ["read", "write"], "created": listed["created"]}
+    if os.name == "posix":
+        assert stat.S_IMODE((data_dir / tokens.FILE_NAME).stat().st_mode) == 0o600
+
+
+def test_scopes_are_given_by_commas_or_repeated_and_a_token_is_revoked_by_name():
+    cli("token", "add", "ci", "--scope", "run, Read", "--scope", "observed")
+    assert re.fullmatch(r"ci  \S+ \S+  read,observed,run\n", cli("token", "list").stdout)
+    assert "Revoked ci" in cli("token", "revoke", "CI").stdout
+    assert "There are no tokens" in cli("token", "revoke", "ci", code=1).stderr
+
+
+def test_the_masking_gate_knows_every_token(context):
+    for number in range(30):
+        secret = tokens.add(context, f"t{number}")[1]
+        assert mask(f"use {secret} here").text == "use gmcp_***REDACTED*** here"
+
+
+@pytest.mark.parametrize("name", ["", "two words", "a\nb", "-x", "x" * 61, "cli", "Gardener-MCP"])
+def test_a_name_that_would_make_a_poor_author_is_refused(context, name):
+    with pytest.raises(InvalidInputError):
+        tokens.add(context, name)
+    assert tokens.listing(context) == []
+
+
+@pytest.mark.parametrize("scopes", ["", "admin", "read,wirte"])
+def test_unknown_or_no_scopes_are_refused(context, scopes):
+    with pytest.raises(InvalidInputError, match="read, write, observed, sources, run"):
+        tokens.add(context, "laptop", scopes)
+
+
+def test_a_taken_name_leaves_its_token_alone(context):
+    token, secret = tokens.add(context, "laptop")
+    with pytest.raises(ConflictError, match="token revoke laptop"):
+        tokens.add(context, "Laptop", "run")
+    with pytest.raises(NotFoundError, match="The tokens are laptop"):
+        tokens.revoke(context, "lapdog")
+    assert tokens.Keyring(context).find(secret) == token
+
+
+def test_only_the_owner_manages_tokens(context):
+    tokens.add(context, "laptop")
+    agent = context.acting_as(Caller(author="agent", is_owner=False))
+    for attempt in (lambda: tokens.add(agent, "mine"), lambda: tokens.revoke(agent, "laptop")):
+        with pytest.raises(RefusedError):
+            attempt()
+
+
+def test_tokens_added_at_once_are_all_kept(context):
+    with ThreadPoolExecutor(8) as pool:
+        secrets = list(pool.map(add_token, [f"t{number}" for number in range(8)]))
+    assert all(map(tokens.Keyring(context).find, secrets))
+
+
+def test_the_keyring_sees_a_change_to_a_file_that_it_has_cached(context, data_dir):
+    token, secret = tokens.add(context, "laptop")
+    os.utime(data_dir / tokens.FILE_NAME, (1e9, 1e9))
+    keyring = tokens.Keyring(context)
+    assert keyring.holds(token)
+    assert keyring.find(token.sha256) is None
+    tokens.revoke(context, "laptop")
+    successor, _ = tokens.add(context, "laptop")
+    os.utime(data_dir / tokens.FILE_NAME, (1e9 + 1, 1e9 + 1))
+    assert keyring.find(secret) is None
+    assert keyring.holds(successor)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        b"[]",
+        b"\xff\xfe\xfd",
+        b'{"tokens": [1]}',
+        b'{"tokens": [{"name": "a", "scopes": "read", "created": "", "sha256": ""}]}',
+    ],
+)
+def test_a_damaged_file_is_reported_and_never_overwritten(context, data_dir, content):
+    tokens.add(context, "laptop")
+    (data_dir / tokens.FILE_NAME).write_bytes(content)
+    with pytest.raises(ConfigError, match="damaged"):
+        tokens.add(context, "desk")
+    assert (data_dir / tokens.FILE_NAME).read_bytes() == content
+
+
+def test_a_foreign_folder_is_left_untouched(context, data_dir):
+    data_dir.mkdir()
+    run_sql(data_dir / "user.db", "CREATE TABLE theirs(x)")
+    before = bytes_under(data_dir)
+    for attempt in (lambda: tokens.add(context, "laptop"), lambda: tokens.listing(context)):
+        with pytest.raises(StoreError):
+            attempt()
+    assert bytes_under(data_dir) == before
+
+
+def test_a_token_can_be_revoked_while_the_store_is_damaged(context, data_dir):
+    secret = add_token("laptop")
+    add_token("desk")
+    (data_dir / "user.db").write_bytes(b"broken" * 100)
+    tokens.revoke(context, "laptop")
+    assert tokens.Keyring(context).find(secret) is None
