@@ -1,7 +1,8 @@
 """Text from PDF, through PDFium."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from io import RawIOBase
+from typing import Any, BinaryIO
 
 import pypdfium2
 from pypdfium2 import raw
@@ -10,27 +11,59 @@ from gardener_mcp.extract.result import DAMAGED, ENCRYPTED, UnreadableError
 
 # PDFium marks a word that was hyphenated at a line's end with one of these.
 _CLEAN_UP = str.maketrans("", "", "\x02\ufffe\r")
+_REOPEN_AFTER_BYTES = 24 << 20
+
+
+class _Metered(RawIOBase):
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self.bytes_read = 0
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return int(self._stream.seek(offset, whence))
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._stream.readinto(buffer)
+        self.bytes_read += count
+        return count
 
 
 def read_pdf(stream: BinaryIO) -> Iterator[str]:
-    try:
-        document = pypdfium2.PdfDocument(stream)
-    except pypdfium2.PdfiumError as error:
-        locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        raise UnreadableError(ENCRYPTED if locked else DAMAGED) from error
-    scanned = 0
-    for number in range(len(document)):
-        page = document[number]
-        # Flattening turns what was typed into a form into text of the page.
-        if raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY) == raw.FLATTEN_SUCCESS:
-            page.close()
-            page = document[number]
+    pages = scanned = 0
+    for page in _pages(stream):
+        pages += 1
         text = page.get_textpage().get_text_range().translate(_CLEAN_UP).strip()
         if text:
             yield text + "\n"
         elif any(page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE])):
             scanned += 1
-        page.close()
     if scanned:
-        which = "it is" if scanned == len(document) else f"{scanned} of its pages are"
+        which = "it is" if scanned == pages else f"{scanned} of its pages are"
         raise UnreadableError(f"{which} scanned, and images are not read")
+
+
+def _pages(stream: BinaryIO) -> Iterator[pypdfium2.PdfPage]:
+    """PDFium keeps every image that it has met, so a large file is opened afresh now and then."""
+    metered = _Metered(stream)
+    document = _open(metered)
+    for number in range(len(document)):
+        if metered.bytes_read > _REOPEN_AFTER_BYTES:
+            document.close()
+            document = _open(metered)
+        page = document[number]
+        # Flattening turns what was typed into a form into text of the page.
+        if raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY) == raw.FLATTEN_SUCCESS:
+            page.close()
+            page = document[number]
+        yield page
+        page.close()
+
+
+def _open(metered: _Metered) -> pypdfium2.PdfDocument:
+    try:
+        document = pypdfium2.PdfDocument(metered)
+    except pypdfium2.PdfiumError as error:
+        locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+        raise UnreadableError(ENCRYPTED if locked else DAMAGED) from error
+    metered.bytes_read = 0
+    return document

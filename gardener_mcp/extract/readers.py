@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import partial
-from io import BytesIO
+from io import SEEK_END, BytesIO
 from typing import BinaryIO
 
 from gardener_mcp.extract.formats import Format, detect_format
@@ -18,8 +18,10 @@ def read_text(stream: BinaryIO, filename: str, limits: Limits, depth: int = 0) -
     try:
         kind = detect_format(stream, filename)
         if kind is Format.PLAIN:
-            text = decode_text(stream.read(limits.text_length))
-            return _finish(text, limits, cut=bool(stream.read(1)))
+            cut = stream.seek(0, SEEK_END) > limits.text_length
+            stream.seek(0)
+            data = stream.read(limits.excerpt_length if cut else limits.text_length)
+            return _finish(decode_text(data), limits, cut=cut)
         return _collect(kind, stream, limits, depth)
     except UnreadableError as error:
         return error.as_result()
@@ -51,9 +53,10 @@ def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extr
 
 
 def _finish(text: str, limits: Limits, *, cut: bool = False) -> Extracted:
-    text = _UNSTORABLE.sub("", text[: limits.text_length])
+    text = _UNSTORABLE.sub("", text)
     if not cut:
         return Extracted(text)
+    text = text[: limits.excerpt_length]
     # Half of a secret would no longer be recognised, so end between words.
     boundary = max(text.rfind(" ", -4096), text.rfind("\n", -4096))
     text = text[:boundary] if boundary > 0 else text

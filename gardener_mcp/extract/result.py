@@ -16,7 +16,9 @@ class Limits:
     seconds: float = 60
     memory_bytes: int = 1 << 30
     unpacked_bytes: int = 256 << 20
-    text_length: int = 4_000_000
+    text_length: int = 5_000_000
+    excerpt_length: int = 1_000_000
+    """What is kept of a longer text: that is a log or a dump, and costly to index."""
 
 
 class UnreadableError(Exception):

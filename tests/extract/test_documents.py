@@ -10,8 +10,8 @@ import pytest
 
 from gardener_mcp.extract.document import extract_text
 from gardener_mcp.extract.result import Extracted, Limits
+from support.files import DOCUMENTS, pdf_of
 
-DOCUMENTS = Path(__file__).parents[1] / "fixtures" / "documents"
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 
 
@@ -105,6 +105,20 @@ def test_other_files_without_text():
     assert "password" in zipped("a.odt", {"META-INF/manifest.xml": "<encryption-data/>"}).problem
 
 
+def test_what_was_typed_into_a_pdf_form_is_read():
+    typed = b"BT /F 12 Tf 2 5 Td (Marigold Lane) Tj ET"
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[4 0 R]>>>>",
+        b"<</Type/Pages/Count 1/Kids[3 0 R]>>",
+        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Annots[4 0 R]>>",
+        b"<</Subtype/Widget/FT/Tx/T(street)/F 4/Rect[50 700 250 720]/AP<</N 5 0 R>>>>",
+        b"<</Subtype/Form/BBox[0 0 200 20]/Resources<</Font<</F 6 0 R>>>>/Length %d>>"
+        b"stream\n%s\nendstream" % (len(typed), typed),
+        b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+    ]
+    assert saved("form.pdf", b"".join(pdf_of(objects))) == Extracted("Marigold Lane")
+
+
 def test_tracked_deletions_and_field_codes_are_left_out():
     result = word(
         "<w:p><w:r><w:t>Pay </w:t></w:r><w:del><w:r><w:delText>90</w:delText></w:r></w:del>"
@@ -149,9 +163,10 @@ def test_mail_with_raw_bytes_in_its_headers(encoding):
 
 
 def test_long_text_is_cut_between_words_and_says_so():
-    result = saved("log.txt", "schön wörter ".encode() * 100, text_length=100)
+    result = saved("log.txt", "schön wörter ".encode() * 100, text_length=500, excerpt_length=100)
     assert set(result.text.split()) == {"schön", "wörter"}
     assert "only its first" in result.problem
+    assert len(result.text) <= 100
 
 
 def test_a_zip_bomb_is_not_unpacked():

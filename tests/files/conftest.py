@@ -1,13 +1,11 @@
 import pytest
 
-from gardener_mcp.context import Caller, make_context
+from gardener_mcp.context import Caller
 
 
 @pytest.fixture
-def owner(home):
-    context = make_context(Caller(author="cli", is_owner=True))
-    yield context
-    context.store.close()
+def owner(context):
+    return context
 
 
 @pytest.fixture
@@ -16,21 +14,13 @@ def agent(owner):
 
 
 @pytest.fixture
-def garden(home):
+def root(home):
+    """The garden's folder."""
     folder = home / "gardener"
     (folder / ".absorber").mkdir(parents=True)
     return folder
 
 
 @pytest.fixture
-def mailbox(garden):
-    return garden / ".absorber"
-
-
-@pytest.fixture
-def configure(data_dir):
-    def write(text):
-        data_dir.mkdir(exist_ok=True)
-        (data_dir / "config.toml").write_text(text, encoding="utf-8")
-
-    return write
+def mailbox(root):
+    return root / ".absorber"

@@ -17,6 +17,7 @@ from gardener_mcp.errors import (
 from gardener_mcp.files.absorb import absorb
 from gardener_mcp.files.materialize import materialize
 from gardener_mcp.store import blobs
+from support.doors import write_config
 from support.files import DOCUMENTS, drop, found, posix_only
 from support.tokens import github_token
 
@@ -62,8 +63,8 @@ def test_equal_bytes_are_stored_once(owner, home):
     assert materialize(owner, "b.txt").read_bytes() == b"same"
 
 
-def test_the_size_settings_decide_where_bytes_live(owner, home, data_dir, configure):
-    configure("[files]\ninline_mb = 0.002\nnotice_mb = 0.001")
+def test_the_size_settings_decide_where_bytes_live(owner, home, data_dir):
+    write_config("[files]\ninline_mb = 0.002\nnotice_mb = 0.001")
     assert absorb(owner, drop(home / "small.txt", "a " * 400)).notices == ()
     assert "inside user.db" in said(absorb(owner, drop(home / "medium.txt", "b " * 900)))
     large = absorb(owner, drop(home / "large.txt", "c " * 1100))
@@ -143,25 +144,25 @@ def test_even_the_owner_cannot_absorb_what_is_never_indexed(owner, home, path):
         absorb(owner, drop(home / path, "private"))
 
 
-def test_an_agent_is_confined_to_read_roots(agent, home, garden, mailbox, configure):
+def test_an_agent_is_confined_to_read_roots(agent, home, root, mailbox):
     outside = drop(home / "taxes" / "return.txt", "private")
-    for path in (outside, garden / ".." / "taxes" / "return.txt", home / "missing.txt"):
+    for path in (outside, root / ".." / "taxes" / "return.txt", home / "missing.txt"):
         with pytest.raises(RefusedError, match="read_roots"):
             absorb(agent, path)
     assert absorb(agent, drop(mailbox / "in.txt", "public")).author == "some-agent"
     with pytest.raises(RefusedError, match="owner"):
         absorb(agent, mailbox / "in.txt", move=True)
 
-    configure('read_roots = ["~/taxes"]')
+    write_config('read_roots = ["~/taxes"]')
     assert absorb(agent, outside).content == "private"
 
 
 @posix_only
 @pytest.mark.parametrize("link", ["link.txt", ".absorber/link.txt"])
-def test_a_link_does_not_lead_an_agent_out(agent, home, garden, link):
-    (garden / link).symlink_to(drop(home / "return.txt", "private"))
+def test_a_link_does_not_lead_an_agent_out(agent, home, root, link):
+    (root / link).symlink_to(drop(home / "return.txt", "private"))
     with pytest.raises(RefusedError, match="read_roots"):
-        absorb(agent, garden / link)
+        absorb(agent, root / link)
 
 
 def test_a_full_database_leaves_the_original_and_no_entry(owner, home, data_dir):
@@ -176,10 +177,8 @@ def test_a_full_database_leaves_the_original_and_no_entry(owner, home, data_dir)
 
 
 @pytest.mark.parametrize("inline_mb", [0, 50])
-def test_a_damaged_copy_is_refused_and_mended_by_absorbing_again(
-    owner, home, garden, configure, inline_mb
-):
-    configure(f"[files]\ninline_mb = {inline_mb}")
+def test_a_damaged_copy_is_refused_and_mended_by_absorbing_again(owner, home, root, inline_mb):
+    write_config(f"[files]\ninline_mb = {inline_mb}")
     path = drop(home / "a.txt", "precious")
     sha256 = absorb(owner, path).attachment.sha256
     if inline_mb:
@@ -188,14 +187,14 @@ def test_a_damaged_copy_is_refused_and_mended_by_absorbing_again(
         blobs.external_path(owner.store, sha256).write_bytes(b"prec")
     with pytest.raises(StoreError, match="damaged"):
         materialize(owner, "a.txt")
-    assert os.listdir(garden / ".output") == []
+    assert os.listdir(root / ".output") == []
 
     absorb(owner, path, move=True)
     assert materialize(owner, "a.txt").read_bytes() == b"precious"
 
 
-def test_only_bytes_that_nothing_refers_to_are_deleted(owner, home, data_dir, configure):
-    configure("[files]\ninline_mb = 0")
+def test_only_bytes_that_nothing_refers_to_are_deleted(owner, home, data_dir):
+    write_config("[files]\ninline_mb = 0")
     kept = absorb(owner, drop(home / "a.txt", "in the trash")).attachment.sha256
     forget(owner, "a.txt")
     for inline_bytes, text in ((0, "external"), (100, "inline")):

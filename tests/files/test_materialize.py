@@ -75,13 +75,13 @@ def test_a_described_image_is_still_the_image(owner):
         ("ü" * 300, {}, "ü" * 126 + ".md"),
     ],
 )
-def test_text_gets_a_fitting_name_inside_the_output_folder(agent, garden, name, meta, filename):
+def test_text_gets_a_fitting_name_inside_the_output_folder(agent, root, name, meta, filename):
     put(agent, name, "Größe\n", "export", meta=meta)
-    assert materialize(agent, name) == garden / ".output" / filename
-    assert [path for path in garden.parent.rglob("*") if path.is_file()] == [
-        garden / ".output" / filename
+    assert materialize(agent, name) == root / ".output" / filename
+    assert [path for path in root.parent.rglob("*") if path.is_file()] == [
+        root / ".output" / filename
     ]
-    assert (garden / ".output" / filename).read_bytes() == "Größe\n".encode()
+    assert (root / ".output" / filename).read_bytes() == "Größe\n".encode()
 
 
 def test_meta_cannot_make_it_read_another_file(agent, owner, home):
@@ -104,14 +104,14 @@ def test_a_different_file_is_never_written_over(owner):
 
 
 @posix_only
-def test_links_do_not_lead_a_write_elsewhere(agent, home, garden):
+def test_links_do_not_lead_a_write_elsewhere(agent, home, root):
     put(agent, "plan", "text")
-    (garden / ".output").symlink_to(home)
+    (root / ".output").symlink_to(home)
     with pytest.raises(RefusedError, match="link"):
         materialize(agent, "plan")
-    (garden / ".output").unlink()
-    (garden / ".output").mkdir()
-    (garden / ".output" / "plan.md").symlink_to(home / "elsewhere")
+    (root / ".output").unlink()
+    (root / ".output").mkdir()
+    (root / ".output" / "plan.md").symlink_to(home / "elsewhere")
     assert materialize(agent, "plan").name == "plan-2.md"
     assert os.listdir(home) == ["gardener"]
 
@@ -143,8 +143,8 @@ def test_shipped_entries_come_out_too(owner):
     assert text_of(materialize(owner, guide.name)) == guide.content
 
 
-def test_an_observed_pdf_comes_out_as_text(owner, garden):
-    drop(garden / "invoice.pdf", PDF)
+def test_an_observed_pdf_comes_out_as_text(owner, root):
+    drop(root / "invoice.pdf", PDF)
     (entry,) = observe(owner)
     path = materialize(owner, entry.name)
     assert (path.name, text_of(path)) == ("invoice.pdf.txt", entry.content)

@@ -5,18 +5,18 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import pytest
-from mcp import Client, StdioServerParameters
 
 from gardener_mcp.entries.reading import get
 from gardener_mcp.files.materialize import materialize
 from gardener_mcp.files.sync import sync
 from gardener_mcp.server.file_tool import FILE
 from gardener_mcp.store import blobs
-from support.files import DOCUMENTS, drop, large_file, posix_only, sha256_of, wait_for
+from support.doors import COMMAND, agent_over_stdio, cli, cli_json, wait_for, write_config
+from support.files import DOCUMENTS, drop, large_file, large_log, large_pdf, posix_only, sha256_of
 
-COMMAND = [sys.executable, "-m", "gardener_mcp"]
 PDF = (DOCUMENTS / "invoice.pdf").read_bytes()
 # A small process in between, because a child's peak starts at its parent's size.
 MEASURED = """
@@ -24,13 +24,6 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-
-
-def cli(*arguments, status=0, **options):
-    done = subprocess.run([*COMMAND, *arguments], capture_output=True, encoding="utf-8", **options)
-    assert done.returncode == status, done.stderr
-    assert "Traceback" not in done.stderr
-    return done
 
 
 def peak_megabytes(*arguments):
@@ -47,80 +40,70 @@ def running(*arguments, **options):
             process.kill()
 
 
-def server():
-    return Client(StdioServerParameters(command=COMMAND[0], args=COMMAND[1:], env=dict(os.environ)))
-
-
-async def call(client, tool, is_error=False, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert result.is_error == is_error, result.content[0].text
-    return result.content[0].text
-
-
-async def test_a_dropped_invoice_is_absorbed_by_a_server_found_and_given_back(garden, mailbox):
-    async with server() as client:
-        await call(client, "find", query="anything")
+async def test_a_dropped_invoice_is_absorbed_by_a_server_found_and_given_back(root, mailbox):
+    async with agent_over_stdio() as client:
+        await client.call("find", query="anything")
         drop(mailbox / "scan.pdf", PDF)
         wait_for(lambda: not os.listdir(mailbox))
-        assert "scan.pdf" in await call(client, "find", query="gutter")
-        reply = await call(client, "file", action="materialize", name="scan.pdf")
-    assert reply == f"Wrote {garden / '.output' / 'scan.pdf'}"
-    assert (garden / ".output" / "scan.pdf").read_bytes() == PDF
+        assert "scan.pdf" in await client.call("find", query="gutter")
+        reply = await client.call("file", action="materialize", name="scan.pdf")
+    assert reply == f"Wrote {root / '.output' / 'scan.pdf'}"
+    assert (root / ".output" / "scan.pdf").read_bytes() == PDF
 
 
-async def test_the_file_tool_is_confined_and_says_what_matters(home, garden):
+async def test_the_file_tool_is_confined_and_says_what_matters(home, root):
     drop(home / "private.txt", "private")
-    async with server() as client:
+    async with agent_over_stdio() as client:
         for arguments, message in (
             ({"action": "absorb", "path": "~/private.txt"}, "read_roots"),
             ({"action": "absorb"}, "needs the path"),
             ({"action": "materialize"}, "needs the name"),
             ({"action": "materialize", "name": "x", "path": "~"}, "takes no path"),
         ):
-            assert message in await call(client, "file", is_error=True, **arguments)
+            assert message in await client.refused("file", **arguments)
 
-        drop(garden / "a.pdf", PDF)
-        drop(garden / "b.pdf", (DOCUMENTS / "locked.pdf").read_bytes())
-        drop(garden / ".absorber" / ".env", "private")
-        assert "password" in await call(client, "file", action="absorb", path="b.pdf")
-        await call(client, "file", action="absorb", path="~/gardener/a.pdf", name="roof")
-        await call(client, "put", name="roof", content="corrected")
-        assert "edited" in await call(client, "file", action="materialize", name="roof")
-        assert "skipped .absorber/.env" in await call(client, "file", action="sync")
+        drop(root / "a.pdf", PDF)
+        drop(root / "b.pdf", (DOCUMENTS / "locked.pdf").read_bytes())
+        drop(root / ".absorber" / ".env", "private")
+        assert "password" in await client.call("file", action="absorb", path="b.pdf")
+        await client.call("file", action="absorb", path="~/gardener/a.pdf", name="roof")
+        await client.call("put", name="roof", content="corrected")
+        assert "edited" in await client.call("file", action="materialize", name="roof")
+        assert "skipped .absorber/.env" in await client.call("file", action="sync")
 
-        await call(client, "put", name="s", type="shelf", meta={"columns": {"sum": "number"}})
-        await call(client, "put", name="roof", meta={"shelf": "s", "sum": 348.5})
-        assert "Total sum: 348.5" in await call(client, "get", name="s")
+        await client.call("put", name="s", type="shelf", meta={"columns": {"sum": "number"}})
+        await client.call("put", name="roof", meta={"shelf": "s", "sum": 348.5})
+        assert "Total sum: 348.5" in await client.call("get", name="s")
 
 
 def test_the_tools_listing_is_small():
     assert len(FILE.listing().model_dump_json(by_alias=True, exclude_none=True)) < 650
 
 
-def test_the_commands(home, garden, mailbox):
+def test_the_commands(home, root, mailbox):
     drop(home / "Größe.txt", "text")
     assert "Absorbed as Größe.txt (4 bytes" in cli("absorb", "Größe.txt", "--move").stdout
     assert cli("materialize", "Größe.txt", "--dest", "~").stdout == f"{home / 'Größe.txt'}\n"
-    assert "no file" in cli("absorb", "nothing.txt", status=1).stderr
+    assert "no file" in cli("absorb", "nothing.txt", code=1).stderr
 
-    drop(garden / "b.txt", "beans")
+    drop(root / "b.txt", "beans")
     drop(mailbox / "a.txt", "apples")
     assert "observed b.txt" in cli("observe").stdout
     assert "Dry run" in cli("sync", "--dry-run").stdout
-    assert json.loads(cli("sync", "--json").stdout)["absorbed"] == 1
+    assert cli_json("sync")["absorbed"] == 1
 
     cli("task", "roof", "Call the roofer")
     cli("tasks", "--materialize")
-    assert b"- [ ] roof: Call the roofer" in (garden / ".output" / "tasks.md").read_bytes()
+    assert b"- [ ] roof: Call the roofer" in (root / ".output" / "tasks.md").read_bytes()
 
 
 @posix_only
-def test_the_owners_watch_may_empty_the_garden_and_ends_cleanly(home, garden, configure):
-    configure('mode = "always_absorb"')
+def test_the_owners_watch_may_empty_the_garden_and_ends_cleanly(home, root):
+    write_config('mode = "always_absorb"')
     log = home / "log"
     with log.open("wb") as output, running("watch", stdout=output, stderr=output) as process:
         wait_for(lambda: b"Watching" in log.read_bytes())
-        path = drop(garden / "plan.md", "tulips")
+        path = drop(root / "plan.md", "tulips")
         wait_for(lambda: b"absorbed plan.md as plan.md." in log.read_bytes())
         process.terminate()
         assert process.wait(60) == 0
@@ -128,21 +111,23 @@ def test_the_owners_watch_may_empty_the_garden_and_ends_cleanly(home, garden, co
 
 
 @posix_only
-def test_200_mb_come_back_within_150_mb_of_memory(garden, mailbox, data_dir):
-    sha256 = large_file(mailbox / "film.mov", 200)
+@pytest.mark.parametrize("write", [large_file, large_log, large_pdf])
+def test_200_mb_come_back_within_150_mb_of_memory(owner, root, mailbox, data_dir, write):
+    sha256 = write(mailbox / "large", 200)
     assert peak_megabytes("sync") < 150
     assert os.listdir(mailbox) == []
-    assert peak_megabytes("materialize", "film.mov") < 150
-    assert sha256_of(garden / ".output" / "film.mov") == sha256
-    for copy in (garden / ".output" / "film.mov", data_dir / "blobs" / sha256):
+    assert peak_megabytes("materialize", "large") < 150
+    assert sha256_of(root / ".output" / "large") == sha256
+    assert ("page 199" in get(owner, "large").content) == (write is large_pdf)
+    for copy in (root / ".output" / "large", data_dir / "blobs" / sha256):
         copy.unlink()
 
 
 @pytest.mark.parametrize("inline_mb", [1, 50])
 def test_kills_while_absorbing_and_absorbing_again_lose_nothing(
-    owner, mailbox, data_dir, configure, inline_mb
+    owner, mailbox, data_dir, inline_mb
 ):
-    configure(f"[files]\ninline_mb = {inline_mb}")
+    write_config(f"[files]\ninline_mb = {inline_mb}")
     path = mailbox / "film.bin"
     sha256 = large_file(path, 30)
     data = path.read_bytes()
@@ -161,7 +146,8 @@ def test_kills_while_absorbing_and_absorbing_again_lose_nothing(
             drop(path, data)
         leftovers = set((data_dir / "staging").glob("*"))
         with running("sync", stdout=subprocess.DEVNULL) as process:
-            wait_for(lambda: moment() or process.poll() is not None, pause=0.001)  # noqa: B023
+            while process.poll() is None and not moment():
+                time.sleep(0.001)
         is_stored = get(owner, "film.bin") is not None
         assert is_stored == blobs.is_intact(owner.store, sha256)
         assert is_stored or (not was_stored and sha256_of(path) == sha256)
@@ -183,7 +169,7 @@ def test_a_file_that_is_still_open_stays_however_long_its_writer_pauses(owner, m
         writer.write(b"first half, ")
         os.utime(path, (0, 0))
         assert "still being written" in cli("sync").stdout
-        assert "still being written" in cli("absorb", str(path), "--move", status=1).stderr
+        assert "still being written" in cli("absorb", str(path), "--move", code=1).stderr
         writer.write(b"second half")
     assert sync(owner).absorbed == 1
     assert get(owner, "download.txt").content == "first half, second half"
@@ -205,11 +191,13 @@ def test_a_disk_that_takes_no_more_leaves_the_original(owner, mailbox, data_dir)
     import resource
 
     sha256 = large_file(mailbox / "film.bin", 5)
-    done = cli(
-        "sync",
-        status=1,
+    done = subprocess.run(
+        [*COMMAND, "sync"],
+        capture_output=True,
+        encoding="utf-8",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2 << 20, 2 << 20)),
     )
+    assert done.returncode == 1
     assert "free space" in done.stdout
     assert "film.bin is untouched" in done.stdout
     assert sha256_of(mailbox / "film.bin") == sha256

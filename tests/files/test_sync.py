@@ -2,6 +2,7 @@ import hashlib
 import os
 import shutil
 import sys
+import threading
 
 import pytest
 
@@ -12,6 +13,7 @@ from gardener_mcp.errors import ConfigError, ConflictError, InvalidInputError, S
 from gardener_mcp.files import originals
 from gardener_mcp.files.materialize import materialize
 from gardener_mcp.files.sync import observe, sync
+from support.doors import write_config
 from support.files import drop, found, posix_only
 from support.tokens import github_token
 
@@ -57,20 +59,20 @@ def test_same_names_and_legacy_encodings_all_survive_the_mailbox(owner, mailbox)
         ("observe_only", True, [".absorber/a.txt", "documents/b.txt"], 0, 1),
     ],
 )
-def test_modes(owner, agent, garden, configure, mode, is_owner, left, absorbed, observed):
-    configure(f'mode = "{mode}"')
-    drop(garden / ".absorber" / "a.txt", "apples")
-    drop(garden / "documents" / "b.txt", "beans")
+def test_modes(owner, agent, root, mode, is_owner, left, absorbed, observed):
+    write_config(f'mode = "{mode}"')
+    drop(root / ".absorber" / "a.txt", "apples")
+    drop(root / "documents" / "b.txt", "beans")
     caller = owner if is_owner else agent
 
     planned = sync(caller, dry_run=True)
     assert (planned.absorbed, planned.observed) == (absorbed, observed)
-    assert len(files_in(garden)) == 2
+    assert len(files_in(root)) == 2
     assert found(owner, "apples") + found(owner, "beans") == []
 
     report = sync(caller)
     assert (report.mode, report.absorbed, report.observed) == (mode, absorbed, observed)
-    assert files_in(garden) == left
+    assert files_in(root) == left
     assert len(found(owner, "beans")) == 1
 
 
@@ -80,8 +82,8 @@ def test_mailbox_files_belong_to_no_project(owner, home, mailbox):
     assert get(owner, "a.txt").project is None
 
 
-def test_edits_moves_and_deletions_carry_over(owner, garden):
-    path = drop(garden / "notes" / "plan.md", "plant tulips")
+def test_edits_moves_and_deletions_carry_over(owner, root):
+    path = drop(root / "notes" / "plan.md", "plant tulips")
     sync(owner)
     assert get(owner, "observed/garden/notes/plan.md").meta["source_ref"] == {"path": str(path)}
     assert (sync(owner).observed, sync(owner).unchanged) == (0, 1)
@@ -90,66 +92,66 @@ def test_edits_moves_and_deletions_carry_over(owner, garden):
     sync(owner)
     assert (found(owner, "tulips"), len(found(owner, "onions"))) == ([], 1)
 
-    path.parent.rename(garden / "old")
+    path.parent.rename(root / "old")
     assert sync(owner, dry_run=True).removed == sync(owner).removed == 1
     assert found(owner, "onions") == ["observed/garden/old/plan.md"]
 
-    shutil.rmtree(garden / "old")
+    shutil.rmtree(root / "old")
     sync(owner)
     assert found(owner, "onions") == []
 
 
-def test_a_garden_that_has_gone_is_an_error_not_a_deletion(owner, home, garden):
-    drop(garden / "plan.md", "tulips")
+def test_a_garden_that_has_gone_is_an_error_not_a_deletion(owner, home, root):
+    drop(root / "plan.md", "tulips")
     sync(owner)
-    garden.rename(home / "unmounted")
+    root.rename(home / "unmounted")
     for operation in (sync, observe):
         with pytest.raises(SourceError, match="is not there"):
             operation(owner)
     assert len(found(owner, "tulips")) == 1
 
 
-def test_a_forgotten_file_stays_gone_and_untouched(owner, garden, configure):
-    path = drop(garden / "diary.md", "private thoughts")
+def test_a_forgotten_file_stays_gone_and_untouched(owner, root):
+    path = drop(root / "diary.md", "private thoughts")
     forget(owner, observe(owner)[0].name)
     drop(path, "more private thoughts")
     assert sync(owner).observed == 0
-    configure('mode = "always_absorb"')
+    write_config('mode = "always_absorb"')
     assert "forgotten" in skipped(sync(owner))["diary.md"]
     assert found(owner, "thoughts") == []
     assert path.exists()
 
 
-def test_observe_absorbs_nothing_and_keeps_to_its_folder(owner, home, garden):
-    drop(garden / ".absorber" / "a.txt", "apples")
-    drop(garden / "one" / "b.txt", "beans")
-    drop(garden / "one-more" / "c.txt", "carrots")
+def test_observe_absorbs_nothing_and_keeps_to_its_folder(owner, home, root):
+    drop(root / ".absorber" / "a.txt", "apples")
+    drop(root / "one" / "b.txt", "beans")
+    drop(root / "one-more" / "c.txt", "carrots")
     assert sorted(entry.content for entry in observe(owner)) == ["beans", "carrots"]
     assert [entry.content for entry in observe(owner, "~/gardener/one")] == ["beans"]
     assert len(found(owner, "carrots")) == 1
-    assert len(files_in(garden)) == 3
-    for outside in (home, garden / ".absorber"):
+    assert len(files_in(root)) == 3
+    for outside in (home, root / ".absorber"):
         with pytest.raises(InvalidInputError, match="folder of the garden"):
             observe(owner, outside)
 
 
-def test_secrets_litter_and_downloads_are_left_alone(owner, garden, configure):
-    configure('mode = "always_absorb"')
+def test_secrets_litter_and_downloads_are_left_alone(owner, root):
+    write_config('mode = "always_absorb"')
     reported = [".absorber/.env", ".absorber/id_rsa", ".absorber/a.pdf.part", "Server.PEM"]
     silent = [".output/a.md", "venv/a.md", ".git/config", "~$a.docx", ".absorber/.DS_Store"]
     for name in (*reported, *silent, ".absorber/credentials/a.txt"):
-        drop(garden / name, "untouchable")
-    drop(garden / ".absorber" / "a.pdf", "")
-    before = files_in(garden)
+        drop(root / name, "untouchable")
+    drop(root / ".absorber" / "a.pdf", "")
+    before = files_in(root)
     report = sync(owner)
     assert skipped(report).keys() == {*reported, ".absorber/a.pdf", ".absorber/credentials"}
-    assert files_in(garden) == before
+    assert files_in(root) == before
     assert found(owner, "untouchable") == []
 
 
-def test_an_observed_secret_is_in_no_byte_of_the_store(owner, garden, data_dir):
+def test_an_observed_secret_is_in_no_byte_of_the_store(owner, root, data_dir):
     token = github_token()
-    drop(garden / f"{token}.md", f"deploy with {token}")
+    drop(root / f"{token}.md", f"deploy with {token}")
     assert token not in repr(sync(owner))
     assert len(found(owner, "deploy with")) == 1
     owner.store.close()
@@ -157,9 +159,9 @@ def test_an_observed_secret_is_in_no_byte_of_the_store(owner, garden, data_dir):
 
 
 @posix_only
-def test_links_and_pipes_do_not_lead_out_of_the_garden(owner, home, garden, mailbox):
+def test_links_and_pipes_do_not_lead_out_of_the_garden(owner, home, root, mailbox):
     private = drop(home / "taxes" / "return.txt", "private")
-    for folder in (garden, mailbox):
+    for folder in (root, mailbox):
         (folder / "file.txt").symlink_to(private)
         (folder / "folder").symlink_to(private.parent)
         (folder / "dangling").symlink_to(home / "nothing")
@@ -183,17 +185,37 @@ def test_the_garden_itself_may_be_a_link(agent, home):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
-def test_names_that_read_alike_stay_apart(owner, garden):
+def test_names_that_read_alike_stay_apart(owner, root):
     raws = ["é.md".encode(), "e\u0301.md".encode(), b"\xe9.md", b"a\n.md", b"a_.md", b"a_.md "]
     for number, raw in enumerate(raws):
-        drop(garden / os.fsdecode(raw), str(number))
+        drop(root / os.fsdecode(raw), str(number))
     contents = [get(owner, entry.name).content for entry in observe(owner)]
     assert sorted(contents) == list("012345")
     assert sync(owner).unchanged == 6
 
 
-def test_a_broken_config_stops_a_sync(owner, mailbox, configure):
-    configure('mode = "observe-only"')
+def test_a_secret_in_a_cloud_garden_raises_one_alert(owner, root, data_dir, monkeypatch):
+    monkeypatch.setenv("GARDENER_CLOUD_ROOT", str(root))
+    for name in ("a.md", ".absorber/b.md"):
+        drop(root / name, f"deploy with {github_token()}")
+    assert ["left this machine" in str(change) for change in sync(owner).changes] == [True, True]
+    drop(root / "a.md", f"still deploy with {github_token()}")
+    sync(owner)
+    assert (data_dir / "cloud-alerts.txt").read_bytes().count(b"\n") == 2
+
+
+def test_a_sync_that_runs_out_of_time_says_so_and_drops_nothing(owner, root):
+    for name in "abc":
+        drop(root / f"{name}.md", name)
+    stop = threading.Event()
+    first = sync(owner, stop=stop, progress=lambda *_: stop.set())
+    assert (first.observed, first.complete) == (1, False)
+    second = sync(owner)
+    assert (second.observed, second.unchanged, second.complete) == (2, 1, True)
+
+
+def test_a_broken_config_stops_a_sync(owner, mailbox):
+    write_config('mode = "observe-only"')
     path = drop(mailbox / "a.txt", "apples")
     with pytest.raises(ConfigError):
         sync(owner)

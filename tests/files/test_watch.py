@@ -4,7 +4,8 @@ import threading
 
 from gardener_mcp.entries.reading import get
 from gardener_mcp.files.watch import keep_in_sync
-from support.files import drop, found, wait_for
+from support.doors import wait_for, write_config
+from support.files import drop, found
 
 
 @contextlib.contextmanager
@@ -26,29 +27,29 @@ def test_it_never_makes_a_garden(owner, home):
     assert not (home / "gardener").exists()
 
 
-def test_it_follows_a_garden_that_comes_later_and_is_replaced(owner, home, configure):
-    configure('mode = "always_absorb"')
-    garden = home / "gardener"
+def test_it_follows_a_garden_that_comes_later_and_is_replaced(owner, home):
+    write_config('mode = "always_absorb"')
+    root = home / "gardener"
     with kept_in_sync(owner):
-        plan = drop(garden / "plan.md", "tulips")
+        plan = drop(root / "plan.md", "tulips")
         wait_for(lambda: found(owner, "tulips"))
-        dropped = drop(garden / ".absorber" / "a.txt", "apples")
+        dropped = drop(root / ".absorber" / "a.txt", "apples")
         wait_for(lambda: not dropped.exists())
         assert get(owner, "a.txt").content == "apples"
         assert plan.exists()
 
-        shutil.rmtree(garden)
-        drop(garden / "new.md", "onions")
+        shutil.rmtree(root)
+        drop(root / "new.md", "onions")
         wait_for(lambda: found(owner, "onions") and not found(owner, "tulips"))
-        drop(garden / "new.md", "leeks")
+        drop(root / "new.md", "leeks")
         wait_for(lambda: found(owner, "leeks"))
 
 
-def test_it_outlasts_a_broken_config(owner, mailbox, configure, caplog):
-    configure("mode = ")
+def test_it_outlasts_a_broken_config(owner, mailbox, caplog):
+    write_config("mode = ")
     dropped = drop(mailbox / "a.txt", "apples")
     with kept_in_sync(owner):
         wait_for(lambda: "config.toml" in caplog.text)
         assert dropped.exists()
-        configure("")
+        write_config("")
         wait_for(lambda: not dropped.exists())
