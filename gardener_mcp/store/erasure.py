@@ -1,0 +1,183 @@
+"""Erasing for good: first the rows, then every trace of them in the files."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import apsw
+
+from gardener_mcp.errors import StoreError
+from gardener_mcp.store import blobs, copies, lifecycle, observed, reindex, shelves, written
+from gardener_mcp.store.database import Database
+from gardener_mcp.store.failures import translated
+from gardener_mcp.store.folder import Store
+from gardener_mcp.store.observed import POSITION_BITS
+from gardener_mcp.store.rows import save_row, to_json
+
+LOCK = "whole-store"
+"""Held by a purge, a backup and a repair, none of which may see another half done."""
+_UNFINISHED = "purge_unfinished"
+_NAMED = "name IN (SELECT value FROM json_each(?1))"
+_ENTRY_TABLES = ("everything", "revisions", "trash")
+_LINKS = ("replaces", "blocked_by")
+
+
+class Belongings(NamedTuple):
+    """What goes with a set of written entries."""
+
+    revisions: int
+    files: int
+    runs: int
+    tools: list[str]
+
+
+def is_stored(database: Database, name: str) -> bool:
+    sql = "SELECT 1 FROM everything WHERE name = ?1 UNION SELECT 1 FROM trash WHERE name = ?1"
+    return bool(database.rows(sql, (name,)))
+
+
+def trashed_names(database: Database) -> list[str]:
+    return [name for (name,) in database.rows("SELECT name FROM trash ORDER BY name")]
+
+
+def faded_names(store: Store, types: Collection[str]) -> list[str]:
+    memories = written.unpinned_meta(store.user, list(types))
+    return sorted(name for name, _, meta in memories if json.loads(meta).get("faded") is True)
+
+
+def names_of_source(store: Store, source: str) -> list[str]:
+    sql = " UNION ALL ".join(
+        f"SELECT name FROM {table} WHERE name >= ?1 || '/' AND name < ?1 || '0'"
+        for table in ("everything", "trash")
+    )
+    return [name for (name,) in store.observed.rows(sql, (f"observed/{source}",))]
+
+
+def belongings(store: Store, names: Collection[str]) -> Belongings:
+    versions = " UNION ALL ".join(
+        f"SELECT name, type, attachment FROM {table} WHERE {_NAMED}" for table in _ENTRY_TABLES
+    )
+    [(revisions, files, runs, tools)] = store.user.rows(
+        f"SELECT (SELECT count(*) FROM revisions WHERE {_NAMED}), "
+        f"count(DISTINCT attachment ->> 'sha256'), (SELECT count(*) FROM runs WHERE {_NAMED}), "
+        f"json_group_array(DISTINCT name) FILTER (WHERE type = 'tool') FROM ({versions})",
+        (to_json(list(names)),),
+    )
+    return Belongings(revisions, files, runs, json.loads(tools))
+
+
+def unfinished(store: Store) -> list[Database]:
+    """The files that rows were erased from, and that are not scrubbed yet."""
+    names = str(store.user.get_property(_UNFINISHED)).split()
+    return [database for database in store.databases if database.path.name in names]
+
+
+def mark_finished(store: Store) -> None:
+    store.user.execute("DELETE FROM properties WHERE key = ?", (_UNFINISHED,))
+
+
+def erase_written(store: Store, names: Collection[str]) -> None:
+    with store.user.write() as connection:
+        _mark_unfinished(store, store.user)
+        bindings = (to_json(list(names)),)
+        _cut_links(store, connection, set(names))
+        for table in (*_ENTRY_TABLES, "claims", "runs"):
+            connection.execute(f"DELETE FROM {table} WHERE {_NAMED}", bindings)
+        shelves.drop_unused(store.user)
+        reindex.rebuild(connection)
+
+
+def erase_observed(store: Store, names: Collection[str]) -> None:
+    """They are buried first, so that their source cannot bring them back."""
+    with store.observed.write() as connection:
+        with store.user.write():
+            _mark_unfinished(store, store.observed)
+            for name in names:
+                observed.bury(store, name)
+        for table in ("everything", "trash"):
+            connection.execute(f"DELETE FROM {table} WHERE {_NAMED}", (to_json(list(names)),))
+        connection.execute(
+            "DELETE FROM files WHERE gone AND id NOT IN (SELECT file FROM everything "
+            "WHERE file NOT NULL UNION SELECT file FROM trash WHERE file NOT NULL);"
+            f"DELETE FROM threads WHERE id NOT IN (SELECT id >> {POSITION_BITS} FROM everything "
+            f"UNION SELECT id >> {POSITION_BITS} FROM trash)"
+        )
+        reindex.rebuild(connection)
+
+
+def erase_source(store: Store, source: str) -> None:
+    """Only its id stays, as that of a removed source, which no agent or setup takes up again."""
+    with store.user.write() as connection:
+        _mark_unfinished(store, store.user, store.observed)
+        connection.execute(
+            "UPDATE sources SET removed = 1, approved = 0, options = '{}' WHERE id = ?", (source,)
+        )
+    with store.observed.write() as connection:
+        for table in ("everything", "trash", "threads", "files", "source_states"):
+            connection.execute(f"DELETE FROM {table} WHERE source = ?", (source,))
+        reindex.rebuild(connection)
+
+
+def scrub(store: Store, database: Database, patience: float) -> None:
+    """Clear free pages, the log and old copies, waiting `patience` seconds for readers."""
+    if database is store.user:
+        _delete_unused_bytes(store)
+    with translated(store.data_dir):
+        for path in copies.kept_beside(database):
+            path.unlink(missing_ok=True)
+    with database.connection() as connection:
+        connection.execute("VACUUM")
+        connection.set_busy_timeout(int(patience * 1000))
+        try:
+            connection.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        except apsw.BusyError as error:
+            raise StoreError(
+                f"Another program is in the middle of reading {database.path}. Let it end."
+            ) from error
+        finally:
+            connection.set_busy_timeout(lifecycle.BUSY_MS)
+
+
+def _mark_unfinished(store: Store, *databases: Database) -> None:
+    names = {database.path.name for database in (*unfinished(store), *databases)}
+    store.user.set_property(_UNFINISHED, " ".join(names))
+
+
+def _delete_unused_bytes(store: Store) -> None:
+    blobs.delete_unreferenced(store)
+    # A process that was killed may have left a file without its row.
+    with store.user.write(), translated(store.data_dir):
+        for path in blobs.folder(store).glob("[0-9a-f]" * 64):
+            if blobs.find(store, path.name) is None:
+                path.unlink()
+
+
+def _cut_links(store: Store, connection: apsw.Connection, names: set[str]) -> None:
+    """A name tells something too, so other entries stop pointing at it."""
+    connection.execute(
+        "UPDATE trash SET replaced_by = NULL WHERE replaced_by IN (SELECT value FROM json_each(?))",
+        (to_json(list(names)),),
+    )
+    has_links = " OR ".join(f"json_type(meta, '$.{key}') = 'array'" for key in _LINKS)
+    for table in _ENTRY_TABLES:
+        sql = f"SELECT rowid, name, meta FROM {table} WHERE {has_links}"
+        for rowid, name, text in store.user.rows(sql):
+            meta = json.loads(text)
+            if (cut := _without_links(meta, names)) == meta:
+                continue
+            if table == "everything" and (entry := written.get(store.user, name)):
+                save_row(connection, replace(entry, meta=cut))
+            else:
+                sql = f"UPDATE {table} SET meta = ? WHERE rowid = ?"
+                connection.execute(sql, (to_json(cut), rowid))
+
+
+def _without_links(meta: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+    cut = dict(meta)
+    for key in _LINKS:
+        if isinstance(links := meta.get(key), list) and names.intersection(map(str, links)):
+            cut[key] = [link for link in links if str(link) not in names]
+            if not cut[key]:
+                del cut[key]
+    return cut

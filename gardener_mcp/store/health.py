@@ -1,0 +1,169 @@
+"""Finding faults in the data folder, and mending those that can be mended without loss."""
+
+import contextlib
+from typing import NamedTuple
+
+import apsw
+
+from gardener_mcp.errors import StoreError
+from gardener_mcp.store import blobs, copies, erasure, lifecycle, reindex, rescue
+from gardener_mcp.store.database import Database
+from gardener_mcp.store.failures import DamagedError, translated
+from gardener_mcp.store.folder import Store
+from gardener_mcp.store.locks import Lock
+
+_REPAIR = "Run `gardener-mcp doctor --repair`"
+_FILE_REMEDIES = {
+    "user.db": "No repair writes over it. Copy the data folder, then restore a backup; "
+    "`sqlite3 user.db .recover` on the copy may save newer entries.",
+    "gardener.db": f"{_REPAIR}, which builds it again.",
+    "observed.db": f"{_REPAIR}, which keeps this file aside and rescues what can be read.",
+}
+_DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError)
+
+
+class Fault(NamedTuple):
+    file: str
+    """Its name within the data folder."""
+    problem: str
+    remedy: str
+
+
+class _Damage(NamedTuple):
+    detail: str
+    only_index: bool = False
+
+
+def check(store: Store) -> list[Fault]:
+    """Changes nothing, holds up no writer, and reports a broken file instead of raising."""
+    faults = [fault for database in store.databases if (fault := _fault_of(database))]
+    if store.user.path.exists():
+        with contextlib.suppress(StoreError):  # Then user.db has its fault above.
+            faults += _blob_faults(store)
+            if erasure.unfinished(store):
+                problem = "A purge did not finish, so erased text may still be on disk."
+                faults.append(Fault("user.db", problem, "Run the same `gardener-mcp purge` again."))
+    return faults
+
+
+def repair(store: Store) -> list[str]:
+    """Mend what can be mended, and say what was done or tried. `check` shows what is left."""
+    done = []
+    for database in store.databases:
+        try:
+            damage = _examine(database)
+        except StoreError:
+            continue  # Foreign, newer or locked: not ours to touch.
+        if damage and (damage.only_index or database is not store.user):
+            try:
+                with Lock(store.data_dir, erasure.LOCK).holding(), translated(database.path):
+                    done.append(_mend(store, database, damage))
+            except StoreError as error:
+                done.append(f"{database.path.name} could not be repaired: {error}")
+    return done
+
+
+def _mend(store: Store, database: Database, damage: _Damage) -> str:
+    name = database.path.name
+    if database is store.shipped:
+        rescue.start_afresh(database)
+        database.open()
+        return f"Built {name} again."
+    if not damage.only_index:
+        rescued, aside = rescue.rescue_observed(store)
+        return (
+            f"Rescued {rescued:,} entries from {name}; the damaged file is kept as {aside.name}. "
+            "`gardener-mcp observe-source refresh` reads the sources again."
+        )
+    kept = ""
+    if database is store.user:
+        kept = f" The file as it was is kept as {rescue.keep_aside(database).name}."
+    database.close()
+    with contextlib.closing(lifecycle.connect(database.path, database.layout)) as connection:
+        reindex.recreate(connection, database.layout)
+    return f"Rebuilt the search index of {name} from its rows.{kept}"
+
+
+def _fault_of(database: Database) -> Fault | None:
+    name = database.path.name
+    try:
+        damage = _examine(database)
+    except StoreError as error:
+        problem, _, remedy = str(error).rpartition(". ")
+        return Fault(name, f"{problem}.", remedy)
+    if damage is None:
+        return None
+    if damage.only_index:
+        problem = f"The search index of {name} is damaged ({damage.detail}); its entries are whole."
+        return Fault(name, problem, f"{_REPAIR}, which rebuilds it.")
+    return Fault(name, f"{name} is damaged ({damage.detail}).", _FILE_REMEDIES[name])
+
+
+def _examine(database: Database) -> _Damage | None:
+    """Checks a temporary copy, because FTS5 compares index and rows only under the write lock."""
+    path, layout = database.path, database.layout
+    try:
+        if not lifecycle.is_present(path, layout):
+            return None
+        with translated(path), contextlib.closing(apsw.Connection("")) as copy:
+            with contextlib.closing(lifecycle.connect(path, layout)) as connection:
+                try:
+                    copies.copy_pages(connection, copy)
+                except apsw.FullError as error:
+                    raise StoreError(
+                        f"{path} was not checked, as the temporary folder has no room for a copy. "
+                        "Free some space there, or set TMPDIR."
+                    ) from error
+            return _damage_in(copy, database)
+    except DamagedError as error:
+        return _Damage(str(error.__cause__ or "it is empty"))
+    except _DAMAGE as error:
+        return _Damage(str(error))
+
+
+def _damage_in(copy: apsw.Connection, database: Database) -> _Damage | None:
+    tables = reindex.tables_of_record(copy)
+    with contextlib.closing(reindex.model_of(database.layout)) as model:
+        if missing := set(reindex.tables_of_record(model)) - set(tables):
+            return _Damage(f"the table {min(missing)} is missing")
+    detail = _first_complaint(
+        copy,
+        "PRAGMA integrity_check(1); SELECT 'ok' FROM lexicon LIMIT 1;"
+        "INSERT INTO everything_fts(everything_fts, rank) VALUES ('integrity-check', 1)",
+    )
+    if detail is None:
+        return None
+    of_rows = "".join(f'PRAGMA integrity_check("{table}");' for table in tables)
+    return _Damage(detail, only_index=_first_complaint(copy, of_rows) is None)
+
+
+def _first_complaint(connection: apsw.Connection, checks: str) -> str | None:
+    try:
+        answers = [str(answer) for (answer,) in connection.execute(checks)]
+    except _DAMAGE as error:
+        return str(error)
+    return next((answer.splitlines()[-1] for answer in answers if answer != "ok"), None)
+
+
+def _blob_faults(store: Store) -> list[Fault]:
+    faults = []
+    for sha256 in blobs.referenced(store):
+        # Asked again afterwards, because a purge may have taken the bytes meanwhile.
+        if not blobs.is_intact(store, sha256) and (names := _holders(store, sha256)):
+            blob = blobs.find(store, sha256)
+            faults.append(
+                Fault(
+                    f"blobs/{sha256}" if blob and blob.external else "user.db",
+                    f"The stored bytes of {', '.join(names)} are missing or damaged.",
+                    "Absorb the original again, or import an export that holds it.",
+                )
+            )
+    return faults
+
+
+def _holders(store: Store, sha256: str) -> list[str]:
+    sql = " UNION ".join(
+        f"SELECT name FROM {table} WHERE attachment ->> 'sha256' = ?1"
+        for table in ("everything", "revisions", "trash")
+    )
+    return [name for (name,) in store.user.rows(sql, (sha256,))]

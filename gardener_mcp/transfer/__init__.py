@@ -1,0 +1,1 @@
+"""Data on its way out and in: backup, export, import and purge."""

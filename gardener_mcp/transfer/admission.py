@@ -1,0 +1,150 @@
+"""What an imported entry must pass: the checks and the masking gate of every other write."""
+
+import re
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from gardener_mcp import limits, weights
+from gardener_mcp.clock import to_stamp
+from gardener_mcp.context import Context
+from gardener_mcp.entries import task_rules
+from gardener_mcp.entries.writing import masked
+from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.files.absorb import text_digest
+from gardener_mcp.models import OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
+from gardener_mcp.policy import checks
+from gardener_mcp.policy.checks import shown
+from gardener_mcp.policy.secrets import mask
+from gardener_mcp.transfer.records import Forgotten, Record
+
+IMPORT_AUTHOR = "import"
+_TASK_FIELDS = ("status", "priority", "due", "blocked_by")
+_PATH_CHARS = 5_000
+
+
+def admitted(context: Context, record: Record) -> Record:
+    """The record as it may be stored; its entry's notices say what had to change."""
+    check = _observed if record.entry.type == "observed" else _written
+    entry = check(context, record.entry)
+    history: list[Entry] = []
+    for earlier in record.history:
+        try:
+            history.append(check(context, replace(earlier, name=entry.name)))
+        except InvalidInputError as error:
+            entry = entry.noting(f"Revision {shown(earlier.revision)} was left out: {error}")
+    numbers = [item.revision for item in (*history, entry)]
+    if numbers != sorted(set(numbers)):
+        raise InvalidInputError("Its revisions are not in order.")
+    forgotten = record.forgotten and Forgotten(
+        _stamp(context, record.forgotten.at),
+        _label(record.forgotten.by or IMPORT_AUTHOR, "forgotten.by"),
+        checks.check_name(record.forgotten.replaced_by) if record.forgotten.replaced_by else None,
+    )
+    return replace(record, entry=entry, history=tuple(history), forgotten=forgotten)
+
+
+def is_sha256(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch("[0-9a-f]{64}", value) is not None
+
+
+def _written(context: Context, entry: Entry) -> Entry:
+    entry = replace(
+        _common(context, entry),
+        name=checks.check_name(entry.name),
+        type=checks.check_choice(entry.type, "type", WRITTEN_TYPES),
+        source=None,
+    )
+    if entry.type == "task":
+        entry = _task(context, entry)
+    safe = masked(weights.with_fading_settled(entry, None))
+    if entry.attachment:
+        safe = replace(safe, attachment=_attachment(entry.attachment, entry.content, safe.content))
+    return safe
+
+
+def _observed(context: Context, entry: Entry) -> Entry:
+    name, source = _label(entry.name, "name"), _label(entry.source, "source")
+    if not re.fullmatch(r"[\w.-]{1,64}", source):
+        raise InvalidInputError(f"{shown(source)} is no id of a source.")
+    if not name.startswith(f"{OBSERVED_PREFIX}{source}/"):
+        raise InvalidInputError(f"An observed entry's name starts with {OBSERVED_PREFIX}SOURCE/.")
+    entry = masked(replace(_common(context, entry), name=name, source=source, attachment=None))
+    ref = checks.check_object(entry.meta.get("source_ref"), "meta.source_ref")
+    checks.check_text(ref.get("path"), "meta.source_ref.path", _PATH_CHARS)
+    checks.check_number(ref.get("line", 1), "meta.source_ref.line", 1)
+    if "role" in entry.meta:
+        for key in ("role", "session", "cwd"):
+            value = entry.meta.get(key, "" if key == "cwd" else None)
+            checks.check_text(value, f"meta.{key}", _PATH_CHARS)
+    return replace(entry, meta={**entry.meta, "source_ref": ref})
+
+
+def _common(context: Context, entry: Entry) -> Entry:
+    updated = _stamp(context, entry.updated or entry.created)
+    return replace(
+        entry,
+        content=checks.check_text(entry.content, "content"),
+        tags=checks.check_tags(entry.tags),
+        meta=checks.check_object(entry.meta, "meta"),
+        pinned=checks.check_flag(entry.pinned, "pinned"),
+        project=_label(entry.project, "project") if entry.project else None,
+        author=_label(entry.author or IMPORT_AUTHOR, "author"),
+        by_agent=checks.check_flag(entry.by_agent, "by_agent"),
+        revision=checks.check_number(entry.revision, "revision", 1, 2**31),
+        created=_stamp(context, entry.created or updated),
+        updated=updated,
+    )
+
+
+def _task(context: Context, task: Entry) -> Entry:
+    """A field that no task may have is set aside, because the task itself must not be lost."""
+    meta: dict[str, Any] = dict(task.meta)
+    for key in filter(meta.__contains__, _TASK_FIELDS):
+        try:
+            _normalised(context, replace(task, meta={key: meta[key]}))
+        except InvalidInputError:
+            meta[f"imported_{key}"] = value = meta.pop(key)
+            task = task.noting(f"Its {key} {shown(value)} is kept as meta.imported_{key}.")
+    return _normalised(context, replace(task, meta=meta))
+
+
+def _normalised(context: Context, task: Entry) -> Entry:
+    # Its blockers may come later in the same import, so they count as checked.
+    blockers = checks.check_names(task.meta.get("blocked_by", ()), "blocked_by")
+    return task_rules.normalised(context, task, replace(task, meta={"blocked_by": blockers}))
+
+
+def _attachment(given: Attachment, text: str, masked_text: str) -> Attachment:
+    if not is_sha256(given.sha256) or not is_sha256(given.text_sha256):
+        raise InvalidInputError("Its attachment has no valid SHA-256.")
+    is_unedited = given.text_sha256 == text_digest(text)
+    return Attachment(
+        given.sha256,
+        _label(given.filename, "attachment.filename"),
+        checks.check_number(given.size, "attachment.size", 0),
+        text_digest(masked_text) if is_unedited else given.text_sha256,
+    )
+
+
+def _label(value: object, what: str) -> str:
+    return mask(checks.check_text(value, what, _PATH_CHARS)).text
+
+
+def _stamp(context: Context, value: object) -> str:
+    """A time without a zone is local, as people and the prototype write it."""
+    if not value:
+        return context.stamp()
+    try:
+        moment = datetime.fromisoformat(checks.check_text(value, "A time", limits.NAME_CHARS))
+        return to_stamp(moment if moment.tzinfo else moment.astimezone())
+    except (ValueError, OverflowError, OSError):
+        raise InvalidInputError(f"{shown(value)} is no time in ISO 8601.") from None
+
+
+def stamp_or(context: Context, value: object, fallback: str) -> str:
+    """For other programs' times, which are not worth losing an entry over."""
+    try:
+        return _stamp(context, value) if value else fallback
+    except InvalidInputError:
+        return fallback

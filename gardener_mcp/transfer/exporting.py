@@ -1,0 +1,133 @@
+"""Export: one snapshot of the store as a JSON Lines file or as a folder of Markdown."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gardener_mcp.context import Context
+from gardener_mcp.describe import count
+from gardener_mcp.errors import ConflictError
+from gardener_mcp.paths import PathLike, absolute, shorten
+from gardener_mcp.store import blobs
+from gardener_mcp.transfer import json_lines, markdown_layout, records
+from gardener_mcp.transfer.folders import filling, require_outside_stores, write_errors, write_new
+from gardener_mcp.transfer.records import Progress, Record, Tombstone
+
+
+@dataclass
+class ExportReport:
+    path: str
+    entries: int = 0
+    revisions: int = 0
+    trash: int = 0
+    files: int = 0
+    observed: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    def lines(self) -> list[str]:
+        parts = [count(self.entries, "entry", "entries"), count(self.revisions, "earlier revision")]
+        parts += [f"{self.trash:,} in the trash", count(self.files, "file")]
+        parts += [f"{self.observed:,} observed"]
+        return [f"Exported to {self.path}: {', '.join(parts)}.", *self.problems]
+
+
+def export(
+    context: Context,
+    path: PathLike,
+    *,
+    markdown: bool = False,
+    observed: bool = False,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> ExportReport:
+    """Only a JSON Lines file can be written over, and only once the new one is whole."""
+    context.require_owner("export FILE")
+    path = absolute(path)
+    require_outside_stores(context, path)
+    writer = _Writer(context, ExportReport(shorten(path)))
+    items = records.stored_items(context.store, observed, progress or (lambda *_: None))
+    with context.store.user.read(), contextlib.closing(items):
+        if markdown:
+            with filling(path) as folder:
+                write_new(folder / markdown_layout.REST, writer.markdown(items, folder))
+        else:
+            _write_file(path, writer.json_lines(items), overwrite)
+    return writer.report
+
+
+def _write_file(path: Path, lines: Iterable[bytes], overwrite: bool) -> None:
+    def require_free() -> None:
+        if os.path.lexists(path) and not (overwrite and path.is_file()):
+            hint = ", or pass --overwrite" if path.is_file() else ", or pass --markdown"
+            raise ConflictError(f"{shorten(path)} is already there. Name a new file{hint}.")
+
+    require_free()
+    draft = path.with_name(f".gardener-{os.urandom(8).hex()}.part")
+    with write_errors(path):
+        try:
+            write_new(draft, lines)
+            require_free()
+            os.replace(draft, path)
+        finally:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+class _Writer:
+    def __init__(self, context: Context, report: ExportReport) -> None:
+        self._context, self.report = context, report
+
+    def json_lines(self, items: Iterable[Record | Tombstone]) -> Iterator[bytes]:
+        yield json_lines.header_line(self._context.stamp())
+        written: set[str] = set()
+        for item in items:
+            yield json_lines.item_line(item)
+            if isinstance(item, Record):
+                self._count(item)
+                for sha256 in (attachment.sha256 for attachment in item.attachments):
+                    if sha256 not in written:
+                        written.add(sha256)
+                        yield from json_lines.bytes_lines(sha256, self._bytes(item, sha256))
+        yield json_lines.end_line()
+
+    def markdown(self, items: Iterable[Record | Tombstone], folder: Path) -> Iterator[bytes]:
+        """Writes the files of live entries, and yields the lines for all the rest."""
+        yield json_lines.header_line(self._context.stamp())
+        names = markdown_layout.FileNames()
+        for item in items:
+            if isinstance(item, Tombstone) or item.forgotten:
+                yield json_lines.item_line(item)
+            else:
+                text = markdown_layout.to_markdown(item.entry)
+                write_new(folder / names.claim(item.entry), [text], durable=False)
+                if item.history:
+                    past = json.dumps(list(map(records.entry_to_json, item.history)), indent=1)
+                    path = folder / markdown_layout.history_path(item.entry.name)
+                    write_new(path, [past.encode()], durable=False)
+            if isinstance(item, Record):
+                self._count(item)
+                for attachment in item.attachments:
+                    path = folder / markdown_layout.attachment_path(attachment)
+                    if not path.exists():
+                        write_new(path, self._bytes(item, attachment.sha256))
+        yield json_lines.end_line()
+
+    def _count(self, record: Record) -> None:
+        self.report.revisions += len(record.history)
+        if record.forgotten:
+            self.report.trash += 1
+        elif record.entry.type == "observed":
+            self.report.observed += 1
+        else:
+            self.report.entries += 1
+
+    def _bytes(self, record: Record, sha256: str) -> Iterator[bytes]:
+        """One damaged file must not keep everything else from leaving."""
+        try:
+            yield from blobs.read(self._context.store, sha256)
+            self.report.files += 1
+        except blobs.DamagedBlobError as error:
+            self.report.problems.append(f"{record.entry.name}: {error}")

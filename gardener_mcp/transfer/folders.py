@@ -1,0 +1,87 @@
+"""Guards for the places that data is read from and written to."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import ConflictError, InvalidInputError, SourceError, StoreError
+from gardener_mcp.paths import shorten
+from gardener_mcp.policy.never_index import is_within
+from gardener_mcp.store import blobs, lifecycle, schema
+
+
+def require_within(folder: Path, path: Path) -> Path:
+    """A regular file that no link takes out of the folder."""
+    if not is_within(str(path), [str(folder)]):
+        raise SourceError(f"{path.name} is a link that leads out of the folder, and was not read.")
+    if not path.is_file():
+        raise SourceError(f"{path.name} is missing, or is no regular file.")
+    return path
+
+
+def chunks_within(folder: Path, path: Path) -> Iterator[bytes]:
+    with require_within(folder, path).open("rb") as file:
+        yield from blobs.chunks_of(file)
+
+
+def is_data_folder(folder: Path) -> bool:
+    try:
+        return lifecycle.is_present(folder / schema.USER.file_name, schema.USER)
+    except StoreError:
+        return False
+
+
+def require_outside_stores(context: Context, target: Path) -> None:
+    """A copy inside a data folder would be lost with it, and would outlive a purge there."""
+    parents = Path(os.path.realpath(target)).parents
+    if is_within(str(target), [str(context.places.data_dir)]) or any(map(is_data_folder, parents)):
+        raise InvalidInputError(f"{shorten(target)} is in a data folder. Choose a place outside.")
+
+
+@contextlib.contextmanager
+def write_errors(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(
+            f"{shorten(target)} could not be written ({error.strerror}), and nothing was left "
+            "there. Choose a writable place with free space."
+        ) from error
+
+
+@contextlib.contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Yields a private draft inside a new or empty folder, whose contents move up at the end."""
+    with write_errors(folder):
+        is_new = not os.path.lexists(folder)
+        if not is_new and (not folder.is_dir() or any(folder.iterdir())):
+            raise ConflictError(
+                f"{shorten(folder)} is already there and is no empty folder, so nothing was "
+                "written. Name a new folder."
+            )
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = folder / ".unfinished"
+        draft.mkdir(mode=0o700)
+        try:
+            with contextlib.suppress(OSError):  # Memory sticks have no permissions.
+                folder.chmod(0o700)
+            yield draft
+            for path in sorted(draft.iterdir()):
+                path.rename(folder / path.name)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+            if is_new and not any(folder.iterdir()):
+                folder.rmdir()
+
+
+def write_new(path: Path, chunks: Iterable[bytes], *, durable: bool = True) -> None:
+    """A private file, never over another. `durable` waits until it is on the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.writelines(chunks)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())

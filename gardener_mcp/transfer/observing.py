@@ -1,0 +1,105 @@
+"""Bringing observed entries in. What this store has, or has forgotten, stays as it is."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+from gardener_mcp.context import Context
+from gardener_mcp.describe import count, is_turn
+from gardener_mcp.models import GARDEN_SOURCE, Entry
+from gardener_mcp.policy.never_index import forbidden_part
+from gardener_mcp.sources.turn_rows import Exclusions
+from gardener_mcp.store import moving, observed, sources
+from gardener_mcp.transfer.admission import IMPORT_AUTHOR
+from gardener_mcp.transfer.records import Record
+from gardener_mcp.transfer.report import ImportReport
+
+
+class ObservedMerger:
+    def __init__(self, context: Context, report: ImportReport) -> None:
+        self._context, self._store, self._report = context, context.store, report
+        self._pretended: set[str] = set()
+        self._sources: set[str] = set()
+        self._ruled_out: dict[tuple[str, str | None, str | None], bool] = {}
+        self._excluded = 0
+
+    def add(self, records: Sequence[Record]) -> None:
+        if self._report.dry_run:
+            self._pretended.update(record.entry.name for record in self._new(records))
+            return
+        with self._store.observed.write():
+            new = self._new(records)
+            self._register({str(record.entry.source): record.entry for record in new})
+            for shared, group in itertools.groupby((record.entry for record in new), _batch_key):
+                if shared:
+                    moving.add_turns(self._store, list(group))
+                else:
+                    notes = (observed.Note(entry, "imported") for entry in group)
+                    observed.save_notes(self._store, notes)
+            for name in (record.entry.name for record in new if record.forgotten):
+                observed.bury(self._store, name)
+                observed.move_to_trash(self._store, name)
+
+    def finish(self, tombstones: set[str]) -> None:
+        if tombstones and not self._report.dry_run:
+            moving.add_tombstones(self._store, tombstones)
+        if self._excluded:
+            self._report.skipped.append(
+                f"{count(self._excluded, 'observed entry', 'observed entries')} from "
+                "exclude_projects or from paths that are never indexed."
+            )
+        if self._sources:
+            unread = self._sources - {GARDEN_SOURCE, *sources.definitions(self._store)}
+            self._report.notices += [
+                f"The entries of {source} came in, but not the source itself. To go on reading "
+                f"it, use `gardener-mcp observe-source add {source} ...`."
+                for source in sorted(unread)
+            ]
+
+    def _register(self, examples: Mapping[str, Entry]) -> None:
+        """As removed sources: they read nothing, searches know them, and no agent takes the id."""
+        with self._store.user.write():
+            known = {GARDEN_SOURCE, *sources.definitions(self._store, with_removed=True)}
+            for source in examples.keys() - known:
+                kind = "agent_transcripts" if is_turn(examples[source]) else "markdown_dir"
+                definition = sources.Definition(
+                    source, kind, {"imported": True}, IMPORT_AUTHOR, by_agent=False, removed=True
+                )
+                sources.save_definition(self._store, definition)
+
+    def _new(self, records: Sequence[Record]) -> list[Record]:
+        known = moving.known_observed(self._store, [record.entry.name for record in records])
+        buried = observed.tombstones(self._store)
+        new = []
+        for record in records:
+            entry = record.entry
+            if observed.name_digest(entry.name) in buried and not record.forgotten:
+                self._report.forgotten += 1
+            elif self._is_ruled_out(entry):
+                self._excluded += 1
+            elif entry.name in known or entry.name in self._pretended:
+                self._report.unchanged += 1
+            elif observed.name_digest(entry.name) in buried:
+                self._report.forgotten += 1
+            else:
+                self._report.added += 1
+                self._sources.add(str(entry.source))
+                known.add(entry.name)
+                new.append(record)
+        return new
+
+    def _is_ruled_out(self, entry: Entry) -> bool:
+        cwd = entry.meta.get("cwd") if is_turn(entry) else None
+        path = entry.meta["source_ref"]["path"].replace("\0", "")
+        if (key := (path, cwd, entry.project)) not in self._ruled_out:
+            exclusions = Exclusions(self._context.config().exclude_projects)
+            is_excluded = is_turn(entry) and exclusions.covers(cwd, entry.project)
+            self._ruled_out[key] = is_excluded or bool(path and forbidden_part(path, ()))
+        return self._ruled_out[key]
+
+
+def _batch_key(entry: Entry) -> object:
+    """What a run of turns shares; None for a note."""
+    if not is_turn(entry):
+        return None
+    file = entry.meta["source_ref"]["path"], "gone" in entry.meta
+    return entry.source, entry.author, list(entry.tags), file

@@ -1,0 +1,175 @@
+"""Purge: the only way by which anything is erased. First a plan to show, then the erasing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gardener_mcp.context import Context
+from gardener_mcp.describe import count
+from gardener_mcp.entries import reading
+from gardener_mcp.errors import NotFoundError, RefusedError, StoreError
+from gardener_mcp.models import GARDEN_SOURCE, MEMORY_TYPES, OBSERVED_PREFIX
+from gardener_mcp.policy.checks import check_lookup_name, shown
+from gardener_mcp.run import approvals
+from gardener_mcp.search import semantic
+from gardener_mcp.store import copies, erasure, sources
+from gardener_mcp.store.database import Database
+from gardener_mcp.store.folder import Store
+
+_WAIT_SECONDS = 600
+_NAMES_SHOWN = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    written: Sequence[str] = ()
+    observed: Sequence[str] = ()
+    source: str | None = None
+    """A source that ends; `observed` then holds its entries."""
+    trash: bool = False
+    faded: bool = False
+    resumes: bool = False
+    """Whether an earlier purge is left to finish."""
+    notices: tuple[str, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.written or self.observed or self.source or self.resumes)
+
+
+def plan(
+    context: Context,
+    name: str | None = None,
+    *,
+    trash: bool = False,
+    faded: bool = False,
+    source: str | None = None,
+) -> Plan:
+    """What a purge of one entry, the trash, the faded memories or a source would erase."""
+    context.require_owner("purge")
+    store = context.store
+    empty = Plan(trash=trash, faded=faded, resumes=bool(erasure.unfinished(store)))
+    if name is not None:
+        return _plan_entry(context, check_lookup_name(name), empty)
+    if source is not None:
+        return _plan_source(store, check_lookup_name(source), empty)
+    found = replace(empty, written=_selected(store, empty))
+    try:
+        return replace(found, observed=erasure.trashed_names(store.observed) if trash else ())
+    except StoreError as error:
+        return replace(found, notices=(f"Forgotten observed entries are not erased: {error}",))
+
+
+def describe(context: Context, planned: Plan) -> list[str]:
+    store = context.store
+    lines = ["An earlier purge did not finish; this one finishes it."] if planned.resumes else []
+    if planned.written:
+        more = erasure.belongings(store, planned.written)
+        lines.append(
+            f"{count(len(planned.written), 'entry', 'entries')}, with "
+            f"{count(more.revisions, 'earlier revision')}, {count(more.files, 'stored file')} "
+            f"and {count(more.runs, 'logged run')}:"
+        )
+        lines += _listed(planned.written)
+        if more.tools:
+            lines.append(f"Any approval of {', '.join(more.tools)} is withdrawn.")
+    observed = count(len(planned.observed), "observed entry", "observed entries")
+    if planned.source:
+        lines.append(f"The source {planned.source} and its {observed}. Originals are untouched.")
+    elif planned.observed:
+        lines.append(f"{observed}, never to be indexed again. Originals are untouched:")
+        lines += _listed(planned.observed)
+    if kept := [path.name for file in _files(store, planned) for path in copies.kept_beside(file)]:
+        lines.append(f"These older copies, with all else that they hold: {', '.join(kept)}.")
+    return [*lines, *planned.notices]
+
+
+def purge(context: Context, planned: Plan, *, patience: float = 30) -> int:
+    """Erase what the plan showed, and return how many entries that was."""
+    context.require_owner("purge")
+    store = context.store
+    with store.lock(erasure.LOCK).holding(_WAIT_SECONDS):
+        try:
+            erased = _erase_written(context, planned) + _erase_observed(store, planned)
+            semantic.erase_stale(context)
+            for database in erasure.unfinished(store):
+                erasure.scrub(store, database, patience)
+            erasure.mark_finished(store)
+        except StoreError as error:
+            raise StoreError(
+                f"The purge did not finish, so the text may still be on disk. {error} "
+                "Then run the same purge again."
+            ) from error
+    return erased
+
+
+def _plan_entry(context: Context, name: str, empty: Plan) -> Plan:
+    if name.startswith(OBSERVED_PREFIX):
+        if erasure.is_stored(context.store.observed, name):
+            return replace(empty, observed=[name])
+    elif erasure.is_stored(context.store.user, name):
+        return replace(empty, written=[name])
+    if empty.resumes:
+        return empty
+    if reading.get_shipped(context, name):
+        raise RefusedError(
+            f"{shown(name)} ships with gardener-mcp and holds nothing of yours. "
+            "To keep a tool from running, use deny."
+        )
+    raise reading.not_found(context, name)
+
+
+def _plan_source(store: Store, source: str, empty: Plan) -> Plan:
+    names = erasure.names_of_source(store, source)
+    known = sources.definitions(store, with_removed=True)
+    if source == GARDEN_SOURCE:  # It cannot end, so its entries are buried one by one.
+        return replace(empty, observed=names)
+    if source in known:
+        return replace(empty, source=source, observed=names)
+    hint = f"The sources are {', '.join(known)}" if known else "There are no sources"
+    raise NotFoundError(f"There is no source {shown(source)}. {hint}.")
+
+
+def _selected(store: Store, planned: Plan) -> list[str]:
+    names = erasure.trashed_names(store.user) if planned.trash else []
+    return names + (erasure.faded_names(store, MEMORY_TYPES) if planned.faded else [])
+
+
+def _erase_written(context: Context, planned: Plan) -> int:
+    store, names = context.store, set(planned.written)
+    if not names:
+        return 0
+    with store.user.write():
+        if planned.trash or planned.faded:  # What was restored or recalled meanwhile stays.
+            names.intersection_update(_selected(store, planned))
+        for tool in erasure.belongings(store, names).tools:
+            if tool in context.config().run_allow:
+                approvals.deny(context, tool)
+        erasure.erase_written(store, names)
+    return len(names)
+
+
+def _erase_observed(store: Store, planned: Plan) -> int:
+    if planned.source:
+        with store.lock(f"source-{planned.source}").holding(_WAIT_SECONDS):
+            erased = len(erasure.names_of_source(store, planned.source))
+            erasure.erase_source(store, planned.source)
+        return erased
+    if not (names := set(planned.observed)):
+        return 0
+    with store.observed.write():
+        if planned.trash:
+            names.intersection_update(erasure.trashed_names(store.observed))
+        erasure.erase_observed(store, names)
+    return len(names)
+
+
+def _files(store: Store, planned: Plan) -> list[Database]:
+    touched = erasure.unfinished(store)
+    touched += [store.user] if planned.written or planned.source else []
+    touched += [store.observed] if planned.observed or planned.source else []
+    return list(dict.fromkeys(touched))
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    more = len(names) - _NAMES_SHOWN
+    return [f"  {name}" for name in names[:_NAMES_SHOWN]] + [f"  and {more:,} more"] * (more > 0)

@@ -1,0 +1,128 @@
+"""An entry with its past, as it travels between stores, and its form as JSON."""
+
+from collections.abc import Callable, Generator, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, NamedTuple
+
+from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.models import Attachment, Entry
+from gardener_mcp.policy.checks import shown
+from gardener_mcp.store import moving, observed, written
+from gardener_mcp.store.folder import Store
+
+FORMAT_VERSION = 1
+_FIELDS = tuple(item.name for item in fields(Entry) if item.name != "notices")
+
+Progress = Callable[[str, int, int], None]
+ReadBytes = Callable[[Attachment], Iterable[bytes]]
+
+
+class Forgotten(NamedTuple):
+    at: str = ""
+    by: str = ""
+    replaced_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    entry: Entry
+    history: tuple[Entry, ...] = ()
+    """Earlier revisions, oldest first."""
+    forgotten: Forgotten | None = None
+    where: str = ""
+    """Its file or line, for the report."""
+    is_ours: bool = True
+    """False if another program wrote it, so that it has no revisions to compare."""
+    read_bytes: ReadBytes = field(default=lambda _: (), compare=False)
+
+    @property
+    def versions(self) -> tuple[Entry, ...]:
+        return *self.history, self.entry
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return list(dict.fromkeys(item.attachment for item in self.versions if item.attachment))
+
+
+class Tombstone(NamedTuple):
+    """The hash of the name of an observed entry that was purged."""
+
+    digest: str
+
+
+class Skip(NamedTuple):
+    """Something that could not be read."""
+
+    where: str
+    reason: str
+
+
+Item = Record | Tombstone | Skip
+
+
+def stored_record(store: Store, name: str) -> Record | None:
+    """A written entry, live or forgotten."""
+    trashed = written.in_trash(store.user, name)
+    entry = trashed.entry if trashed else written.get(store.user, name)
+    if entry is None:
+        return None
+    history = tuple(reversed(written.revisions(store.user, name)))
+    return Record(entry, history, Forgotten(*trashed[1:]) if trashed else None)
+
+
+def stored_items(
+    store: Store, with_observed: bool, progress: Progress
+) -> Generator[Record | Tombstone, None, None]:
+    names = moving.written_names(store)
+    total = len(names) + (observed.count(store) if with_observed else 0)
+    for done, name in enumerate(names, 1):
+        if record := stored_record(store, name):
+            yield record
+        progress("export", done, total)
+    if with_observed:
+        buried = observed.tombstones(store)
+        with store.observed.read():
+            entries = moving.observed_entries(store, buried)
+            for done, (entry, is_buried) in enumerate(entries, len(names) + 1):
+                yield Record(entry, forgotten=Forgotten() if is_buried else None)
+                progress("export", done, total)
+        yield from map(Tombstone, sorted(buried))
+
+
+def entry_to_json(entry: Entry) -> dict[str, Any]:
+    values = {name: getattr(entry, name) for name in _FIELDS}
+    return values | {"attachment": entry.attachment and asdict(entry.attachment)}
+
+
+def record_to_json(record: Record) -> dict[str, Any]:
+    return entry_to_json(record.entry) | {
+        "history": [entry_to_json(entry) for entry in record.history],
+        "forgotten": record.forgotten and record.forgotten._asdict(),
+    }
+
+
+def record_from_json(values: Mapping[str, Any], where: str, read_bytes: ReadBytes) -> Record:
+    """Checks only the shape; `admission` checks the values."""
+    try:
+        history = tuple(map(_entry_from_json, values.get("history") or ()))
+        forgotten = Forgotten(**values["forgotten"]) if values.get("forgotten") else None
+        return Record(_entry_from_json(values), history, forgotten, where, read_bytes=read_bytes)
+    except (TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise InvalidInputError(f"It has not the fields of an entry ({error}).") from None
+
+
+def _entry_from_json(values: Mapping[str, Any]) -> Entry:
+    given = {name: values[name] for name in _FIELDS if values.get(name) is not None}
+    if not isinstance(given.get("tags", []), list) or not isinstance(given.get("meta", {}), dict):
+        raise TypeError("tags must be a list and meta an object")
+    if "attachment" in given:
+        given["attachment"] = Attachment(**given["attachment"])
+    return Entry(**given)
+
+
+def require_known_version(version: object, where: str) -> None:
+    if version != FORMAT_VERSION:
+        raise InvalidInputError(
+            f"{where} has export format {shown(version)}, and this gardener-mcp reads "
+            f"{FORMAT_VERSION}. Upgrade gardener-mcp."
+        )
