@@ -31,6 +31,8 @@ class Candidate:
     telling: int = 0
     """How many terms it holds that can make it a hit."""
     coverage: float = 0.0
+    form: float = 1.0
+    """How much it looks like an answer."""
     score: float = 0.0
 
     @property

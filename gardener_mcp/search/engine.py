@@ -9,7 +9,7 @@ from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Hit, Hits
 from gardener_mcp.policy.checks import check_number, check_text
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.search import candidates, fallback, order, ranking, relevance, scope, semantic
+from gardener_mcp.search import candidates, fallback, fusion, order, ranking, relevance, scope
 from gardener_mcp.search.filters import is_given, select
 from gardener_mcp.search.query import Query, Term, parse
 from gardener_mcp.search.scope import Found
@@ -134,8 +134,8 @@ class _Search:
         plan = fallback.with_guesses(plan, self._parts, files)
         pool = candidates.gather(self._parts, plan, favoured)
         relevance.score_text(pool.candidates, plan, self._context.now())
-        hits = ranking.relevant(pool.candidates, plan)
-        hits, by_meaning = semantic.fuse(self._context, self._parts, plan, pool.candidates, hits)
+        hits = ranking.relevant(pool.candidates, plan, favoured)
+        hits, by_meaning = fusion.fuse(self._context, self._parts, plan, pool.candidates, hits)
         ranking.apply_signals(hits, plan, favoured)
         found = [Found(hit.part, hit.facts.id, hit.score) for hit in order.in_order(hits)]
         if len(found) < most and ranking.words_needed(plan) == 1:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from gardener_mcp.search.candidates import Candidate
 from gardener_mcp.store.selection import Kind
 
-SAME_THREAD = 0.98
+SAME_THREAD = 0.99
 _COPY = 0.25
 _COPY_LIKENESS = 0.7
 _VERSION_LIKENESS = 0.5
@@ -25,7 +25,9 @@ def in_order(hits: Sequence[Candidate]) -> list[Candidate]:
     for turn in (hit for hit in ranked if hit.part.kind is Kind.TURNS):
         earlier = kept[turn.thread]
         if turn.facts.opening in openings or any(
-            _likeness(words(turn), words(other)) >= _COPY_LIKENESS for other in earlier[:5]
+            _is_alike_in_size(turn, other)
+            and _likeness(words(turn), words(other)) >= _COPY_LIKENESS
+            for other in earlier[:5]
         ):
             turn.score *= _COPY
         else:
@@ -55,6 +57,12 @@ def _age(hit: Candidate) -> tuple[str, int]:
 def _words(hit: Candidate) -> frozenset[str]:
     """Numbers are left out, because they are what differs between copies."""
     return frozenset(re.findall(r"[^\W\d]+", hit.facts.opening[:_COMPARED_CHARS].lower()))
+
+
+def _is_alike_in_size(turn: Candidate, other: Candidate) -> bool:
+    """A cheap test that spares most comparisons of words."""
+    is_near = abs(turn.length - other.length) <= 2 + turn.length // 8
+    return is_near and turn.matches.keys() == other.matches.keys()
 
 
 def _likeness(ours: frozenset[str], theirs: frozenset[str]) -> float:

@@ -42,7 +42,16 @@ _UNITS = {
 }
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "few": 3, "four": 4, "five": 5, "six": 6}
-_CUES = frozenset({*_MONTHS, *_WEEKDAYS, *_UNITS, *(name.split()[-1] for name in _DAYS_BACK)})
+_CUES = frozenset(
+    {
+        *_MONTHS,
+        *_WEEKDAYS,
+        *_UNITS,
+        "weekend",
+        "tomorrow",
+        *(name.split()[-1] for name in _DAYS_BACK),
+    }
+)
 _YEARS_BACK = 8
 
 _MONTH = f"(?P<month>{'|'.join(_MONTHS)})"
@@ -66,10 +75,14 @@ def midnight(day: date) -> str:
     return to_stamp(datetime.combine(day, time()).astimezone())
 
 
+def mentions_a_time(text: str) -> bool:
+    words = re.findall(r"\w+", text.lower())
+    return not _CUES.isdisjoint(words) or any(len(word) == 4 and word.isdigit() for word in words)
+
+
 def find_period(text: str, now: datetime) -> Period | None:
     """The first kind of date that the text names, the most exact kind first."""
-    words = re.findall(r"\w+", text.lower())
-    if not any(word in _CUES or (len(word) == 4 and word.isdigit()) for word in words):
+    if not mentions_a_time(text):
         return None
     today = now.astimezone().date()
     for pattern, read in _readers():

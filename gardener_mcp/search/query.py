@@ -137,6 +137,10 @@ def _settle(query: Query, left_out: list[Term]) -> None:
         distinct.setdefault((tokens.stems(" ".join(pattern.words)), pattern.prefix), term)
     kept = set(map(id, distinct.values()))
     query.terms = [term for term in query.terms if id(term) in kept]
+    if query.is_question and any(not (term.required or term.vague) for term in query.terms):
+        # Quotes in a question mark a title or a message, which its answer need not repeat.
+        for term in query.terms:
+            term.required = False
     if not query.period and all(term.vague for term in query.terms):
         for term in query.terms:
             term.vague = False

@@ -25,7 +25,7 @@ FADED = 0.85
 AGE, HALF_AGE_DAYS = 0.04, 120
 
 
-def relevant(candidates: Sequence[Candidate], plan: Plan) -> list[Candidate]:
+def relevant(candidates: Sequence[Candidate], plan: Plan, favoured: Favoured) -> list[Candidate]:
     least = least_coverage(candidates)
     needed = words_needed(plan)
     by_id = {c.facts.id: c for c in candidates if c.part.kind is Kind.TURNS}
@@ -38,7 +38,8 @@ def relevant(candidates: Sequence[Candidate], plan: Plan) -> list[Candidate]:
             return False
         if candidate.telling:
             has_enough = candidate.telling >= needed or _has_a_rare_word(candidate, plan)
-            return has_enough and candidate.coverage >= least
+            is_timely = _timeliness(candidate.facts.updated, favoured.spans) > 0
+            return has_enough and (candidate.coverage >= least or is_timely)
         before = by_id.get(candidate.facts.id - 1) if candidate.part.kind is Kind.TURNS else None
         return (
             plan.query.is_question

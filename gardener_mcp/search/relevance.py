@@ -10,13 +10,14 @@ from datetime import datetime, timedelta
 
 from gardener_mcp.clock import to_stamp
 from gardener_mcp.search.candidates import Candidate
+from gardener_mcp.search.periods import mentions_a_time
 from gardener_mcp.search.query import is_question
 from gardener_mcp.search.terms import Plan, Sought
 from gardener_mcp.store.matching import Places
 from gardener_mcp.store.selection import Kind
 
 TITLE = 2.5
-CLOSE_WORDS = 0.15
+CLOSE_WORDS = 0.2
 
 NOTE_SATURATION = 1.2
 NOTE_LENGTH_EFFECT = 0.6
@@ -27,13 +28,14 @@ PURPOSE = {Kind.WRITTEN: 1.6, Kind.NOTES: 1.55, Kind.SHIPPED: 0.8}
 
 TURN_SATURATION = 1.0
 TURN_LENGTH_EFFECT = 0.4
-CONTEXT = {1: 0.25, 2: 0.25, -1: 0.15, -2: 0.1}
+CONTEXT = {1: 0.25, 2: 0.2, -1: 0.22, -2: 0.08}
 """What a turn's words are worth to the turn so many places later."""
 ANSWER = 0.7
 CONVERSATION = 0.4
 FULL_TURN = 60
-BREVITY = 0.2
+BREVITY = 0.12
 ASKING = 0.85
+TELLS_WHEN = 1.3
 ECHO = 0.25
 JUST_NOW = timedelta(minutes=30)
 
@@ -99,15 +101,21 @@ def _score_turns(turns: list[Candidate], plan: Plan, now: datetime) -> None:
             best_in_thread[turn.thread] = max(best_in_thread[turn.thread], turn.score)
     for turn in turns:
         turn.score += CONVERSATION * best_in_thread[turn.thread]
-        words = turn.length or len(turn.facts.opening.split())
-        turn.score *= min(1.0, (words + 1) / FULL_TURN) ** BREVITY
-        if turn in echoes:
-            turn.score *= ECHO
-        elif _asks(turn):
-            turn.score *= ASKING
+        turn.form = ECHO if turn in echoes else form_of(turn, plan)
+        turn.score *= turn.form
     scale = best_coverage / plan.mass / (max(turn.score for turn in turns) or 1)
     for turn in turns:
         turn.score *= scale
+
+
+def form_of(turn: Candidate, plan: Plan) -> float:
+    """How much a turn looks like an answer, whatever it is about."""
+    words = turn.length or len(turn.facts.opening.split())
+    form: float = min(1.0, (words + 1) / FULL_TURN) ** BREVITY
+    asks_when = plan.query.text[:5].lower() in ("when ", "wann ")
+    if asks_when and mentions_a_time(turn.facts.opening):
+        form *= TELLS_WHEN
+    return form * ASKING if _asks(turn) else form
 
 
 def _asks(turn: Candidate) -> bool:

@@ -12,6 +12,7 @@ from gardener_mcp.store.database import Database
 from gardener_mcp.store.matching import Pattern
 
 MOST_TERMS = 32
+VAGUE = 0.5
 _FREQUENT = 2_000
 """A word in more rows than this needs no relatives, and they would slow the search."""
 
@@ -147,8 +148,11 @@ def weigh(term: Term, frequencies: Frequencies) -> Sought | None:
         return None
     # A rare relative of a common word is worth no more than the word.
     floor = max((frequencies.of(f.pattern) for f in forms.values() if f.weight > 0.65), default=0)
+    share = VAGUE if term.vague else 1
     worth = {
-        form.pattern: form.weight * frequencies.rarity(max(floor, frequencies.of(form.pattern)))
+        form.pattern: share
+        * form.weight
+        * frequencies.rarity(max(floor, frequencies.of(form.pattern)))
         for form in forms.values()
     }
     telling = [f.pattern for f in forms.values() if f.use is not Use.SUPPORT and not term.vague]

@@ -54,7 +54,7 @@ VAGUE = _set(
 
 RELATED = _groups(
     """begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
-    child children, choose chose chosen, come came, draw drew drawn, drive drove driven, eat ate
+    child children kid, choose chose chosen, come came, draw drew drawn, drive drove driven, eat ate
     eaten, fall fell fallen, feel felt, fight fought, find found, fly flew flown, forget forgot
     forgotten, freeze froze frozen, get got gotten, give gave given, go went gone, grow grew grown,
     hang hung, hear heard, hide hid hidden, hold held, keep kept, know knew known, lead led, leave
@@ -64,7 +64,8 @@ RELATED = _groups(
     told, think thought, throw threw thrown, understand understood, wear wore worn, win won, write
     wrote written, rewrite rewrote rewritten, rebuild rebuilt, person people, woman women,
     index indices, die died death, decide decision, color colour, favorite favourite, behavior
-    behaviour, license licence, center centre, gray grey,
+    behaviour, license licence, center centre, gray grey, mom mum mother, dad father, movie film,
+    photo picture pic,
     app application, auth authentication, cert certificate, config configuration, db database,
     deploy deployment, deps dependencies, dir directory, docs documentation, env environment,
     js javascript, k8s kubernetes, postgres postgresql, prefs preferences, prod production,

@@ -11,6 +11,7 @@ from gardener_mcp.store.rows import to_json
 from gardener_mcp.store.selection import Favoured, Part
 
 _NEAR_TOKENS = 12
+_CACHE_KB = 32_000
 _equipped: "weakref.WeakSet[apsw.Connection]" = weakref.WeakSet()
 
 
@@ -127,6 +128,7 @@ def _visit(database: Database, rest: str, bindings: dict[str, Any], visitor: Any
     with database.read() as connection:
         if connection not in _equipped:
             connection.register_fts5_function("visit", lambda row, call: call(row))
+            connection.pragma("cache_size", -_CACHE_KB)
             _equipped.add(connection)
         connection.execute(
             f"SELECT visit(everything_fts, :visitor) FROM everything_fts f {rest}",

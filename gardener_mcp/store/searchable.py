@@ -11,7 +11,8 @@ from gardener_mcp.store import tokens
 
 _BOOKKEEPING = frozenset(
     """at author by cwd due faded gone hash mime mode observed_at priority replaced_by replaces
-    role session severity sha256 shelf size source_ref status time title weight""".split()  # noqa: SIM905
+    role session severity sha256 shelf size source_ref status time title weight
+    original_path text_problem""".split()  # noqa: SIM905
 )
 _GENERATED_NAME = re.compile(r"(?:memo|lesson|session)/\d{4}-\d\d-\d\d[-\w]*")
 _HASH_OR_NUMBER = re.compile(r"[0-9a-f]{12,}(?:-\d+)?|\d+")

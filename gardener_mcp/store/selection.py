@@ -1,7 +1,7 @@
 """The rows that a search may return, as values and as SQL."""
 
 from collections.abc import Iterable, Sequence
-from enum import Enum
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from gardener_mcp.store.database import Database
@@ -65,7 +65,7 @@ def _all(*tests: tuple[object, str]) -> str:
     return " AND ".join(test for applies, test in tests if applies)
 
 
-class Kind(Enum):
+class Kind(StrEnum):
     WRITTEN = "written"
     NOTES = "notes"
     TURNS = "turns"

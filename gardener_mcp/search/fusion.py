@@ -1,0 +1,142 @@
+"""Adds closeness in meaning to the keyword scores, where the owner has turned that on."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import ConfigError, StoreError
+from gardener_mcp.search import model, semantic
+from gardener_mcp.search.candidates import Candidate, literals
+from gardener_mcp.search.relevance import form_of
+from gardener_mcp.search.terms import Plan
+from gardener_mcp.store import matching, vectors
+from gardener_mcp.store.database import Database
+from gardener_mcp.store.matching import Demand
+from gardener_mcp.store.selection import Kind, Part, facts
+
+if TYPE_CHECKING:
+    from gardener_mcp.search.similarity import Similarities
+
+RELATED = 0.28
+"""The least similarity that makes a hit without a word of the query."""
+MARGIN = 0.25
+"""How far below the closest row such a hit may be."""
+TURN_MEANING = 1.0
+NOTE_MEANING = 1.3
+PREVIOUS, NEXT = 0.3, 0.1
+FLOOR = 0.15
+_CLOSEST = 60
+_LOOKED_AT = 3_000
+_CATCH_UP_SECONDS = 2
+_FEW_TURNS = 64
+
+
+def fuse(
+    context: Context,
+    parts: Sequence[Part],
+    plan: Plan,
+    candidates: Sequence[Candidate],
+    hits: list[Candidate],
+) -> tuple[list[Candidate], list[str]]:
+    """The hits with those found by meaning, all rescored, and what there is to say about it."""
+    parts = [part for part in parts if part.kind is not Kind.SHIPPED]
+    try:
+        chosen = model.chosen(context.places.data_dir)
+        if chosen is None or _is_exact(plan):
+            return hits, []
+        with vectors.opened(model.folder_of(context.places.data_dir)) as database:
+            notices = _embed_fresh(database, chosen, parts)
+            compared = _compare(database, chosen, parts, plan)
+    except (ConfigError, StoreError) as error:
+        return hits, [f"Only keywords were searched: {semantic.explain(error)}."]
+    known = {(candidate.part.kind, candidate.facts.id): candidate for candidate in candidates}
+    close = {
+        known.get((row.part.kind, row.facts.id), row): similarity
+        for part, similarities in compared
+        for row, similarity in _closest(part, similarities, plan)
+    }
+    least = max(close.values(), default=0) - MARGIN
+    fused = list(dict.fromkeys([*hits, *(row for row in close if close[row] >= least)]))
+    for part, similarities in compared:
+        _rescore([hit for hit in fused if hit.part.kind is part.kind], similarities)
+    if fused and not hits:
+        notices.append("These hits are close in meaning, not in their words.")
+    return fused, notices
+
+
+def _is_exact(plan: Plan) -> bool:
+    """An identifier, a number or a quotation means itself and nothing like it."""
+    return (
+        all(term.literal or not term.text.replace(" ", "").isalpha() for term in plan.query.terms)
+        and not plan.query.is_question
+    )
+
+
+def _embed_fresh(database: Database, chosen: model.Model, parts: Sequence[Part]) -> list[str]:
+    """What was just written must be found even if no server runs to embed it."""
+    waiting = semantic.backlog(database, chosen, parts)
+    notes = [(part, item) for part, item in waiting if part.kind is not Kind.TURNS]
+    left = semantic.size(waiting)
+    deadline = time.monotonic() + _CATCH_UP_SECONDS
+    for count in semantic.embed(database, chosen, notes if left > _FEW_TURNS else waiting):
+        left -= count
+        if time.monotonic() > deadline:
+            break
+    if not left:
+        return []
+    return [
+        f"{left:,} entries were searched by keywords only; a running server or "
+        f"{model.ENABLE} embeds them."
+    ]
+
+
+def _compare(
+    database: Database, chosen: model.Model, parts: Sequence[Part], plan: Plan
+) -> list[tuple[Part, "Similarities"]]:
+    from gardener_mcp.search import embedder, similarity
+
+    text = plan.query.text
+    for term in plan.query.excluded:
+        text = text.replace(f'-"{term.text}"', "").replace(f"-{term.text}", "")
+    query = embedder.load(chosen.weights, chosen.tokenizer).embed(text)
+    return [
+        (part, similarity.compare(database, chosen.edition, part.kind, query, chosen.baseline))
+        for part in parts
+    ]
+
+
+def _closest(part: Part, similarities: "Similarities", plan: Plan) -> list[tuple[Candidate, float]]:
+    """The closest rows that pass the filters, hold the quoted phrases and no excluded word."""
+    ids = similarities.closest(RELATED, _LOOKED_AT)
+    if ids and plan.required:
+        allowed = set(matching.matching_ids(part, Demand(plan.required), ids))
+        ids = [row_id for row_id in ids if row_id in allowed]
+    if ids and plan.excluded:
+        barred = set(matching.matching_ids(part, Demand([plan.excluded]), ids))
+        ids = [row_id for row_id in ids if row_id not in barred]
+    rows = []
+    for start in range(0, len(ids), _CLOSEST):
+        rows += facts(part, ids[start : start + _CLOSEST], literals(plan))
+        if len(rows) >= _CLOSEST:
+            break
+    values = similarities.of(row.id for row in rows)
+    found = [Candidate(part, row) for row in rows]
+    for candidate in found if part.kind is Kind.TURNS else ():
+        candidate.form = form_of(candidate, plan)
+    return [(candidate, values[candidate.facts.id]) for candidate in found]
+
+
+def _rescore(hits: Sequence[Candidate], similarities: "Similarities") -> None:
+    values = similarities.of(hit.facts.id + step for hit in hits for step in (-1, 0, 1))
+
+    def closeness(row_id: int) -> float:
+        return max(0.0, values.get(row_id, RELATED) - FLOOR)
+
+    for hit in hits:
+        row_id = hit.facts.id
+        if hit.part.kind is Kind.TURNS:
+            around = PREVIOUS * closeness(row_id - 1) + NEXT * closeness(row_id + 1)
+            hit.score += TURN_MEANING * hit.form * (closeness(row_id) + around)
+        else:
+            hit.score += NOTE_MEANING * closeness(row_id)

@@ -1,0 +1,95 @@
+"""Which embedding model the owner chose, and where its files are."""
+
+import json
+import os
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from gardener_mcp.errors import ConfigError, InvalidInputError, SourceError
+from gardener_mcp.paths import absolute
+from gardener_mcp.policy.checks import shown
+
+DEFAULT = "Xenova/all-MiniLM-L6-v2"
+SETTINGS = "model.json"
+ENABLE = "`gardener-mcp semantic enable`"
+
+_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+
+
+class Model(NamedTuple):
+    name: str
+    weights: str
+    tokenizer: str
+    baseline: float = 0.0
+    """The similarity that it gives unrelated texts."""
+    edition: str = ""
+    """Changes whenever the vectors are made anew."""
+
+    @property
+    def is_present(self) -> bool:
+        return os.path.isfile(self.weights) and os.path.isfile(self.tokenizer)
+
+
+def folder_of(data_dir: Path) -> Path:
+    return data_dir / "semantic"
+
+
+def missing_extra() -> str | None:
+    if all(find_spec(name) for name in ("numpy", "onnxruntime", "tokenizers")):
+        return None
+    return "the extra is not installed; install `gardener-mcp[semantic]`"
+
+
+def chosen(data_dir: Path) -> Model | None:
+    """The model in use, None while search by meaning is off; ConfigError if it cannot run."""
+    path = folder_of(data_dir) / SETTINGS
+    try:
+        model = Model(**json.loads(path.read_text(encoding="utf-8")))
+        is_present = model.is_present
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, TypeError):
+        raise ConfigError(f"{path} cannot be read; run {ENABLE} again") from None
+    if problem := missing_extra():
+        raise ConfigError(problem)
+    if not is_present:
+        raise ConfigError(f"the files of {model.name} are gone; run {ENABLE} again")
+    return model
+
+
+def locate(name: str) -> Model:
+    """The model in this folder, or else the one with this name on the Hugging Face hub."""
+    folder = absolute(name)
+    if folder.is_dir():
+        weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
+        if weights is None or not (folder / _TOKENIZER).is_file():
+            raise InvalidInputError(
+                f"{folder} holds no model. It needs {_TOKENIZER} and one of {', '.join(_WEIGHTS)}."
+            )
+        return Model(str(folder), str(weights), str(folder / _TOKENIZER))
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        raise InvalidInputError(
+            f"{shown(name)} is neither a folder nor the name of a model, such as {DEFAULT}."
+        )
+    tokenizer = _download(name, [_TOKENIZER])
+    return Model(name, _download(name, list(_WEIGHTS)), tokenizer)
+
+
+def _download(name: str, choices: list[str]) -> str:
+    """The first of these files that the model has."""
+    from huggingface_hub import hf_hub_download
+
+    failure = None
+    for file in choices:
+        try:
+            return str(hf_hub_download(name, file))
+        except Exception as error:  # The hub's client raises its HTTP library's errors too.
+            failure = failure or error
+    reason = str(failure).strip().partition("\n")[0][:200]
+    raise SourceError(
+        f"{name} could not be downloaded ({reason}). Check the name and the network, "
+        "or name a folder that holds the model with --model."
+    ) from failure

@@ -1,0 +1,129 @@
+"""Embeddings, in a file of their own that can always be built again."""
+
+import contextlib
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gardener_mcp.store.database import Database
+from gardener_mcp.store.observed import POSITION_BITS
+from gardener_mcp.store.rows import to_json
+from gardener_mcp.store.schema import Layout
+from gardener_mcp.store.selection import Kind, Part
+
+_VERSION_1 = """
+CREATE TABLE vectors(
+    sequence INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    id INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    passages BLOB NOT NULL
+);
+CREATE UNIQUE INDEX vectors_by_row ON vectors(kind, id, version);
+CREATE INDEX vectors_in_order ON vectors(kind);
+
+-- How far each conversation is embedded, which spares comparing its turns one by one.
+CREATE TABLE threads(id INTEGER PRIMARY KEY, version INTEGER NOT NULL, length INTEGER NOT NULL);
+"""
+LAYOUT = Layout("vectors.db", 0x47524456, "normal", (_VERSION_1,))
+
+
+class Due(NamedTuple):
+    """A note, or a run of a conversation's turns, that has no current vectors."""
+
+    first: int
+    last: int
+    version: int
+
+    @property
+    def size(self) -> int:
+        return self.last - self.first + 1
+
+
+@contextlib.contextmanager
+def opened(folder: Path) -> Iterator[Database]:
+    """Nobody keeps the file open, so that any process may delete it."""
+    with contextlib.closing(Database(folder, LAYOUT)) as database:
+        yield database
+
+
+def delete(folder: Path) -> None:
+    for file in folder.glob(f"{LAYOUT.file_name}*"):
+        file.unlink(missing_ok=True)
+
+
+def _version(*marks: object) -> int:
+    """Tells a row from an edited one, and from one with its id in a restored store."""
+    return zlib.crc32(repr(marks).encode())
+
+
+def due(vectors: Database, part: Part, run: int) -> list[Due]:
+    """What is still to embed, newest first, with turns in runs of at most `run`."""
+    if part.kind is not Kind.TURNS:
+        done = dict(vectors.rows("SELECT id, version FROM vectors WHERE kind = ?", (part.kind,)))
+        rows = part.database.rows(
+            f"SELECT id, name, revision, updated FROM everything WHERE {part.id_test('id')}"
+        )
+        notes = (Due(row[0], row[0], _version(*row[1:])) for row in reversed(rows))
+        return [note for note in notes if done.get(note.first) != note.version]
+    lengths = {row[:2]: row[2] for row in vectors.rows("SELECT id, version, length FROM threads")}
+    runs = []
+    sql = "SELECT id, length, source, session FROM threads ORDER BY ended DESC"
+    for thread, length, *marks in part.database.rows(sql):
+        base, version = thread << POSITION_BITS, _version(*marks)
+        for start in range(lengths.get((thread, version), 0), length, run):
+            runs.append(Due(base + start, base + min(start + run, length) - 1, version))
+    return runs
+
+
+def texts(part: Part, item: Due, most_chars: int) -> list[tuple[int, str, str]]:
+    """Id, title and text of the rows that still exist."""
+    return part.database.rows(
+        "SELECT id, coalesce(search_title, ''), substr(content, 1, ?) FROM everything "
+        "WHERE id BETWEEN ? AND ?",
+        (most_chars, item.first, item.last),
+    )
+
+
+def save(vectors: Database, kind: Kind, item: Due, rows: Sequence[tuple[int, bytes]]) -> None:
+    with vectors.write() as connection:
+        connection.execute(
+            "DELETE FROM vectors WHERE kind = ? AND id BETWEEN ? AND ?", (kind, *item[:2])
+        )
+        connection.executemany(
+            "INSERT INTO vectors(kind, id, version, passages) VALUES (?, ?, ?, ?)",
+            [(kind, row_id, item.version, passages) for row_id, passages in rows],
+        )
+        if kind is Kind.TURNS:
+            thread, position = divmod(item.last, 1 << POSITION_BITS)
+            connection.execute(
+                "INSERT OR REPLACE INTO threads VALUES (?, ?, ?)",
+                (thread, item.version, position + 1),
+            )
+
+
+def count(vectors: Database, kind: Kind) -> int:
+    return int(vectors.rows("SELECT count(*) FROM vectors WHERE kind = ?", (kind,))[0][0])
+
+
+def after(vectors: Database, kind: Kind, sequence: int, most: int) -> list[tuple[int, int, bytes]]:
+    """Sequence number, row id and passages of what was saved after this sequence number."""
+    return vectors.rows(
+        "SELECT sequence, id, passages FROM vectors INDEXED BY vectors_in_order "
+        "WHERE kind = ? AND sequence > ? ORDER BY sequence LIMIT ?",
+        (kind, sequence, most),
+    )
+
+
+def erase_missing(vectors: Database, parts: Sequence[Part]) -> None:
+    """Delete the vectors of rows that are gone, and leave no trace of them in the file."""
+    for part in parts:
+        stored = {id_ for (id_,) in vectors.rows("SELECT id FROM vectors WHERE kind = ?", (part.kind,))}
+        stored.difference_update(id_ for (id_,) in part.database.rows("SELECT id FROM everything"))
+        vectors.execute(
+            "DELETE FROM vectors WHERE kind = ? AND id IN (SELECT value FROM json_each(?))",
+            (part.kind, to_json(list(stored))),
+        )
+    with vectors.connection() as connection:
+        connection.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
