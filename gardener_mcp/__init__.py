@@ -19,7 +19,7 @@ from gardener_mcp.version import __version__
 
 if TYPE_CHECKING:
     from gardener_mcp.core import Gardener
-    from gardener_mcp.files.report import SyncReport
+    from gardener_mcp.files.report import Change, SyncReport, Written
     from gardener_mcp.models import (
         Consolidation,
         Entry,
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "Change",
     "ConfigError",
     "ConflictError",
     "Consolidation",
@@ -50,6 +51,7 @@ __all__ = [
     "Status",
     "StoreError",
     "SyncReport",
+    "Written",
     "__version__",
 ]
 
@@ -60,5 +62,8 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from importlib import import_module
 
-    module = {"Gardener": "core", "SyncReport": "files.report"}.get(name, "models")
+    modules = {"Gardener": "core"} | dict.fromkeys(
+        ("Change", "SyncReport", "Written"), "files.report"
+    )
+    module = modules.get(name, "models")
     return getattr(import_module(f"{__name__}.{module}"), name)

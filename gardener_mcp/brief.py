@@ -73,9 +73,11 @@ def _conversation_lines(context: Context, project: str | None) -> list[str]:
     if not context.caller.sees_observed:
         return []
     with contextlib.suppress(StoreError):
+        asking = None
         for turns in observed.conversation_ends(context.store, project, 30):
             last = turns[-1]
-            if _is_asking(context, last):
+            if asking in (None, last.meta["session"]) and _is_asking(context, last):
+                asking = last.meta["session"]
                 continue
             asked = [turn for turn in turns[:-1] if turn.meta["role"] != last.meta["role"]][-1:]
             lines = [f"- {last.author}, {minute(last.created)}, {last.name}"]
@@ -89,7 +91,7 @@ def _said(turn: Entry, most: int) -> str:
 
 
 def _is_asking(context: Context, last_turn: Entry) -> bool:
-    """MCP names no conversation, so there it is this client's one that is going on right now."""
+    """Where the client names no conversation, it is the one that it is having right now."""
     caller = context.caller
     if caller.session:
         return bool(last_turn.meta["session"] == caller.session)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from gardener_mcp import brief, memory, tasks
@@ -17,7 +16,7 @@ from gardener_mcp.search import engine
 from gardener_mcp.sources import refresh, registry
 
 if TYPE_CHECKING:
-    from gardener_mcp.files.report import SyncReport
+    from gardener_mcp.files.report import SyncReport, Written
 
 
 class Gardener:
@@ -215,7 +214,7 @@ class Gardener:
 
         return absorb(self._context, file_path, name=name, move=move, tags=tags, project=project)
 
-    def materialize(self, name: str, dest: PathLike | None = None) -> Path:
+    def materialize(self, name: str, dest: PathLike | None = None) -> Written:
         """Write an entry as a file into `dest`, by default the garden's `.output/`."""
         from gardener_mcp.files.materialize import materialize
 

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
 from gardener_mcp.processes import kill_group, own_group
-from gardener_mcp.sources.refresh import KEEPER_LOCK
 from gardener_mcp.store import sources
 
 _TICK_SECONDS = 0.5
@@ -35,7 +34,7 @@ def keeping_fresh(context: Context) -> Iterator[None]:
 def _offer(context: Context, stop: threading.Event) -> None:
     while not stop.wait(_TICK_SECONDS):
         with contextlib.suppress(StoreError, OSError):  # The tools report a broken store.
-            if _has_work(context) and (lock := context.store.lock(KEEPER_LOCK)).acquire():
+            if _has_work(context) and (lock := context.store.lock("keeper")).acquire():
                 try:
                     _host_worker(context, stop)
                 finally:

@@ -1,6 +1,7 @@
 """The worker process: indexes sources, syncs the garden and embeds, until its stdin closes."""
 
 import logging
+import math
 import os
 import sys
 import threading
@@ -15,7 +16,7 @@ from gardener_mcp.files.watch import keep_in_sync
 from gardener_mcp.processes import kill_group
 from gardener_mcp.search import semantic
 from gardener_mcp.sources.globs import signature_at
-from gardener_mcp.sources.refresh import refresh_source
+from gardener_mcp.sources.refresh import is_behind, refresh_source
 from gardener_mcp.store import sources
 from gardener_mcp.store.sources import Definition
 
@@ -58,6 +59,7 @@ class _SourceKeeper:
             if (item := self._watched.get(source.id)) is None
             or item.due <= time.monotonic()
             or (look and item.has_changed())
+            or (item.due == math.inf and is_behind(self._context, source))
         ]
         for source in stale:
             self._read(source)
@@ -83,7 +85,7 @@ class _SourceKeeper:
         if ran_out:
             watched.due = 0
         elif result.complete and not result.errors:
-            watched.due = float("inf")
+            watched.due = math.inf
 
 
 def _forever(step: Callable[[], None], pause: float) -> None:

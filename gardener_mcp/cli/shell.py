@@ -129,6 +129,6 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         def update(label: str, done: int, total: int) -> None:
             if label not in bars:
                 bars[label] = display.add_task(escape(label))
-            display.update(bars[label], completed=done, total=total)
+            display.update(bars[label], completed=done, total=total or None)
 
         yield update

@@ -28,6 +28,7 @@ from gardener_mcp.server.owner_gated_tools import OBSERVE_SOURCE, RUN
 from gardener_mcp.server.replies import sendable
 from gardener_mcp.server.resources import add_resources_and_prompts
 from gardener_mcp.server.spec import Call, ToolSpec
+from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.version import __version__
 
 TOOLS = (FIND, GET, PUT, RUN, MEMO, RECALL, TASK, OBSERVE_SOURCE, FORGET, FILE)
@@ -36,6 +37,7 @@ Request = ServerRequestContext[Any, Any]
 Identify = Callable[[Request], Caller]
 """Says who sent a request, or raises GardenerError. It may block."""
 
+_CATCH_UP_SECONDS = 1.5
 _GRACE_SECONDS = 0.7
 _T = TypeVar("_T")
 _log = logging.getLogger("gardener_mcp")
@@ -66,6 +68,8 @@ class GardenerServer(MCPServer[None]):
         self._tools = {
             tool.name: tool for tool in TOOLS if tool.scope == "read" or not context.store.read_only
         }
+        self._catching_up = threading.Lock()
+        self._caught_up = False
         self.calls_in_flight: set[Call] = set()
         add_resources_and_prompts(self, self._perform)
 
@@ -78,7 +82,9 @@ class GardenerServer(MCPServer[None]):
         failed = True
         try:
             tool = self._tool(name)
-            text = await self._perform(lambda call: tool.call(call, arguments))
+            text = await self._perform(
+                lambda call: tool.call(call, arguments), tool.scope == "read"
+            )
             failed = False
         except GardenerError as error:
             text = str(error)
@@ -90,7 +96,7 @@ class GardenerServer(MCPServer[None]):
             )
         return CallToolResult(content=[TextContent(text=sendable(text))], is_error=failed)
 
-    async def _perform(self, work: Callable[[Call], _T]) -> _T:
+    async def _perform(self, work: Callable[[Call], _T], reads: bool = True) -> _T:
         """Do blocking work as the request's caller, in a thread that is told of a cancellation."""
         request = _request.get()
         cancelled = threading.Event()
@@ -101,6 +107,8 @@ class GardenerServer(MCPServer[None]):
             try:
                 with contextlib.suppress(StoreError):
                     claims.renew(call.context)
+                if reads:
+                    self._catch_up_once()
                 return work(call)
             finally:
                 self.calls_in_flight.discard(call)
@@ -109,6 +117,13 @@ class GardenerServer(MCPServer[None]):
             return await anyio.to_thread.run_sync(in_thread, abandon_on_cancel=True)
         finally:
             cancelled.set()
+
+    def _catch_up_once(self) -> None:
+        """The worker takes seconds to start, and the first search is for what was just said."""
+        with self._catching_up:
+            if not self._caught_up:
+                self._caught_up = True
+                catch_up(self._context, _CATCH_UP_SECONDS)
 
     def abandon_calls(self) -> None:
         """Once serving has ended: give running calls a moment, then leave without them."""

@@ -43,6 +43,7 @@ def _observe_source(
     kind: str | None = None,
     options: dict[str, Any] | None = None,
 ) -> str:
+    call.context.require_observed()  # Its replies name indexed files.
     action = check_choice(action, "action", _ACTIONS)
     if action == "list":
         sources = call.garden.observe_source_list().values()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from gardener_mcp.background.keeper import keeping_fresh
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.projects import current_project
-from gardener_mcp.server.app import GardenerServer, client_name
+from gardener_mcp.server.app import GardenerServer, Request, client_name
 
 
 def local_server(context: Context) -> GardenerServer:
@@ -16,7 +16,13 @@ def local_server(context: Context) -> GardenerServer:
         project=current_project(),
         connected=context.stamp(),
     )
-    return GardenerServer(context, lambda request: replace(agent, author=client_name(request)))
+
+    def identify(request: Request) -> Caller:
+        session = dict(request.meta or {}).get("sessionId")  # Only Codex sends it.
+        known = session if isinstance(session, str) else None
+        return replace(agent, author=client_name(request), session=known)
+
+    return GardenerServer(context, identify)
 
 
 def serve_stdio(context: Context) -> None:

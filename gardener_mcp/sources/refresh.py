@@ -12,10 +12,9 @@ from gardener_mcp.policy.reading import read_policy
 from gardener_mcp.sources import registry
 from gardener_mcp.sources.sweep import Progress, Sweep
 from gardener_mcp.store import sources as table
+from gardener_mcp.store.locks import Lock
 from gardener_mcp.store.sources import Definition
 
-KEEPER_LOCK = "keeper"
-_CATCH_UP_SECONDS = 0.5
 _MOST_ERRORS = 20
 
 
@@ -47,7 +46,7 @@ def refresh_source(
     looked_at: dict[str, str | None] | None = None,
 ) -> Refresh:
     """One process reads a source at a time. `looked_at` is filled with what is worth watching."""
-    lock = context.store.lock(f"source-{source.id}")
+    lock = _lock(context, source)
     while not lock.acquire(0.1):
         if time.monotonic() > deadline:
             return Refresh(id=source.id, kind=source.kind, complete=False)
@@ -132,17 +131,26 @@ def _record(sweep: Sweep, before: table.State, errors: list[str]) -> None:
         table.save_state(sweep.context.store, sweep.source.id, state)
 
 
-def catch_up(context: Context) -> None:
-    """Before a one-off search: index a little, unless a running server keeps things fresh."""
-    # A read-only or damaged index must not stop the search, which reports it.
+def catch_up(context: Context, seconds: float = 0.5) -> None:
+    """Before a process's first search: read what is new, as far as a small budget allows."""
+    if context.store.read_only:
+        return
+    # An unwritable or damaged index must not stop the search, which reports it.
     with contextlib.suppress(StoreError):
         sources = table.definitions(context.store).values()
-        if not sources or context.store.lock(KEEPER_LOCK).is_held():
-            return
         for source in sources:
-            if not context.store.lock(f"source-{source.id}").is_held():
-                share = max(_CATCH_UP_SECONDS / len(sources), _CATCH_UP_SECONDS / 3)
-                refresh_source(context, source, time.monotonic() + share)
+            is_in_bulk_work = is_behind(context, source) and _lock(context, source).is_held()
+            if not is_in_bulk_work:
+                refresh_source(context, source, time.monotonic() + seconds / min(len(sources), 3))
+
+
+def is_behind(context: Context, source: Definition) -> bool:
+    state = table.state(context.store, source.id)
+    return state.behind or not state.refreshed
+
+
+def _lock(context: Context, source: Definition) -> Lock:
+    return context.store.lock(f"source-{source.id}")
 
 
 def freshness_notices(context: Context) -> list[str]:
@@ -151,8 +159,7 @@ def freshness_notices(context: Context) -> list[str]:
     behind = []
     with contextlib.suppress(StoreError, ConfigError):
         for source in table.definitions(context.store).values():
-            state = table.state(context.store, source.id)
-            if (state.behind or not state.refreshed) and not registry.is_waiting(context, source):
+            if is_behind(context, source) and not registry.is_waiting(context, source):
                 behind.append(source.id)
     if not behind:
         return []

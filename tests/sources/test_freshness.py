@@ -29,6 +29,15 @@ def test_a_running_server_indexes_without_being_asked(garden, home):
         assert finds(server, "narwhal")
 
 
+def test_a_servers_very_first_search_has_what_was_just_said(garden, context, home):
+    chat = write(home / ".claude" / "projects" / "p" / "a.jsonl", jsonl(claude(1, "walrus")))
+    garden.observe_source_add("claude-code")
+    garden.observe_sources()
+    append(chat, jsonl(claude(2, "penguin")))
+    with context.store.lock("keeper").holding(), RawServer() as server:
+        assert "penguin" in server.call("find", query="penguin")
+
+
 def test_one_server_indexes_and_another_takes_over(garden, home):
     chat = write(home / ".claude" / "projects" / "p" / "a.jsonl", jsonl(claude(1, "walrus")))
     garden.observe_source_add("claude-code")

@@ -3,11 +3,13 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
@@ -139,6 +141,8 @@ def repository(path):
 
 
 def git(cwd, *arguments):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     subprocess.run(
         ["git", *identity, *map(str, arguments)], cwd=cwd, check=True, capture_output=True
