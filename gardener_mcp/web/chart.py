@@ -1,0 +1,86 @@
+"""Activity over time: for each agent, its turns and writes in each day, week or month."""
+
+import contextlib
+from collections import Counter, defaultdict
+from datetime import date, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from gardener_mcp.brief import transcript_author
+from gardener_mcp.context import Context
+from gardener_mcp.errors import StoreError
+from gardener_mcp.search.periods import midnight
+from gardener_mcp.store import activity
+
+SPANS = {"days": 30, "weeks": 26, "months": 24}
+_MOST_ROWS = 8
+
+
+class Period(NamedTuple):
+    first: date
+    last: date
+    label: str
+
+
+class Row(NamedTuple):
+    agent: str
+    counts: list[int]
+    turns: int
+    writes: int
+
+
+class Chart(NamedTuple):
+    unit: str
+    periods: list[Period]
+    rows: list[Row]
+    peak: int
+
+
+def activity_chart(context: Context, unit: str) -> Chart:
+    starts = _starts(context.now().astimezone().date(), unit)
+    bounds = [midnight(day) for day in starts]
+    turns: activity.Counts = {}
+    with contextlib.suppress(StoreError):  # The overview names the damage.
+        turns = _by_agent(activity.turns_per_period(context.store, bounds))
+    writes = _by_agent(activity.writes_per_period(context.store.user, bounds))
+    rows = []
+    for agent in {*turns, *writes}:
+        said, written = turns.get(agent, Counter()), writes.get(agent, Counter())
+        counts = [said[period] + written[period] for period in range(SPANS[unit])]
+        rows.append(Row(agent, counts, said.total(), written.total()))
+    rows.sort(key=lambda row: (-row.turns - row.writes, row.agent))
+    if len(rows) > _MOST_ROWS:
+        rows[_MOST_ROWS - 1 :] = [_together(rows[_MOST_ROWS - 1 :])]
+    periods = [
+        Period(first, following - timedelta(1), _label(first, unit))
+        for first, following in pairwise(starts)
+    ]
+    return Chart(unit, periods, rows, max((max(row.counts) for row in rows), default=0))
+
+
+def _starts(today: date, unit: str) -> list[date]:
+    """The first day of each period, and of the one after the present."""
+    steps = range(1 - SPANS[unit], 2)
+    if unit == "days":
+        return [today + timedelta(step) for step in steps]
+    if unit == "weeks":
+        return [today + timedelta(7 * step - today.weekday()) for step in steps]
+    months = (divmod(today.year * 12 + today.month - 1 + step, 12) for step in steps)
+    return [date(year, month + 1, 1) for year, month in months]
+
+
+def _label(first: date, unit: str) -> str:
+    return f"{first:%b %Y}" if unit == "months" else f"{first.day} {first:%b}"
+
+
+def _by_agent(counts: activity.Counts) -> activity.Counts:
+    merged: activity.Counts = defaultdict(Counter)
+    for author, periods in counts.items():
+        merged[transcript_author(author)] += periods
+    return merged
+
+
+def _together(rows: list[Row]) -> Row:
+    counts = [sum(column) for column in zip(*(row.counts for row in rows), strict=True)]
+    turns, writes = sum(row.turns for row in rows), sum(row.writes for row in rows)
+    return Row(f"{len(rows)} others", counts, turns, writes)

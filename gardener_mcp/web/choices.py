@@ -1,0 +1,34 @@
+"""What the filters offer: each value with its label."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterable
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import StoreError
+from gardener_mcp.models import GARDEN_SOURCE
+from gardener_mcp.projects import GLOBAL, label
+from gardener_mcp.store import observed, sources, written
+from gardener_mcp.web.labels import project_name
+
+
+def source_choices(context: Context) -> dict[str, str]:
+    ids = [*sources.definitions(context.store, with_removed=True), GARDEN_SOURCE]
+    return {source_id: source_id for source_id in ids}
+
+
+def all_project_choices(context: Context) -> dict[str, str]:
+    known = written.projects(context.store.user)
+    with contextlib.suppress(StoreError):
+        known |= observed.projects(context.store)
+    return project_choices(known) | {GLOBAL: "Global only"}
+
+
+def project_choices(projects: Iterable[str]) -> dict[str, str]:
+    """A folder's name is enough, unless two projects share it."""
+    names = {project: project_name(project) for project in projects}
+    uses = Counter(names.values())
+    return {
+        label(project): name if uses[name] == 1 else f"{name} ({label(project)})"
+        for project, name in sorted(names.items(), key=lambda item: (item[1].casefold(), item[0]))
+    }

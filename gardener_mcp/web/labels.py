@@ -1,0 +1,115 @@
+"""Short words for entries, times and sizes, as a person would say them."""
+
+import re
+import shlex
+import zlib
+from datetime import date, datetime
+
+from gardener_mcp.clock import from_stamp
+from gardener_mcp.describe import clip, compact_json, is_turn
+from gardener_mcp.front_matter import split_front_matter
+from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR, Entry
+
+_GENERATED_NAME = re.compile(r"(memo|lesson|session)/\d{4}-\d\d-\d\d")
+_HUES = ("claude", "codex", "gemini", "cursor", "copilot", "kimi", "opencode", "cli")
+
+
+def heading(entry: Entry) -> str | None:
+    """None where the name says nothing, so that the text must speak for itself."""
+    title = entry.meta.get("title")
+    if isinstance(title, str) and title.strip():
+        return clip(title, 200)
+    if is_turn(entry) or (entry.type in MEMORY_TYPES and _GENERATED_NAME.match(entry.name)):
+        return None
+    if entry.type == "observed":
+        return entry.name.removeprefix(f"observed/{entry.source}/")
+    return entry.name
+
+
+def split_heading(entry: Entry, text: str) -> tuple[str, str]:
+    """The front matter, and the text without it and without a heading that repeats the title."""
+    if is_turn(entry):
+        return "", text
+    _, body = split_front_matter(text)
+    front = "\n".join(text[: len(text) - len(body)].strip().split("\n")[1:-1])
+    first, _, rest = body.lstrip("\r\n").partition("\n")
+    return front, rest if first.strip() == f"# {heading(entry)}" and rest.strip() else body
+
+
+def kind(entry: Entry) -> str:
+    if entry.type == "observed":
+        return "turn" if is_turn(entry) else "note"
+    return entry.type
+
+
+def hue(author: str) -> int:
+    """The number of an agent's colour, which is the same on every page."""
+    name = "cli" if author in (SHIPPED_AUTHOR, "python") else author.lower()
+    known = (number for number, family in enumerate(_HUES) if name.startswith(family))
+    return next(known, zlib.crc32(name.encode()) % (len(_HUES) - 1))
+
+
+def project_name(project: str) -> str:
+    """The last part of a path, which may come from another system."""
+    return re.split(r"[/\\]", project.rstrip("/\\"))[-1] or project
+
+
+def _local(stamp: object) -> datetime | None:
+    """A task's log is anyone's to write, so its times may be anything."""
+    try:
+        return from_stamp(str(stamp)).astimezone()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def local_time(stamp: object) -> str:
+    moment = _local(stamp)
+    return f"{moment.day} {moment:%b %Y, %H:%M}" if moment else clip(stamp, 40)
+
+
+def ago(stamp: object, now: datetime) -> str:
+    moment = _local(stamp)
+    if moment is None:
+        return clip(stamp, 40)
+    today = now.astimezone().date()
+    minutes, days = int((now - moment).total_seconds() // 60), (today - moment.date()).days
+    if 0 <= minutes < 60:
+        return f"{minutes} min ago" if minutes else "just now"
+    if minutes > 0 and days < 7:
+        return {0: f"{minutes // 60} h ago", 1: "yesterday"}.get(days, f"{days} days ago")
+    return day(stamp, now)
+
+
+def day(stamp: object, now: datetime) -> str:
+    moment = _local(stamp)
+    if moment is None:
+        return clip(stamp, 40)
+    is_this_year = moment.year == now.astimezone().year
+    return f"{moment.day} {moment:%b}" + ("" if is_this_year else f" {moment.year}")
+
+
+def is_iso_day(text: str) -> bool:
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
+
+
+def size(number: int) -> str:
+    for unit, factor in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if number >= factor:
+            return f"{number / factor:,.1f} {unit}"
+    return f"{number} B"
+
+
+def value(item: object) -> str:
+    """A value of `meta`, or an option of a source."""
+    if isinstance(item, list) and item and all(isinstance(part, str) for part in item):
+        item = ", ".join(item)
+    return clip(item if isinstance(item, str) else compact_json(item), 2_000)
+
+
+def command(verb: str, name: str, *options: str) -> str:
+    """A command line that is safe to paste, whatever the name holds."""
+    arguments = [*options, "--", name] if name.startswith("-") else [name, *options]
+    return f"gardener-mcp {verb} {shlex.join(arguments)}"

@@ -1,0 +1,1 @@
+"""One module for each view: it reads the address and gathers what its template shows."""

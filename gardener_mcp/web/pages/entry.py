@@ -1,0 +1,78 @@
+"""One entry, now or as it was, with its origin."""
+
+from typing import Any
+
+from gardener_mcp import limits, tasks, weights
+from gardener_mcp.describe import is_turn
+from gardener_mcp.entries import reading
+from gardener_mcp.errors import NotFoundError
+from gardener_mcp.models import MEMORY_TYPES, OBSERVED_PREFIX, Entry
+from gardener_mcp.policy.checks import check_lookup_name, check_text, shown
+from gardener_mcp.run.approvals import approval_of, digest_of
+from gardener_mcp.store import activity, observed, written
+from gardener_mcp.web import markup
+from gardener_mcp.web.labels import command
+from gardener_mcp.web.pages import conversation
+from gardener_mcp.web.pages.shelf import table_of
+from gardener_mcp.web.parts import body_of
+from gardener_mcp.web.visit import Page, Visit
+
+_SHOWN_ELSEWHERE = {
+    "observed": ("source_ref", "gone"),
+    "task": ("status", "priority", "log", "blocked_by"),
+    "shelf": ("columns",),
+} | dict.fromkeys(MEMORY_TYPES, ("weight", "faded"))
+_LOG_PAGE = 50
+
+
+def entry(visit: Visit) -> Page:
+    context, name = visit.context, check_lookup_name(visit.text("name"))
+    check_text(visit.text("q"), "q", limits.QUERY_CHARS)
+    latest, trashed = latest_of(visit, name)
+    if is_turn(latest):
+        return conversation.around(visit, latest)
+    revision = visit.number("revision")
+    item = reading.require(context, name, revision) if revision else latest
+    is_current = item.revision == latest.revision and not trashed
+    hidden = ("title", *_SHOWN_ELSEWHERE.get(item.type, ()))
+    values = {
+        "entry": item,
+        "latest": latest,
+        "trashed": trashed,
+        "is_current": is_current,
+        "body": body_of(visit, item),
+        "meta": {key: value for key, value in item.meta.items() if key not in hidden},
+        "revisions": activity.revision_heads(context.store.user, name),
+    }
+    return Page("entry", values | _by_type(visit, item, is_current))
+
+
+def latest_of(visit: Visit, name: str) -> tuple[Entry, written.Trashed | None]:
+    """The live entry, or else the one in the trash."""
+    if live := reading.get(visit.context, name):
+        return live, None
+    if trashed := written.in_trash(visit.context.store.user, name):
+        return trashed.entry, trashed
+    if name.startswith(OBSERVED_PREFIX) and observed.in_trash(visit.context.store, name):
+        undo = command("forget", name, "--undo")
+        raise NotFoundError(f"This entry is in the trash. To bring it back: `{undo}`")
+    raise NotFoundError(f"No entry is named {shown(name)}.")
+
+
+def _by_type(visit: Visit, item: Entry, is_current: bool) -> dict[str, Any]:
+    context = visit.context
+    if item.type in MEMORY_TYPES:
+        return {"weight": weights.weight_of(item.type, item.meta)}
+    if item.type == "task":
+        log, paging = tasks.log_of(item)[::-1], visit.paging(_LOG_PAGE)
+        notes = [
+            (note, markup.markdown(str(note["text"]), visit.text("q"), keep_line_breaks=True))
+            for note in log[paging.start : paging.end]
+        ]
+        standing = tasks.standing(context, item) if is_current else None
+        return {"notes": notes, "note_count": len(log), "paging": paging, "standing": standing}
+    if item.type == "tool" and is_current:
+        return {"approval": approval_of(context, item), "digest": digest_of(item)}
+    if item.type == "shelf" and is_current:
+        return {"table": table_of(visit, item)}
+    return {}

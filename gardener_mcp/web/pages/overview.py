@@ -1,0 +1,71 @@
+"""The first page, and the sources with their health."""
+
+import contextlib
+from typing import NamedTuple
+
+from gardener_mcp import tasks
+from gardener_mcp.errors import StoreError
+from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source
+from gardener_mcp.search.engine import find
+from gardener_mcp.status import status
+from gardener_mcp.store import activity
+from gardener_mcp.web.chart import SPANS, activity_chart
+from gardener_mcp.web.pages.board import cards
+from gardener_mcp.web.visit import Page, Visit
+
+_NOTE_TYPES = tuple(kind for kind in WRITTEN_TYPES if kind not in ("task", *MEMORY_TYPES))
+_LISTED = 5
+
+
+class Health(NamedTuple):
+    tone: str
+    word: str
+
+
+def health_of(source: Source) -> Health:
+    if source.errors:
+        return Health("bad", "error")
+    if source.cloud_alerts:
+        return Health("bad", "secrets in a cloud folder")
+    if source.waiting:
+        return Health("warn", "needs approval")
+    if source.refreshed is None:
+        return Health("warn", "not fully indexed")
+    if source.files and not source.entries:
+        return Health("warn", "no turns found")
+    return Health("good", "healthy")
+
+
+def overview(visit: Visit) -> Page:
+    context = visit.context
+    state = status(context)
+    conversations = None
+    with contextlib.suppress(StoreError):  # `state.problems` names it.
+        conversations = activity.count_threads(context.store)
+    counts = state.entries
+    memories = sum(counts.get(kind, 0) for kind in MEMORY_TYPES)
+    notes = sum(counts.get(kind, 0) for kind in _NOTE_TYPES)
+    # Shipped entries are listed last, so the first ones are what was written here.
+    latest = find(context, type=(*_NOTE_TYPES, *MEMORY_TYPES), limit=_LISTED)[: memories + notes]
+    unfinished = tasks.listing(context, tasks.UNFINISHED)
+    unfinished.sort(key=lambda task: task.meta["status"] != "doing")
+    values = {
+        "state": state,
+        "is_new": not (memories or notes or counts.get("task") or counts.get("observed")),
+        "memories": memories,
+        "memory_types": ",".join(MEMORY_TYPES),
+        "notes": notes,
+        "note_types": ",".join(_NOTE_TYPES),
+        "conversations": conversations,
+        "unfinished": len(unfinished),
+        "cards": cards(context, unfinished[: _LISTED - 1]),
+        "latest": latest,
+        "chart": activity_chart(context, visit.choice("by", tuple(SPANS)) or "days"),
+        "spans": SPANS,
+        "health_of": health_of,
+    }
+    return Page("overview", values)
+
+
+def sources(visit: Visit) -> Page:
+    return Page("sources", {"state": status(visit.context), "health_of": health_of})

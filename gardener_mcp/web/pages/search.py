@@ -1,0 +1,41 @@
+"""Search, and with no words the newest entries."""
+
+from gardener_mcp.core import garden_over
+from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.models import TYPES, Hits
+from gardener_mcp.web.choices import all_project_choices, source_choices
+from gardener_mcp.web.visit import Page, Paging, Visit
+
+PAGE_SIZE = 20
+_FILTERS = ("type", "source", "project", "tags", "since", "until")
+
+
+def search(visit: Visit) -> Page:
+    """A bad filter is shown above the form that holds it, so that it can be mended there."""
+    filters = {key: visit.text(key) for key in _FILTERS if visit.text(key)}
+    hits, paging, mistake = Hits(), Paging(1, PAGE_SIZE), None
+    try:
+        paging = visit.paging(PAGE_SIZE)
+        hits = garden_over(visit.context).find(
+            visit.text("q"),
+            limit=PAGE_SIZE,
+            offset=paging.start,
+            type=filters.get("type"),
+            source=filters.get("source"),
+            project=filters.get("project"),
+            tags=filters.get("tags"),
+            since=filters.get("since"),
+            until=filters.get("until"),
+        )
+    except InvalidInputError as error:
+        mistake = str(error)
+    values = {
+        "hits": hits,
+        "paging": paging,
+        "mistake": mistake,
+        "filters": filters,
+        "types": {kind: kind for kind in TYPES},
+        "sources": source_choices(visit.context),
+        "projects": all_project_choices(visit.context),
+    }
+    return Page("search", values, 400 if mistake else 200)

@@ -1,0 +1,62 @@
+"""Templates, and the one place where every value is made safe to show."""
+
+import functools
+
+import jinja2
+from markupsafe import Markup
+from starlette.responses import HTMLResponse
+
+from gardener_mcp import describe, projects
+from gardener_mcp.paths import shorten
+from gardener_mcp.policy.secrets import mask
+from gardener_mcp.web import labels, markup
+from gardener_mcp.web.visit import Page, Visit, address
+
+
+def render(page: Page, visit: Visit | None) -> HTMLResponse:
+    template = _environment().get_template(f"{page.template}.html")
+    html = template.render(page.values, visit=visit, now=visit and visit.context.now())
+    return HTMLResponse(html, page.status)
+
+
+def _showable(value: object) -> object:
+    is_raw = isinstance(value, str) and not isinstance(value, Markup)
+    return markup.visible(mask(str(value)).text) if is_raw else value
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_showable,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"address": address, "command": labels.command}
+    environment.tests |= {"turn": describe.is_turn, "iso_day": labels.is_iso_day}
+    environment.filters |= {
+        "ago": labels.ago,
+        "clip": describe.clip,
+        "count": describe.count,
+        "day": labels.day,
+        "excerpt": markup.excerpt,
+        "heading": labels.heading,
+        "hue": labels.hue,
+        "json": describe.compact_json,
+        "kind": labels.kind,
+        "local_time": labels.local_time,
+        "marked": markup.marked,
+        "message": markup.message,
+        "number": "{:,}".format,
+        "place": describe.place,
+        "preview": markup.preview,
+        "project_label": projects.label,
+        "project_name": labels.project_name,
+        "shorten": shorten,
+        "size": labels.size,
+        "value": labels.value,
+    }
+    return environment

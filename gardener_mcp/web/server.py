@@ -1,0 +1,53 @@
+"""Serving the viewer on this machine until it is interrupted."""
+
+import contextlib
+import secrets
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from gardener_mcp.context import Context
+from gardener_mcp.errors import GardenerError
+from gardener_mcp.listening import bind
+from gardener_mcp.web.app import viewer_app
+
+HOST = "127.0.0.1"
+USUAL_PORT = 8377
+
+
+def serve_viewer(context: Context, port: int | None, announce: Callable[[str], None]) -> None:
+    """Calls `announce` with the launch address once it can be opened."""
+    context.store.user.open()
+    with _listener(port) as listener, contextlib.suppress(KeyboardInterrupt):
+        # uvicorn raises the signal again after its shutdown; either one is an ordinary end.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
+        server = make_server(context, port, token)
+        announce(f"http://{HOST}:{port}/?token={token}")
+        server.run([listener])
+
+
+def make_server(context: Context, port: int, token: str) -> uvicorn.Server:
+    config = uvicorn.Config(
+        viewer_app(context, port, token),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    return uvicorn.Server(config)
+
+
+def _listener(port: int | None) -> socket.socket:
+    """The usual port keeps bookmarks working from one launch to the next."""
+    if port is not None:
+        return bind(HOST, port)
+    try:
+        return bind(HOST, USUAL_PORT)
+    except GardenerError:
+        return bind(HOST, 0)

@@ -1,0 +1,61 @@
+"""A request as a view sees it, what a view returns, and the addresses of other views."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from markupsafe import Markup, escape
+
+from gardener_mcp.context import Context
+from gardener_mcp.policy.checks import check_choice, check_number
+
+
+def address(path: str, /, **parameters: object) -> Markup:
+    """Names travel in the query, where no browser tidies away their dots and slashes."""
+    given = {key: value for key, value in parameters.items() if value not in (None, "")}
+    return escape(f"{path}?{urlencode(given, safe='/')}" if given else path)
+
+
+class Page(NamedTuple):
+    template: str
+    values: Mapping[str, Any]
+    status: int = 200
+
+
+@dataclass(frozen=True)
+class Visit:
+    context: Context
+    path: str
+    parameters: Mapping[str, str]
+
+    def text(self, key: str) -> str:
+        return self.parameters.get(key, "").strip()
+
+    def number(self, key: str, most: int = 10**9) -> int | None:
+        text = self.text(key)
+        is_number = text.isascii() and text.isdigit() and len(text) < 20
+        return check_number(int(text) if is_number else text, key, 1, most) if text else None
+
+    def choice(self, key: str, choices: tuple[str, ...]) -> str | None:
+        return check_choice(self.text(key), key, choices) if self.text(key) else None
+
+    def paging(self, size: int) -> "Paging":
+        return Paging(self.number("page") or 1, size)
+
+    def changed(self, **changes: object) -> Markup:
+        """This address with other parameters. Unless it is given, the page starts over."""
+        return address(self.path, **{**self.parameters, "page": None, **changes})
+
+
+class Paging(NamedTuple):
+    number: int
+    size: int
+
+    @property
+    def start(self) -> int:
+        return (self.number - 1) * self.size
+
+    @property
+    def end(self) -> int:
+        return self.number * self.size
