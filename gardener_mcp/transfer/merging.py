@@ -68,7 +68,7 @@ class Merger:
 
     def _merge(self, record: Record) -> bool:
         """Returns whether anything was written."""
-        wish, report = record.entry.name, self._report
+        wish, was_live, report = record.entry.name, not record.forgotten, self._report
         for name in _names(wish):
             incoming = _renamed(record, name)
             local = self._pretended.get(name) or stored_record(self._store, name)
@@ -82,7 +82,7 @@ class Merger:
                 self._write(replace(incoming, entry=newer[-1], history=newer[:-1]), local)
                 return True
             elif _essence(incoming.entry) in map(_essence, local.versions):
-                is_left = bool(local.forgotten and not incoming.forgotten)
+                is_left = bool(local.forgotten and was_live)
                 report.forgotten += is_left
                 report.unchanged += not is_left
                 return False

@@ -71,7 +71,7 @@ def _items(context: Context, path: Path, row: dict[str, str]) -> Iterator[Item]:
     meta = _meta(row["meta"])
     updated = stamp_or(context, row["updated"], context.stamp())
     entry = Entry(
-        name=" ".join(row["name"].split()),
+        name=readable(row["name"]),
         type=row["type"],
         content=row["content"],
         tags=[tag[: limits.TAG_CHARS] for tag in row["tags"].split(",")][: limits.TAGS],
@@ -80,7 +80,7 @@ def _items(context: Context, path: Path, row: dict[str, str]) -> Iterator[Item]:
         created=stamp_or(context, row["created"], updated),
         updated=updated,
     )
-    record = Record(entry, where=f"{path.name}, {readable(entry.name)}", is_ours=False)
+    record = Record(entry, where=f"{path.name}, {entry.name}", is_ours=False)
     if entry.type == "observed":
         yield replace(record, entry=_observed(context, entry, meta))
         return
