@@ -1,5 +1,6 @@
 """Lines with a mark in front, as setup and doctor print them."""
 
+import re
 import shutil
 import sys
 import textwrap
@@ -11,6 +12,7 @@ from gardener_mcp.describe import escape_controls
 from gardener_mcp.policy.secrets import mask
 
 _MARKS = {"ok": ("✓", "green"), "note": ("!", "yellow"), "fault": ("✗", "red")}
+_UNBREAKABLE = re.compile(r"`[^`]*`|~[/\\][^,;]*?\.(json|toml)")
 
 
 def heading(text: str) -> None:
@@ -29,9 +31,10 @@ def row(label: str, text: str, level: str | None = None) -> None:
 
 
 def _wrapped(text: str, indent: int) -> str:
-    """Only a terminal gets line breaks, and never inside a path."""
+    """Only a terminal gets line breaks, and never inside a command or a settings path."""
     if not sys.stdout.isatty():
         return text
     width = max(min(shutil.get_terminal_size().columns, 100) - indent - 1, 30)
-    lines = textwrap.wrap(mask(text).text, width, break_long_words=False, break_on_hyphens=False)
-    return ("\n" + " " * indent).join(lines)
+    text = _UNBREAKABLE.sub(lambda found: found[0].replace(" ", "\0"), mask(text).text)
+    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return ("\n" + " " * indent).join(lines).replace("\0", " ")

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from gardener_mcp.cli.checklist import heading, paragraph, row
-from gardener_mcp.cli.shell import Shell, confirm, say
+from gardener_mcp.cli.shell import Shell, confirm, progress_bars, say
 from gardener_mcp.cli.sources import index_with_progress
 from gardener_mcp.clients import histories, installer
 from gardener_mcp.clients.catalogue import CLIENT_NAMES, Client
@@ -24,6 +24,7 @@ from gardener_mcp.describe import clip, count
 from gardener_mcp.errors import GardenerError, RefusedError
 from gardener_mcp.paths import APP, Places, shorten
 from gardener_mcp.sources import registry
+from gardener_mcp.transfer.folders import is_data_folder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
     if options.dry_run or (has_changes and options.cannot_ask):
         _prove_on_scratch_store()
         if not has_changes:
-            _show_outcomes(plans, "connected", "already connected")
+            _show_outcomes(plans, "connected")
     if not _agreed(options, has_changes):
         return True
 
@@ -61,7 +62,7 @@ def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
         outcomes = [installer.connect(client, launch, ledger, dry_run=False) for client in clients]
         for name in presets:
             histories.add(context, ledger, name)
-    _show_outcomes(outcomes, "connected", "already connected")
+    _show_outcomes(outcomes, "connected", plans if has_changes else ())
     _index(shell, histories.added(context, ledger, names if options.named else None))
     _offer_import(shell, options)
     if not clients:
@@ -81,7 +82,7 @@ def disconnect(shell: Shell, clients: Sequence[Client], options: Options) -> boo
     names = [client.name for client in clients] if options.named else None
     sources = histories.added(context, ledger, names)
     if not sources and not any(plan.changed for plan in plans):
-        _show_outcomes(plans, "disconnected", None)
+        _show_outcomes(plans, "disconnected")
         say("There is nothing to undo.")
         return not _has_stuck_file(ledger, plans)
     heading("Disconnect")
@@ -93,7 +94,7 @@ def disconnect(shell: Shell, clients: Sequence[Client], options: Options) -> boo
         return True
 
     outcomes = [installer.disconnect(plan.client, ledger, dry_run=False) for plan in plans]
-    _show_outcomes(outcomes, "disconnected", None)
+    _show_outcomes(outcomes, "disconnected", plans)
     for name in sources:
         histories.withdraw(context, ledger, name)
     say("")
@@ -129,7 +130,7 @@ def _show_plan(
     _show_files(plans)
     if presets:
         row("Index", f"conversations and notes of {', '.join(presets)}")
-    row("Store", f"{shorten(places.data_dir)}, with a backup of each edited file")
+    row("Store", f"{shorten(places.data_dir)} (edited files are backed up)")
     say("")
     paragraph(
         "Indexed conversations are kept for good, even after their agent deletes them, and every "
@@ -152,13 +153,17 @@ def _show_files(plans: Sequence[Outcome]) -> None:
             row(plan.client.title, problem, "note")
 
 
-def _show_outcomes(outcomes: Sequence[Outcome], changed: str, unchanged: str | None) -> None:
+def _show_outcomes(outcomes: Sequence[Outcome], state: str, shown: Sequence[Outcome] = ()) -> None:
+    """The problems of a plan that was `shown` are not spelled out twice."""
+    known = {problem for plan in shown for problem in plan.problems}
     for outcome in outcomes:
-        text = changed if outcome.changed else unchanged
-        if text and not outcome.failed:
-            row(outcome.client.title, text, "ok")
-        for problem in outcome.problems:
-            row(outcome.client.title, problem, "fault")
+        title = outcome.client.title
+        if not outcome.problems:
+            row(title, state if outcome.changed else f"already {state}", "ok")
+        elif known.issuperset(outcome.problems):
+            row(title, f"{'not' if outcome.failed else 'partly'} {state}; see above", "fault")
+        else:
+            row(title, " ".join(outcome.problems), "fault")
 
 
 def _prove(launch: Launch) -> None:
@@ -177,25 +182,25 @@ def _prove_on_scratch_store() -> None:
 
 def _index(shell: Shell, names: Sequence[str]) -> None:
     """Interrupting this loses nothing: a running server takes it up."""
-    counts = []
+    counts, is_sound = [], True
     for name in names:
         result = index_with_progress(shell, name)[name]
         source = registry.report(shell.context, registry.require(shell.context, name))
         counts += [f"{source.entries:,} from {name}"] if source.entries else []
         if result.errors:
+            is_sound = False
             others = count(len(result.errors), "problem")
             advice = f"`gardener-mcp observe-source list` shows {others}."
-            row(name, f"{clip(result.errors[0], 200)} {advice}", "note")
+            row(name, f"{clip(result.errors[0], 400)} {advice}", "note")
     if counts:
         row("Index", f"turns and notes: {', '.join(counts)}", "ok")
-    elif names:
+    elif names and is_sound:
         row("Index", "no conversations yet; new ones are indexed as they happen", "ok")
 
 
 def _offer_import(shell: Shell, options: Options) -> None:
-    data_dir, earlier = shell.context.places.data_dir, Path.home() / ".gardener"
-    ledger = Ledger.load(data_dir)
-    if ledger.imported or not earlier.is_dir() or earlier.resolve() == data_dir.resolve():
+    ledger, earlier = Ledger.load(shell.context.places.data_dir), Path.home() / ".gardener"
+    if ledger.imported or not (earlier / "user.db").is_file() or is_data_folder(earlier):
         return
     question = f"\nCopy the entries of your earlier Gardener from {shorten(earlier)}?"
     if options.yes or options.cannot_ask or not click.confirm(question, err=True):
@@ -205,10 +210,12 @@ def _offer_import(shell: Shell, options: Options) -> None:
     from gardener_mcp.transfer.importing import import_path
 
     try:
-        say(*import_path(shell.context, earlier).lines())
+        with progress_bars() as progress:
+            imported = import_path(shell.context, earlier, progress=progress)
     except GardenerError as error:
         row("Earlier store", str(error), "note")
     else:
+        say(*imported.lines())
         ledger.imported = True
         ledger.save()
 

@@ -61,7 +61,7 @@ def _codex() -> Client:
         SettingsFile(root / "config.toml", "mcp_servers"),
         SettingsFile(root / "hooks.json", hook_fields={}),
     )
-    advice = "type /hooks once and trust the new hook, to start with a brief."
+    advice = "type /hooks once and trust the new hook."
     return Client("codex", "Codex", files, _is_installed("codex", root), advice)
 
 

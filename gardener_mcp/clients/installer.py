@@ -26,7 +26,7 @@ class Outcome:
 
 
 def connect(client: Client, launch: Launch, ledger: Ledger, *, dry_run: bool) -> Outcome:
-    """Files are read afresh each time: a running client may rewrite them while the user reads."""
+    """A running client may rewrite its files at any time, so they are read at the last moment."""
 
     def connect_file(file: SettingsFile) -> bool:
         before = settings_text.read(file.path)
@@ -36,6 +36,8 @@ def connect(client: Client, launch: Launch, ledger: Ledger, *, dry_run: bool) ->
         settings_text.require_writable(file.path)
         if not dry_run:
             _record(ledger, client, file, before, after)
+            if settings_text.read(file.path) != before:
+                return connect_file(file)
             write_atomically(file.path, after)
         return True
 

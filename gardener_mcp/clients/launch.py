@@ -32,14 +32,18 @@ def this_installation(places: Places) -> Launch:
     env = places.environment()
     if user_base := os.environ.get("PYTHONUSERBASE"):
         env["PYTHONUSERBASE"] = os.path.abspath(user_base)
+    root = str(Path(__file__).parents[2])
+    search_path = [
+        *map(os.path.abspath, filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep)))
+    ]
+    if root in search_path or not _is_installed():
+        env["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([root, *search_path]))
     # Links stay unresolved: pipx's and Homebrew's outlive an upgrade, and a venv's Python is one.
     script = os.path.abspath(sys.argv[0]).removesuffix(".exe")
     if os.path.basename(script) == APP:
         for candidate in (f"{script}.exe", script):
             if os.path.isfile(candidate):
                 return Launch(candidate, (), env)
-    if not _is_installed():
-        env["PYTHONPATH"] = str(Path(__file__).parents[2])
     # -P keeps a project's own modules from shadowing ours.
     return Launch(os.path.abspath(sys.executable), ("-P", "-m", "gardener_mcp"), env)
 

@@ -33,6 +33,9 @@ def check_clients(clients: Sequence[Client], places: Places, probe: Probe) -> It
                     is_connected = is_connected or bool(entry and wiring.launch_of(entry))
                     if file.servers:
                         yield from _server(client, file, entry, places, probe)
+                    if entry and _is_filtered_out(document.data.get("mcp")):
+                        remedy = f"Change mcp.allowed or mcp.excluded in {shorten(file.path)}."
+                        yield Finding("note", client.title, "does not load the server.", remedy)
                     if file.hook_fields is not None:
                         yield from _hooks(client, document, is_connected)
             except ConfigError as error:
@@ -42,6 +45,16 @@ def check_clients(clients: Sequence[Client], places: Places, probe: Probe) -> It
 
 def _setup(client: Client) -> str:
     return f"`gardener-mcp setup --client {client.name}`"
+
+
+def _is_filtered_out(filters: object) -> bool:
+    """Gemini CLI's lists of servers."""
+    match filters:
+        case {"allowed": [_, *_] as allowed} if wiring.SERVER not in allowed:
+            return True
+        case {"excluded": list(excluded)}:
+            return wiring.SERVER in excluded
+    return False
 
 
 def _server(
@@ -60,7 +73,7 @@ def _server(
         yield Finding("note", title, text, f"If it is another program, rename it and run {setup}.")
         return
     try:
-        yield Finding("ok", title, f"its server answers with {probe(launch)}")
+        yield Finding("ok", title, f"server answers with {probe(launch)}")
     except GardenerError as error:
         remedy = f"If the store is sound, run {setup} to register this installation."
         yield Finding("fault", title, str(error), remedy)
@@ -69,7 +82,7 @@ def _server(
         text = f"uses another store, {shorten(store)}."
         yield Finding("note", title, text, f"To use this one, run {setup}.")
     if warning := throwaway_warning(launch):
-        yield Finding("note", title, warning)
+        yield Finding("note", "Installation", warning)
     if entry.get("enabled") is False or entry.get("disabled") is True:
         yield Finding("note", title, "has the server switched off.", f"Switch it on in {where}.")
     if entry.get("required") is True:

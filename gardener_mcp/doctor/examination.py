@@ -1,7 +1,8 @@
 """Every check in turn. One that cannot run is a finding, and stops no other."""
 
+import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gardener_mcp.clients.catalogue import known_clients
 from gardener_mcp.clients.launch import Probe
@@ -24,12 +25,17 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
         ("Store", _store(context)),
         ("Config", _config(context)),
         ("Clients", check_clients(known_clients(), context.places, functools.cache(probe))),
-        ("Sources", _sources(context)),
-        ("Approvals", _approvals(context)),
     ]
+    with contextlib.suppress(ConfigError):  # These would only repeat the config's fault.
+        allowed = context.config().run_allow
+        checks += [("Sources", _sources(context)), ("Approvals", _approvals(context, allowed))]
+    said: set[Finding] = set()
     for subject, findings in [("Repair", _repair(context))] * repair + checks:
         try:
-            yield from findings
+            for finding in findings:
+                if finding not in said:
+                    said.add(finding)
+                    yield finding
         except (GardenerError, OSError) as error:
             remedy = "Mend that, then run `gardener-mcp doctor` again."
             yield Finding("fault", subject, f"could not be completed: {error}", remedy)
@@ -38,8 +44,8 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
 def _repair(context: Context) -> Iterator[Finding]:
     from gardener_mcp.store import health
 
-    for step in health.repair(context.store) or ["nothing needed it"]:
-        yield Finding("ok", "Repair", step)
+    for step in health.repair(context.store) or ["found nothing that it can mend."]:
+        yield Finding("note", "Repair", step)
 
 
 def _store(context: Context) -> Iterator[Finding]:
@@ -51,7 +57,7 @@ def _store(context: Context) -> Iterator[Finding]:
         return
     faults = health.check(context.store)
     for fault in faults:
-        yield Finding("fault", "Store", f"{shorten(fault.file)}: {fault.problem}", fault.remedy)
+        yield Finding("fault", "Store", fault.problem, fault.remedy)
     if not faults:
         yield Finding("ok", "Store", f"{place} is sound")
 
@@ -61,10 +67,10 @@ def _config(context: Context) -> Iterator[Finding]:
     try:
         context.config()
     except ConfigError as error:
-        remedy = f"Edit {shorten(path)}, or move it away to get the defaults."
+        remedy = "Edit it or move it away, then run this again to check sources and approvals."
         yield Finding("fault", "Config", str(error), remedy)
     else:
-        state = "is valid" if path.exists() else "is absent, so the defaults apply"
+        state = "is valid" if path.exists() else "is absent: defaults apply"
         yield Finding("ok", "Config", f"{shorten(path)} {state}")
 
 
@@ -72,54 +78,49 @@ def _sources(context: Context) -> Iterator[Finding]:
     if not context.store.user.path.exists():
         return
     for source in registry.listing(context):
-        subject = f"Source {source.id}"
         if source.waiting:
-            text = f"was added by {source.author} and waits for you."
+            text = f"{source.id} was added by {source.author} and waits for you."
             remedy = f"Review it with `gardener-mcp observe-source approve {source.id}`."
-            yield Finding("note", subject, text, remedy)
+            yield Finding("note", "Source", text, remedy)
             continue
         # Only reading a source shows whether it can be read now.
         result = refresh.refresh(context, source.id, seconds=_SECONDS_PER_SOURCE)[source.id]
         now = registry.report(context, registry.require(context, source.id))
-        yield from _source_findings(subject, now, result)
+        yield from _source_findings(now, result)
 
 
-def _source_findings(subject: str, source: Source, result: Refresh) -> Iterator[Finding]:
-    entries = count(source.entries, "entry", "entries")
+def _source_findings(source: Source, result: Refresh) -> Iterator[Finding]:
+    entries = f"{source.id} has {count(source.entries, 'entry', 'entries')}"
     if result.errors:
         more = f" ({len(result.errors) - 1:,} more)" if len(result.errors) > 1 else ""
         remedy = (
             f"Make that readable and run `gardener-mcp observe-source refresh {source.id}`, or "
             f"stop reading it with `gardener-mcp observe-source remove {source.id}`."
         )
-        text = clip(result.errors[0], 400) + more
-        yield Finding("note" if result.skipped else "fault", subject, text, remedy)
+        text = f"{source.id}: {clip(result.errors[0], 400)}{more}"
+        yield Finding("note" if result.skipped else "fault", "Source", text, remedy)
     elif not result.complete:
         remedy = f"`gardener-mcp observe-source refresh {source.id}` finishes it now."
-        yield Finding("note", subject, f"{entries}, and is still being indexed.", remedy)
+        yield Finding("note", "Source", f"{entries}, and is still being indexed.", remedy)
     elif source.files and not source.entries:
-        text = f"no turn was found in its {count(source.files, 'transcript')}."
+        text = f"{source.id} has no turn in its {count(source.files, 'transcript')}."
         remedy = "If they hold conversations, check the source's format, or upgrade gardener-mcp."
-        yield Finding("note", subject, text, remedy)
+        yield Finding("note", "Source", text, remedy)
     else:
-        yield Finding("ok", subject, entries)
+        yield Finding("ok", "Source", entries)
     if source.cloud_alerts:
-        text = f"{count(source.cloud_alerts, 'secret')} found in a cloud folder."
-        yield Finding("note", subject, text, "Replace them: they have left this machine.")
+        text = f"{source.id} holds {count(source.cloud_alerts, 'secret')} in a cloud folder."
+        yield Finding("note", "Source", text, "Replace them: they have left this machine.")
 
 
-def _approvals(context: Context) -> Iterator[Finding]:
-    try:
-        names = context.config().run_allow
-    except ConfigError:
-        return  # Reported as the config's fault.
+def _approvals(context: Context, names: Iterable[str]) -> Iterator[Finding]:
     for name in names:
-        tool, subject = reading.get(context, name), f"Tool {name}"
+        tool = reading.get(context, name)
         deny = f"`gardener-mcp deny {name}`"
         if tool is None or tool.type != "tool":
-            yield Finding("fault", subject, "is approved, but no such tool exists.", f"Run {deny}.")
+            yield Finding("fault", "Approval", f"{name} is no longer a tool.", f"Run {deny}.")
         elif approval_of(context, tool) is Approval.CHANGED:
             remedy = f"Review the change with `gardener-mcp allow {name}`, or run {deny}."
-            yield Finding("fault", subject, "changed since you approved it, so cannot run.", remedy)
+            yield Finding("fault", "Approval", f"{name} has changed, so it cannot run.", remedy)
         else:
-            yield Finding("ok", subject, "is approved as it stands")
+            yield Finding("ok", "Approval", f"{name} is unchanged")

@@ -1,6 +1,7 @@
 """Proving a command as a client would: start it, shake hands, list its tools and search."""
 
 import logging
+import re
 import tempfile
 from pathlib import Path
 from typing import TextIO
@@ -36,8 +37,8 @@ def probe(launch: Launch, seconds: float = 60) -> str:
             raise HandshakeError(f"{shorten(launch.command)} {reason}.") from error
     if failed:
         raise HandshakeError(f"The server starts, but its search fails: {clip(answer, 400)}")
-    found = answer.rpartition("</gardener-data-")[2].partition("\n")[2].partition(".")[0]
-    return f"{count(tools, 'tool')}, and a sample search found {found or 'nothing'}"
+    hits = re.search(r"^\d+ hits?", answer, re.M)
+    return f"{count(tools, 'tool')}; a sample search found {hits[0] if hits else 'nothing'}"
 
 
 async def _converse(launch: Launch, log: TextIO, seconds: float) -> tuple[int, str, bool]:

@@ -5,7 +5,7 @@ import pytest
 
 from gardener_mcp import Gardener
 from support.clients import read_json, write_files, write_json
-from support.doors import cli, cli_json, write_config
+from support.doors import COMMAND, cli, cli_json, write_config
 
 pytestmark = pytest.mark.usefixtures("no_clients")
 
@@ -59,10 +59,10 @@ def test_stale_approvals_and_a_lost_folder_are_faults(home):
         garden.observe_source_add("notes", "markdown_dir", path=str(home / "notes"))
         garden.observe_sources()
     shutil.rmtree(home / "notes")
-    remedies = {fault["subject"]: fault["remedy"] for fault in faults()}
-    assert list(remedies) == ["Source notes", "Tool changed", "Tool forgotten"]
-    assert "allow changed" in remedies["Tool changed"]
-    assert "deny forgotten" in remedies["Tool forgotten"]
+    remedies = {fault["text"].split()[0]: fault["remedy"] for fault in faults()}
+    assert list(remedies) == ["notes:", "changed", "forgotten"]
+    assert "allow changed" in remedies["changed"]
+    assert "deny forgotten" in remedies["forgotten"]
     cli("deny", "forgotten")
 
 
@@ -85,3 +85,13 @@ def test_repair_mends_the_store_and_keeps_its_entries(data_dir):
     assert "--repair" in faults()[0]["remedy"]
     assert "gardener.db" in cli("doctor", "--repair").stdout
     assert "May" in cli("find", "tax").stdout
+
+
+def test_settings_that_keep_a_sound_server_from_its_client_are_noted(home):
+    entry = {"command": COMMAND[0], "args": COMMAND[1:], "disabled": True}
+    entry["env"] = {"GARDENER_DATA": str(home / "other")}
+    settings = {"mcpServers": {"gardener": entry}, "mcp": {"allowed": ["maps"]}}
+    write_json(home / ".gemini/settings.json", settings)
+    shown = cli("doctor").stdout
+    for note in ("another store", "switched off", "mcp.allowed", "has no hook"):
+        assert note in shown

@@ -1,7 +1,9 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,15 @@ from support.doors import COMMAND, bytes_under, cli
 from support.transcripts import copy_sample_home
 
 pytestmark = pytest.mark.usefixtures("no_clients")
+
+PROTOTYPE = Path(__file__).parents[1] / "fixtures" / "prototype-store" / "data"
+
+
+def on_terminal(typed, *arguments):
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+        keys.write(typed)
+        return subprocess.run([*COMMAND, *arguments], stdin=stdin, capture_output=True, timeout=120)
 
 
 def sources():
@@ -62,20 +73,13 @@ def test_without_a_terminal_or_yes_nothing_changes(lived_in, data_dir):
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize(("answer", "code"), [(b"y\n", 0), (b"\n", 1)])
 def test_on_a_terminal_it_asks(home, answer, code):
-    keyboard, terminal = os.openpty()
-    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
-        keys.write(answer)
-        command = [*COMMAND, "setup", "--client", "cursor"]
-        done = subprocess.run(command, stdin=stdin, capture_output=True, timeout=120)
-    assert done.returncode == code
+    assert on_terminal(answer, "setup", "--client", "cursor").returncode == code
     assert (home / ".cursor/mcp.json").exists() == (code == 0)
 
 
-def test_with_no_client_it_proves_the_server_and_says_how_to_connect_one(home, data_dir):
-    (home / ".gardener").mkdir()
+def test_with_no_client_it_proves_the_server_and_says_how_to_connect_one(data_dir):
     shown = cli("setup").stdout
     assert "sample search found" in shown
-    assert "gardener-mcp import" in shown
     entry = json.loads(shown[shown.index("{") : shown.rindex("}") + 1])["mcpServers"]["gardener"]
     assert [entry["command"], *entry["args"]] == COMMAND
     assert entry["env"]["GARDENER_DATA"] == str(data_dir)
@@ -128,3 +132,14 @@ def test_a_command_that_does_not_work_is_never_registered(home):
     assert done.returncode == 1
     assert "No client was changed" in done.stderr
     assert not (home / ".cursor").exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_an_earlier_gardener_is_imported_on_request_and_offered_no_more(home):
+    shutil.copytree(PROTOTYPE, home / ".gardener")
+    assert "gardener-mcp import" in cli("setup", "--yes").stdout
+    with Gardener() as garden:
+        assert not garden.find(type="memory")
+        assert on_terminal(b"y\n", "setup").returncode == 0
+        assert garden.find(type="memory")
+    assert "gardener-mcp import" not in cli("setup", "--yes").stdout
