@@ -42,6 +42,8 @@ def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extr
         failure = str(error)
     except MemoryError:
         failure = OUT_OF_MEMORY
+    except ImportError as error:
+        failure = f"its reader, {error.name}, could not be loaded; reinstall gardener-mcp"
     except Exception:  # parsers have no common error for bad input
         failure = DAMAGED
     text = "\n".join(lines).strip()

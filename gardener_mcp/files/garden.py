@@ -2,7 +2,10 @@
 
 import os
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
+from itertools import filterfalse
+from os.path import realpath
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
@@ -10,7 +13,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import SourceError
 from gardener_mcp.files.names import readable
 from gardener_mcp.paths import is_inside, shorten
-from gardener_mcp.policy.never_index import forbidden_part, is_forbidden_folder
+from gardener_mcp.policy.never_index import forbidden_part, is_forbidden_file, is_forbidden_folder
 from gardener_mcp.policy.reading import ReadPolicy, read_policy
 
 MAILBOX = ".absorber"
@@ -55,7 +58,7 @@ def sync_policy(context: Context) -> ReadPolicy:
 def refusal(context: Context, policy: ReadPolicy, path: Path) -> str | None:
     """As the policy says, except that the mailbox counts as the garden that it is in."""
     home = context.places.home
-    mailbox, real = Path(os.path.realpath(home), MAILBOX), Path(os.path.realpath(path))
+    mailbox, real = Path(realpath(home), MAILBOX), Path(realpath(path))
     if is_inside(path, home / MAILBOX):
         given = home / path.relative_to(home / MAILBOX)
     else:
@@ -71,52 +74,60 @@ def list_files(context: Context, policy: ReadPolicy, top: Path) -> Listing:
     """Walk the mailbox, or the garden outside its hidden folders."""
     listing = Listing()
     in_mailbox = top == context.places.home / MAILBOX
+    own_names = {Path(form).name.casefold() for p in policy.own_paths for form in (p, realpath(p))}
     folders = [top]
     while folders:
         folder = folders.pop()
-        try:
-            names = set(os.listdir(folder))
-        except FileNotFoundError:
-            continue
-        except OSError as error:
-            listing.unreadable[folder] = f"It cannot be listed ({error.strerror})."
-            continue
-        for name in sorted(names):
+        found = _stat_folder(folder, listing)
+        is_open = refusal(context, policy, folder) is None
+        for name, status in found.items():
             path = folder / name
-            if _LITTER.fullmatch(name):
-                continue
-            try:
-                status = path.stat()
-            except OSError as error:
-                if path.is_symlink() and isinstance(error, FileNotFoundError):
-                    listing.skipped[path] = "It is a link to nothing."
-                elif not isinstance(error, FileNotFoundError):
-                    listing.unreadable[path] = f"It cannot be read ({error.strerror})."
-                continue
             if not S_ISDIR(status.st_mode):
-                if reason := _why_not_file(name, status, names):
+                reason = _why_not_file(name, status, found)
+                # Resolving every path would be most of the cost of a sync.
+                is_special = is_forbidden_file(name) or name.casefold() in own_names
+                if not reason and (is_special or not is_open or path.is_symlink()):
+                    reason = refusal(context, policy, path)
+                if reason:
                     listing.skipped[path] = reason
                 else:
                     listing.files[path] = status
             elif name.startswith(".") or is_forbidden_folder(name) or _is_ours(policy, path):
                 if in_mailbox:
                     listing.skipped[path] = "Hidden and never-index folders are not read."
-            elif os.path.realpath(path) != os.path.join(os.path.realpath(folder), name):
+            elif realpath(path) != os.path.join(realpath(folder), name):
                 listing.skipped[path] = "Links to folders are not followed."
             else:
                 folders.append(path)
-    for path in list(listing.files):
-        if reason := refusal(context, policy, path):
-            del listing.files[path]
-            listing.skipped[path] = reason
     return listing
+
+
+def _stat_folder(folder: Path, listing: Listing) -> dict[str, os.stat_result]:
+    """What is in a folder, without litter. What cannot be looked at is noted in `listing`."""
+    try:
+        names = sorted(os.listdir(folder))
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        listing.unreadable[folder] = f"It cannot be listed ({error.strerror})."
+        return {}
+    found = {}
+    for name in filterfalse(_LITTER.fullmatch, names):
+        try:
+            found[name] = (folder / name).stat()
+        except FileNotFoundError:
+            if (folder / name).is_symlink():
+                listing.skipped[folder / name] = "It is a link to nothing."
+        except OSError as error:
+            listing.unreadable[folder / name] = f"It cannot be read ({error.strerror})."
+    return found
 
 
 def _is_ours(policy: ReadPolicy, folder: Path) -> bool:
     return forbidden_part(str(folder), policy.own_paths) in policy.own_paths
 
 
-def _why_not_file(name: str, status: os.stat_result, siblings: set[str]) -> str | None:
+def _why_not_file(name: str, status: os.stat_result, siblings: Container[str]) -> str | None:
     if not S_ISREG(status.st_mode):
         return "It is not a regular file."
     if name.startswith("."):

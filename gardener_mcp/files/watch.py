@@ -78,12 +78,15 @@ def _ticks(context: Context, stop: threading.Event) -> Iterator[bool]:
         if not os.path.isdir(context.places.home):
             stop.wait(_TICK_SECONDS)
             continue
+        pause = _POLL_SECONDS
         try:
-            yield from _watched_ticks(context, stop)
-        except Exception as error:  # such as the system's limit on watched folders
-            _log.info("The garden cannot be watched (%s), so it is polled.", error)
+            for changed in _watched_ticks(context, stop):
+                pause = 0  # it works here, so after a failure it is worth starting again at once
+                yield changed
+        except Exception as error:  # the system's limit on watches, or a name that is not UTF-8
+            _log.info("Watching the garden failed (%s), so it is polled.", error)
             yield True
-            stop.wait(_POLL_SECONDS)
+            stop.wait(pause)
 
 
 def _watched_ticks(context: Context, stop: threading.Event) -> Iterator[bool]:

@@ -17,6 +17,8 @@ _SYNC_SECONDS = 20
 
 def _file(call: Call, action: str, path: str = "", name: str = "") -> str:
     action = check_choice(action, "action", _ACTIONS)
+    if action != "materialize":
+        call.context.require_observed()  # Both reveal the garden's files.
     if action == "absorb":
         return _absorb(call, check_text(path, "path"), name or None)
     if path:

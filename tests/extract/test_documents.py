@@ -191,6 +191,12 @@ def test_the_memory_limit_ends_the_parser():
     assert "memory" in word('<w:p a="1"/>' * 2_000_000, memory_bytes=200 << 20).problem
 
 
+def test_a_broken_installation_is_not_blamed_on_the_file(home, monkeypatch):
+    (home / "pypdfium2.py").write_text("raise ImportError(name='pypdfium2')", encoding="utf-8")
+    monkeypatch.setenv("PYTHONPATH", str(home))
+    assert "reinstall" in extract_text(DOCUMENTS / "invoice.pdf").problem
+
+
 def test_the_working_folder_cannot_shadow_a_module(home):
     (home / "pypdfium2.py").write_text("raise SystemExit", encoding="utf-8")
     assert "Zinc gutter" in extract_text(DOCUMENTS / "invoice.pdf").text

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from gardener_mcp import Gardener
 from gardener_mcp.context import Caller
 from gardener_mcp.entries.reading import get
 from gardener_mcp.entries.trash import forget
@@ -212,6 +213,33 @@ def test_a_sync_that_runs_out_of_time_says_so_and_drops_nothing(owner, root):
     assert (first.observed, first.complete) == (1, False)
     second = sync(owner)
     assert (second.observed, second.unchanged, second.complete) == (2, 1, True)
+
+
+def test_our_own_files_inside_the_garden_are_left_alone(root, monkeypatch):
+    config = drop(root / "settings.toml", 'mode = "always_absorb"')
+    monkeypatch.setenv("GARDENER_CONFIG", str(config))
+    with Gardener(data_dir=root / "store") as garden:
+        garden.put("note", "text")
+        report = garden.sync()
+    assert (report.absorbed, report.observed, list(skipped(report))) == (0, 0, ["settings.toml"])
+
+
+def test_what_cannot_be_read_or_removed_is_reported_and_not_lost(owner, root, mailbox):
+    folder = drop(root / "closed" / "plan.md", "tulips").parent
+    sync(owner)
+    unreadable, stuck = drop(mailbox / "a.txt", "apples"), drop(mailbox / "ro" / "b.txt", "beans")
+    for path, mode in ((folder, 0), (unreadable, 0), (stuck.parent, 0o500)):
+        path.chmod(mode)
+    try:
+        if os.access(unreadable, os.R_OK):
+            pytest.skip("permissions do not bind this user")
+        report = sync(owner)
+    finally:
+        for path in (folder, stuck.parent):
+            path.chmod(0o700)
+    assert (report.failed, report.removed, list(skipped(report))) == (2, 0, ["closed"])
+    assert files_in(mailbox) == ["a.txt", "ro/b.txt"]
+    assert len(found(owner, "tulips")) == 1
 
 
 def test_a_broken_config_stops_a_sync(owner, mailbox):

@@ -1,6 +1,11 @@
 import contextlib
+import os
 import shutil
+import sys
 import threading
+from functools import partial
+
+import pytest
 
 from gardener_mcp.entries.reading import get
 from gardener_mcp.files.watch import keep_in_sync
@@ -22,8 +27,11 @@ def kept_in_sync(context):
 
 
 def test_it_never_makes_a_garden(owner, home):
-    with kept_in_sync(owner):
-        pass
+    class StopsWhenIdle(threading.Event):
+        def wait(self, timeout=None):
+            self.set()
+
+    keep_in_sync(owner, StopsWhenIdle())
     assert not (home / "gardener").exists()
 
 
@@ -43,6 +51,14 @@ def test_it_follows_a_garden_that_comes_later_and_is_replaced(owner, home):
         wait_for(lambda: found(owner, "onions") and not found(owner, "tulips"))
         drop(root / "new.md", "leeks")
         wait_for(lambda: found(owner, "leeks"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
+def test_it_goes_on_after_a_name_that_is_not_utf8(owner, root):
+    with kept_in_sync(owner):
+        for name, word in ((b"a.md", "apples"), (b"b\xe4d.md", "beans"), (b"c.md", "carrots")):
+            drop(root / os.fsdecode(name), word)
+            wait_for(partial(found, owner, word))
 
 
 def test_it_outlasts_a_broken_config(owner, mailbox, caplog):
