@@ -103,12 +103,6 @@ def keep(store: Store, staged: Staged, inline_bytes: float) -> Blob:
     return blob
 
 
-def add(store: Store, stream: IO[bytes], inline_bytes: float) -> Blob:
-    """`stage` and `keep` in one step."""
-    with stage(store, chunks_of(stream)) as staged:
-        return keep(store, staged, inline_bytes)
-
-
 def find(store: Store, sha256: str) -> Blob | None:
     rows = store.user.rows("SELECT size, external FROM blobs WHERE sha256 = ?", (sha256,))
     return Blob(sha256, rows[0][0], bool(rows[0][1])) if rows else None

@@ -198,8 +198,8 @@ def test_only_bytes_that_nothing_refers_to_are_deleted(owner, home, data_dir):
     kept = absorb(owner, drop(home / "a.txt", "in the trash")).attachment.sha256
     forget(owner, "a.txt")
     for inline_bytes, text in ((0, "external"), (100, "inline")):
-        with drop(home / "loose", text).open("rb") as stream:
-            blobs.add(owner.store, stream, inline_bytes)
+        with blobs.stage(owner.store, [text.encode()]) as staged:
+            blobs.keep(owner.store, staged, inline_bytes)
     assert blobs.delete_unreferenced(owner.store) == 2
     assert os.listdir(data_dir / "blobs") == blobs.referenced(owner.store) == [kept]
     assert owner.store.user.rows("SELECT * FROM blob_chunks") == []
