@@ -12,7 +12,7 @@ from gardener_mcp.clock import to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import reading, trash, writing
-from gardener_mcp.errors import InvalidInputError
+from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.models import MEMORY_TYPES, Consolidation, Entry, Hit, Hits
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import Names, shown
@@ -107,6 +107,13 @@ def recall(context: Context, query: str, limit: int = 5, *, project: object = No
         hits = faded.noting("Only faded memories matched.")
     if context.store.read_only or not hits:
         return hits
+    try:
+        return _boosted(context, hits)
+    except StoreError as error:
+        return hits.noting(f"Their weights could not be raised: {error}")
+
+
+def _boosted(context: Context, hits: Hits) -> Hits:
     with context.store.user.write():
         # Weights are read again under the lock, so that simultaneous recalls all count.
         current = (written.get(context.store.user, hit.name) for hit in hits)

@@ -4,9 +4,11 @@ import contextlib
 from collections.abc import Iterator
 
 from gardener_mcp.context import Context
+from gardener_mcp.describe import count
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.frozen import freeze
 from gardener_mcp.models import Source, Status
+from gardener_mcp.policy.cloud_alerts import alert_file, count_alerts
 from gardener_mcp.search import semantic
 from gardener_mcp.sources import registry
 from gardener_mcp.store import observed, written
@@ -34,6 +36,11 @@ def status(context: Context) -> Status:
         sources = registry.listing(context)
     with noting_problems():
         allowed = sorted(context.config().run_allow)
+    if alerts := count_alerts(places):
+        problems.append(
+            f"{alert_file(places)} lists {count(alerts, 'secret')} found in a cloud folder. "
+            "Revoke each, remove it from its file, and then delete that list."
+        )
     return Status(
         version=__version__,
         data_dir=str(places.data_dir),

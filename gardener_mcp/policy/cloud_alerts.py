@@ -3,11 +3,24 @@
 import os
 from collections.abc import Iterable
 from datetime import datetime
+from pathlib import Path
 
 from gardener_mcp.paths import Places, absolute
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.never_index import is_within
 from gardener_mcp.policy.secrets import mask
+
+
+def alert_file(places: Places) -> Path:
+    chosen = os.environ.get("GARDENER_CLOUD_ALERT_FILE")
+    return absolute(chosen) if chosen else places.data_dir / "cloud-alerts.txt"
+
+
+def count_alerts(places: Places) -> int:
+    try:
+        return len(alert_file(places).read_bytes().splitlines())
+    except OSError:
+        return 0
 
 
 def report_cloud_secrets(places: Places, path: str, families: Iterable[str], now: datetime) -> int:
@@ -18,9 +31,7 @@ def report_cloud_secrets(places: Places, path: str, families: Iterable[str], now
     import logging
 
     log = logging.getLogger("gardener_mcp")
-    record = absolute(
-        os.environ.get("GARDENER_CLOUD_ALERT_FILE") or places.data_dir / "cloud-alerts.txt"
-    )
+    record = alert_file(places)
     shown = mask(well_formed(path)).text.replace("\n", " ")
     new = list(dict.fromkeys(families))
     try:

@@ -93,3 +93,4 @@ def test_a_secret_in_a_cloud_folder_is_reported_once_without_its_value(garden, h
     assert (where, "GitHub" in family) == (str(path), True)
     assert token[4:] not in line + added.stderr
     assert garden.observe_source_list()["notes"].cloud_alerts == 1
+    assert "lists 1 secret" in garden.status().problems[0]
