@@ -42,7 +42,7 @@ def add(shell: Shell, name: str, scopes: tuple[str, ...]) -> None:
     warn(f"Made the token {made.name} ({', '.join(made.scopes)}). It is shown only this once.")
     if "observed" not in made.scopes:
         warn("Without the observed scope, it does not see indexed conversations and notes.")
-    elif "read" not in made.scopes:
+    if "read" not in made.scopes:
         warn("Without the read scope, it cannot search or read anything.")
 
 

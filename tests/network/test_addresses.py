@@ -3,6 +3,7 @@ import ipaddress
 import socket
 import ssl
 
+import httpx2
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -115,6 +116,8 @@ async def test_another_address_is_served_over_tls_with_every_guard(tmp_path, oth
         for transport in TRANSPORTS:
             async with server.agent(secret, transport) as agent:
                 assert "Stored" in await agent.call("put", name=transport, content="encrypted")
+        with pytest.raises(httpx2.TransportError):
+            server.http.get(server.url.replace("https", "http"))
         for path in ("/mcp", "/sse"):
             assert server.http.get(path).status_code == 401
             for header, status in (("Host", 421), ("Origin", 403)):

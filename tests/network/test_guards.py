@@ -181,6 +181,25 @@ def test_a_malformed_body_leaves_the_session_working(server, transport, body):
     assert "Traceback" not in server.log
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "Content-Length: 99\n\n{",
+        "Content-Length: many\n\n",
+        "Transfer-Encoding: chunked\n\nnonsense\n",
+        "Connection: Upgrade\nUpgrade: websocket\n\n",
+    ],
+)
+def test_broken_http_leaves_no_traceback(server, rest):
+    head = f"POST /mcp HTTP/1.1\nHost: localhost\nAuthorization: Bearer {server.secret}\n"
+    with socket.create_connection(("127.0.0.1", server.port), 60) as connection:
+        connection.sendall((head + rest).replace("\n", "\r\n").encode())
+        connection.shutdown(socket.SHUT_WR)
+        assert b" 200 " not in connection.recv(99)
+    assert answer(server, "POST /mcp", bearer(server.secret))[0] == 200
+    assert "Traceback" not in server.log
+
+
 def test_a_wrong_path_or_method_names_the_endpoints(server):
     for route, status in (("GET /", 404), ("POST /sse", 405), ("PUT /mcp", 405)):
         found, message = answer(server, route, bearer(server.secret))

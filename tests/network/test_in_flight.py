@@ -39,13 +39,16 @@ async def test_a_signal_lets_calls_finish_and_deliver_their_replies(tmp_path, ga
             calls = {}
             for transport, run in runs.items():
                 agent = await stack.enter_async_context(server.agent(secret, transport))
-                await agent.client.list_tools()
+                if transport == TRANSPORTS[-1]:  # The others list them after their first reply.
+                    await agent.client.list_tools()
                 calls[transport] = asyncio.create_task(agent.call("run", **run.arguments))
                 await asyncio.to_thread(run.started)
             idle = stack.enter_context(server.session(secret, "sse"))
             server.process.send_signal(stop)
             wait_for(lambda: not is_listening(server))
-            assert idle.post(tool_call("put", name="late", content="no")).status_code == 503
+            server.process.terminate()  # As a launcher that passes its own signal on.
+            late = idle.ask(tool_call("put", name="late", content="no"))
+            assert "stopping" in late["error"]["message"]
             # One at a time, so that the last reply, on SSE, has no other call to wait behind.
             for transport, run in runs.items():
                 run.let_go()
@@ -56,7 +59,7 @@ async def test_a_signal_lets_calls_finish_and_deliver_their_replies(tmp_path, ga
 
 
 @posix_signals
-def test_a_second_signal_ends_the_calls_and_their_processes(tmp_path, garden):
+def test_a_second_ctrl_c_ends_the_calls_and_their_processes(tmp_path, garden):
     secret, run = add_token("laptop"), WaitingRun(garden, tmp_path / "run")
     with (
         ThreadPoolExecutor() as pool,
@@ -109,3 +112,13 @@ async def test_a_cancelled_call_ends_its_process(tmp_path, garden):
                 call.cancel()
                 await asyncio.to_thread(wait_for, lambda pid=pid: has_ended(pid), 30)
                 assert "Brief" in await agent.call("recall")
+
+
+def test_a_client_that_drops_its_sse_stream_ends_its_calls(tmp_path, garden):
+    secret, run = add_token("laptop"), WaitingRun(garden, tmp_path / "run")
+    with Server() as server:
+        with server.session(secret, "sse") as session:
+            session.post(tool_call("run", **run.arguments))
+            pid = run.started()
+        wait_for(lambda: has_ended(pid), 30)
+        assert session.post(tool_call("find")).status_code == 404

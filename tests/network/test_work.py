@@ -1,13 +1,15 @@
 """The same work through every transport, and whose work it is."""
 
+import json
 import re
 
 import psutil
 import pytest
+from mcp.types import METHOD_NOT_FOUND
 
 from gardener_mcp import Gardener, tokens
 from support.doors import COMMAND, agent_over_stdio, bytes_under, repository, wait_for
-from support.network import TRANSPORTS, Server, add_token
+from support.network import HELLO, TRANSPORTS, Server, add_token, bearer
 
 READING_TOOLS = ["find", "get", "recall"]
 VARYING = re.compile(r"gardener-data-\w+|memo/\S+|\d{4}-\d\d-\d\d( \d\d:\d\dZ)?|in [\d.]+ s")
@@ -16,7 +18,8 @@ VARYING = re.compile(r"gardener-data-\w+|memo/\S+|\d{4}-\d\d-\d\d( \d\d:\d\dZ)?|
 async def a_days_work(agent, garden_folder):
     """Everything that came back, from every tool, resource and prompt."""
     client = agent.client
-    replies = [(await client.list_tools()).model_dump_json(include={"tools"})]
+    listed = (await client.list_tools()).model_dump(mode="json", include={"tools"})
+    replies = [json.dumps(listed, sort_keys=True)]
     for tool, arguments in (
         ("put", {"name": "ports", "content": "Staging läuft auf 6432 🌱", "tags": ["ops"]}),
         ("put", {"name": "ports", "content": "Live is 5432", "append": True}),
@@ -87,6 +90,9 @@ async def test_a_claim_is_held_by_the_token_across_its_connections(server):
 async def test_a_read_only_server_offers_only_the_reading_tools(home, garden, data_dir):
     garden.put("ports", "Staging runs on 6432")
     garden.memo("Staging is slow on Mondays")
+    (home / "notes").mkdir()
+    (home / "notes" / "unread.md").write_text("Staging is unread", encoding="utf-8")
+    garden.observe_source_add("notes", "markdown_dir", path=str(home / "notes"))
     waiting = home / "gardener" / ".absorber" / "waiting.txt"
     waiting.parent.mkdir(parents=True)
     waiting.write_text("Not yet", encoding="utf-8")
@@ -110,6 +116,7 @@ async def test_a_read_only_server_offers_only_the_reading_tools(home, garden, da
     after = bytes_under(data_dir)
     assert all(after[name] == before[name] for name in ("user.db", tokens.FILE_NAME))
     assert waiting.exists()
+    assert garden.get("observed/notes/unread.md") is None
 
 
 async def test_one_indexer_serves_all_connections_and_ends_with_the_server(home, garden):
@@ -132,3 +139,11 @@ async def test_a_token_that_is_stored_by_mistake_is_masked(server, transport):
     async with server.agent(server.secret, transport) as agent:
         await agent.call("put", name="setup", content=f"Use {server.secret} here")
         assert "gmcp_***REDACTED***" in await agent.call("get", name="setup")
+
+
+def test_logging_is_neither_offered_nor_taken(server):
+    hello = server.http.post("/mcp", json=HELLO, headers=bearer(server.secret)).json()
+    assert "logging" not in hello["result"]["capabilities"]
+    request = {"jsonrpc": "2.0", "id": 2, "method": "logging/setLevel", "params": {"level": "info"}}
+    with server.session(server.secret, "http-session") as session:
+        assert session.ask(request)["error"]["code"] == METHOD_NOT_FOUND

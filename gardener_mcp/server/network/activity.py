@@ -14,7 +14,7 @@ from gardener_mcp.tokens import Keyring, Token
 _POLL_SECONDS = 0.01
 # Between a request, its call and its reply on an SSE stream, a message passes a few queues where
 # nothing counts it. Each poll lets it move on by at least one.
-_QUIET_POLLS = 20
+_QUIET_POLLS = 30
 
 
 @dataclass(eq=False)
@@ -34,6 +34,10 @@ class Activity:
         self._keyring = keyring
         self._work: set[_Work] = set()
         self._awaited = 0
+
+    @property
+    def is_busy(self) -> bool:
+        return self._awaited > 0
 
     @contextlib.contextmanager
     def on_behalf_of(self, token: Token) -> Iterator[None]:
@@ -56,6 +60,10 @@ class Activity:
             yield
         finally:
             self._awaited -= 1
+
+    def awaited_unless_late(self) -> contextlib.AbstractContextManager[None]:
+        """What arrives during a shutdown must not prolong it."""
+        return contextlib.nullcontext() if self.is_stopping else self.awaited()
 
     def authenticate(self, secret: str) -> Token:
         with _failing_closed():
@@ -82,12 +90,12 @@ class Activity:
             work.end(refusals.stopping())
 
     async def drain(self) -> None:
-        """Admit nothing more, and return once every reply is out."""
+        """Return once every reply to what came before is out."""
         self.is_stopping = True
         quiet = 0
         while quiet < _QUIET_POLLS:
             await anyio.sleep(_POLL_SECONDS)
-            quiet = 0 if self._awaited else quiet + 1
+            quiet = 0 if self.is_busy else quiet + 1
 
 
 @contextlib.contextmanager

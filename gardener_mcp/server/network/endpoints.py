@@ -16,7 +16,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.server.app import GardenerServer, Request
 from gardener_mcp.server.network.activity import Activity
 from gardener_mcp.server.network.guards import BODY_BYTES, Bearer
-from gardener_mcp.server.network.refusals import Refusal
+from gardener_mcp.server.network.refusals import Refusal, stopping
 from gardener_mcp.tokens import Token
 
 _IDLE_SESSION_SECONDS = 24 * 3600
@@ -75,7 +75,10 @@ class Endpoints:
         """In a session, a call runs apart from the HTTP request that brought it."""
         token = _token_of(ctx)
         try:
-            with self._activity.awaited(), self._activity.on_behalf_of(token):
+            # Only new calls: a client may still cancel one, or list the tools to check a reply.
+            if self._activity.is_stopping and ctx.method == "tools/call":
+                raise stopping()
+            with self._activity.awaited_unless_late(), self._activity.on_behalf_of(token):
                 result = await call_next(ctx)
             self._activity.require_valid(token)
         except Refusal as refusal:

@@ -100,15 +100,13 @@ class _TokenGuard:
             pass
 
     async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
-        if self._activity.is_stopping:
-            raise refusals.stopping()
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
         is_stream = scope["method"] == "GET"
-        with contextlib.nullcontext() if is_stream else self._activity.awaited():
+        with contextlib.nullcontext() if is_stream else self._activity.awaited_unless_late():
             await self._app(scope, replay, send)
 
     @contextlib.contextmanager

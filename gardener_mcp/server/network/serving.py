@@ -1,6 +1,7 @@
 """Running the network server on uvicorn, and stopping it without losing a reply."""
 
 import contextlib
+import logging
 import signal
 import socket
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from gardener_mcp.server.network.exposure import Exposure
 from gardener_mcp.server.network.guards import guarded
 from gardener_mcp.tokens import Keyring
 
+_log = logging.getLogger("gardener_mcp")
 _TICK_SECONDS = 0.1
 _DRAIN_SECONDS = 60
 _CLOSING_SECONDS = 1
@@ -40,7 +42,7 @@ def serve_network(
         async with endpoints.sessions.run():
             await web.serve([listener])
 
-    with web.counting_signals(), keeping_fresh(context):
+    with web.noting_signals(), keeping_fresh(context):
         on_ready()
         anyio.run(serve)
     endpoints.server.abandon_calls()
@@ -66,14 +68,14 @@ class _WebServer(uvicorn.Server):
         config.ssl = exposure.tls
         super().__init__(config)
         self._activity = activity
-        self._signals = 0
+        self._signals: list[int] = []
 
     @contextlib.contextmanager
-    def counting_signals(self) -> Iterator[None]:
-        def count(*_: object) -> None:
-            self._signals += 1
+    def noting_signals(self) -> Iterator[None]:
+        def note(number: int, _: object) -> None:
+            self._signals.append(number)
 
-        before = {item: signal.signal(item, count) for item in uvicorn.server.HANDLED_SIGNALS}
+        before = {item: signal.signal(item, note) for item in uvicorn.server.HANDLED_SIGNALS}
         try:
             yield
         finally:
@@ -82,15 +84,18 @@ class _WebServer(uvicorn.Server):
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
+        """In place of uvicorn's own handlers, which set `should_exit`."""
         yield
 
     async def on_tick(self, counter: int) -> bool:
         self._activity.end_revoked()
-        return await super().on_tick(counter) or self._signals > 0
+        return await super().on_tick(counter) or bool(self._signals)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         for server in self.servers:
             server.close()
+        if self._activity.is_busy:
+            _log.warning("Finishing the calls in flight. Ctrl-C ends them now.")
         with anyio.move_on_after(_DRAIN_SECONDS) as draining:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._watch_while_draining, draining)
@@ -103,8 +108,8 @@ class _WebServer(uvicorn.Server):
             tasks.cancel_scope.cancel()
 
     async def _watch_while_draining(self, draining: anyio.CancelScope) -> None:
-        """Revocation still works, and a second signal stops the waiting."""
-        while self._signals < 2:
+        """A further Ctrl-C stops the waiting. SIGTERM does not: launchers often repeat it."""
+        while signal.SIGINT not in self._signals[1:]:
             self._activity.end_revoked()
             await anyio.sleep(_TICK_SECONDS)
         draining.cancel()
