@@ -83,7 +83,8 @@ def test_three_agents_pick_up_each_others_work(home):
     assert "6432" in recalled
     assert "claude-code" in recalled
     assert "culprit" in found
-    assert "codex" in taken
+    assert "held by you" in taken
+    assert "revision 1 by claude-code" in taken
 
     gemini = converse("gemini", shop, *said["gemini-cli"], ["recall", {"wait_for_previous": True}])
     for brief in (gemini["first_request"], gemini["results"][0]):
