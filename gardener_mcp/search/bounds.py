@@ -38,9 +38,9 @@ def span_of(value: object, what: str, now: datetime) -> tuple[str, str]:
 def _read(text: str, now: datetime) -> tuple[str, str] | None:
     if text.lower() == "now":
         return _instant(now)
-    if age := re.fullmatch(r"-?(\d+(?:\.\d+)?) ?([a-z]+?)s?(?: ago)?", text.lower()):
-        if age[2] in _UNITS:
-            return _instant(now - float(age[1]) * _UNITS[age[2]])
+    age = re.fullmatch(r"-?(\d+(?:\.\d+)?) ?([a-z]+?)s?(?: ago)?", text.lower())
+    if age and age[2] in _UNITS:
+        return _instant(now - float(age[1]) * _UNITS[age[2]])
     with contextlib.suppress(ValueError):
         day = date.fromisoformat(text)
         if not _FIRST_YEAR <= day.year <= _LAST_YEAR:

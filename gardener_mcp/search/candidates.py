@@ -39,6 +39,11 @@ class Candidate:
     def thread(self) -> int:
         return self.facts.id >> POSITION_BITS
 
+    @property
+    def asks(self) -> bool:
+        ending = self.facts.opening[-120:]
+        return "?" in ending or "？" in ending
+
 
 @dataclass
 class Pool:
@@ -138,7 +143,8 @@ def _best_ids(
 
     waiting = sorted(here, key=lambda sought: (not sought.telling, sizes[sought]))
     while waiting and waiting[0].telling:
-        leaders, size = [], 0
+        leaders: list[Sought] = []
+        size = 0
         for sought in waiting:
             if not leaders or size + sizes[sought] <= cheap or plan.required:
                 leaders.append(sought)

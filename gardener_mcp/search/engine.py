@@ -1,6 +1,5 @@
 """`find`: the one way in."""
 
-import re
 from collections.abc import Sequence
 
 from gardener_mcp import limits
@@ -9,7 +8,16 @@ from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Hit, Hits
 from gardener_mcp.policy.checks import check_number, check_text
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.search import candidates, fallback, fusion, order, ranking, relevance, scope
+from gardener_mcp.search import (
+    candidates,
+    fallback,
+    fusion,
+    order,
+    ranking,
+    relevance,
+    scope,
+    speakers,
+)
 from gardener_mcp.search.filters import is_given, select
 from gardener_mcp.search.query import Query, Term, parse
 from gardener_mcp.search.scope import Found
@@ -80,7 +88,12 @@ class _Search:
 
     def _search(self, text: str, most: int) -> list[Found]:
         query = parse(text, self._context.now())
-        agents = self._named_agents(query)
+        agents = []
+        if len(query.terms) + len(query.fillers) > 1:
+            known = sources.definitions(self._context.store, with_removed=True).values()
+            agents = (
+                speakers.mark_agents(query, known) if self._context.caller.sees_observed else []
+            )
         favoured = Favoured(self._project, query.period.spans if query.period else (), agents)
         is_browsing = query.period is not None and all(term.vague for term in query.terms)
         found = [] if is_browsing else self._ranked(query, favoured, most)
@@ -91,24 +104,6 @@ class _Search:
                 top = Found(part, row.id, found[0].score + 1 if found else 1.0)
                 return [top, *(hit for hit in found if (hit.part, hit.id) != (part, row.id))]
         return found
-
-    def _named_agents(self, query: Query) -> list[str]:
-        """The transcript sources of the agents that the query names, as in "what did Codex say"."""
-        if len(query.terms) < 2 or all(part.kind is not Kind.TURNS for part in self._parts):
-            return []
-        named_sources, agent_terms = [], []
-        for source in sources.definitions(self._context.store, with_removed=True).values():
-            labels = (source.id, str(source.options.get("format")))
-            names = {re.split("[-_]", label.lower())[0] for label in labels} - {"generic"}
-            for term in query.terms if source.kind == "agent_transcripts" else ():
-                if term.text.lower() in names and not term.required:
-                    named_sources.append(source.id)
-                    agent_terms.append(term)
-                    term.hint = True
-        if query.period or not all(term.vague or term.hint for term in query.terms):
-            for term in agent_terms if query.is_question else ():
-                term.vague = True
-        return named_sources
 
     def _browse(self, favoured: Favoured, most: int) -> list[Found]:
         start, end = favoured.spans[0]
@@ -133,6 +128,8 @@ class _Search:
         plan = make_plan(query, Frequencies(files), files)
         plan = fallback.with_guesses(plan, self._parts, files)
         pool = candidates.gather(self._parts, plan, favoured)
+        roles = speakers.named_roles(query, (candidate.facts for candidate in pool.candidates))
+        plan.missing = [term for term in plan.missing if term.text.lower() not in roles]
         relevance.score_text(pool.candidates, plan, self._context.now())
         hits = ranking.relevant(pool.candidates, plan, favoured)
         hits, by_meaning = fusion.fuse(self._context, self._parts, plan, pool.candidates, hits)

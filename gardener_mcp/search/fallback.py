@@ -25,9 +25,9 @@ def with_guesses(plan: Plan, parts: Sequence[Part], lexicons: Sequence[Database]
         plan.frequencies.count([guess])
         if not (guessed := weigh(guess, plan.frequencies)):
             return plan
-        guesses[id(term)] = guessed
-    known = {id(sought.term): sought for sought in plan.sought} | guesses
-    sought = [known[id(term)] for term in plan.query.terms if id(term) in known]
+        guesses[term] = guessed
+    known = {sought.term: sought for sought in plan.sought} | guesses
+    sought = [known[term] for term in plan.query.terms if term in known]
     every_word = [item.telling for item in sought if item.telling and not item.term.hint]
     demand = Demand(every_word, plan.excluded)
     if not any(matching.matching_ids(part, demand, most=1) for part in parts):

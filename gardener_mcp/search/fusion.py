@@ -1,12 +1,13 @@
 """Adds closeness in meaning to the keyword scores, where the owner has turned that on."""
 
+import re
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gardener_mcp.context import Context
 from gardener_mcp.errors import ConfigError, StoreError
-from gardener_mcp.search import model, semantic
+from gardener_mcp.search import model, semantic, speakers
 from gardener_mcp.search.candidates import Candidate, literals
 from gardener_mcp.search.relevance import form_of
 from gardener_mcp.search.terms import Plan
@@ -18,14 +19,14 @@ from gardener_mcp.store.selection import Kind, Part, facts
 if TYPE_CHECKING:
     from gardener_mcp.search.similarity import Similarities
 
-RELATED = 0.28
+RELATED = 0.3
 """The least similarity that makes a hit without a word of the query."""
 MARGIN = 0.25
 """How far below the closest row such a hit may be."""
-TURN_MEANING = 1.0
-NOTE_MEANING = 1.3
-PREVIOUS, NEXT = 0.3, 0.1
-FLOOR = 0.15
+TURN_MEANING = 1.2
+NOTE_MEANING = 1.8
+PREVIOUS, NEXT = 0.2, 0.15
+FLOOR = 0.12
 _CLOSEST = 60
 _LOOKED_AT = 3_000
 _CATCH_UP_SECONDS = 2
@@ -47,7 +48,7 @@ def fuse(
             return hits, []
         with vectors.opened(model.folder_of(context.places.data_dir)) as database:
             notices = _embed_fresh(database, chosen, parts)
-            compared = _compare(database, chosen, parts, plan)
+            compared = _compare(database, chosen, parts, _topic(plan, candidates))
     except (ConfigError, StoreError) as error:
         return hits, [f"Only keywords were searched: {semantic.explain(error)}."]
     known = {(candidate.part.kind, candidate.facts.id): candidate for candidate in candidates}
@@ -91,14 +92,21 @@ def _embed_fresh(database: Database, chosen: model.Model, parts: Sequence[Part])
     ]
 
 
-def _compare(
-    database: Database, chosen: model.Model, parts: Sequence[Part], plan: Plan
-) -> list[tuple[Part, "Similarities"]]:
-    from gardener_mcp.search import embedder, similarity
-
+def _topic(plan: Plan, candidates: Sequence[Candidate]) -> str:
+    """The query without exclusions, and without speakers, whose names would drown the rest."""
     text = plan.query.text
     for term in plan.query.excluded:
         text = text.replace(f'-"{term.text}"', "").replace(f"-{term.text}", "")
+    for role in speakers.named_roles(plan.query, (candidate.facts for candidate in candidates)):
+        text = re.sub(rf"\b{re.escape(role)}\b(?:['’]s)?", "", text, flags=re.IGNORECASE)
+    return text.strip() or plan.query.text
+
+
+def _compare(
+    database: Database, chosen: model.Model, parts: Sequence[Part], text: str
+) -> list[tuple[Part, "Similarities"]]:
+    from gardener_mcp.search import embedder, similarity
+
     query = embedder.load(chosen.weights, chosen.tokenizer).embed(text)
     return [
         (part, similarity.compare(database, chosen.edition, part.kind, query, chosen.baseline))
@@ -131,10 +139,11 @@ def _rescore(hits: Sequence[Candidate], similarities: "Similarities") -> None:
     values = similarities.of(hit.facts.id + step for hit in hits for step in (-1, 0, 1))
 
     def closeness(row_id: int) -> float:
-        return max(0.0, values.get(row_id, RELATED) - FLOOR)
+        return max(0.0, values.get(row_id, 0) - FLOOR)
 
     for hit in hits:
         row_id = hit.facts.id
+        values.setdefault(row_id, RELATED)  # Not embedded yet, but it holds the words.
         if hit.part.kind is Kind.TURNS:
             around = PREVIOUS * closeness(row_id - 1) + NEXT * closeness(row_id + 1)
             hit.score += TURN_MEANING * hit.form * (closeness(row_id) + around)

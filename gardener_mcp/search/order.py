@@ -13,7 +13,7 @@ _COPY = 0.25
 _COPY_LIKENESS = 0.7
 _VERSION_LIKENESS = 0.5
 _NEARLY_EQUAL = 0.9
-_COMPARED = 30
+_COMPARED = 16
 _COMPARED_CHARS = 300
 
 
@@ -72,10 +72,9 @@ def _likeness(ours: frozenset[str], theirs: frozenset[str]) -> float:
 def _may_supersede(newer: Candidate, older: Candidate) -> bool:
     """Whether nothing but chance, or the recalls of an outdated value, puts the older first."""
     new, old = newer.facts, older.facts
-    standing = [(f.type, f.pinned, f.project, f.literals) for f in (new, old)]
-    if _age(newer) <= _age(older) or standing[0] != standing[1]:
+    if newer.matches.keys() != older.matches.keys() or _age(newer) <= _age(older):
         return False
-    if newer.matches.keys() != older.matches.keys():
+    if len({(facts.type, facts.pinned, facts.project, facts.literals) for facts in (new, old)}) > 1:
         return False
     if new.weight == old.weight:
         return newer.score >= _NEARLY_EQUAL * older.score

@@ -41,7 +41,7 @@ class Form(NamedTuple):
     use: Use = Use.FULL
 
 
-@dataclass
+@dataclass(eq=False)
 class Term:
     text: str
     forms: list[Form]
@@ -81,7 +81,8 @@ def parse(text: str, now: datetime | None = None) -> Query:
     plain = unicodedata.normalize("NFKC", text.replace("™", " ")).translate(_QUOTES)
     lowered = [word.strip(_AROUND + ",") for word in plain.lower().split()]
     query = Query(text, is_question=is_question(plain), is_german=_is_german(lowered))
-    query.period = now and find_period(re.sub('"[^"]*"', lambda q: " " * len(q[0]), plain), now)
+    if now:
+        query.period = find_period(re.sub('"[^"]*"', lambda quote: " " * len(quote[0]), plain), now)
     fillers = words.GERMAN_FILLERS if query.is_german else words.ENGLISH_FILLERS
     left_out: list[Term] = []
     for piece in _PIECE.finditer(plain):
@@ -135,8 +136,8 @@ def _settle(query: Query, left_out: list[Term]) -> None:
     for term in sorted(query.terms, key=lambda term: not term.required):
         pattern = term.forms[0].pattern
         distinct.setdefault((tokens.stems(" ".join(pattern.words)), pattern.prefix), term)
-    kept = set(map(id, distinct.values()))
-    query.terms = [term for term in query.terms if id(term) in kept]
+    kept = set(distinct.values())
+    query.terms = [term for term in query.terms if term in kept]
     if query.is_question and any(not (term.required or term.vague) for term in query.terms):
         # Quotes in a question mark a title or a message, which its answer need not repeat.
         for term in query.terms:
@@ -213,6 +214,9 @@ def _word_forms(text: str, pattern: Pattern, is_german: bool) -> list[Form]:
     if not is_german:
         word = pattern.words[0]
         related = words.RELATED.get(word) or words.RELATED.get(word.removesuffix("s"), ())
+        # The stemmer takes the s of "status" for a plural, and so parts it from "statuses".
+        if plural := re.fullmatch("(..+[au]s)(es)?", word):
+            related += (plural[1] if plural[2] else f"{word}es",)
         forms += [Form(Pattern((other,)), 0.7) for other in related]
     return forms
 

@@ -1,10 +1,11 @@
 """Which candidates are hits, and what besides their text decides their order."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from gardener_mcp.clock import from_stamp, to_stamp
+from gardener_mcp.clock import from_stamp
 from gardener_mcp.models import MEMORY_TYPES
+from gardener_mcp.search import speakers
 from gardener_mcp.search.candidates import Candidate, literals
 from gardener_mcp.search.terms import Plan
 from gardener_mcp.store.selection import Facts, Favoured, Kind
@@ -69,10 +70,10 @@ def apply_signals(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> 
     """Scale each score by time, speaker, exact spelling, project, pin and weight."""
     if not hits:
         return
-    words = {term.text.lower() for term in plan.query.terms} - {"user", "assistant", "system"}
-    named = {hit for hit in hits if _is_by(hit.facts, words, favoured)}
+    roles = speakers.named_roles(plan.query, (hit.facts for hit in hits))
+    named = {hit for hit in hits if speakers.is_by(hit.facts, plan.query, roles, favoured.sources)}
     exact = len(literals(plan))
-    newest = from_stamp(max(hit.facts.updated for hit in hits) or to_stamp(datetime.max))
+    newest = from_stamp(max(hit.facts.updated for hit in hits))
     for hit in hits:
         facts = hit.facts
         if named and hit not in named:
@@ -83,14 +84,8 @@ def apply_signals(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> 
             hit.score *= INEXACT + (1 - INEXACT) * facts.literals / exact
         if favoured.project and facts.project != favoured.project:
             hit.score *= OTHER_PROJECT if facts.project else NO_PROJECT
-        days = (newest - from_stamp(facts.updated)).days if facts.updated else 0
+        days = (newest - from_stamp(facts.updated)).days
         hit.score *= _standing(facts) * (1 - AGE * days / (days + HALF_AGE_DAYS))
-
-
-def _is_by(facts: Facts, words: set[str], favoured: Favoured) -> bool:
-    if facts.role is not None:
-        return facts.source in favoured.sources or facts.role.lower().split(" ")[0] in words
-    return bool(favoured.sources) and facts.author.lower().partition("-")[0] in words
 
 
 def _timeliness(stamp: str, spans: Sequence[tuple[str, str]]) -> float:

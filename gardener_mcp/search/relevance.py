@@ -6,12 +6,11 @@ A score of 1 stands for a turn that holds every word of the query.
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from gardener_mcp.clock import to_stamp
 from gardener_mcp.search.candidates import Candidate
+from gardener_mcp.search.echoes import find_echoes
 from gardener_mcp.search.periods import mentions_a_time
-from gardener_mcp.search.query import is_question
 from gardener_mcp.search.terms import Plan, Sought
 from gardener_mcp.store.matching import Places
 from gardener_mcp.store.selection import Kind
@@ -37,7 +36,6 @@ BREVITY = 0.12
 ASKING = 0.85
 TELLS_WHEN = 1.3
 ECHO = 0.25
-JUST_NOW = timedelta(minutes=30)
 
 
 def score_text(candidates: Sequence[Candidate], plan: Plan, now: datetime) -> None:
@@ -85,8 +83,8 @@ def _score_turns(turns: list[Candidate], plan: Plan, now: datetime) -> None:
     """BM25 over each turn and, more faintly, its neighbours, raised by its conversation."""
     if not turns:
         return
-    echoes, just_asked = _echoes(turns, plan, to_stamp(now - JUST_NOW))
-    heard = _with_context([turn for turn in turns if turn not in just_asked], turns, plan)
+    echoes, unanswered = find_echoes(turns, plan, now)
+    heard = _with_context(turns, unanswered, plan)
     best_in_thread: dict[int, float] = defaultdict(float)
     best_coverage = 0.0
     for turn in turns:
@@ -97,7 +95,7 @@ def _score_turns(turns: list[Candidate], plan: Plan, now: datetime) -> None:
             turn.score += sought.mass * frequency / (frequency + TURN_SATURATION)
             turn.coverage += 0 if sought in turn.matches else sought.mass / 2
         best_coverage = max(best_coverage, own)
-        if turn not in just_asked:
+        if turn not in unanswered:
             best_in_thread[turn.thread] = max(best_in_thread[turn.thread], turn.score)
     for turn in turns:
         turn.score += CONVERSATION * best_in_thread[turn.thread]
@@ -115,27 +113,22 @@ def form_of(turn: Candidate, plan: Plan) -> float:
     asks_when = plan.query.text[:5].lower() in ("when ", "wann ")
     if asks_when and mentions_a_time(turn.facts.opening):
         form *= TELLS_WHEN
-    return form * ASKING if _asks(turn) else form
-
-
-def _asks(turn: Candidate) -> bool:
-    return "?" in turn.facts.opening[-120:] or "？" in turn.facts.opening[-120:]
+    return form * ASKING if turn.asks else form
 
 
 def _with_context(
-    speaking: list[Candidate], turns: list[Candidate], plan: Plan
+    turns: list[Candidate], muted: set[Candidate], plan: Plan
 ) -> dict[int, dict[Sought, float]]:
     """For each turn, how often each term occurs in it and around it."""
     rows, tokens = plan.frequencies.totals[turns[0].part.database]
     usual = max(tokens, 1) / max(rows, 1)
     heard: dict[int, dict[Sought, float]] = {turn.facts.id: defaultdict(float) for turn in turns}
-    passing_on = set(speaking)
     for turn in turns:
         if not turn.matches:
             continue
         shares = {0: 1.0}
-        if turn in passing_on:
-            shares |= CONTEXT | ({1: ANSWER} if _asks(turn) else {})
+        if turn not in muted:
+            shares |= CONTEXT | ({1: ANSWER} if turn.asks else {})
         stretch = 1 - TURN_LENGTH_EFFECT + TURN_LENGTH_EFFECT * turn.length / usual
         said = [
             (sought, _frequency(places, stretch) * worth / sought.mass)
@@ -146,33 +139,3 @@ def _with_context(
                 for sought, frequency in said:
                     listener[sought] += share * (min(frequency, 1.5) if step else frequency)
     return heard
-
-
-def _echoes(
-    turns: list[Candidate], plan: Plan, lately: str
-) -> tuple[set[Candidate], set[Candidate]]:
-    """The turns that only ask what the query asks, and those of them that were said just now.
-
-    An old one leads to its answer. A new one is the reason for this search and leads nowhere.
-    """
-    query_length = len(plan.query.text.split())
-    terms = sum(bool(sought.telling) for sought in plan.sought)
-    echoes, just_asked = set(), set()
-    asking_threads = set()
-    for turn in sorted(turns, key=lambda turn: turn.facts.id):
-        if turn.telling < 0.66 * terms:
-            continue
-        is_new, is_user = turn.facts.updated >= lately, turn.facts.role in ("user", "human")
-        is_short = turn.length <= query_length + 8
-        if is_new and is_user:
-            is_echo = turn.length <= query_length + 1 or is_question(turn.facts.opening)
-        elif is_new and turn.thread in asking_threads:
-            is_echo = turn.length <= query_length + 5
-        else:
-            is_echo = is_short and turn.telling == terms and is_question(turn.facts.opening)
-        if is_echo:
-            echoes.add(turn)
-            if is_new:
-                just_asked.add(turn)
-                asking_threads.add(turn.thread)
-    return echoes, just_asked

@@ -56,7 +56,7 @@ def enable(
     name: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> tuple[Model, int]:
-    """Fetch the model, embed what is stored, and return the model and how many entries that were."""
+    """Fetch the model and embed what is stored. Returns the model and the number embedded."""
     context.require_owner("semantic enable")
     if problem := model.missing_extra():
         raise ConfigError(f"Search by meaning stays off, because {problem} and try again.")
@@ -117,7 +117,7 @@ def catch_up(context: Context, stop: threading.Event) -> None:
 
 
 def erase_stale(context: Context) -> None:
-    """Erase the vectors of rows that no longer exist."""
+    """Erase the vectors of rows that no longer exist; all of them, if a file cannot be read."""
     folder = model.folder_of(context.places.data_dir)
     if (folder / vectors.LAYOUT.file_name).exists():
         try:

@@ -1,13 +1,13 @@
 """Where a query's words stand in a text, and the one line of it that shows them best."""
 
 import contextlib
-import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.search.query import Term, Use, parse
 from gardener_mcp.store import tokens
 
@@ -93,7 +93,7 @@ class Highlighter:
 
 def highlight_spans(text: str, query: str) -> list[tuple[int, int]]:
     """Start and end of the query's words in a text, in order and without overlaps."""
-    return Highlighter(parse(query).terms).spans(text)
+    return Highlighter(parse(well_formed(query)).terms).spans(text)
 
 
 def _sightings(folded: str, needle: str) -> Iterator[int]:
@@ -121,7 +121,9 @@ def _is_boundary(text: str, at: int) -> bool:
 def _word_spans(text: str, folded: str, word: str, is_prefix: bool) -> Iterator[_Span]:
     """Look for what all forms of the word share, then check each find by its stem."""
     stems = tokens.stems(word)
-    root = word if is_prefix else os.path.commonprefix([word, *stems]) or word
+    root = word
+    while not is_prefix and len(root) > 1 and not "".join(stems).startswith(root):
+        root = root[:-1]
     roots = {root}
     if not text.isascii():
         plain = re.sub("(?<=[aou])e", "", root)

@@ -91,6 +91,7 @@ def make_plan(query: Query, frequencies: Frequencies, lexicons: Sequence[Databas
         query.terms = _rarest(query.terms, frequencies)
     absent = [term for term in query.terms if not frequencies.of_term(term, [Use.FULL])]
     for term in query.terms:
+        term.forms += spelling.completions(term, lexicons)
         if not (term.required or term.vague or term.hint):
             term.forms += _relatives(term, query, frequencies, lexicons)
     for term in query.excluded:
@@ -122,15 +123,13 @@ def _rarest(terms: list[Term], frequencies: Frequencies) -> list[Term]:
         rows = frequencies.of_term(term)
         return not term.required, not rows or term.vague, rows
 
-    kept = set(map(id, sorted(terms, key=order)[:MOST_TERMS]))
-    return [term for term in terms if id(term) in kept or term.required]
+    kept = set(sorted(terms, key=order)[:MOST_TERMS])
+    return [term for term in terms if term in kept or term.required]
 
 
 def _relatives(
     term: Term, query: Query, frequencies: Frequencies, lexicons: Sequence[Database]
 ) -> list[Form]:
-    if term.forms[0].pattern.prefix:
-        return spelling.completions(term, lexicons)
     if not term.word or not term.word.isalpha() or frequencies.of_term(term) > _FREQUENT:
         return []
     return spelling.relatives(term.word, lexicons, is_german=query.is_german)

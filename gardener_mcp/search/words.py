@@ -63,7 +63,8 @@ RELATED = _groups(
     spend spent, stand stood, steal stole stolen, swim swam, take took taken, teach taught, tell
     told, think thought, throw threw thrown, understand understood, wear wore worn, win won, write
     wrote written, rewrite rewrote rewritten, rebuild rebuilt, person people, woman women,
-    index indices, die died death, decide decision, color colour, favorite favourite, behavior
+    index indices, analysis analyses, bus buses,
+    die died death, decide decision, color colour, favorite favourite, behavior
     behaviour, license licence, center centre, gray grey, mom mum mother, dad father, movie film,
     photo picture pic,
     app application, auth authentication, cert certificate, config configuration, db database,

@@ -16,7 +16,6 @@ import apsw
 from gardener_mcp.store import tokens
 from gardener_mcp.store.database import Database
 
-
 SHORTEST, LONGEST = 4, 48
 _MANY_WORDS = 5_000
 _REBUILD_BATCH = 10_000

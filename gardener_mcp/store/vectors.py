@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import apsw
+
 from gardener_mcp.store.database import Database
 from gardener_mcp.store.observed import POSITION_BITS
 from gardener_mcp.store.rows import to_json
@@ -119,11 +121,14 @@ def after(vectors: Database, kind: Kind, sequence: int, most: int) -> list[tuple
 def erase_missing(vectors: Database, parts: Sequence[Part]) -> None:
     """Delete the vectors of rows that are gone, and leave no trace of them in the file."""
     for part in parts:
-        stored = {id_ for (id_,) in vectors.rows("SELECT id FROM vectors WHERE kind = ?", (part.kind,))}
+        stored = {
+            id_ for (id_,) in vectors.rows("SELECT id FROM vectors WHERE kind = ?", (part.kind,))
+        }
         stored.difference_update(id_ for (id_,) in part.database.rows("SELECT id FROM everything"))
         vectors.execute(
             "DELETE FROM vectors WHERE kind = ? AND id IN (SELECT value FROM json_each(?))",
             (part.kind, to_json(list(stored))),
         )
     with vectors.connection() as connection:
-        connection.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        connection.execute("VACUUM")
+        connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)

@@ -1,0 +1,56 @@
+import pytest
+
+from gardener_mcp.search.snippets import highlight_spans
+
+PROSE = "Some words that say nothing in particular.\n"
+
+
+@pytest.mark.parametrize(
+    ("needle", "query"),
+    [
+        ("a needle", "needles"),
+        ("the Steuererklärung", "erklärung"),
+        ("Kubernetes", "kuberentes"),
+        ("缓存过期后", "过期"),
+        ("Größe", "groesse"),
+        ("loadUserPrefs", "user prefs"),
+        ("say words", '"say words"'),
+        ("words of a needle", "words needle"),
+    ],
+)
+def test_the_snippet_shows_a_needle_at_the_end_of_2_mb(store, needle, query):
+    store.put(big=f"{PROSE * 50_000}{needle} ends it")
+    [hit] = store.own(query)
+    assert needle in hit.snippet
+    assert len(hit.snippet) <= 242
+
+
+def test_the_snippet_is_one_plain_line_where_the_words_meet(store):
+    store.put(note=f"cache {PROSE * 20}The\tcache\x1b[0m\r\nexpires hourly. {PROSE * 20}expires")
+    [hit] = store.own("cache expires")
+    assert "The cache [0m expires hourly." in hit.snippet
+    assert hit.snippet[0] == hit.snippet[-1] == "…"
+
+
+def test_a_short_text_is_shown_whole(store):
+    store.put(note="One\n\ntwo")
+    assert store.find("two")[0].snippet == store.find()[0].snippet == "One two"
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "marked"),
+    [
+        ("We deployed the Deploys", "how to deploy", ["deployed", "Deploys"]),
+        ("A cat in a category, a bobcat", "cat", ["cat"]),
+        ("A cat in a category", "cat*", ["cat", "category"]),
+        ("İİ Café Größe", "cafe grösse", ["Café", "Größe"]),
+        ("loadUserPrefs", "user", ["User"]),
+        ("See lib/db/pool.py now", "lib/db/pool.py", ["lib/db/pool.py"]),
+        ("C or C++", "c++", ["C++"]),
+        ("缓存过期后重启nginx服务", "过期 nginx", ["过期", "nginx"]),
+        ("deploy staging", "deploy -staging", ["deploy"]),
+        ("anything", "(", []),
+    ],
+)
+def test_highlights(text, query, marked):
+    assert [text[start:end] for start, end in highlight_spans(text, query)] == marked
