@@ -9,6 +9,7 @@ from gardener_mcp.store.database import Database
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.observed import FIRST_TURN_ID, POSITION_BITS
 from gardener_mcp.store.rows import to_json
+from gardener_mcp.store.selection import Selection
 
 Counts = dict[str, Counter[int]]
 """By author, then by the number of the period."""
@@ -77,14 +78,13 @@ def _threads(store: Store, rest: str, *bindings: str | int | None) -> list[Threa
     return [Thread(*row) for row in store.observed.rows(sql, bindings)]
 
 
-def recent_threads(
-    store: Store, most: int, skip: int = 0, source: str | None = None, project: str | None = None
-) -> list[Thread]:
+def recent_threads(store: Store, selection: Selection, most: int, skip: int) -> list[Thread]:
+    """Narrowed to a project, this leaves out the conversations that belong to none."""
     return _threads(
         store,
-        "(?1 IS NULL OR source = ?1) AND (?2 IS NULL OR project = ?2) "
-        "ORDER BY ended DESC, id DESC LIMIT ?3 OFFSET ?4",
-        *(source, project, most, skip),
+        "(?1 = '[]' OR source IN (SELECT value FROM json_each(?1))) AND (NOT ?2 OR project IS ?3) "
+        "ORDER BY ended DESC, id DESC LIMIT ?4 OFFSET ?5",
+        *(to_json(selection.sources), selection.narrowed, selection.project, most, skip),
     )
 
 

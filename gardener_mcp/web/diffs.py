@@ -1,22 +1,20 @@
 """What changed between two texts, line by line and word by word."""
 
 import re
-from difflib import SequenceMatcher
+from itertools import islice
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
 from gardener_mcp.describe import count
 from gardener_mcp.web.markup import visible
+from gardener_mcp.web.matching import line_up
 
 _AROUND = 2
 _MOST_LINES = 300
 _LINE_CHARS = 4_000
-# Matching is quadratic at worst. Past this many items, all between the common ends is "changed".
-_MOST_MATCHED = 1_500
+_MOST_MARKS = 200
 _WORDS = re.compile(r"\w+|\s+|\W")
-
-Opcode = tuple[str, int, int, int, int]
 
 
 class Line(NamedTuple):
@@ -28,37 +26,16 @@ class Line(NamedTuple):
 def diff(old: str, new: str) -> list[Line]:
     before, after = (visible(text).split("\n") if text else [] for text in (old, new))
     lines: list[Line] = []
-    for change, i, i_end, j, j_end in _opcodes(before, after) if before != after else ():
+    stretches = list(islice(line_up(before, after), _MOST_LINES + 2)) if before != after else []
+    for stretch in stretches:
         if len(lines) > _MOST_LINES:
             return [*lines, _gap("Further changes are not shown; open the revisions to read them")]
-        if change == "equal":
-            is_last = i_end == len(before) and j_end == len(after)
-            lines += _unchanged(before[i:i_end], _AROUND if lines else 0, 0 if is_last else _AROUND)
+        if stretch.is_same:
+            last = 0 if stretch is stretches[-1] else _AROUND
+            lines += _unchanged(stretch.before, _AROUND if lines else 0, last)
         else:
-            lines += _changed(before[i:i_end], after[j:j_end])
+            lines += _changed(stretch.before, stretch.after)
     return lines
-
-
-def _opcodes(before: list[str], after: list[str]) -> list[Opcode]:
-    head = _shared_start(before, after)
-    tail = _shared_start(before[head:][::-1], after[head:][::-1])
-    old, new = before[head : len(before) - tail], after[head : len(after) - tail]
-    middle: list[Opcode] = [("replace", 0, len(old), 0, len(new))]
-    if max(len(old), len(new)) <= _MOST_MATCHED:
-        middle = list(SequenceMatcher(None, old, new).get_opcodes())
-    opcodes = [
-        ("equal", 0, head, 0, head),
-        *((kind, i + head, k + head, j + head, m + head) for kind, i, k, j, m in middle),
-        ("equal", len(before) - tail, len(before), len(after) - tail, len(after)),
-    ]
-    return [code for code in opcodes if code[1] < code[2] or code[3] < code[4]]
-
-
-def _shared_start(before: list[str], after: list[str]) -> int:
-    differences = (
-        at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new
-    )
-    return next(differences, min(len(before), len(after)))
 
 
 def _gap(text: str) -> Line:
@@ -93,17 +70,17 @@ def _changed(removed: list[str], added: list[str]) -> list[Line]:
 
 def _by_word(old: str, new: str) -> tuple[Markup, Markup] | None:
     """None for lines with so little in common that marks would be noise."""
-    before, after = _WORDS.findall(old), _WORDS.findall(new)
+    stretches = list(islice(line_up(_WORDS.findall(old), _WORDS.findall(new)), _MOST_MARKS))
     left, right, shared = [], [], 0
-    for change, i, i_end, j, j_end in _opcodes(before, after):
-        gone, come = "".join(before[i:i_end]), "".join(after[j:j_end])
-        if change == "equal":
+    for stretch in stretches:
+        gone, come = "".join(stretch.before), "".join(stretch.after)
+        if stretch.is_same:
             shared += len(gone)
             left.append(escape(_shortened(gone, 400)))
             right.append(left[-1])
         else:
             left += [Markup("<del>{}</del>").format(_shortened(gone, _LINE_CHARS))] * bool(gone)
             right += [Markup("<ins>{}</ins>").format(_shortened(come, _LINE_CHARS))] * bool(come)
-    if shared * 3 < min(len(old), len(new)) or not shared:
+    if shared * 3 < min(len(old), len(new)) or not shared or len(stretches) == _MOST_MARKS:
         return None
     return Markup().join(left), Markup().join(right)

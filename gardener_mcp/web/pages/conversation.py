@@ -12,6 +12,7 @@ from gardener_mcp.policy.checks import check_text, shown
 from gardener_mcp.store import activity, observed, sources
 from gardener_mcp.store.activity import Thread
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.selection import Selection
 from gardener_mcp.web.choices import project_choices
 from gardener_mcp.web.parts import body_of, rendered, split
 from gardener_mcp.web.visit import Page, Visit
@@ -35,10 +36,14 @@ class Turn(NamedTuple):
 
 def listing(visit: Visit) -> Page:
     context, store, paging = visit.context, visit.context.store, visit.paging(PAGE_SIZE)
-    project = projects.resolve(context, visit.text("project")) if visit.text("project") else None
+    source, project = visit.text("source"), visit.text("project")
+    selection = Selection(
+        sources=(source,) if source else (),
+        narrowed=bool(project),
+        project=projects.resolve(context, project) if project else None,
+    )
     with store.observed.read():
-        source = visit.text("source") or None
-        threads = activity.recent_threads(store, PAGE_SIZE + 1, paging.start, source, project)
+        threads = activity.recent_threads(store, selection, PAGE_SIZE + 1, paging.start)
         conversations = _with_openings(store, threads[:PAGE_SIZE])
     definitions = sources.definitions(store, with_removed=True).values()
     values = {
@@ -46,7 +51,7 @@ def listing(visit: Visit) -> Page:
         "more": len(threads) > PAGE_SIZE,
         "paging": paging,
         "sources": {item.id: item.id for item in definitions if item.kind == "agent_transcripts"},
-        "projects": project_choices(observed.projects(store)),
+        "projects": project_choices(observed.projects(store)) | {projects.GLOBAL: "No project"},
     }
     return Page("conversations", values)
 

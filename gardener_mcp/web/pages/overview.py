@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from gardener_mcp import tasks
 from gardener_mcp.errors import StoreError
-from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source
+from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source, Status
 from gardener_mcp.search.engine import find
 from gardener_mcp.status import status
 from gardener_mcp.store import activity
-from gardener_mcp.web.chart import SPANS, activity_chart
+from gardener_mcp.web.chart import SPANS, Chart, activity_chart
 from gardener_mcp.web.pages.board import cards
 from gardener_mcp.web.visit import Page, Visit
 
@@ -22,7 +22,13 @@ class Health(NamedTuple):
     word: str
 
 
-def health_of(source: Source) -> Health:
+def _with_health(state: Status) -> list[tuple[Source, Health]]:
+    """Those that need attention come first."""
+    judged = [(source, _health_of(source)) for source in state.sources]
+    return sorted(judged, key=lambda pair: ("bad", "warn", "good").index(pair[1].tone))
+
+
+def _health_of(source: Source) -> Health:
     if source.errors:
         return Health("bad", "error")
     if source.cloud_alerts:
@@ -49,9 +55,10 @@ def overview(visit: Visit) -> Page:
     latest = find(context, type=(*_NOTE_TYPES, *MEMORY_TYPES), limit=_LISTED)[: memories + notes]
     unfinished = tasks.listing(context, tasks.UNFINISHED)
     unfinished.sort(key=lambda task: task.meta["status"] != "doing")
+    is_empty = not (memories or notes or counts.get("task") or counts.get("observed"))
     values = {
         "state": state,
-        "is_new": not (memories or notes or counts.get("task") or counts.get("observed")),
+        "is_new": is_empty and not state.sources and not state.problems,
         "memories": memories,
         "memory_types": ",".join(MEMORY_TYPES),
         "notes": notes,
@@ -60,12 +67,22 @@ def overview(visit: Visit) -> Page:
         "unfinished": len(unfinished),
         "cards": cards(context, unfinished[: _LISTED - 1]),
         "latest": latest,
-        "chart": activity_chart(context, visit.choice("by", tuple(SPANS)) or "days"),
+        "chart": _chart(visit),
         "spans": SPANS,
-        "health_of": health_of,
+        "sources": _with_health(state),
     }
     return Page("overview", values)
 
 
+def _chart(visit: Visit) -> Chart:
+    """Unless a span is chosen, the shortest one in which anything happened."""
+    chosen = visit.choice("by", tuple(SPANS))
+    for unit in [chosen] if chosen else SPANS:
+        if (chart := activity_chart(visit.context, unit)).rows:
+            break
+    return chart
+
+
 def sources(visit: Visit) -> Page:
-    return Page("sources", {"state": status(visit.context), "health_of": health_of})
+    state = status(visit.context)
+    return Page("sources", {"state": state, "sources": _with_health(state)})
