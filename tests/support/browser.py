@@ -1,0 +1,111 @@
+"""The viewer as tests reach it: a real server on a free port, plain HTTP, and Chromium."""
+
+import contextlib
+import http.client
+import json
+import os
+import shutil
+import threading
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+import pytest
+
+from gardener_mcp.context import Caller, make_context
+from gardener_mcp.listening import bind
+from gardener_mcp.web.server import HOST, make_server
+
+NO_BROWSER = "needs Chromium on PATH (Debian: apt-get install chromium)"
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    text: str
+
+
+class Viewer(NamedTuple):
+    port: int
+    token: str
+
+    @property
+    def origin(self):
+        return f"http://{HOST}:{self.port}"
+
+    @property
+    def cookie(self):
+        return {"Cookie": f"gardener_viewer_{self.port}={self.token}"}
+
+    def url(self, path="/", /, **parameters):
+        return f"{self.origin}{path}?{urlencode(parameters)}".removesuffix("?")
+
+    def request(self, target, method="GET", headers=None):
+        connection = http.client.HTTPConnection(HOST, self.port, timeout=60)
+        with contextlib.closing(connection):
+            connection.request(method, target, headers=headers or {})
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read().decode())
+
+    def get(self, path="/", /, expect=200, **parameters):
+        reply = self.request(f"{path}?{urlencode(parameters)}", headers=self.cookie)
+        assert reply.status == expect, reply.text
+        return reply.text
+
+
+@contextlib.contextmanager
+def running_viewer():
+    context = make_context(Caller(author="cli", is_owner=True), read_only=True)
+    with contextlib.closing(context.store), bind(HOST, 0) as listener:
+        viewer = Viewer(listener.getsockname()[1], os.urandom(16).hex())
+        server = make_server(context, *viewer)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield viewer
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextlib.asynccontextmanager
+async def chromium():
+    """Through the async API: the sync one leaves a loop running, which breaks async tests."""
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if executable is None:
+        pytest.skip(NO_BROWSER)
+    api = pytest.importorskip("playwright.async_api", reason="needs the dev extra's playwright")
+    async with api.async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=executable)
+        yield browser
+        await browser.close()
+
+
+@contextlib.asynccontextmanager
+async def visiting(browser, viewer, **options):
+    """A page that has used the launch address. No page may fail or load from elsewhere."""
+    faults = []
+    context = await browser.new_context(**options)
+    context.set_default_timeout(60_000)
+    page = await context.new_page()
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("dialog", lambda dialog: faults.append(dialog.message))
+    page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+    page.on("request", lambda sent: sent.url.startswith(viewer.origin) or faults.append(sent.url))
+    await page.goto(viewer.url(token=viewer.token))
+    yield page
+    await context.close()
+    assert faults == []
+
+
+def write_conversation(path, texts, *, start=None, cwd=None):
+    """A Claude Code transcript in which the user and the assistant take turns, a minute apart."""
+    start = start or datetime.now(UTC) - timedelta(minutes=len(texts))
+    lines = []
+    for number, text in enumerate(texts):
+        role = ("user", "assistant")[number % 2]
+        record = {"type": role, "message": {"role": role, "content": text}}
+        record |= {"uuid": f"{path.stem}-{number}", "sessionId": path.stem, "cwd": cwd and str(cwd)}
+        lines.append(record | {"timestamp": (start + timedelta(minutes=number)).isoformat()})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
