@@ -94,7 +94,7 @@ def _fault_of(database: Database) -> Fault | None:
     if damage is None:
         return None
     if damage.only_index:
-        problem = f"The search index of {name} is damaged ({damage.detail}); its entries are whole."
+        problem = f"The search index of {name} is damaged ({damage.detail})."
         return Fault(name, problem, f"{_REPAIR}, which rebuilds it.")
     return Fault(name, f"{name} is damaged ({damage.detail}).", _FILE_REMEDIES[name])
 
@@ -126,6 +126,13 @@ def _damage_in(copy: apsw.Connection, database: Database) -> _Damage | None:
     with contextlib.closing(reindex.model_of(database.layout)) as model:
         if missing := set(reindex.tables_of_record(model)) - set(tables):
             return _Damage(f"the table {min(missing)} is missing")
+    for table in {"everything", "revisions", "trash"}.intersection(tables):
+        # No check of SQLite's looks into a row. Reading one fails if its text is garbled.
+        for is_json, *_ in copy.execute(
+            f"SELECT json_valid(tags) * json_valid(meta), * FROM {table}"
+        ):
+            if not is_json:
+                return _Damage(f"a row of {table} is garbled")
     detail = _first_complaint(
         copy,
         "PRAGMA integrity_check(1); SELECT 'ok' FROM lexicon LIMIT 1;"

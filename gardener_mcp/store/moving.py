@@ -36,6 +36,8 @@ def observed_entries(store: Store, buried: Collection[str]) -> Iterator[tuple[En
 
 
 def known_observed(store: Store, names: Sequence[str]) -> set[str]:
+    if not store.observed.path.exists():  # A dry run must not create it.
+        return set()
     sql = " UNION ".join(
         f"SELECT name FROM json_each(?1) j CROSS JOIN {table} ON name = j.value"
         for table in ("everything", "trash")

@@ -103,7 +103,7 @@ class Merger:
         if not record.is_ours or entry.by_agent:
             return False
         if not record.forgotten:
-            self._report.notices.append(
+            self._report.notes.append(
                 f"{entry.name} now replaces the entry of that name that ships with gardener-mcp. "
                 f"`gardener-mcp forget {entry.name}` brings that one back."
             )
@@ -120,11 +120,11 @@ class Merger:
         return True
 
     def _write(self, record: Record, local: Record | None) -> None:
-        entry, notices = record.entry, self._report.notices
-        notices += [f"{entry.name}: {notice}" for notice in entry.notices]
+        entry, notes = record.entry, self._report.notes
+        notes += [f"{entry.name}: {notice}" for notice in entry.notices]
         if entry.type == "tool" and not self._has_tools:
             self._has_tools = True
-            notices.append("Importing a tool does not approve it: see `gardener-mcp allow`.")
+            notes.append("Importing a tool does not approve it: see `gardener-mcp allow`.")
         if self._report.dry_run:
             past = (*local.versions, *record.history) if local else record.history
             forgotten = None if local else record.forgotten

@@ -49,7 +49,7 @@ class ObservedMerger:
             )
         if self._sources:
             unread = self._sources - {GARDEN_SOURCE, *sources.definitions(self._store)}
-            self._report.notices += [
+            self._report.notes += [
                 f"The entries of {source} came in, but not the source itself. To go on reading "
                 f"it, use `gardener-mcp observe-source add {source} ...`."
                 for source in sorted(unread)

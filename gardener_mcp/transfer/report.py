@@ -20,14 +20,14 @@ class ImportReport:
     """Forgotten here, and left so."""
     conflicts: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
         counts = [f"{self.added:,} added", f"{self.updated:,} updated"]
         counts += [f"{self.unchanged:,} already here", f"{self.forgotten:,} left forgotten"]
         counts += [count(len(self.conflicts), "conflict"), f"{len(self.skipped):,} skipped"]
         lines = [f"{self.path} ({self.format}): {', '.join(counts)}."]
-        details = {"Conflict": self.conflicts, "Skipped": self.skipped, "Note": self.notices}
+        details = {"Conflict": self.conflicts, "Skipped": self.skipped, "Note": self.notes}
         for label, items in details.items():
             lines += [f"{label}: {item}" for item in items[:_MOST_DETAILS]]
             if len(items) > _MOST_DETAILS:

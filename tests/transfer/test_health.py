@@ -9,7 +9,7 @@ from gardener_mcp.store import blobs, health
 from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import stores
-from support.doors import RawServer, bytes_under
+from support.doors import RawServer, bytes_under, cli
 from support.stores import contents, fill, garble_page, pages_of
 from support.transcripts import run_sql
 
@@ -55,6 +55,14 @@ def test_a_damaged_index_is_rebuilt_from_its_rows(context, home, data_dir, fault
     assert garden.find("invoice")[0].source == "chats"
 
 
+def test_doctor_finds_and_repairs(garden, data_dir):
+    garden.put("note", "A quokka")
+    run_sql(data_dir / "user.db", INDEX_FAULTS["emptied"])
+    assert "doctor --repair" in cli("doctor", code=1).stdout
+    assert "Rebuilt the search index" in cli("doctor", "--repair").stdout
+    assert stores.name_of(garden, "quokka") == "note"
+
+
 @pytest.mark.parametrize("junk", [b"", b"junk" * 2000], ids=["empty", "junk"])
 def test_the_shipped_file_is_built_again(context, garden, data_dir, junk):
     (data_dir / "gardener.db").write_bytes(junk)
@@ -82,6 +90,8 @@ def spoil(path, fault):
         garble_page(path, 1)
     elif fault == "cut short":
         os.truncate(path, pages_of(path, "everything", "leaf")[-2] * 4096)
+    elif fault == "text":
+        path.write_bytes(path.read_bytes().replace(b"turn5 filler", b"turn5 \xa5iller"))
     else:
         table, kind = fault.split()
         garble_page(path, pages_of(path, table, kind)[-1])
@@ -98,7 +108,9 @@ def test_all_rows_are_rescued_when_only_the_way_to_them_is_lost(context, chats, 
     assert (data_dir / "observed.db.damaged-1").read_bytes()[100:] == damaged[100:]
 
 
-@pytest.mark.parametrize("fault", ["everything leaf", "cut short", "threads leaf", "files leaf"])
+@pytest.mark.parametrize(
+    "fault", ["everything leaf", "cut short", "threads leaf", "files leaf", "text"]
+)
 def test_a_rescue_keeps_the_rest_and_the_source_fills_the_gap(
     context, chats, home, data_dir, fault
 ):

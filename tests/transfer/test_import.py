@@ -6,11 +6,12 @@ import pytest
 
 from gardener_mcp.core import garden_over
 from gardener_mcp.errors import InvalidInputError, NotFoundError, RefusedError
+from gardener_mcp.models import WRITTEN_TYPES
 from gardener_mcp.store import health
 from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import stores
-from support.doors import as_agent, cli, write_config
+from support.doors import agent_in_memory, as_agent, bytes_under, cli, write_config
 from support.stores import contents, fill, opened
 from support.tokens import github_token
 from support.transcripts import SAMPLES, jsonl, write
@@ -103,17 +104,18 @@ def test_a_dry_run_reports_the_same_and_writes_nothing(context, garden, laptop, 
     assert not (home / "none").exists()
 
     garden.put("deploy", "Mine.")
-    before = contents(context)
+    garden.close()
+    before = bytes_under(data_dir)
     pretended = import_path(context, "twice", dry_run=True)
-    assert contents(context) == before
-    assert not (data_dir / "staging").exists()
+    context.store.close()
+    assert bytes_under(data_dir) == before
     assert dataclasses.replace(pretended, dry_run=False) == import_path(context, "twice")
     assert (pretended.added, pretended.unchanged, len(pretended.conflicts)) == (21, 21, 1)
 
 
 def test_no_approval_comes_along(context, garden, laptop, home):
     fill(laptop, home / "in").allow("word-count")
-    assert "does not approve" in "".join(carry(laptop, context).notices)
+    assert "does not approve" in "".join(carry(laptop, context).notes)
     with pytest.raises(RefusedError, match="allow"):
         garden.run("word-count", {"text": "a b"}, confirm=True)
 
@@ -125,7 +127,7 @@ def test_a_shipped_name_is_not_taken_over_unnoticed(context, garden, home):
     tool = {"name": "shell", "type": "tool", "content": stores.TOOL + "!"}
     assert import_path(context, export_of(home, tool | {"by_agent": True})).conflicts
     assert garden.get("shell") == shipped
-    assert "shell now replaces" in import_path(context, export_of(home, tool)).notices[0]
+    assert "shell now replaces" in import_path(context, export_of(home, tool)).notes[0]
 
 
 def test_secrets_are_masked_in_every_field(context, garden, home, data_dir):
@@ -144,7 +146,7 @@ def test_secrets_are_masked_in_every_field(context, garden, home, data_dir):
     report = import_path(context, path)
     assert (report.added, len(report.skipped)) == (2, 2)
     assert token not in "".join(report.lines())
-    assert "masked" in report.notices[0]
+    assert "masked" in report.notes[0]
     assert stores.files_holding(data_dir, token[4:].lower()) == []
 
 
@@ -288,3 +290,16 @@ def test_the_memory_servers_graph(context, garden, home):
     )
     assert stores.name_of(garden, "zibudaloq") == "North field"
     assert import_path(context, home).unchanged == 3
+
+
+async def test_odd_but_valid_entries_can_be_shown(context, home):
+    meta = {"weight": "x", "title": [1], "log": 5, "columns": 3, "shelf": {}, "source_ref": 1}
+    odd = {"content": "quokka", "meta": meta, "project": "no\0path", "created": "0001-01-02T00:00Z"}
+    entries = [odd | {"name": kind, "type": kind} for kind in WRITTEN_TYPES]
+    assert import_path(context, export_of(home, *entries)).added == len(entries)
+    async with agent_in_memory() as agent:
+        for kind in WRITTEN_TYPES:
+            assert "quokka" in await agent.call("get", name=kind)
+        for tool in ("find", "recall"):
+            assert "quokka" in await agent.call(tool, query="quokka")
+        assert "quokka" in await agent.call("task")

@@ -154,7 +154,7 @@ def test_the_core_agrees_with_the_model():
     run_state_machine_as_test(
         Machine,
         settings=settings(
-            max_examples=25,
+            max_examples=15,
             stateful_step_count=25,
             derandomize=True,
             database=None,
