@@ -139,13 +139,14 @@ def measure(corpus, scratch):
 
         if "observed/cc/" not in json.dumps(find(queries["question"][0])):
             sys.exit("the corpus is not found")
-        for name, label in QUERY_CLASSES.items():
-            pairs = zip(queries[name], queries["question"], strict=True)
-            times = [(seconds(find, ours), seconds(plain.find, theirs)) for ours, theirs in pairs]
-            row(
-                f"`find` over MCP, {label}, ms",
-                *(1e3 * median(t) for t in zip(*times, strict=True)),
-            )
+        # In turns, so that a busy moment slows both sides alike.
+        timings = [
+            [seconds(plain.find, question), *(seconds(find, queries[c][n]) for c in QUERY_CLASSES)]
+            for n, question in enumerate(queries["question"])
+        ]
+    baseline, *ours = (1e3 * median(column) for column in zip(*timings, strict=True))
+    for label, milliseconds in zip(QUERY_CLASSES.values(), ours, strict=True):
+        row(f"`find` over MCP, {label}, ms", milliseconds, baseline)
 
     rounds = [
         (

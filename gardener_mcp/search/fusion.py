@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 RELATED = 0.3
 """The least similarity that makes a hit without a word of the query."""
+LOOSELY_RELATED = 0.18
 MARGIN = 0.25
 """How far below the closest row such a hit may be."""
 TURN_MEANING = 1.2
@@ -52,12 +53,14 @@ def fuse(
     except (ConfigError, StoreError) as error:
         return hits, [f"Only keywords were searched: {semantic.explain(error)}."]
     known = {(candidate.part.kind, candidate.facts.id): candidate for candidate in candidates}
+    # With a page of keyword hits, a looser row only competes for a place; it fills none.
+    related = LOOSELY_RELATED if len(hits) >= 10 else RELATED
     close = {
         known.get((row.part.kind, row.facts.id), row): similarity
         for part, similarities in compared
-        for row, similarity in _closest(part, similarities, plan)
+        for row, similarity in _closest(part, similarities, plan, related)
     }
-    least = max(close.values(), default=0) - MARGIN
+    least = max(close.values(), default=0) - MARGIN if related == RELATED else 0
     fused = list(dict.fromkeys([*hits, *(row for row in close if close[row] >= least)]))
     for part, similarities in compared:
         _rescore([hit for hit in fused if hit.part.kind is part.kind], similarities)
@@ -114,9 +117,11 @@ def _compare(
     ]
 
 
-def _closest(part: Part, similarities: "Similarities", plan: Plan) -> list[tuple[Candidate, float]]:
+def _closest(
+    part: Part, similarities: "Similarities", plan: Plan, least: float
+) -> list[tuple[Candidate, float]]:
     """The closest rows that pass the filters, hold the quoted phrases and no excluded word."""
-    ids = similarities.closest(RELATED, _LOOKED_AT)
+    ids = similarities.closest(least, _LOOKED_AT)
     if ids and plan.required:
         allowed = set(matching.matching_ids(part, Demand(plan.required), ids))
         ids = [row_id for row_id in ids if row_id in allowed]

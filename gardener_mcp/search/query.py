@@ -81,9 +81,10 @@ def parse(text: str, now: datetime | None = None) -> Query:
     plain = unicodedata.normalize("NFKC", text.replace("™", " ")).translate(_QUOTES)
     lowered = [word.strip(_AROUND + ",") for word in plain.lower().split()]
     query = Query(text, is_question=is_question(plain), is_german=_is_german(lowered))
+    fillers = words.GERMAN_FILLERS if query.is_german else words.ENGLISH_FILLERS
+    plain = _with_not_as_minus(plain, fillers)
     if now:
         query.period = find_period(re.sub('"[^"]*"', lambda quote: " " * len(quote[0]), plain), now)
-    fillers = words.GERMAN_FILLERS if query.is_german else words.ENGLISH_FILLERS
     left_out: list[Term] = []
     for piece in _PIECE.finditer(plain):
         if piece["phrase"]:
@@ -99,6 +100,15 @@ def parse(text: str, now: datetime | None = None) -> Query:
                 (left_out if is_filler else query.terms).append(term)
     _settle(query, left_out)
     return query
+
+
+def _with_not_as_minus(text: str, fillers: frozenset[str]) -> str:
+    """`a NOT b` is `a -"b"`. In "do NOT push", it is just a word."""
+
+    def as_exclusion(found: re.Match[str]) -> str:
+        return found[0] if found[1].lower() in fillers else f'{found[1]} -"{found[2]}"'
+
+    return text if text.isupper() else re.sub(r"(?<!\S)(\S+) NOT (\w+)(?!\S)", as_exclusion, text)
 
 
 def is_question(text: str) -> bool:

@@ -13,7 +13,9 @@ from gardener_mcp.weights import weight_of
 
 LEAST_COVERAGE = 0.15
 """A hit holds at least this share of what the best one holds."""
-REPLY_COVERAGE = 0.5
+REPLY_TO = 3
+"""A reply without the query's words is a hit if its question has so many times the least."""
+MOST_DOUBTFUL = 3
 SHIPPED_COVERAGE = 0.5
 OTHER_TIME = 0.45
 AFTERMATH = timedelta(days=7)
@@ -27,29 +29,25 @@ AGE, HALF_AGE_DAYS = 0.04, 120
 
 
 def relevant(candidates: Sequence[Candidate], plan: Plan, favoured: Favoured) -> list[Candidate]:
-    least = least_coverage(candidates)
-    needed = words_needed(plan)
-    by_id = {c.facts.id: c for c in candidates if c.part.kind is Kind.TURNS}
-
-    def is_hit(candidate: Candidate) -> bool:
-        if (
-            candidate.part.kind is Kind.SHIPPED
-            and candidate.coverage <= SHIPPED_COVERAGE * plan.mass
-        ):
-            return False
-        if candidate.telling:
-            has_enough = candidate.telling >= needed or _has_a_rare_word(candidate, plan)
-            is_timely = _timeliness(candidate.facts.updated, favoured.spans) > 0
-            return has_enough and (candidate.coverage >= least or is_timely)
-        before = by_id.get(candidate.facts.id - 1) if candidate.part.kind is Kind.TURNS else None
-        return (
-            plan.query.is_question
-            and before is not None
-            and before.telling >= needed
-            and before.coverage >= least / LEAST_COVERAGE * REPLY_COVERAGE
-        )
-
-    return list(filter(is_hit, candidates))
+    least, needed = least_coverage(candidates), words_needed(plan)
+    turns = {c.facts.id: c for c in candidates if c.part.kind is Kind.TURNS}
+    hits, doubtful = [], []
+    for candidate in candidates:
+        kind = candidate.part.kind
+        if kind is Kind.SHIPPED and candidate.coverage <= SHIPPED_COVERAGE * plan.mass:
+            continue
+        if candidate.telling >= needed:
+            if candidate.coverage >= least or _timeliness(candidate.facts.updated, favoured.spans):
+                hits.append(candidate)
+        elif candidate.telling:
+            if _has_a_distinctive_word(candidate, plan):
+                doubtful.append(candidate)
+        elif kind is Kind.TURNS and plan.query.is_question:
+            before = turns.get(candidate.facts.id - 1)
+            if before and before.telling >= needed and before.coverage >= REPLY_TO * least:
+                hits.append(candidate)
+    doubtful.sort(key=lambda candidate: (candidate.score, candidate.facts.updated), reverse=True)
+    return hits + doubtful[:MOST_DOUBTFUL]
 
 
 def least_coverage(candidates: Sequence[Candidate]) -> float:
@@ -58,12 +56,17 @@ def least_coverage(candidates: Sequence[Candidate]) -> float:
 
 
 def words_needed(plan: Plan) -> int:
-    """Where most of a query is stored nowhere, one shared word is probably an accident."""
-    return 2 if len(plan.missing) > sum(bool(sought.telling) for sought in plan.sought) else 1
+    """Where most of a query is stored nowhere, one shared word may be an accident."""
+    stored = sum(bool(sought.telling) for sought in plan.sought)
+    return 2 if len(plan.missing) > stored and "OR" not in plan.query.fillers else 1
 
 
-def _has_a_rare_word(candidate: Candidate, plan: Plan) -> bool:
-    return len(plan.missing) < 3 and any(s.telling and s.rows <= 3 for s in candidate.matches)
+def _has_a_distinctive_word(candidate: Candidate, plan: Plan) -> bool:
+    """Bare keywords are often several tries at one topic; a sentence holds more by the way."""
+    if len(plan.missing) > (2 if plan.query.fillers else 4):
+        return False
+    few = max(3, plan.frequencies.rows // 20)
+    return any(sought.telling and sought.rows <= few for sought in candidate.matches)
 
 
 def apply_signals(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> None:

@@ -3,6 +3,7 @@
 A score of 1 stands for a turn that holds every word of the query.
 """
 
+import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,8 +23,11 @@ NOTE_SATURATION = 1.2
 NOTE_LENGTH_EFFECT = 0.6
 NOTE_PRESENCE = 0.55
 """The share of a term's worth that a note gets for holding it at all."""
-LONG_NOTE = 800
-PURPOSE = {Kind.WRITTEN: 1.6, Kind.NOTES: 1.55, Kind.SHIPPED: 0.8}
+USUAL_NOTE, LONG_NOTE = 100, 800
+PASSAGE = 60
+STRAY = 0.7
+_MOST_PLACES = 40
+PURPOSE = {Kind.WRITTEN: 1.6, Kind.NOTES: 1.55, Kind.SHIPPED: 1.1}
 
 TURN_SATURATION = 1.0
 TURN_LENGTH_EFFECT = 0.4
@@ -54,27 +58,46 @@ def _closeness(candidate: Candidate, plan: Plan) -> float:
     matches, total = candidate.matches, 0.0
     for first, second in itertools.pairwise(plan.sought) if len(matches) > 1 else ():
         if first in matches and second in matches:
-            for ours, theirs in zip(matches[first][1], matches[second][1], strict=True):
-                if ours and theirs:
-                    near = {at + step for at in ours for step in (-2, -1, 1, 2, 3)}
-                    if not near.isdisjoint(theirs):
-                        total += matches[first][0] + matches[second][0]
-                        break
+            columns = zip(matches[first][1], matches[second][1], strict=True)
+            if any(ours and theirs and _meet(ours, theirs, 3) for ours, theirs in columns):
+                total += matches[first][0] + matches[second][0]
     return CLOSE_WORDS * total / 2
+
+
+def _is_near(at: int, positions: list[int], reach: int) -> bool:
+    index = bisect.bisect_left(positions, at - reach)
+    return index < len(positions) and positions[index] <= at + reach
+
+
+def _meet(ours: list[int], theirs: list[int], reach: int) -> bool:
+    fewer, more = (ours, theirs) if len(ours) < len(theirs) else (theirs, ours)
+    return any(_is_near(at, more, reach) for at in fewer[:_MOST_PLACES])
+
+
+def _strays(note: Candidate) -> list[Sought]:
+    """The terms that stand apart from the best passage. A long text holds most words somewhere."""
+    in_body = {s: body for s, (_, (title, body, _)) in note.matches.items() if body and not title}
+    if note.length <= PASSAGE or len(in_body) < 2:
+        return []
+    anchors = sorted(in_body.values(), key=len)[:2]
+    choices = (
+        [sought for sought, body in in_body.items() if not _is_near(at, body, PASSAGE // 2)]
+        for positions in anchors
+        for at in positions[:_MOST_PLACES]
+    )
+    return min(choices, key=lambda strays: sum(sought.mass for sought in strays))
 
 
 def _score_notes(notes: list[Candidate], plan: Plan) -> None:
     """BM25 with a floor, so that holding the words matters more than repeating them."""
-    lengths = sorted(note.length for note in notes)
-    usual = max(lengths[len(lengths) // 2], 20) if notes else 0
     for note in notes:
-        stretch = 1 - NOTE_LENGTH_EFFECT + NOTE_LENGTH_EFFECT * note.length / usual
-        # A book holds most words somewhere.
-        floor = NOTE_PRESENCE * min(1.0, LONG_NOTE / (note.length + 1)) ** 0.25
-        total = _closeness(note, plan)
-        for worth, places in note.matches.values():
+        stretch = 1 - NOTE_LENGTH_EFFECT + NOTE_LENGTH_EFFECT * note.length / USUAL_NOTE
+        floor = NOTE_PRESENCE * min(1.0, LONG_NOTE / (note.length + 1)) ** 0.15
+        total, strays = _closeness(note, plan), _strays(note)
+        for sought, (worth, places) in note.matches.items():
             frequency = _frequency(places, stretch)
-            total += worth * (floor + (1 - floor) * frequency / (frequency + NOTE_SATURATION))
+            share = floor + (1 - floor) * frequency / (frequency + NOTE_SATURATION)
+            total += worth * share * (STRAY if sought in strays else 1)
             note.coverage += worth
         note.score = PURPOSE[note.part.kind] * total / plan.mass
 

@@ -86,6 +86,13 @@ def test_one_shared_word_of_a_mostly_unknown_query_is_no_hit(store):
     assert store.find("kafka consumer lag in production") == []
 
 
+def test_one_distinctive_word_among_unknown_keywords_gives_a_few_hits(store):
+    store.put(**{f"n{n}": f"Backup {n}" for n in range(5)})
+    store.chat(*(f"Turn {n}" for n in range(200)))
+    assert len(store.names("backup retention duration horizon")) == 3
+    assert len(store.names("backup OR snapshot OR tarball")) == 5
+
+
 def test_ignored_words_are_named(store):
     store.put(note="Backups are kept for 35 days")
     assert store.notices("the backup") == "Ignored common words: the."
@@ -113,6 +120,8 @@ def test_a_minus_leaves_entries_out(store):
     assert set(store.names("deploy -staging")) == {"n2", "n3"}
     assert set(store.names("deploy -stag*")) == {"n2", "n3"}
     assert set(store.names('deploy -"blue cluster"')) == {"n1", "n3"}
+    assert set(store.names("deploy NOT staging")) == {"n2", "n3"}
+    assert store.names("do NOT deploy staging")[0] == "n1"
     assert '"staging" are left out' in store.notices("deploy -staging")
 
 

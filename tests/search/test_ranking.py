@@ -20,6 +20,12 @@ def test_an_irrelevant_note_does_not_outrank_a_relevant_turn(store):
     assert store.find("webhook retries")[0].type == "observed"
 
 
+def test_words_that_stand_together_beat_words_far_apart_in_a_long_text(store):
+    store.put(book=f"webhook {FILLER * 9} retries {FILLER * 9} " * 10)
+    store.put(page=f"{FILLER * 9} A webhook gets as many as five retries {FILLER * 9}")
+    assert store.names("webhook retries") == ["page", "book"]
+
+
 def test_a_note_in_a_folder_is_not_buried_by_turns(store):
     store.chats([[f"cache eviction cache eviction {n}" for n in range(100)]] * 10)
     (store.folder / "notes").mkdir()
