@@ -1,19 +1,17 @@
 """The brief: what an agent should know when it starts on a project, in 2,000 characters."""
 
-import contextlib
-from datetime import timedelta
-
 from gardener_mcp import limits, projects, tasks, weights
-from gardener_mcp.clock import to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, minute, titled
-from gardener_mcp.errors import StoreError
 from gardener_mcp.framing import FRAME_CHARS, frame
+from gardener_mcp.handover import latest_turns
 from gardener_mcp.models import Entry
-from gardener_mcp.store import observed, written
+from gardener_mcp.paths import shorten
+from gardener_mcp.sources.refresh import freshness_notices
+from gardener_mcp.store import written
 
 _FOOTER = "Read any name with gardener's get; search notes and past conversations with find."
-_JUST_ASKED = timedelta(minutes=2)
+_BEHIND = "Conversations are still being indexed, so the latest may be missing."
 
 
 def brief(context: Context, project: object = None) -> str:
@@ -27,9 +25,10 @@ def brief(context: Context, project: object = None) -> str:
         "Recent memos": _memory_lines(context, place, "memory", 3, 140),
     }
     heading = f"Brief for {clip(projects.label(place), 200) if place else 'no project (global)'}"
-    room = limits.BRIEF_CHARS - FRAME_CHARS - len(heading) - len(_FOOTER) - 2
+    footer = f"{_BEHIND} {_FOOTER}" if freshness_notices(context) else _FOOTER
+    room = limits.BRIEF_CHARS - FRAME_CHARS - len(heading) - len(footer) - 2
     body = _fitted(sections, room) or ["Nothing is stored for it yet."]
-    return frame("\n".join([heading, *body, _FOOTER]))
+    return frame("\n".join([heading, *body, footer]))
 
 
 def _fitted(sections: dict[str, list[str]], room: int) -> list[str]:
@@ -70,46 +69,25 @@ def _task_lines(context: Context, project: str | None) -> list[str]:
 
 
 def _conversation_lines(context: Context, project: str | None) -> list[str]:
-    if not context.caller.sees_observed:
+    turns = latest_turns(context, project, 30)
+    if not turns:
         return []
-    with contextlib.suppress(StoreError):
-        asking = None
-        for turns in observed.conversation_ends(context.store, project, 30):
-            last = turns[-1]
-            if asking in (None, last.meta["session"]) and _is_asking(context, last):
-                asking = last.meta["session"]
-                continue
-            asked = [turn for turn in turns[:-1] if turn.meta["role"] != last.meta["role"]][-1:]
-            lines = [f"- {last.author}, {minute(last.created)}, {last.name}"]
-            lines += [f"  {_said(turn, 160)}" for turn in asked]
-            return ["\n".join([*lines, f"  {_said(last, 320)}"])]
-    return []
+    *earlier, last = turns
+    asked = [turn for turn in earlier if turn.meta["role"] != last.meta["role"]][-1:]
+    cwd = None if project else last.meta.get("cwd")
+    folder = f" in {clip(shorten(cwd), 80)}" if cwd else ""
+    lines = [f"- {last.author}{folder}, {minute(last.created)}, {last.name}"]
+    lines += [f"  {_said(turn, 160)}" for turn in asked]
+    return ["\n".join([*lines, f"  {_said(last, 320)}"])]
 
 
 def _said(turn: Entry, most: int) -> str:
     return f"{clip(turn.meta['role'], 20)}: {clip(turn.content, most)}"
 
 
-def _is_asking(context: Context, last_turn: Entry) -> bool:
-    """Where the client names no conversation, it is the one that it is having right now."""
-    caller = context.caller
-    if caller.session:
-        return bool(last_turn.meta["session"] == caller.session)
-    if caller.connected is None or last_turn.author != transcript_author(caller.author):
-        return False
-    unanswered = last_turn.meta["role"] == "user"
-    since = to_stamp(context.now() - _JUST_ASKED) if unanswered else caller.connected
-    return last_turn.created >= min(since, caller.connected)
-
-
-def transcript_author(client_name: str) -> str:
-    """The name under which an MCP client's conversations are indexed."""
-    return client_name.removesuffix("-mcp-client")
-
-
 def _is_foreign_pin(entry: Entry, project: str | None) -> bool:
     """An agent's pin must not be a way to put words before every other project's agents."""
-    return entry.pinned and entry.by_agent and (project is None or entry.project != project)
+    return entry.pinned and entry.by_agent and entry.project != project
 
 
 def _pinned_lines(context: Context, project: str | None) -> list[str]:

@@ -22,6 +22,8 @@ class Caller:
     author: str
     is_owner: bool
     project: str | None = None
+    folder: str | None = None
+    """Where the caller works, unless that is the root folder, as with desktop apps."""
     holder: str | None = None
     """Who holds this caller's task claims; None stands for this process."""
     scopes: frozenset[str] = frozenset(SCOPES)

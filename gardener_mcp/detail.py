@@ -1,12 +1,13 @@
 """What `get` shows beside an entry's own text."""
 
-import contextlib
+from collections.abc import Mapping
+from typing import Any
 
 from gardener_mcp import describe, tasks
-from gardener_mcp.brief import transcript_author
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, minute
-from gardener_mcp.errors import GardenerError
+from gardener_mcp.entries import claims
+from gardener_mcp.handover import latest_turns
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_number
 from gardener_mcp.store import observed
@@ -65,22 +66,20 @@ def turn_line(turn: Entry, most: int) -> str:
 
 
 def _handover_lines(context: Context, task: Entry) -> list[str]:
-    """Notes come newest first, so that the last one is on the first page."""
-    lines = []
-    if log := tasks.log_of(task):
-        lines.append("Notes, newest first:")
-        for note in reversed(log):
-            when = f" {minute(note['at'])}" if "at" in note else ""
-            lines.append(f"- {note.get('author', 'someone')}{when}: {note['text']}")
-    claim = tasks.standing(context, task).claim
-    if claim is None:
-        return lines
-    held = [f"Last held by {claim.author}, from {minute(claim.since)}."]
-    if context.caller.sees_observed:
-        with contextlib.suppress(GardenerError):
-            author = transcript_author(claim.author)
-            project = task.project or context.caller.project
-            if turns := next(observed.conversation_ends(context.store, project, 4, author), None):
-                held[0] += " Their latest turns in this project:"
-                held += [turn_line(turn, 400) for turn in turns]
-    return held + lines
+    """The last note and turns come first, so that they are on the first page."""
+    notes = [_note_line(note) for note in reversed(tasks.log_of(task))]
+    lines = [f"Last note: {notes[0]}"] if notes else []
+    claim = claims.last_claim(context, task.name)
+    # One who has just taken the task over needs its predecessor's turns, not its own.
+    if holder := claim and (claim.predecessor if claims.is_mine(context, claim) else claim.author):
+        turns = latest_turns(context, task.project or context.caller.project, 4, holder)
+        lines.append(f"Last held by {holder}.{' Their latest turns here:' if turns else ''}")
+        lines += [turn_line(turn, 400) for turn in turns]
+    if notes[1:]:
+        lines += ["Earlier notes, newest first:", *(f"- {note}" for note in notes[1:])]
+    return lines
+
+
+def _note_line(note: Mapping[str, Any]) -> str:
+    when = f", {minute(note['at'])}" if "at" in note else ""
+    return f"{note['text']} ({note.get('author', 'someone')}{when})"

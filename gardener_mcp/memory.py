@@ -161,7 +161,12 @@ def _outdated_names(context: Context, replaces: Names | None) -> list[str]:
 def _twin(
     context: Context, entry_type: str, text: str, title: str, project: str | None
 ) -> Entry | None:
-    for entry in written.with_content(context.store.user, entry_type, mask(text).text):
+    user = context.store.user
+    # A report that matches an older one is still news: it is the latest now.
+    same = written.with_content(user, entry_type, mask(text).text)
+    if entry_type == "session":
+        same = [entry for entry in written.visible_in(user, project, "session", 1) if entry in same]
+    for entry in same:
         if entry.project == project and entry.meta.get("title", "") == mask(title).text:
             return entry
     return None

@@ -21,6 +21,8 @@ TYPES = (*WRITTEN_TYPES, "observed")
 OBSERVED_PREFIX = "observed/"
 GARDEN_SOURCE = "garden"
 SHIPPED_AUTHOR = "gardener-mcp"
+OWN_AUTHORS = ("cli", "python", "sync", SHIPPED_AUTHOR)
+"""No client or token may write under these names."""
 
 
 @dataclass(frozen=True)

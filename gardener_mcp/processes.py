@@ -22,3 +22,18 @@ def kill_group(pid: int) -> None:
             subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True)
         else:
             os.killpg(pid, signal.SIGKILL)
+
+
+def take_stdin() -> int:
+    """Move stdin to a private descriptor, whose end tells a child that its parent is gone.
+
+    On Windows, a read pending on stdin itself would block imports and further children.
+    """
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return lifeline
+
+
+def wait_for_end(lifeline: int) -> None:
+    while os.read(lifeline, 1):
+        pass

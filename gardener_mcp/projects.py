@@ -2,9 +2,10 @@
 
 import contextlib
 import os
+from dataclasses import replace
 from pathlib import Path
 
-from gardener_mcp.context import Context
+from gardener_mcp.context import Caller, Context
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.paths import absolute, shorten
 from gardener_mcp.policy.checks import check_text, shown, well_formed
@@ -46,11 +47,16 @@ def _storable(path: str) -> str:
     return mask(well_formed(path)).text
 
 
-def current_project() -> str | None:
+def working_in(caller: Caller, folder: str | None = None) -> Caller:
+    """The caller, placed in a folder and its repository; by default this process's."""
     try:
-        return repository_of(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
+        folder = os.path.abspath(folder or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
     except OSError:
-        return None
+        return caller
+    is_root = os.path.dirname(folder) == folder
+    return replace(
+        caller, project=repository_of(folder), folder=None if is_root else _storable(folder)
+    )
 
 
 def project_of_turn(cwd: str) -> str | None:

@@ -43,11 +43,11 @@ def on_write(
 
 def render_table(context: Context, shelf: Entry) -> str:
     """The totals, then the rows as a Markdown table. Totals lead, as long tables are paged."""
-    columns, rows, misfits = _contents(context, shelf)
+    columns, rows, misfits = contents(context, shelf)
     lines = [f"{len(rows)} {'row' if len(rows) == 1 else 'rows'}."]
     for position, (column, kind) in enumerate(columns.items()):
         if rows and kind in ("number", "boolean"):
-            lines.append(_total(column, kind, [values[position] for values in rows.values()]))
+            lines.append(total_line(column, kind, [values[position] for values in rows.values()]))
     if misfits:
         lines.append(f"Left out, as their fields do not fit: {', '.join(misfits)}. Put them again.")
     lines += [
@@ -56,18 +56,18 @@ def render_table(context: Context, shelf: Entry) -> str:
         _table_line(["---"] * (len(columns) + 1)),
     ]
     for name, values in rows.items():
-        lines.append(_table_line([name, *map(_cell, columns.values(), values)]))
+        lines.append(_table_line([name, *map(cell_text, columns.values(), values)]))
     return "\n".join(lines)
 
 
 def render_csv(context: Context, shelf: Entry) -> str:
     """Text that a spreadsheet could take for a formula gets an apostrophe before it."""
-    columns, rows, _ = _contents(context, shelf)
+    columns, rows, _ = contents(context, shelf)
     output = io.StringIO()
     writer = csv.writer(output)
     writer.writerow(map(_inert, ["entry", *columns]))
     for name, values in rows.items():
-        cells = zip(columns.values(), map(_cell, columns.values(), values), strict=True)
+        cells = zip(columns.values(), map(cell_text, columns.values(), values), strict=True)
         writer.writerow([_inert(name), *(_inert(c) if kind == "text" else c for kind, c in cells)])
     return output.getvalue()
 
@@ -193,7 +193,7 @@ _READERS: dict[str, tuple[Callable[[object], Any], str]] = {
 }
 
 
-def _contents(
+def contents(
     context: Context, shelf: Entry
 ) -> tuple[Mapping[str, str], dict[str, list[Any]], list[str]]:
     """The columns, the rows, and the entries that name the shelf but have no row."""
@@ -205,7 +205,7 @@ def _contents(
     return table.columns if table else {}, rows, misfits
 
 
-def _total(column: str, kind: str, values: list[Any]) -> str:
+def total_line(column: str, kind: str, values: list[Any]) -> str:
     # Decimal, so that 0.1 and 0.2 make 0.3.
     total = sum((Decimal(str(value)) for value in values if value is not None), Decimal())
     line = f"Total {column}: {total.normalize():f}{' true' if kind == 'boolean' else ''}"
@@ -213,7 +213,7 @@ def _total(column: str, kind: str, values: list[Any]) -> str:
     return f"{line} ({empty} without a value)" if empty else line
 
 
-def _cell(kind: str, value: Any) -> str:
+def cell_text(kind: str, value: Any) -> str:
     if value is None:
         return ""
     if kind == "boolean":

@@ -50,12 +50,34 @@ def save(
         existing = written.get(context.store.user, name)
         if existing and existing.type != "task":
             raise _not_a_task(existing)
+        log = None
         if note and (text := checks.check_text(note, "note", _NOTE_CHARS).strip()):
             line = {"at": context.stamp(), "author": context.caller.author, "text": text}
-            meta["log"] = [*(log_of(existing) if existing else ()), line]
-        return writing.put(
-            context, name, content, "task", tags, meta, project=project, take_over=take_over
+            log = [*(log_of(existing) if existing else ()), line]
+        entry = writing.put(
+            context,
+            name,
+            content,
+            "task",
+            tags,
+            meta,
+            project=project,
+            take_over=take_over,
+            log=log,
         )
+    return entry if existing or content else entry.noting(_new_name_notice(context, name))
+
+
+def _new_name_notice(context: Context, name: str) -> str:
+    """A new task with no text is often a mistyped name."""
+    import difflib
+
+    others = [
+        task.name for task in written.of_type(context.store.user, "task") if task.name != name
+    ]
+    close = difflib.get_close_matches(name, others, cutoff=0.75)
+    hint = f" If you meant {' or '.join(close)}, forget this one." if close else ""
+    return f"No task had this name, so a new one was created.{hint}"
 
 
 def set_status(context: Context, name: str, status: str, note: str | None = None) -> Entry:

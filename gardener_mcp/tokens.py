@@ -12,7 +12,7 @@ from pathlib import Path
 from gardener_mcp.atomic import write_atomically
 from gardener_mcp.context import SCOPES, Caller, Context
 from gardener_mcp.errors import ConfigError, ConflictError, InvalidInputError, NotFoundError
-from gardener_mcp.models import SHIPPED_AUTHOR
+from gardener_mcp.models import OWN_AUTHORS
 from gardener_mcp.policy.checks import Names, check_choice, check_name, check_names, shown
 from gardener_mcp.store.locks import Lock
 
@@ -20,7 +20,6 @@ FILE_NAME = "tokens.json"
 DEFAULT_SCOPES = ("read", "write")
 
 _NAME = re.compile(r"[^\W_][\w.@-]{0,59}")
-_OWN_AUTHORS = ("cli", "python", "sync", SHIPPED_AUTHOR)
 # The coarsest clock of a file system: two changes within it can look like one.
 _SETTLED_SECONDS = 2
 
@@ -127,7 +126,7 @@ def _checked_name(value: str) -> str:
             f"A token cannot be named {shown(name)}. Use up to 60 letters, digits, dots and "
             "hyphens, such as laptop."
         )
-    if name.casefold() in _OWN_AUTHORS:
+    if name.casefold() in OWN_AUTHORS:
         raise InvalidInputError(
             f"{shown(name)} is an author that gardener-mcp itself writes as. Choose another name."
         )

@@ -11,6 +11,7 @@ import watchfiles
 TICK_SECONDS = 1.0
 # Network disks send no events, so look now and then even without one.
 _LOOK_ANYWAY_SECONDS = 30
+_MODIFIED = watchfiles.Change.modified
 
 
 class Changes:
@@ -30,8 +31,10 @@ class Changes:
             if os.path.isdir(path):
                 candidates.add(path)
         folders = frozenset(map(_nearest_folder, candidates))
-        if folders == self._folders:
-            return
+        if folders != self._folders:
+            self._arm(folders)
+
+    def _arm(self, folders: frozenset[str]) -> None:
         if self._events:
             self._events.close()
         self._folders, self._newly_armed = folders, True
@@ -54,7 +57,12 @@ class Changes:
         if self._events:
             # Out of watches, or a folder vanished: polling takes over.
             with contextlib.suppress(OSError, RuntimeError, ValueError, StopIteration):
-                happened = bool(next(self._events))
+                events = next(self._events)
+                happened = bool(events)
+                # A watch dies with its folder, even if one of that name is back at once.
+                if any(path in self._folders and kind != _MODIFIED for kind, path in events):
+                    self._arm(frozenset(map(_nearest_folder, self._folders)))
+                    return True
         if happened is None:
             self._events = None
             time.sleep(2 * TICK_SECONDS if self._folders else TICK_SECONDS)

@@ -13,7 +13,7 @@ from gardener_mcp.background.changes import TICK_SECONDS, Changes
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.errors import GardenerError
 from gardener_mcp.files.watch import keep_in_sync
-from gardener_mcp.processes import kill_group
+from gardener_mcp.processes import kill_group, take_stdin, wait_for_end
 from gardener_mcp.search import semantic
 from gardener_mcp.sources.globs import signature_at
 from gardener_mcp.sources.refresh import is_behind, refresh_source
@@ -105,6 +105,7 @@ def _forever(step: Callable[[], None], pause: float) -> None:
 
 
 def main() -> None:
+    lifeline = take_stdin()
     if sys.platform != "win32":
         os.nice(5)
     context = make_context(Caller(author="sync", is_owner=True))
@@ -115,7 +116,7 @@ def main() -> None:
         (lambda: semantic.catch_up(context, never), 2),
     ):
         threading.Thread(target=_forever, args=(step, pause), daemon=True).start()
-    sys.stdin.buffer.read()
+    wait_for_end(lifeline)
     # Every step commits atomically, so there is nothing to finish first.
     kill_group(os.getpid())
     os._exit(0)

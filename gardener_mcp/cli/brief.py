@@ -11,7 +11,7 @@ import click
 
 from gardener_mcp.brief import brief as make_brief
 from gardener_mcp.cli.shell import Shell, json_option, project_option, report, warn
-from gardener_mcp.projects import repository_of
+from gardener_mcp.projects import working_in
 from gardener_mcp.sources.refresh import catch_up
 
 _INPUT_SECONDS = 2
@@ -48,7 +48,7 @@ def _answer_hook(shell: Shell, project: str | None) -> None:
         event, context = _hook_event(), shell.context
         caller = replace(context.caller, session=str(event.get("session_id") or "") or None)
         if isinstance(cwd := event.get("cwd"), str) and cwd:
-            caller = replace(caller, project=repository_of(cwd))
+            caller = working_in(caller, cwd)
         catch_up(context)
         text = make_brief(context.acting_as(caller), project)
     except Exception as error:

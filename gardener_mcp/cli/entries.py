@@ -8,6 +8,7 @@ import click
 from gardener_mcp import describe, detail
 from gardener_mcp.cli.shell import (
     Shell,
+    TakesText,
     json_option,
     project_filter,
     project_option,
@@ -118,7 +119,7 @@ def get(
     say(*("\n" + detail.turn_line(turn, 600) for turn in after), dim=True)
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.argument("name")
 @click.argument("text", required=False)
 @click.option("--type", metavar="TYPE", help="The entry's type. A new one is knowledge.")

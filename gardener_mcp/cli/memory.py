@@ -9,6 +9,7 @@ from gardener_mcp import memory
 from gardener_mcp.cli.entries import FreeText, show_hits, show_written
 from gardener_mcp.cli.shell import (
     Shell,
+    TakesText,
     json_option,
     project_filter,
     project_option,
@@ -48,7 +49,7 @@ def _remember(shell: Shell, text: str, as_json: bool, **options: Any) -> None:
         warn(*(f"  {item.name}: {clip(titled(item), 120)}" for item in close))
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.argument("text", nargs=-1, required=True)
 @click.option("--kind", type=click.Choice(tuple(memory.KINDS)), default="memo", help="What it is.")
 @_title_option
@@ -65,7 +66,7 @@ def memo(shell: Shell, text: tuple[str, ...], **options: Any) -> None:
     _remember(shell, " ".join(text), **options)
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.argument("title")
 @click.argument("text", default="")
 @_severity_option
@@ -80,7 +81,7 @@ def lesson(shell: Shell, text: str, **options: Any) -> None:
     _remember(shell, text, kind="lesson", **options)
 
 
-@click.command("session-end")
+@click.command("session-end", cls=TakesText)
 @click.argument("text", nargs=-1, required=True)
 @_title_option
 @_memory_options

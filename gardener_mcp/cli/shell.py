@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -15,10 +16,12 @@ from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.describe import escape_controls
 from gardener_mcp.errors import RefusedError
 from gardener_mcp.policy.secrets import mask, mask_json
-from gardener_mcp.projects import current_project
+from gardener_mcp.projects import working_in
 
 if TYPE_CHECKING:
     from gardener_mcp.core import Gardener
+
+_HYPHEN_TEXT = re.compile(r"-[^=\s]*\s")
 
 
 class Shell:
@@ -28,7 +31,7 @@ class Shell:
 
     def open(self, *, read_only: bool = False) -> Context:
         """A context for the owner, closed when the command ends."""
-        owner = Caller(author="cli", is_owner=True, project=current_project())
+        owner = working_in(Caller(author="cli", is_owner=True))
         self._contexts.append(make_context(owner, data_dir=self._data_dir, read_only=read_only))
         return self._contexts[-1]
 
@@ -45,6 +48,20 @@ class Shell:
     def close(self) -> None:
         for context in self._contexts:
             context.store.close()
+
+
+class TakesText(click.Command):
+    """A command whose text may be a bullet or open with front matter, and so with a hyphen."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # No argument can hold a NUL, so it is a safe mark for "this is no option".
+        rest = super().parse_args(ctx, [f"\0{a}" if _HYPHEN_TEXT.match(a) else a for a in args])
+        for name, value in ctx.params.items():
+            if isinstance(value, tuple):
+                ctx.params[name] = tuple(item.removeprefix("\0") for item in value)
+            elif isinstance(value, str):
+                ctx.params[name] = value.removeprefix("\0")
+        return rest
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

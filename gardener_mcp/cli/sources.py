@@ -57,6 +57,7 @@ def add(shell: Shell, source_id: str, words: tuple[str, ...], as_json: bool) -> 
     source = registry.add(shell.context, source_id, kind, _options(words[1:] if kind else words))
     warn(*source.notices)
     _index(shell, source_id, as_json)
+    warn(*registry.emptiness_notices(shell.context, source_id))
 
 
 @observe_source.command("list")

@@ -6,6 +6,7 @@ import click
 
 from gardener_mcp.cli.shell import (
     Shell,
+    TakesText,
     json_option,
     project_filter,
     project_option,
@@ -29,7 +30,7 @@ def _line(shell: Shell, task: Entry) -> str:
     return f"{heading}\n  {clip(task.content, 160)}" if task.content else heading
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.argument("name")
 @click.argument("text", required=False)
 @click.option("--status", metavar="|".join(STATUSES), help="How it stands.")

@@ -48,7 +48,7 @@ def withdraw(context: Context, ledger: Ledger, name: str) -> None:
 
 def _gives_way(source: Definition, ledger: Ledger) -> bool:
     if source.removed:
-        return source.id in ledger.withdrawn_sources
+        return source.id in ledger.withdrawn_sources or "imported" in source.options
     # An agent asked for this very preset, and still waits for the owner.
     return source.confined and source.options.get("preset") == source.id
 

@@ -11,7 +11,7 @@ from gardener_mcp.describe import clip, count
 from gardener_mcp.doctor.connections import check_clients
 from gardener_mcp.doctor.finding import Finding
 from gardener_mcp.entries import reading
-from gardener_mcp.errors import ConfigError, GardenerError
+from gardener_mcp.errors import ConfigError, GardenerError, StoreError
 from gardener_mcp.models import Refresh, Source
 from gardener_mcp.paths import shorten
 from gardener_mcp.run.approvals import Approval, approval_of
@@ -42,10 +42,14 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
 
 
 def _repair(context: Context) -> Iterator[Finding]:
+    from gardener_mcp.search import semantic
     from gardener_mcp.store import health
 
     for step in health.repair(context.store) or ["found nothing that it can mend."]:
         yield Finding("note", "Repair", step)
+    # A rescued file may use the ids of lost rows again. The checks that follow report a failure.
+    with contextlib.suppress(StoreError):
+        semantic.erase_stale(context)
 
 
 def _store(context: Context) -> Iterator[Finding]:

@@ -91,7 +91,7 @@ def _take(context: Context, name: str, claim: Claim | None) -> None:
     presence.announce()
     if claim and not presence.is_alive(claim.process):
         presence.clear(claim.process)
-    kept = claim if claim and is_mine(context, claim) and claim.expires else None
+    own = claim if claim and is_mine(context, claim) else None
     table.save(
         context.store.user,
         Claim(
@@ -99,7 +99,8 @@ def _take(context: Context, name: str, claim: Claim | None) -> None:
             holder=_holder(context),
             process=presence.id,
             author=context.caller.author,
-            since=kept.since if kept else context.stamp(),
+            since=own.since if own and own.expires else context.stamp(),
+            predecessor=own.predecessor if own else claim.author if claim else None,
             expires=to_stamp(context.now() + LEASE),
         ),
     )

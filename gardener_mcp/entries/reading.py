@@ -48,7 +48,7 @@ def not_found(context: Context, name: str) -> NotFoundError:
             f"{shown(name)} is in the trash since {trashed.forgotten[:10]} "
             f"(by {trashed.forgotten_by}). {undo}"
         )
-    if name.startswith(OBSERVED_PREFIX) and observed.in_trash(context.store, name):
+    if name.startswith(OBSERVED_PREFIX) and observed.is_forgotten(context.store, name):
         return NotFoundError(f"{shown(name)} is in the trash. {undo}")
     return NotFoundError(f"No entry is named {shown(name)}. Use find to look for it by its words.")
 

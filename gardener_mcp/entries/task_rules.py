@@ -24,10 +24,40 @@ def normalised(context: Context, task: Entry, previous: Entry | None) -> Entry:
         meta["due"] = due if due == before.get("due") else _checked_due(context, due)
     if blockers := check_names(meta.pop("blocked_by", ()), "blocked_by"):
         meta["blocked_by"] = blockers
-        for blocker in blockers:
-            if blocker not in before.get("blocked_by", ()):
-                _check_blocker(context, task.name, blocker)
-    return replace(task, meta=meta)
+        for name in blockers:
+            if (
+                name not in before.get("blocked_by", ())
+                and name != task.name
+                and not _task(context, name)
+            ):
+                raise InvalidInputError(
+                    f"blocked_by names {shown(name)}, which is no task. Create that task first."
+                )
+    task = replace(task, meta=meta)
+    if blockers != before.get("blocked_by"):
+        refuse_cycle(context, task)
+    return task
+
+
+def refuse_cycle(context: Context, task: Entry) -> None:
+    blockers = task.meta.get("blocked_by", ()) if task.type == "task" else ()
+    paths = [[task.name, blocker] for blocker in blockers]
+    seen = set(blockers)
+    while paths:
+        path = paths.pop()
+        if path[-1] == task.name:
+            raise InvalidInputError(
+                f"blocked_by would make a cycle: {' -> '.join(path)}. Remove one of these links."
+            )
+        if blocker := _task(context, path[-1]):
+            further = [name for name in blocker.meta.get("blocked_by", ()) if name not in seen]
+            seen.update(further)
+            paths += [[*path, name] for name in further]
+
+
+def _task(context: Context, name: str) -> Entry | None:
+    entry = written.get(context.store.user, name)
+    return entry if entry and entry.type == "task" else None
 
 
 def _checked_due(context: Context, due: object) -> str:
@@ -44,23 +74,3 @@ def _checked_due(context: Context, due: object) -> str:
             "optionally with a time, or today or tomorrow."
         ) from None
     return text
-
-
-def _check_blocker(context: Context, name: str, blocker: str) -> None:
-    paths = [[name, blocker]]
-    seen = set()
-    while paths:
-        path = paths.pop()
-        if path[-1] == name:
-            raise InvalidInputError(
-                f"blocked_by would make a cycle: {' -> '.join(path)}. Remove one of these links."
-            )
-        task = written.get(context.store.user, path[-1])
-        if task and task.type == "task":
-            further = [item for item in task.meta.get("blocked_by", ()) if item not in seen]
-            seen.update(further)
-            paths += [[*path, item] for item in further]
-        elif len(path) == 2:
-            raise InvalidInputError(
-                f"blocked_by names {shown(blocker)}, which is no task. Create that task first."
-            )

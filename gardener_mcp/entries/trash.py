@@ -2,7 +2,7 @@
 
 from gardener_mcp import projects
 from gardener_mcp.context import Context
-from gardener_mcp.entries import claims
+from gardener_mcp.entries import claims, task_rules
 from gardener_mcp.entries.reading import get, require
 from gardener_mcp.entries.writing import store_entry
 from gardener_mcp.errors import ConflictError, NotFoundError, RefusedError
@@ -38,15 +38,16 @@ def restore(context: Context, name: str) -> Entry:
     name = check_lookup_name(name)
     if name.startswith(OBSERVED_PREFIX):
         context.require_observed()
-        if entry := observed.in_trash(context.store, name):
+        if observed.is_forgotten(context.store, name):
             observed.restore(context.store, name)
-            return entry
+            return require(context, name)
     else:
         with context.store.user.write():
             if trashed := written.in_trash(context.store.user, name):
                 _require_reach(context, trashed.entry, None)
                 if get(context, name):
                     context.require_owner(f"forget {name} --undo")
+                task_rules.refuse_cycle(context, trashed.entry)
                 store_entry(context, trashed.entry, None, restoring=True)
                 return trashed.entry
     if get(context, name):

@@ -1,6 +1,6 @@
 """The one path by which people and agents change an entry."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -30,6 +30,7 @@ def put(
     if_revision: int | None = None,
     take_over: bool = False,
     attachment: Attachment | None = None,
+    log: Sequence[Mapping[str, Any]] | None = None,
 ) -> Entry:
     """Create an entry, or change the fields given and keep the old revision."""
     name = checks.check_name(name)
@@ -52,6 +53,9 @@ def put(
         base = previous or shipped or Entry(name=name, project=target)
         if append:
             changes["content"] = _appended(base.content, changes["content"])
+        if "log" in meta_patch and "task" in (base.type, changes.get("type")):
+            _require_owner_of_log(context)
+        meta_patch |= {"log": log} if log else {}
         draft = replace(base, **changes, meta=merged(base.meta, meta_patch))
         entry = _commit(context, draft, previous, "status" in meta_patch, take_over)
     if project and entry.project != target:
@@ -140,7 +144,10 @@ def _commit(
     )
     store_entry(context, entry, previous)
     if last is None:
-        return entry
+        is_bare = not (entry.content or entry.meta or entry.attachment)
+        return (
+            entry.noting("No entry had this name, so an empty one was made.") if is_bare else entry
+        )
     return entry.noting(
         f"This replaced {'the forgotten ' if trashed else ''}revision {last.revision} by "
         f"{last.author} ({last.updated[:10]}), which is kept in the history."
@@ -168,6 +175,13 @@ def _shipped_base(context: Context, name: str) -> Entry | None:
             "Choose another name."
         )
     return shipped
+
+
+def _require_owner_of_log(context: Context) -> None:
+    if not context.caller.is_owner:
+        raise RefusedError(
+            "A task's meta.log says who noted what, so put cannot set it. Use task with note."
+        )
 
 
 def _require_revision(name: str, current: Entry | None, expected: int | None) -> None:

@@ -22,7 +22,7 @@ FOLDERS = frozenset(
 )
 _FILES = re.compile(
     r"\.env(\..*)?|\.npmrc|\.netrc|\.pgpass|(auth|credentials|secrets|token)\.json"
-    r"|id_(rsa|dsa|ecdsa|ed25519)(_sk)?([._-].*)?|ssh_host_.*_key"
+    r"|id_(rsa|dsa|ecdsa|ed25519)([_-][^.]*)?(\.(pub|old|bak|ppk))?|ssh_host_.*_key"
     r"|.*\.(pem|key|p12|pfx|keystore|jks)",
     re.S,
 )
@@ -30,7 +30,7 @@ _FILES = re.compile(
 
 def _folded(name: str) -> str:
     # Windows opens "secrets.json." and "secrets.json::$DATA" as secrets.json.
-    return name.casefold().partition(":")[0].rstrip(". ")
+    return (name.partition(":")[0] if os.name == "nt" else name).casefold().rstrip(". ")
 
 
 def is_forbidden_folder(name: str) -> bool:

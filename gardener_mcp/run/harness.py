@@ -18,14 +18,13 @@ from typing import Any
 sys.path.append(str(Path(__file__).parents[2]))
 
 from gardener_mcp.policy.never_index import forbidden_part, is_within
-from gardener_mcp.processes import kill_group
+from gardener_mcp.processes import kill_group, take_stdin, wait_for_end
 
 
-def _die_with_parent(lifeline: int, folder: str) -> None:
-    while os.read(lifeline, 1):
-        pass
+def _die_with_parent(lifeline: int, folder: str, group: int) -> None:
+    wait_for_end(lifeline)
     shutil.rmtree(folder, ignore_errors=True)
-    kill_group(os.getpid())
+    kill_group(group)
 
 
 def _toolkit(job: dict[str, Any]) -> types.ModuleType:
@@ -75,9 +74,13 @@ def _execute(script: Path, arguments: dict[str, Any]) -> str:
 
 def main(folder: str) -> None:
     job = json.loads(sys.stdin.buffer.readline())
-    lifeline = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    threading.Thread(target=_die_with_parent, args=(lifeline, folder), daemon=True).start()
+    watch = (take_stdin(), folder, os.getpid())
+    # A thread cannot act while the tool holds the GIL, so use a process where there is fork.
+    if sys.platform == "win32":
+        threading.Thread(target=_die_with_parent, args=watch, daemon=True).start()
+    elif os.fork() == 0:
+        _die_with_parent(*watch)
+        os._exit(0)
     sys.modules["gardener_tool"] = _toolkit(job)
     script = Path(folder, "tool.py")
     script.write_bytes(job["code"].encode())

@@ -19,6 +19,7 @@ from gardener_mcp.context import Caller, Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import claims
 from gardener_mcp.errors import GardenerError, InvalidInputError, StoreError
+from gardener_mcp.models import OWN_AUTHORS
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.server import guidance
 from gardener_mcp.server.entry_tools import FIND, FORGET, GET, PUT
@@ -46,9 +47,8 @@ _request: ContextVar[Request] = ContextVar("request")
 
 def client_name(request: Request) -> str:
     hello = request.session.client_params
-    return (
-        clip(sendable(hello.client_info.name), 60) if hello and hello.client_info.name else "agent"
-    )
+    name = clip(sendable(hello.client_info.name), 60) if hello else ""
+    return f"{name} (MCP)" if name.lower() in OWN_AUTHORS else name or "agent"
 
 
 class GardenerServer(MCPServer[None]):

@@ -7,6 +7,7 @@ from gardener_mcp.entries import reading
 from gardener_mcp.framing import frame
 from gardener_mcp.models import TYPES, WRITTEN_TYPES
 from gardener_mcp.policy.checks import check_number
+from gardener_mcp.projects import label
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
 
@@ -59,7 +60,7 @@ def _forget(call: Call, name: str, undo: bool = False) -> str:
     entry = call.garden.forget(name, undo)
     if undo:
         return f"Restored {entry.name}."
-    moved = f"Moved {entry.name} to the trash; undo=true brings it back."
+    moved = f"Moved {entry.name} ({label(entry.project)}) to the trash; undo=true brings it back."
     return replies.lines(moved, replies.notices(entry.notices))
 
 

@@ -12,6 +12,7 @@ from gardener_mcp.projects import label
 from gardener_mcp.server import replies
 from gardener_mcp.server.entry_tools import PROJECT, PROJECT_FILTER, TAGS
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
+from gardener_mcp.sources.refresh import freshness_notices
 
 _WHOLE_MEMORY_CHARS = 900
 _TASK_FILTERS = ("status", "priority", "tags", "project")
@@ -34,11 +35,9 @@ def _recall(call: Call, query: str = "", limit: int = 5, project: str | None = N
     if isinstance(query, str) and not query.strip():
         return call.garden.brief(project)
     hits = call.garden.recall(query, limit, project=project)
-    elsewhere = any(
-        hit.type not in MEMORY_TYPES and hit.author != SHIPPED_AUTHOR
-        for hit in call.garden.find(query, project=project, limit=min(limit + 10, 100))
-    )
-    said = replies.notices(hits.notices)
+    wider = call.garden.find(query, project=project, limit=min(limit + 10, 100))
+    elsewhere = any(hit.type not in MEMORY_TYPES and hit.author != SHIPPED_AUTHOR for hit in wider)
+    said = replies.notices([*(hits.notices if hits else ()), *freshness_notices(call.context)])
     pointer = "find has more on this, in notes, tasks or past conversations." if elsewhere else ""
     if not hits:
         return replies.lines("No memory matches.", pointer or "Try other words.", said)
@@ -62,10 +61,7 @@ def _task(call: Call, name: str = "", **fields: Any) -> str:
     if name == "":
         return _task_list(call, fields)
     entry = call.garden.task(name, **fields)
-    state = f"Task: {tasks.summary(call.context, entry)}."
-    if entry.revision == 1 and entry.meta["status"] == "done":
-        state += " No task had this name before; if you meant another one, list the tasks."
-    return replies.lines(replies.written(entry), state)
+    return replies.lines(replies.written(entry), f"Task: {tasks.summary(call.context, entry)}.")
 
 
 def _task_list(call: Call, fields: dict[str, Any]) -> str:

@@ -62,7 +62,9 @@ def _observe_source(
             f"Added {id}, but it reads outside read_roots, so nothing is indexed until the owner "
             f"approves it. Ask the user to run `gardener-mcp observe-source approve {id}`."
         )
-    return replies.lines(f"Added {id}.", replies.notices(source.notices), _refreshed(call, id))
+    outcome = _refreshed(call, id)
+    said = replies.notices([*source.notices, *registry.emptiness_notices(call.context, id)])
+    return replies.lines(f"Added {id}.", outcome, said)
 
 
 def _refreshed(call: Call, source_id: str | None) -> str:

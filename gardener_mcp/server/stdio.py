@@ -4,18 +4,13 @@ from dataclasses import replace
 
 from gardener_mcp.background.keeper import keeping_fresh
 from gardener_mcp.context import Caller, Context
-from gardener_mcp.projects import current_project
+from gardener_mcp.projects import working_in
 from gardener_mcp.server.app import GardenerServer, Request, client_name
 
 
 def local_server(context: Context) -> GardenerServer:
     """A server whose caller is an agent in this process's project, named by its client."""
-    agent = Caller(
-        author="agent",
-        is_owner=False,
-        project=current_project(),
-        connected=context.stamp(),
-    )
+    agent = working_in(Caller(author="agent", is_owner=False, connected=context.stamp()))
 
     def identify(request: Request) -> Caller:
         session = dict(request.meta or {}).get("sessionId")  # Only Codex sends it.

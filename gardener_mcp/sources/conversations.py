@@ -9,9 +9,10 @@ from typing import NamedTuple
 from gardener_mcp.clock import epoch_stamp
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources import notes, transcripts
+from gardener_mcp.sources.exclusions import Exclusions, apply_exclusions
 from gardener_mcp.sources.globs import signature_at, split_glob
 from gardener_mcp.sources.sweep import Sweep, storable
-from gardener_mcp.sources.turn_rows import Exclusions, RowMaker
+from gardener_mcp.sources.turn_rows import RowMaker
 from gardener_mcp.store import observed, turns
 from gardener_mcp.store.turns import FileBatch, FileState
 
@@ -34,9 +35,7 @@ class _Changed(NamedTuple):
 
 def index_conversations(sweep: Sweep) -> None:
     options = sweep.source.options
-    # While the config is broken, nobody knows what the owner meant to exclude: this raises.
-    exclusions = Exclusions(sweep.context.config().exclude_projects)
-    _apply_exclusions(sweep, exclusions)
+    exclusions = apply_exclusions(sweep.context)
     bases = [split_glob(path) for path in options["path"]]
     roots = (base if rest or os.path.isdir(base) else os.path.dirname(base) for base, rest in bases)
     sweep.check_roots([options["root"]] if "preset" in options else roots)
@@ -47,16 +46,6 @@ def index_conversations(sweep: Sweep) -> None:
         _Indexer(sweep, exclusions).run(files)
     if sweep.complete and "preset" in options:
         _index_rule_files(sweep, exclusions)
-
-
-def _apply_exclusions(sweep: Sweep, exclusions: Exclusions) -> None:
-    """Turns of a newly excluded folder go to the trash, and come back if it is let in again."""
-    database = sweep.context.store.observed
-    setting = ascii(exclusions.folders)
-    if (database.get_property("excluded") or "[]") != setting:
-        with database.write():
-            observed.set_threads_aside(sweep.context.store, exclusions.covers)
-            database.set_property("excluded", setting)
 
 
 def _index_rule_files(sweep: Sweep, exclusions: Exclusions) -> None:

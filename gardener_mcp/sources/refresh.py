@@ -10,6 +10,7 @@ from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.models import Refresh
 from gardener_mcp.policy.reading import read_policy
 from gardener_mcp.sources import registry
+from gardener_mcp.sources.exclusions import apply_exclusions
 from gardener_mcp.sources.sweep import Progress, Sweep
 from gardener_mcp.store import sources as table
 from gardener_mcp.store.locks import Lock
@@ -30,6 +31,7 @@ def refresh(
         definitions = list(table.definitions(context.store).values())
     else:
         definitions = [registry.require(context, source_id)]
+    _apply_exclusions(context)
     deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
     return {
         definition.id: refresh_source(context, definition, deadline, progress=progress)
@@ -137,11 +139,18 @@ def catch_up(context: Context, seconds: float = 0.5) -> None:
         return
     # An unwritable or damaged index must not stop the search, which reports it.
     with contextlib.suppress(StoreError):
+        _apply_exclusions(context)
         sources = table.definitions(context.store).values()
         for source in sources:
             is_in_bulk_work = is_behind(context, source) and _lock(context, source).is_held()
             if not is_in_bulk_work:
                 refresh_source(context, source, time.monotonic() + seconds / min(len(sources), 3))
+
+
+def _apply_exclusions(context: Context) -> None:
+    """They also bear on the turns of removed sources, which no pass reads any more."""
+    with contextlib.suppress(ConfigError):
+        apply_exclusions(context)
 
 
 def is_behind(context: Context, source: Definition) -> bool:
@@ -164,6 +173,6 @@ def freshness_notices(context: Context) -> list[str]:
     if not behind:
         return []
     return [
-        f"The index of {', '.join(behind)} is incomplete or behind, so hits may be missing. A "
-        "running server goes on indexing; `observe-source refresh` does it now and shows errors."
+        f"The index of {', '.join(behind)} is incomplete or behind, so recent text may be "
+        "missing. Try again shortly; `observe-source refresh` goes on, or says what is wrong."
     ]

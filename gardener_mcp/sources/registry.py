@@ -96,6 +96,16 @@ def listing(context: Context) -> list[Source]:
     return [report(context, definition) for definition in table.definitions(context.store).values()]
 
 
+def emptiness_notices(context: Context, source_id: str) -> list[str]:
+    """After a first read: why a new source gave nothing, which is usually a mistake."""
+    source = report(context, require(context, source_id))
+    if source.entries or source.errors or not source.refreshed or "preset" in source.options:
+        return []
+    if source.files_without_turns:
+        return [f"No turns were found in its files. Is format={source.options['format']} right?"]
+    return ["Nothing readable matches it yet. Check its options if you expected entries."]
+
+
 def report(context: Context, definition: Definition) -> Source:
     state = table.state(context.store, definition.id)
     files, skipped_lines, without_turns = turns.file_totals(context.store, definition.id)

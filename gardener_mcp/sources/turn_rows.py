@@ -2,41 +2,17 @@
 
 import functools
 import hashlib
-import os
-import re
-from collections.abc import Iterable
-from pathlib import Path
 
 from gardener_mcp import limits
 from gardener_mcp.framing import without_frames
-from gardener_mcp.paths import is_inside
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.projects import project_of_turn
+from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.sources.sweep import storable
 from gardener_mcp.sources.transcripts import Turn
 from gardener_mcp.store.rows import to_json
 from gardener_mcp.store.turns import TurnRow
-
-
-class Exclusions:
-    """The folders of `exclude_projects`."""
-
-    def __init__(self, folders: Iterable[Path]) -> None:
-        self.folders = sorted(
-            {form for path in folders for form in (str(path), os.path.realpath(path))}
-        )
-
-    def covers(self, cwd: str | None, project: str | None) -> bool:
-        places = [place for place in (cwd, project) if place and self.folders]
-        if places and cwd and os.path.isabs(cwd) and "\0" not in cwd:
-            places.append(os.path.realpath(cwd))
-        return any(is_inside(place, folder) for place in places for folder in self.folders)
-
-    def covers_memory(self, path: str) -> bool:
-        """Claude Code keeps a project's memory in a folder named after its path, in hyphens."""
-        slugs = [re.sub(r"[^A-Za-z0-9]", "-", folder) + "-" for folder in self.folders]
-        return any(f"{part}-".startswith(slug) for slug in slugs for part in path.split(os.sep))
 
 
 class RowMaker:

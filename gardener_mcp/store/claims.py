@@ -13,6 +13,8 @@ class Claim(NamedTuple):
     since: str
     expires: str | None
     """None once it was released."""
+    predecessor: str | None
+    """The author of the claim before this holder's."""
 
 
 def get(database: Database, name: str) -> Claim | None:
@@ -21,7 +23,7 @@ def get(database: Database, name: str) -> Claim | None:
 
 
 def save(database: Database, claim: Claim) -> None:
-    database.execute("INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?)", claim)
+    database.execute("INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)", claim)
 
 
 def release(database: Database, name: str) -> None:

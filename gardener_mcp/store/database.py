@@ -8,9 +8,9 @@ from typing import Any
 
 import apsw
 
-from gardener_mcp.errors import RefusedError
+from gardener_mcp.errors import RefusedError, StoreError
 from gardener_mcp.store import lifecycle
-from gardener_mcp.store.failures import translated
+from gardener_mcp.store.failures import DamagedError, translated
 from gardener_mcp.store.schema import Layout
 
 
@@ -49,7 +49,8 @@ class Database:
         self._read_only = read_only
         self._before_open = before_open
         self._after_open = after_open
-        self._idle: list[apsw.Connection] = []
+        self._idle: list[tuple[int, apsw.Connection]] = []
+        """Each with the inode of the file that it has open."""
         self._current = _Transaction()
         self._opening = threading.RLock()
         self._opened = False
@@ -82,15 +83,32 @@ class Database:
     def connection(self) -> Iterator[apsw.Connection]:
         """A connection outside any transaction, for VACUUM, checkpoints and backups."""
         self.open()
+        inode = self._inode()
         with translated(self.path, os_errors=False):
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = lifecycle.connect(self.path, self.layout)
+            connection = self._idle_connection(inode) or lifecycle.connect(self.path, self.layout)
             try:
                 yield connection
             finally:
-                self._idle.append(connection)
+                self._idle.append((inode, connection))
+
+    def _inode(self) -> int:
+        try:
+            return self.path.stat().st_ino
+        except OSError as error:
+            raise StoreError(
+                f"{self.path} was moved or deleted while in use. Put it back, or restart."
+            ) from error
+
+    def _idle_connection(self, inode: int) -> apsw.Connection | None:
+        """After a restore, an old connection would write to a file that nobody can open again."""
+        with contextlib.suppress(IndexError):
+            while True:
+                opened, connection = self._idle.pop()
+                if opened == inode:
+                    return connection
+                connection.close()
+                lifecycle.is_present(self.path, self.layout)
+        return None
 
     @contextlib.contextmanager
     def read(self) -> Iterator[apsw.Connection]:
@@ -132,7 +150,10 @@ class Database:
 
     def rows(self, sql: str, bindings: "apsw.Bindings" = ()) -> list[Any]:
         with self.read() as connection:
-            return connection.execute(sql, bindings).fetchall()
+            try:
+                return connection.execute(sql, bindings).fetchall()
+            except UnicodeDecodeError as error:
+                raise DamagedError(self.path, "a row's text is garbled") from error
 
     def execute(self, sql: str, bindings: "apsw.Bindings" = ()) -> list[Any]:
         with self.write() as connection:
@@ -149,4 +170,4 @@ class Database:
         """Close idle connections. The next use opens the file again."""
         self._opened = False
         while self._idle:
-            self._idle.pop().close()
+            self._idle.pop()[1].close()

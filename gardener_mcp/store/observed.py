@@ -1,5 +1,6 @@
 """Observed entries: reading them, writing notes, and keeping forgotten ones gone."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +12,8 @@ from gardener_mcp.store.rows import COLUMNS, FIELDS, delete_row, save_row, to_en
 
 POSITION_BITS = 16
 FIRST_TURN_ID = 1 << 32
+# A turn stores its working folder only where that differs from its thread's.
+_CWD = "coalesce(e.meta ->> 'cwd', t.cwd)"
 _PLACE = ("id", "role", "file", "line", "signature")
 
 
@@ -25,7 +28,7 @@ class Note(NamedTuple):
 def _select(store: Store, rest: str, *bindings: Any, table: str = "everything") -> dict[int, Entry]:
     columns = ", ".join(f"e.{name}" for name in FIELDS)
     rows = store.observed.rows(
-        f"SELECT e.id, e.role, e.line, e.meta -> 'source_ref', t.session, t.cwd, f.path, f.gone, "
+        f"SELECT e.id, e.role, e.line, e.meta -> 'source_ref', t.session, {_CWD}, f.path, f.gone, "
         f"{columns} FROM {table} e LEFT JOIN threads t ON t.id = e.id >> {POSITION_BITS} "
         f"LEFT JOIN files f ON f.id = e.file WHERE {rest}",
         bindings,
@@ -76,13 +79,17 @@ def around(store: Store, name: str, before: int, after: int) -> tuple[list[Entry
 
 
 def conversation_ends(
-    store: Store, project: str | None, turns: int, author: str | None = None
+    store: Store, place: str | None, turns: int, author: str | None = None
 ) -> Iterator[list[Entry]]:
-    """The last turns of each of a project's recent conversations, the latest one first."""
+    """The last turns of each recent conversation in a project or plain folder, latest first.
+
+    With no place, those outside any project. One dated in the future would be the latest for good.
+    """
     for (thread,) in store.observed.rows(
-        "SELECT id FROM threads WHERE project IS ?1 AND (?2 IS NULL OR author = ?2) "
-        "ORDER BY ended DESC, id DESC LIMIT 20",
-        (project, author),
+        "SELECT id FROM threads WHERE (project IS ?1 OR project IS NULL AND cwd = ?1) "
+        "AND (?2 IS NULL OR author = ?2) "
+        "ORDER BY ended > date('now', '+2 days'), ended DESC, id DESC LIMIT 20",
+        (place, author),
     ):
         first, end = thread << POSITION_BITS, (thread + 1) << POSITION_BITS
         span = "e.id >= ? AND e.id < ? ORDER BY e.id DESC LIMIT ?"
@@ -115,7 +122,7 @@ def save_notes(store: Store, notes: Iterable[Note]) -> int:
         # Ids are never used twice, so nothing derived from a deleted note can stick to a new one.
         last_id = store.observed.get_property("last_note_id") or 0
         for note in notes:
-            if not buried or name_digest(note.entry.name) not in buried:
+            if not buried or buried.isdisjoint(_digests(note.entry.name, note.entry)):
                 row_id = save_row(connection, note.entry, id=last_id + 1, signature=note.signature)
                 last_id = max(last_id, row_id)
                 saved += 1
@@ -138,8 +145,24 @@ def tombstones(store: Store) -> set[str]:
     return {digest for (digest,) in store.user.rows("SELECT digest FROM tombstones")}
 
 
+def _digests(name: str, entry: Entry | None) -> list[str]:
+    """A file is also buried by its path, because its name changes with its source's options."""
+    ref = entry.meta.get("source_ref", {}) if entry and "role" not in entry.meta else {}
+    by_path = [f"{entry.source} {ref.get('path')}"] if entry and ref and "table" not in ref else []
+    return [name_digest(key) for key in (name, *by_path)]
+
+
 def bury(store: Store, name: str) -> None:
-    store.user.execute("INSERT OR IGNORE INTO tombstones VALUES (?)", (name_digest(name),))
+    digests = to_json(_digests(name, get(store, name) or in_trash(store, name)))
+    store.user.execute(
+        "INSERT OR IGNORE INTO tombstones SELECT value FROM json_each(?)", (digests,)
+    )
+
+
+def is_forgotten(store: Store, name: str) -> bool:
+    """Whether `forget` put it in the trash, as opposed to the owner's `exclude_projects`."""
+    buried = store.user.rows("SELECT 1 FROM tombstones WHERE digest = ?", (name_digest(name),))
+    return bool(buried) and in_trash(store, name) is not None
 
 
 def move_to_trash(store: Store, name: str) -> None:
@@ -160,9 +183,14 @@ def in_trash(store: Store, name: str) -> Entry | None:
 
 def restore(store: Store, name: str) -> None:
     with store.observed.write():
+        digests = to_json(_digests(name, in_trash(store, name)))
         _take_from_trash(store, name)
         # Before the commit: a note that is both live and buried would never be updated again.
-        store.user.execute("DELETE FROM tombstones WHERE digest = ?", (name_digest(name),))
+        store.user.execute(
+            "DELETE FROM tombstones WHERE digest IN (SELECT value FROM json_each(?))", (digests,)
+        )
+        # Its folder may have been excluded since; the next pass judges all turns again.
+        store.observed.execute("DELETE FROM properties WHERE key = 'excluded'")
 
 
 def _take_from_trash(store: Store, name: str) -> None:
@@ -175,17 +203,24 @@ def _take_from_trash(store: Store, name: str) -> None:
         connection.execute("DELETE FROM trash WHERE name = ?", (name,))
 
 
-def set_threads_aside(store: Store, is_excluded: Callable[[str | None, str | None], bool]) -> None:
-    """Trash the turns of threads excluded by (cwd, project); restore the others' unless buried."""
+def set_excluded_turns_aside(
+    store: Store, is_excluded: Callable[[str | None, str | None], bool]
+) -> None:
+    """Trash the turns excluded by (cwd, project), and restore the others unless they are buried."""
+    verdict = functools.cache(is_excluded)
+
+    def names(table: str, excluded: bool) -> list[str]:
+        with store.observed.read() as connection:
+            rows = connection.execute(
+                f"SELECT e.name, {_CWD}, t.project FROM {table} e "
+                f"JOIN threads t ON t.id = e.id >> {POSITION_BITS} ORDER BY e.id"
+            )
+            return [name for name, cwd, project in rows if verdict(cwd, project) == excluded]
+
     with store.observed.write():
         buried = tombstones(store)
-        for thread, cwd, project in store.observed.rows("SELECT id, cwd, project FROM threads"):
-            span = thread << POSITION_BITS, (thread + 1) << POSITION_BITS
-            excluded = is_excluded(cwd, project)
-            table = "everything" if excluded else "trash"
-            sql = f"SELECT name FROM {table} WHERE id >= ? AND id < ? ORDER BY id"
-            for (name,) in store.observed.rows(sql, span):
-                if excluded:
-                    move_to_trash(store, name)
-                elif name_digest(name) not in buried:
-                    _take_from_trash(store, name)
+        for name in names("trash", excluded=False):
+            if name_digest(name) not in buried:
+                _take_from_trash(store, name)
+        for name in names("everything", excluded=True):
+            move_to_trash(store, name)

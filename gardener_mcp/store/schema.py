@@ -87,7 +87,8 @@ CREATE TABLE claims(
     process TEXT NOT NULL,
     author TEXT NOT NULL,
     since TEXT NOT NULL,
-    expires TEXT
+    expires TEXT,
+    predecessor TEXT
 );
 
 CREATE TABLE runs(

@@ -107,6 +107,13 @@ class _Thread:
     length: int
     started: str
     ended: str
+    cwd: str | None
+
+
+def _meta(turn: TurnRow, threads_cwd: str | None) -> str:
+    if turn.cwd in (threads_cwd, None):
+        return turn.meta
+    return to_json(json.loads(turn.meta) | {"cwd": turn.cwd})
 
 
 class _Writer:
@@ -117,6 +124,7 @@ class _Writer:
         self._source, self._author, self._tags, self._buried = source, author, tags, buried
         self._threads: dict[tuple[str, str | None], _Thread] = {}
         self._new: dict[str, tuple[int, int, TurnRow]] = {}
+        self._threads_cwd: dict[int, str | None] = {}
         self._changed = 0
 
     def add(self, batch: FileBatch) -> None:
@@ -134,7 +142,8 @@ class _Writer:
             elif turn.name in self._new:
                 turn_id, _, first = self._new[turn.name]
                 if not turn.provisional and turn.session == first.session:
-                    self._new[turn.name] = turn_id, file_id, turn._replace(time=first.time)
+                    later = turn._replace(time=first.time, cwd=first.cwd, project=first.project)
+                    self._new[turn.name] = turn_id, file_id, later
             elif not self._buried or name_digest(turn.name) not in self._buried:
                 self._new[turn.name] = self._next_id(turn), file_id, turn
 
@@ -150,7 +159,8 @@ class _Writer:
             "VALUES (?, ?, ?, ?, ?, 'observed', ?, ?, ?, ?, ?, ?11, ?11, ?, ?, ?, ?)",
             (
                 (
-                    *(turn_id, file_id, turn.role, turn.line, turn.name, self._tags, turn.meta),
+                    *(turn_id, file_id, turn.role, turn.line, turn.name, self._tags),
+                    _meta(turn, self._threads_cwd[turn_id >> POSITION_BITS]),
                     *(turn.project, self._author, self._source, turn.time, turn.text, *text),
                 )
                 for turn_id, file_id, turn, text in rows
@@ -197,8 +207,11 @@ class _Writer:
                 " VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6, ?6)",
                 (self._source, *key, turn.cwd, self._author, turn.time),
             )
-            thread = _Thread(self._connection.last_insert_rowid(), 0, turn.time, turn.time)
+            thread = _Thread(
+                self._connection.last_insert_rowid(), 0, turn.time, turn.time, turn.cwd
+            )
         self._threads[key] = thread
+        self._threads_cwd[thread.id] = thread.cwd
         thread.length += 1
         thread.started = min(thread.started, turn.time)
         thread.ended = max(thread.ended, turn.time)
@@ -206,7 +219,7 @@ class _Writer:
 
     def _stored_thread(self, turn: TurnRow) -> _Thread | None:
         row = self._connection.execute(
-            "SELECT id, length, started, ended FROM threads INDEXED BY threads_by_session "
+            "SELECT id, length, started, ended, cwd FROM threads INDEXED BY threads_by_session "
             "WHERE source = ? AND session = ? AND project IS ? ORDER BY id DESC LIMIT 1",
             (self._source, turn.session, turn.project),
         ).get
@@ -220,8 +233,8 @@ class _Writer:
 
     def _update(self, turn: TurnRow, file_id: int) -> None:
         """A turn seen again: follow it to its new place, and take a fuller or edited text."""
-        turn_id, text, session, gone, *place = self._connection.execute(
-            "SELECT e.id, e.content, t.session, f.gone, e.file, e.line, e.meta, e.tags "
+        turn_id, text, session, cwd, gone, *place = self._connection.execute(
+            "SELECT e.id, e.content, t.session, t.cwd, f.gone, e.file, e.line, e.meta, e.tags "
             f"FROM everything e JOIN threads t ON t.id = e.id >> {POSITION_BITS} "
             "JOIN files f ON f.id = e.file WHERE e.name = ?",
             (turn.name,),
@@ -229,7 +242,7 @@ class _Writer:
         is_copy = place[0] != file_id and (turn.provisional or turn.session != session)
         if is_copy and not gone:
             return
-        new_place = [file_id, turn.line, turn.meta, self._tags]
+        new_place = [file_id, turn.line, _meta(turn, cwd), self._tags]
         if place != new_place:
             self._connection.execute(
                 "UPDATE everything SET file = ?, line = ?, meta = ?, tags = ? WHERE id = ?",

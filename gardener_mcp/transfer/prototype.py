@@ -18,11 +18,12 @@ from gardener_mcp.files.absorb import text_digest
 from gardener_mcp.files.names import readable
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
 from gardener_mcp.paths import shorten
+from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.sources.foreign_db import open_read_only
 from gardener_mcp.sources.globs import signature_at
 from gardener_mcp.sources.transcripts.keys import is_global
 from gardener_mcp.sources.transcripts.scan import Turn
-from gardener_mcp.sources.turn_rows import Exclusions, RowMaker
+from gardener_mcp.sources.turn_rows import RowMaker
 from gardener_mcp.transfer.admission import stamp_or
 from gardener_mcp.transfer.folders import chunks_within, require_within
 from gardener_mcp.transfer.records import Item, Record, Skip

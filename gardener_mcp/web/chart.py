@@ -6,9 +6,9 @@ from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from gardener_mcp.brief import transcript_author
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
+from gardener_mcp.handover import transcript_author
 from gardener_mcp.search.periods import midnight
 from gardener_mcp.store import activity
 

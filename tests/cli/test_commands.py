@@ -95,3 +95,9 @@ def test_a_search_imports_nothing_heavy(garden, home):
         loaded = set(done.stderr.split())
         assert "apsw" in loaded
         assert not loaded & {"mcp", "pydantic", "rich", "yaml", "asyncio", "numpy", "tomlkit"}
+
+
+def test_text_may_open_with_a_bullet_or_front_matter():
+    assert cli_json("memo", "- a bullet", "--title", "- t")["content"] == "- a bullet"
+    assert cli_json("put", "note", "---\na: 1\n---", "--tags=a b")["content"] == "---\na: 1\n---"
+    assert "No such option" in cli("memo", "text", "--tgs", "a", code=2).stderr

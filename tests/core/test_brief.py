@@ -140,3 +140,48 @@ async def test_get_on_a_task_hands_over_the_last_note_and_the_holders_turns(gard
         reply = await second.call("get", name="export")
     for expected in ("Last held by claude-code", "CSV is done", "still wrong for yen"):
         assert expected in reply
+
+
+@pytest.mark.parametrize("successor", ["claude-code", "codex-mcp-client"])
+async def test_one_who_claims_first_still_sees_the_predecessors_turns(
+    garden, home, shop, successor
+):
+    garden.observe_source_add("claude-code")
+    async with agent_in_memory("claude-code", cwd=shop) as first:
+        await first.call("task", name="export", status="doing")
+    converse(home, shop, "monday", "Go on", "Stopped at table 3.")
+    if successor == "claude-code":
+        converse(home, shop, "now", "Where did we stop?", time=clock.to_stamp(clock.now()))
+    garden.observe_sources()
+    async with agent_in_memory(successor, cwd=shop) as second:
+        await second.call("task", name="export", take_over=True)
+        reply = await second.call("get", name="export")
+    assert "Last held by claude-code" in reply
+    assert "Stopped at table 3." in reply
+
+
+def test_outside_a_repository_the_brief_keeps_to_its_folder(garden, home):
+    for name in ("taxes", "blog"):
+        (home / name).mkdir()
+    converse(home, home / "taxes", "monday", "Question", "My tax debt")
+    converse(
+        home, home / "taxes", "skewed", "Question", "A wrong clock", time="2099-01-01T00:00:00Z"
+    )
+    garden.observe_source_add("claude-code")
+    assert "still being indexed" in garden.brief()
+    assert "My tax debt" in hook(cwd=str(home / "taxes"))
+    assert "My tax debt" in garden.brief(home / "taxes")
+    assert "My tax debt" not in hook(cwd=str(home / "blog"))
+
+
+def test_a_global_pin_is_shown_whole_where_there_is_no_project():
+    with as_agent() as desktop:
+        desktop.memo("Allergic to nuts", pinned=True)
+        assert "Allergic to nuts" in desktop.brief()
+
+
+def test_the_last_session_report_is_the_last_even_if_it_repeats_an_older_one(garden):
+    for text in ("All done", "Tests red", "All done", "All done"):
+        garden.session_end(text)
+    assert "All done" in garden.brief()
+    assert len(garden.find(type="session")) == 3

@@ -97,3 +97,15 @@ async def test_long_output_is_cut_inside_its_frame(garden):
         reply = await agent.call("run", name=name, confirm=True)
     assert "</gardener-data-" in reply
     assert "50,002 characters in all" in reply
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no process to watch over a tool")
+def test_a_tool_that_holds_the_gil_still_dies_with_its_server(garden, home):
+    name = approved(garden, HANGING + "\nimport re\nre.match('(a+)+$', 'a' * 34 + 'b')")
+    with RawServer() as server:
+        server.begin(
+            "run", name=name, input={"pids": str(home / "pids"), "seconds": 0}, confirm=True
+        )
+        pids = pids_in(home / "pids")
+        server.process.kill()
+        wait_until_gone(pids)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gardener_mcp import Gardener, NotFoundError, limits
 from gardener_mcp.sources import conversations, refresh, transcripts
 from gardener_mcp.store import turns
-from support.doors import agent_in_memory, cli, repository, write_config
+from support.doors import agent_in_memory, as_agent, cli, repository, write_config
 from support.transcripts import SAMPLES, append, claude, copy_sample_home, database_of, jsonl, write
 
 CASES = json.loads((SAMPLES / "expected.json").read_text(encoding="utf-8"))
@@ -263,3 +263,25 @@ async def test_a_preset_needs_no_options_and_no_folder_yet(garden, home, monkeyp
     ]
     async with agent_in_memory() as agent:
         assert "4 entries" in await agent.call("observe-source", action="list")
+
+
+def test_a_subfolder_excluded_later_is_out_of_every_agents_reach(garden, chat, home):
+    mono = repository(home / "mono")
+    write(chat, jsonl(claude(1, "open", cwd=str(mono)), claude(2, "pay", cwd=str(mono / "hr"))))
+    hidden = stored(garden)[1]
+    assert hidden.meta["cwd"] == str(mono / "hr")
+    garden.observe_source_remove("chat")
+    write_config('exclude_projects = ["~/mono/hr"]')
+    assert texts(garden) == ["open"]
+    with as_agent() as agent, pytest.raises(NotFoundError):
+        agent.forget(hidden.name, undo=True)
+
+
+def test_add_says_when_a_source_gave_nothing(home):
+    write(home / "chats" / "a.jsonl", jsonl({"shape": "unknown"}))
+    added = cli("observe-source", "add", "chat", "agent_transcripts", "path=~/chats")
+    assert "Is format=claude_code right?" in added.stderr
+    assert (
+        "Nothing readable"
+        in cli("observe-source", "add", "n", "markdown_dir", "path=~/chats").stderr
+    )

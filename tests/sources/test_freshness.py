@@ -1,5 +1,8 @@
+import shutil
+
 import psutil
 
+from gardener_mcp.background import changes
 from gardener_mcp.store import health
 from support.doors import RawServer, cli, cli_json, wait_for
 from support.tools import wait_until_gone
@@ -75,3 +78,17 @@ def test_with_no_server_a_search_catches_up_or_says_that_it_is_behind(garden, co
     assert len(wait_for(lambda: cli_json("find", "walrus"))) == 1
     append(chat, jsonl(claude(2, "penguin")))
     assert len(wait_for(lambda: cli_json("find", "penguin"))) == 1
+
+
+def test_a_recreated_folder_is_still_watched(home, monkeypatch):
+    monkeypatch.setattr(changes, "_LOOK_ANYWAY_SECONDS", 3_600)
+    note = write(home / "n" / "sub" / "a.md", b"one")
+    watcher = changes.Changes()
+    watcher.watch([str(note), str(note.parent)])
+    wait_for(lambda: not watcher.wait())
+    shutil.rmtree(note.parent)
+    write(note, b"two")
+    wait_for(watcher.wait)
+    wait_for(lambda: not watcher.wait())
+    write(note, b"three")
+    assert wait_for(watcher.wait, seconds=20)

@@ -169,3 +169,12 @@ def test_a_mistake_in_the_options_is_named(garden, source_id, kind, options, mes
     with pytest.raises(InvalidInputError, match=message):
         garden.observe_source_add(source_id, kind, **options)
     assert garden.observe_source_list() == {}
+
+
+def test_a_forgotten_note_stays_gone_when_its_name_changes(garden, home):
+    write(home / "n" / "a.md", b"walrus")
+    write(home / "more" / "b.md", b"text")
+    add(garden, "~/n")
+    garden.forget("observed/notes/a.md")
+    add(garden, ["~/n", "~/more"])
+    assert names(garden) == ["more/b.md"]

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from gardener_mcp import ConflictError, RefusedError
@@ -85,3 +87,13 @@ def test_the_never_index_list_holds_for_the_owner_too(garden, home, data_dir):
     for path in (home / ".ssh", home / "n" / "keys", data_dir):
         with pytest.raises(RefusedError, match="never-index"):
             garden.observe_source_add("keys", "markdown_dir", path=path)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no colon in file names")
+def test_the_never_index_list_judges_whole_names(garden, home):
+    fine = ["Credentials: how we rotate.md", "id_rsa-howto.md"]
+    for name in (*fine, "localhost:8443.key", "id_rsa_work", "id_ed25519.bak"):
+        write(home / "n" / name, f"walrus {name}".encode())
+    garden.observe_source_add("notes", "markdown_dir", path="~/n", patterns="*")
+    garden.observe_sources()
+    assert found(garden) == fine

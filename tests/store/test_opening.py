@@ -11,7 +11,7 @@ import pytest
 from gardener_mcp import Gardener, StoreError
 from gardener_mcp.store import schema
 from gardener_mcp.store.database import Database
-from support.doors import agent_in_memory, bytes_under, cli
+from support.doors import agent_in_memory, bytes_under, cli, cli_json
 
 WRITER = """
 import sys
@@ -149,3 +149,18 @@ def test_a_lock_is_exclusive_and_can_be_seen(context):
         assert second.is_held()
         assert not second.acquire()
     assert not second.is_held()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows cannot move an open file")
+def test_a_folder_that_is_replaced_while_open_loses_no_later_write(garden, data_dir, home):
+    with Gardener(data_dir=home / "restored") as other:
+        other.put("restored", "text")
+    garden.put("before", "text")
+    data_dir.rename(home / "old")
+    with pytest.raises(StoreError, match="moved or deleted"):
+        garden.put("between", "text")
+    assert not data_dir.exists()
+    (home / "restored").rename(data_dir)
+    garden.put("after", "text")
+    assert [entry["name"] for entry in cli_json("find")[:2]] == ["after", "restored"]
+    assert cli("--data-dir", home / "old", "get", "before").stdout == "text\n"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import shown
-from gardener_mcp.shelves import _cell, _contents, _total
+from gardener_mcp.shelves import cell_text, contents, total_line
 from gardener_mcp.web.visit import Paging, Visit
 
 PAGE_SIZE = 100
@@ -22,7 +22,7 @@ class Table(NamedTuple):
 
 
 def table_of(visit: Visit, shelf: Entry) -> Table:
-    columns, rows, misfits = _contents(visit.context, shelf)
+    columns, rows, misfits = contents(visit.context, shelf)
     names, paging = list(rows), visit.paging(PAGE_SIZE)
     if column := visit.parameters.get("sort"):
         if column not in columns:
@@ -39,12 +39,12 @@ def table_of(visit: Visit, shelf: Entry) -> Table:
         without_value = [name for name in names if name not in keys]
         names = sorted(keys, key=keys.__getitem__, reverse=is_descending) + without_value
     totals = [
-        _total(column, kind, [values[position] for values in rows.values()])
+        total_line(column, kind, [values[position] for values in rows.values()])
         for position, (column, kind) in enumerate(columns.items())
         if rows and kind in ("number", "boolean")
     ]
     page = {
-        name: list(map(_cell, columns.values(), rows[name]))
+        name: list(map(cell_text, columns.values(), rows[name]))
         for name in names[paging.start : paging.end]
     }
     return Table(columns, page, len(rows), totals, misfits, paging)

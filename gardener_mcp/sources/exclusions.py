@@ -1,0 +1,42 @@
+"""`exclude_projects`: the folders whose conversations stay out of the index."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from gardener_mcp.context import Context
+from gardener_mcp.paths import is_inside
+from gardener_mcp.store import observed
+
+
+class Exclusions:
+    def __init__(self, folders: Iterable[Path]) -> None:
+        forms = {form for path in folders for form in (str(path), os.path.realpath(path))}
+        self.folders = sorted(forms)
+
+    def covers(self, cwd: str | None, project: str | None) -> bool:
+        places = [place for place in (cwd, project) if place and self.folders]
+        if places and cwd and os.path.isabs(cwd) and "\0" not in cwd:
+            places.append(os.path.realpath(cwd))
+        return any(is_inside(place, folder) for place in places for folder in self.folders)
+
+    def covers_memory(self, path: str) -> bool:
+        """Claude Code keeps a project's memory in a folder named after its path, in hyphens."""
+        slugs = [re.sub(r"[^A-Za-z0-9]", "-", folder) + "-" for folder in self.folders]
+        return any(f"{part}-".startswith(slug) for slug in slugs for part in path.split(os.sep))
+
+
+def apply_exclusions(context: Context) -> Exclusions:
+    """Turns of a newly excluded folder go to the trash, and come back if it is let in again.
+
+    Raises while the config is broken, because nobody knows what the owner meant to exclude.
+    """
+    exclusions = Exclusions(context.config().exclude_projects)
+    database = context.store.observed
+    setting = ascii(exclusions.folders)
+    if (database.get_property("excluded") or "[]") != setting:
+        with database.write():
+            observed.set_excluded_turns_aside(context.store, exclusions.covers)
+            database.set_property("excluded", setting)
+    return exclusions
