@@ -1,0 +1,92 @@
+"""Writes the reference pages from the code. Run this file after changing a command or a tool."""
+
+from pathlib import Path
+
+import click
+
+from gardener_mcp.cli.language import paragraphs
+from gardener_mcp.cli.main import SECTIONS, cli
+from gardener_mcp.server.app import TOOLS
+
+ROOT = Path(__file__).parents[2]
+GENERATED = "<!-- Written from the code by tests/support/reference.py. -->"
+
+CLI_OPENING = """\
+# Command line
+
+`gardener-mcp [--data-dir DIR] COMMAND`. With no command, it serves MCP over stdio.
+
+Data goes to standard output; notices and errors go to standard error. The exit code is 0 on
+success, also with no hits or with reported skips, 1 on failure and 2 on misuse. Put `--` before
+text that starts with a hyphen."""
+
+TOOLS_OPENING = """\
+# MCP tools
+
+The descriptions are the ones that a model sees. Replies are text. Unknown arguments are refused.
+Lists and objects may also be sent as JSON text, and a list of names separated by commas.
+
+Besides tools, the server has the resources `gardener://brief` and `gardener://entry/{name}`, with
+completion of names, and the prompts `catch-up` and `wrap-up`."""
+
+
+def commands(names=None):
+    """Each command and subcommand, with its full name."""
+    context = click.Context(cli)
+    for name in names or cli.list_commands(context):
+        command = cli.get_command(context, name)
+        yield name, command
+        for subcommand in getattr(command, "commands", {}).values():
+            yield f"{name} {subcommand.name}", subcommand
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(c.replace("|", "\\|") for c in row) + " |" for row in lines)
+
+
+def command_blocks(name, command):
+    context = click.Context(command)
+    yield f"### `{' '.join([name, *command.collect_usage_pieces(context)[1:]])}`"
+    texts = paragraphs(command.help)
+    yield " ".join(" ".join(text for text in texts if text[0] != "\b").split())
+    records = filter(None, (option.get_help_record(context) for option in command.params))
+    if rows := [[f"`{flags}`", text] for flags, text in records]:
+        yield table(["Option", "Meaning"], rows)
+    examples = [line.strip() for text in texts if text[0] == "\b" for line in text.split("\n")[2:]]
+    if examples and not isinstance(command, click.Group):
+        yield "\n".join(["```sh", *examples, "```"])
+
+
+def cli_page():
+    blocks = [GENERATED, CLI_OPENING]
+    for title, names in SECTIONS.items():
+        blocks.append(f"## {title}")
+        blocks += [block for pair in commands(names) for block in command_blocks(*pair)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def tools_page():
+    blocks = [GENERATED, TOOLS_OPENING]
+    for tool in TOOLS:
+        rows = [
+            [
+                f"`{name}`" + (" (required)" if name in tool.required else ""),
+                ", ".join(argument.choices) or argument.type,
+                argument.description.replace("*", "\\*"),
+            ]
+            for name, argument in tool.arguments.items()
+        ]
+        blocks += [
+            f"## `{tool.name}`",
+            tool.description,
+            table(["Argument", "Takes", "Note"], rows),
+        ]
+    return "\n\n".join(blocks) + "\n"
+
+
+PAGES = {"cli.md": cli_page, "tools.md": tools_page}
+
+if __name__ == "__main__":
+    for file_name, page in PAGES.items():
+        (ROOT / "docs" / file_name).write_text(page(), encoding="utf-8", newline="\n")
