@@ -105,8 +105,9 @@ def revision_diff(old: Entry, new: Entry) -> list[str]:
 
 
 def source_lines(source: Source) -> list[str]:
-    what = source.options.get("preset") or source.options.get("format") or ""
-    paths = source.options.get("path") or [source.options["db_path"]]
+    what = source.options.get("format", "")
+    where = source.options.get("root") or source.options.get("path") or source.options["db_path"]
+    paths = [where] if isinstance(where, str) else where
     facts = [count(source.entries, "entry", "entries")]
     if source.files:
         facts.append(count(source.files, "transcript"))

@@ -13,6 +13,7 @@ from gardener_mcp.cli.main import cli as root_command
 from gardener_mcp.policy import never_index
 from gardener_mcp.server.app import TOOLS
 from gardener_mcp.sources.options import KINDS
+from support.clients import hide_installed_clients
 from support.doors import agent_over_stdio, cli, write_config
 from support.reference import PAGES, ROOT, commands
 
@@ -42,7 +43,8 @@ def test_the_readmes_commands_print_what_it_shows():
         assert [line for line in shown if line not in output] == []
 
 
-def test_the_readmes_first_command_proves_the_server():
+def test_the_readmes_first_command_proves_the_server(monkeypatch):
+    hide_installed_clients(monkeypatch)
     [run_command, _] = blocks("README.md", "sh")
     arguments = shlex.split(run_command.rpartition("gardener-mcp ")[2])
     assert "a sample search found" in cli(*arguments, stdin="y\n").stdout
