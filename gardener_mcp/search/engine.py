@@ -60,8 +60,9 @@ def find(
     failures = []
     for files in scope.file_choices(context, selection):
         try:
-            search = _Search(context, scope.parts_of(context, files, selection), favourite)
-            page = search.page(text, offset, end)
+            with scope.snapshot(files):
+                search = _Search(context, scope.parts_of(context, files, selection), favourite)
+                page = search.page(text, offset, end)
         except StoreError as error:
             failures.append(error)
         else:
@@ -138,7 +139,7 @@ class _Search:
         if len(found) < most and ranking.words_needed(plan) == 1:
             found += _further(pool, plan, found, most)
         self._marked = [sought.term for sought in plan.sought]
-        self._notices += [*plan.notices, *_word_notices(plan), *by_meaning]
+        self._notices += [*plan.notices, *pool.notices, *_word_notices(plan), *by_meaning]
         return found
 
 
@@ -170,7 +171,7 @@ def _word_notices(plan: Plan) -> list[str]:
 
     query, notices = plan.query, []
     if plan.missing:
-        notices.append(f"No entry has {listed(plan.missing)}.")
+        notices.append(f"No match for {listed(plan.missing)}.")
     if query.excluded:
         notices.append(f"Entries with {listed(query.excluded)} are left out.")
     if query.fillers:

@@ -1,5 +1,6 @@
 """Where a search looks: the parts of the store that its caller and its filters allow."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -33,6 +34,15 @@ def file_choices(context: Context, selection: Selection) -> Iterator[list[Databa
             yield [file for file in files if file not in broken]
 
 
+@contextlib.contextmanager
+def snapshot(files: Sequence[Database]) -> Iterator[None]:
+    """One transaction on each file for a whole search, so that its steps agree."""
+    with contextlib.ExitStack() as stack:
+        for file in files:
+            stack.enter_context(file.read())
+        yield
+
+
 def parts_of(context: Context, files: Sequence[Database], selection: Selection) -> list[Part]:
     store = context.store
     parts = []
@@ -47,7 +57,6 @@ def parts_of(context: Context, files: Sequence[Database], selection: Selection) 
 
 
 def load(context: Context, page: Sequence[Found]) -> list[tuple[Entry, float]]:
-    """The entries of a page, without any that were removed meanwhile."""
     entries = {}
     for file in {found.part.database for found in page}:
         ids = [found.id for found in page if found.part.database is file]
@@ -55,5 +64,4 @@ def load(context: Context, page: Sequence[Found]) -> list[tuple[Entry, float]]:
         entries[file] = (
             observed.by_ids(context.store, ids) if is_observed else written.by_ids(file, ids)
         )
-    loaded = ((entries[found.part.database].get(found.id), found.score) for found in page)
-    return [(entry, score) for entry, score in loaded if entry]
+    return [(entries[found.part.database][found.id], found.score) for found in page]

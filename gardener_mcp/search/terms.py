@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from gardener_mcp.search import spelling
 from gardener_mcp.search.query import Form, Query, Term, Use
@@ -15,6 +16,23 @@ MOST_TERMS = 32
 VAGUE = 0.5
 _FREQUENT = 2_000
 """A word in more rows than this needs no relatives, and they would slow the search."""
+
+
+_large_counts: dict[tuple[Path, int, Pattern], int] = {}
+
+
+def _counts(file: Database, rows: int, patterns: list[Pattern]) -> dict[Pattern, int]:
+    """Large counts are slow and hardly move, so they are kept until the file grows by 1%."""
+    size = int(100 * math.log1p(rows))
+    counts = {pattern: _large_counts.get((file.path, size, pattern), 0) for pattern in patterns}
+    unknown = [pattern for pattern in patterns if not counts[pattern]]
+    if len(_large_counts) > 10_000:
+        _large_counts.clear()
+    for pattern, count in zip(unknown, matching.counts(file, unknown), strict=True):
+        counts[pattern] = count
+        if count > _FREQUENT:
+            _large_counts[file.path, size, pattern] = count
+    return counts
 
 
 class Frequencies:
@@ -30,7 +48,7 @@ class Frequencies:
         patterns = (form.pattern for term in terms for form in term.forms)
         new = [pattern for pattern in dict.fromkeys(patterns) if pattern not in self._overall]
         for file, counts in self.by_file.items() if new else ():
-            counts.update(zip(new, matching.counts(file, new), strict=True))
+            counts.update(_counts(file, self.totals[file][0], new))
         for pattern in new:
             self._overall[pattern] = sum(counts[pattern] for counts in self.by_file.values())
 
@@ -115,7 +133,7 @@ def stand_in_notice(term: Term, frequencies: Frequencies) -> str:
         for form in term.forms
         if form.use is not Use.SUPPORT and frequencies.of(form.pattern)
     ]
-    return f'No entry has "{term.text}" as written; searched for {", ".join(found[:3])} instead.'
+    return f'No exact match for "{term.text}"; searched for {", ".join(found[:3])} instead.'
 
 
 def _rarest(terms: list[Term], frequencies: Frequencies) -> list[Term]:

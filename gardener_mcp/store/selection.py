@@ -28,6 +28,8 @@ class Selection(NamedTuple):
     faded: bool | None = None
     hidden_names: tuple[str, ...] = ()
     hidden_threads: tuple[int, ...] = ()
+    latest_share: float | None = None
+    """Only this share of the selected conversations, those that ended last."""
 
     def bindings(self) -> dict[str, Any]:
         values = self._asdict().items()
@@ -52,6 +54,10 @@ class Selection(NamedTuple):
 
     def thread_test(self) -> str:
         """SQL on `threads`, which rules out most turns without reading their rows."""
+        if self.latest_share:
+            selected = f"FROM threads WHERE {self._replace(latest_share=None).thread_test() or 1}"
+            size = f"SELECT CAST(count(*) * :latest_share AS INTEGER) + 1 {selected}"
+            return f"id IN (SELECT id {selected} ORDER BY ended DESC, id DESC LIMIT ({size}))"
         return _all(
             (self.sources, f"source IN {_listed('sources')}"),
             (self.narrowed, "(project IS NULL OR project = :project)"),
@@ -96,9 +102,12 @@ class Part(NamedTuple):
         ), self.selection.bindings()
 
     def has_rows(self) -> bool:
-        return bool(
-            self.database.rows(f"SELECT 1 FROM everything WHERE {self.id_test('id')} LIMIT 1")
-        )
+        """False spares a search all further work here. Turns seldom have tags."""
+        test = self.id_test("id")
+        if self.kind is Kind.TURNS and self.selection.tags:
+            test = f"{self.id_test('+id')} AND {Selection(tags=self.selection.tags).row_test()}"
+        sql = f"SELECT 1 FROM everything e WHERE {test} LIMIT 1"
+        return bool(self.database.rows(sql, self.selection.bindings()))
 
 
 class Favoured(NamedTuple):

@@ -57,6 +57,21 @@ def test_filters_apply_before_ranking(store):
         assert store.texts(query, until="30d") == [f"Old {long}"]
 
 
+def test_tags_select_turns_too(store):
+    store.chat("Hello", source="tagged")
+    path = f"{store.folder}/tagged/*.jsonl"
+    options = {
+        "format": "generic",
+        "role_field": "who",
+        "text_field": "text",
+        "extra_tags": ["work"],
+    }
+    store.garden.observe_source_add("work", "agent_transcripts", path=path, **options)
+    store.garden.observe_sources()
+    assert [hit.source for hit in store.find("hello", tags="work")] == ["work"]
+    assert store.find("hello", tags="play") == []
+
+
 def test_a_removed_source_can_still_be_named(store):
     store.chat("Hello")
     store.garden.observe_source_remove("chat")

@@ -96,7 +96,7 @@ def test_one_distinctive_word_among_unknown_keywords_gives_a_few_hits(store):
 def test_ignored_words_are_named(store):
     store.put(note="Backups are kept for 35 days")
     assert store.notices("the backup") == "Ignored common words: the."
-    assert store.notices("retain backup") == 'No entry has "retain".'
+    assert store.notices("retain backup") == 'No match for "retain".'
     assert store.notices("backup") == ""
 
 
@@ -144,7 +144,7 @@ def test_substrings_and_misspellings_are_a_fallback_that_says_so(store, query):
     store.put(note="The Kubernetes cluster runs 3fa9c1d07e")
     hits = store.find(query)
     assert [hit.name for hit in hits] == ["note"]
-    assert f'No entry has "{query}" as written' in hits.notices[0]
+    assert f'No exact match for "{query}"' in hits.notices[0]
 
 
 def test_fallbacks_reach_turns(store):

@@ -14,6 +14,15 @@ def test_one_note_comes_before_50000_turns_with_its_words(store):
         assert store.find(query)[0].name == "note"
 
 
+def test_a_lone_word_in_very_many_turns_favours_the_latest_and_says_so(store):
+    store.chats([[f"deploy deploy {m} {n}" for n in range(110)] for m in range(50)], days_ago=90)
+    store.chats([[f"deploy {m} {n}" for n in range(110)] for m in range(50)])
+    assert "11,000 entries" in store.notices("deploy")
+    assert store.texts("deploy")[0].count("deploy") == 1
+    assert store.texts("deploy", until="30d")[0].count("deploy") == 2
+    assert len(store.find("deploy", offset=10_995)) == 5
+
+
 def test_an_irrelevant_note_does_not_outrank_a_relevant_turn(store):
     store.chat(f"The webhook retries three times {FILLER}")
     store.put(note="The webhook secret is in the vault")
@@ -117,7 +126,7 @@ def test_a_named_speaker_comes_first(store):
     store.chat(("Bob", "I would pick the red theme"))
     hits = store.find("which theme does Ada want?")
     assert hits[0].meta["role"] == "Ada"
-    assert not any("No entry" in notice for notice in hits.notices)
+    assert not any("No match" in notice for notice in hits.notices)
 
 
 def test_a_named_agent_comes_first(store):
