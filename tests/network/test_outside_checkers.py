@@ -15,6 +15,7 @@ from support.network import bearer
 # The others call tools, resources and prompts that only the suite's own example server has.
 SCENARIOS = (
     "server-initialize",
+    "logging-set-level",
     "ping",
     "completion-complete",
     "tools-list",

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from gardener_mcp.context import Context
 from gardener_mcp.server.app import GardenerServer, Request
 from gardener_mcp.server.network.activity import Activity
+from gardener_mcp.server.network.call_log import CallLog
 from gardener_mcp.server.network.guards import BODY_BYTES, Bearer
 from gardener_mcp.server.network.refusals import Refusal, stopping
 from gardener_mcp.tokens import Token
@@ -40,6 +41,7 @@ class Endpoints:
             transport_security=_ALREADY_CHECKED,
         )
         self.sessions = self.server.session_manager
+        self.server.middleware.append(CallLog(self.sessions.app))
         self._sse = SseServerTransport("/messages/", _ALREADY_CHECKED, BODY_BYTES)
         # It logs only a client's mistakes, which that client is told of, and with tracebacks.
         logging.getLogger("mcp.server.sse").disabled = True
