@@ -21,9 +21,10 @@ class Thread(NamedTuple):
     session: str
     project: str | None
     author: str
-    length: int
     started: str
     ended: str
+    length: int
+    """Its live turns. The table's own column also counts forgotten and excluded ones."""
 
 
 class RevisionHead(NamedTuple):
@@ -32,7 +33,7 @@ class RevisionHead(NamedTuple):
     updated: str
 
 
-_THREAD = ", ".join(Thread._fields)
+_THREAD = ", ".join(Thread._fields[:-1])
 _IN_THREAD = f"id >= ?1 << {POSITION_BITS} AND id < (?1 + 1) << {POSITION_BITS}"
 _HAS_TURNS = (
     f"EXISTS (SELECT 1 FROM everything e WHERE e.id >= t.id << {POSITION_BITS} "
@@ -75,7 +76,11 @@ def writes_per_period(database: Database, bounds: Sequence[str]) -> Counts:
 
 def _threads(store: Store, rest: str, *bindings: str | int | None) -> list[Thread]:
     sql = f"SELECT {_THREAD} FROM threads t WHERE {_HAS_TURNS} AND {rest}"
-    return [Thread(*row) for row in store.observed.rows(sql, bindings)]
+    count = f"SELECT count(*) FROM everything WHERE {_IN_THREAD}"
+    return [
+        Thread._make((*row, store.observed.rows(count, row[:1])[0][0]))
+        for row in store.observed.rows(sql, bindings)
+    ]
 
 
 def recent_threads(store: Store, selection: Selection, most: int, skip: int) -> list[Thread]:
@@ -95,6 +100,12 @@ def threads_of_session(store: Store, source: str, session: str) -> list[Thread]:
 
 def count_threads(store: Store) -> int:
     return int(store.observed.rows(f"SELECT count(*) FROM threads t WHERE {_HAS_TURNS}")[0][0])
+
+
+def projects_with_turns(store: Store) -> set[str]:
+    """Not those whose every turn is forgotten or excluded."""
+    sql = f"SELECT DISTINCT project FROM threads t WHERE project IS NOT NULL AND {_HAS_TURNS}"
+    return {project for (project,) in store.observed.rows(sql)}
 
 
 def locate_turn(store: Store, name: str) -> tuple[Thread, int] | None:

@@ -8,7 +8,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import GARDEN_SOURCE
 from gardener_mcp.projects import GLOBAL, label
-from gardener_mcp.store import observed, sources, written
+from gardener_mcp.store import activity, sources, written
 from gardener_mcp.web.labels import project_name
 
 
@@ -20,7 +20,7 @@ def source_choices(context: Context) -> dict[str, str]:
 def all_project_choices(context: Context) -> dict[str, str]:
     known = written.projects(context.store.user)
     with contextlib.suppress(StoreError):
-        known |= observed.projects(context.store)
+        known |= activity.projects_with_turns(context.store)
     return project_choices(known) | {GLOBAL: "Global only"}
 
 

@@ -165,6 +165,20 @@ def test_conversations_are_listed_until_their_last_turn_is_forgotten(viewer, pla
     assert items(viewer.get("/conversations")) == ["Message number 1."]
 
 
+def test_forgotten_and_excluded_turns_are_neither_counted_nor_listed(viewer, planted, home):
+    (home / "diary" / ".git").mkdir(parents=True)
+    write_conversation(home / "chats" / "two.jsonl", ["Dear me.", "Go on."], cwd=home / "diary")
+    planted.observe_sources()
+    assert "diary" in viewer.get("/search", type="task")
+    planted.forget(planted.find("walrus")[0].name)
+    write_config('exclude_projects = ["~/diary"]')
+    planted.observe_sources()
+    listing = viewer.get("/conversations")
+    assert items(listing) == ["Message number 1."]
+    assert "59 turns" in words(listing)
+    assert "diary" not in listing + viewer.get("/search", type="task")
+
+
 def test_the_board_shows_how_each_task_stands(viewer, planted):
     board = words(viewer.get("/tasks"))
     assert "Open 1 renew-cert Renew it. critical overdue since 2 Jan 2020" in board

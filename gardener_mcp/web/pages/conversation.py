@@ -45,13 +45,14 @@ def listing(visit: Visit) -> Page:
     with store.observed.read():
         threads = activity.recent_threads(store, selection, PAGE_SIZE + 1, paging.start)
         conversations = _with_openings(store, threads[:PAGE_SIZE])
+        known = activity.projects_with_turns(store)
     definitions = sources.definitions(store, with_removed=True).values()
     values = {
         "conversations": conversations,
         "more": len(threads) > PAGE_SIZE,
         "paging": paging,
         "sources": {item.id: item.id for item in definitions if item.kind == "agent_transcripts"},
-        "projects": project_choices(observed.projects(store)) | {projects.GLOBAL: "No project"},
+        "projects": project_choices(known) | {projects.GLOBAL: "No project"},
     }
     return Page("conversations", values)
 
