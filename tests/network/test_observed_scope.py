@@ -76,9 +76,9 @@ def indexed(home, garden):
 
 
 async def test_nothing_indexed_comes_out_by_any_path(home, indexed):
-    seeing, blind = add_token("claude-code"), add_token("blind", "read,write,run,sources")
+    seeing, blind = add_token("seeing"), add_token("blind", "read,write,run,sources")
     with Server() as server:
-        async with server.agent(seeing) as agent:
+        async with server.agent(add_token("claude-code")) as agent:
             await agent.call("task", name="launch", status="doing", project=indexed[1])
         async with server.agent(blind) as agent:
             refused = await probe(agent.client, *indexed)
