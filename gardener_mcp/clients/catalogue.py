@@ -31,6 +31,9 @@ class Client:
     is_installed: bool
     advice: str = ""
     """What its user must still do after it was connected."""
+    expands_variables: bool = True
+    """Whether it fills in `${NAME}` in a server's entry."""
+    has_shell_path: bool = True
 
 
 def known_clients() -> list[Client]:
@@ -62,7 +65,8 @@ def _codex() -> Client:
         SettingsFile(root / "hooks.json", hook_fields={}),
     )
     advice = "type /hooks once and trust the new hook."
-    return Client("codex", "Codex", files, _is_installed("codex", root), advice)
+    is_installed = _is_installed("codex", root)
+    return Client("codex", "Codex", files, is_installed, advice, expands_variables=False)
 
 
 def _gemini_cli() -> Client:
@@ -82,7 +86,15 @@ def _claude_desktop() -> Client:
         for folder in found or folders[:1]
     )
     advice = "quit it fully; closing its window is not enough."
-    return Client("claude-desktop", "Claude Desktop", files, bool(found), advice)
+    return Client(
+        "claude-desktop",
+        "Claude Desktop",
+        files,
+        bool(found),
+        advice,
+        expands_variables=False,
+        has_shell_path=False,
+    )
 
 
 def _cursor() -> Client:

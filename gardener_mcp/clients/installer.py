@@ -87,7 +87,8 @@ def _for_each(
         except ConfigError as error:
             problems.append(f"{error} It is left alone; mend it and run this again.")
         except ConflictError as error:
-            problems.append(f"{error} It is left alone; rename that server and run this again.")
+            remedy = "to use this store, rename or remove that server and run this again"
+            problems.append(f"{error} It is left alone; {remedy}.")
     return Outcome(client, tuple(changed), tuple(problems), failed)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from gardener_mcp.paths import APP, Places, is_inside, shorten
 
 HOOK_WORDS = " brief --hook"
+_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]*?)(?::-(?P<default>[^}]*))?\}")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,24 @@ def _is_installed() -> bool:
     from importlib.metadata import distributions
 
     return any(True for _ in distributions(name=APP))
+
+
+def with_variables_filled(launch: Launch) -> Launch:
+    """As clients fill in `${NAME}`, `${NAME:-default}`, `${env:NAME}` and `${userHome}`.
+
+    Raises KeyError for one that only the client knows.
+    """
+
+    def value(found: re.Match[str]) -> str:
+        name, default = found["name"], found["default"]
+        known = str(Path.home()) if name == "userHome" else os.environ.get(name, default)
+        if known is None:
+            raise KeyError(found[0])
+        return known
+
+    command, *args = (_VARIABLE.sub(value, word) for word in (launch.command, *launch.args))
+    env = {name: _VARIABLE.sub(value, text) for name, text in launch.env.items()}
+    return Launch(command, tuple(args), env)
 
 
 def throwaway_warning(launch: Launch) -> str | None:

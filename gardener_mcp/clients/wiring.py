@@ -38,6 +38,11 @@ def launch_of(entry: Mapping[str, Any]) -> Launch | None:
     return Launch(command, tuple(map(str, args)), {key: str(item) for key, item in env.items()})
 
 
+def is_remote(entry: Mapping[str, Any]) -> bool:
+    """Each client has its own word for a server's address."""
+    return "command" not in entry and not entry.keys().isdisjoint(("url", "httpUrl", "serverUrl"))
+
+
 def hooks(document: Document) -> list[tuple[Keys, str]]:
     """The place and the command of each SessionStart hook that asks for our brief."""
     found: list[tuple[Keys, str]] = []
@@ -78,6 +83,10 @@ def _connect_server(document: Document, file: SettingsFile, keys: Keys, launch: 
     entry = server_entry(document, file)
     if not entry:
         _put(document, keys, {**file.server_fields, **launch.as_entry()})
+    elif is_remote(entry):
+        raise ConflictError(
+            f"{shorten(file.path)} already reaches a server named {SERVER} over the network."
+        )
     elif (earlier := launch_of(entry)) is None:
         raise ConflictError(f"{shorten(file.path)} has another server named {SERVER}.")
     elif (added := _added_arguments(earlier)) is not None:

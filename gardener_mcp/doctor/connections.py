@@ -1,6 +1,7 @@
 """Checking each client by running the very server command and hook that it has registered."""
 
 import json
+import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +9,13 @@ from typing import Any
 
 from gardener_mcp.clients import settings_text, wiring
 from gardener_mcp.clients.catalogue import Client, SettingsFile
-from gardener_mcp.clients.launch import Probe, shell_arguments, throwaway_warning
+from gardener_mcp.clients.launch import (
+    Launch,
+    Probe,
+    shell_arguments,
+    throwaway_warning,
+    with_variables_filled,
+)
 from gardener_mcp.describe import clip
 from gardener_mcp.doctor.finding import Finding
 from gardener_mcp.errors import ConfigError, GardenerError
@@ -68,9 +75,27 @@ def _server(
     if not entry:
         yield Finding("note", title, "is not connected.", f"Run {setup}.")
         return
+    if wiring.is_remote(entry):
+        yield Finding("note", title, "reaches its server over the network, which is not checked.")
+        return
     if (launch := wiring.launch_of(entry)) is None:
         text = f"{where} has a server named gardener that does not start gardener-mcp."
         yield Finding("note", title, text, f"If it is another program, rename it and run {setup}.")
+        return
+    yield from _launch(client, launch, places, probe)
+    if entry.get("enabled") is False or entry.get("disabled") is True:
+        yield Finding("note", title, "has the server switched off.", f"Switch it on in {where}.")
+    if entry.get("required") is True:
+        text = "will refuse to start if the server ever fails."
+        yield Finding("note", title, text, f"Remove `required` from {where}.")
+
+
+def _launch(client: Client, launch: Launch, places: Places, probe: Probe) -> Iterator[Finding]:
+    title, setup = client.title, _setup(client)
+    try:
+        launch = with_variables_filled(launch) if client.expands_variables else launch
+    except KeyError as unknown:
+        yield Finding("note", title, f"is not checked, as only it knows {unknown.args[0]}.")
         return
     try:
         yield Finding("ok", title, f"server answers with {probe(launch)}")
@@ -83,11 +108,9 @@ def _server(
         yield Finding("note", title, text, f"To use this one, run {setup}.")
     if warning := throwaway_warning(launch):
         yield Finding("note", "Installation", warning)
-    if entry.get("enabled") is False or entry.get("disabled") is True:
-        yield Finding("note", title, "has the server switched off.", f"Switch it on in {where}.")
-    if entry.get("required") is True:
-        text = "will refuse to start if the server ever fails."
-        yield Finding("note", title, text, f"Remove `required` from {where}.")
+    if not client.has_shell_path and not os.path.isabs(launch.command):
+        text = f"has no shell's PATH, so it may not find {launch.command}."
+        yield Finding("note", title, text, "Give that command's full path in its settings.")
 
 
 def _hooks(client: Client, document: settings_text.Document, is_due: bool) -> Iterator[Finding]:

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Iterable, Iterator
 
+from gardener_mcp import tokens
 from gardener_mcp.clients.catalogue import known_clients
 from gardener_mcp.clients.launch import Probe
 from gardener_mcp.context import Context
@@ -24,6 +26,7 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
     checks = [
         ("Store", _store(context)),
         ("Config", _config(context)),
+        ("Tokens", _tokens(context)),
         ("Clients", check_clients(known_clients(), context.places, functools.cache(probe))),
     ]
     with contextlib.suppress(ConfigError):  # These would only repeat the config's fault.
@@ -55,8 +58,14 @@ def _repair(context: Context) -> Iterator[Finding]:
 def _store(context: Context) -> Iterator[Finding]:
     from gardener_mcp.store import health
 
-    place = shorten(context.places.data_dir)
-    if not context.places.data_dir.exists():
+    folder = context.places.data_dir
+    place = shorten(folder)
+    nearest = next(filter(os.path.lexists, (folder, *folder.parents)), folder)
+    if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):
+        text = f"{shorten(nearest)} is not a folder that you can write to."
+        yield Finding("fault", "Store", text, "Mend that, or choose another with GARDENER_DATA.")
+        return
+    if nearest != folder:
         yield Finding("note", "Store", f"{place} does not exist yet.", "Run `gardener-mcp setup`.")
         return
     faults = health.check(context.store)
@@ -76,6 +85,15 @@ def _config(context: Context) -> Iterator[Finding]:
     else:
         state = "is valid" if path.exists() else "is absent: defaults apply"
         yield Finding("ok", "Config", f"{shorten(path)} {state}")
+
+
+def _tokens(context: Context) -> Iterator[Finding]:
+    if not (context.places.data_dir / tokens.FILE_NAME).exists():
+        return
+    try:
+        yield Finding("ok", "Tokens", f"{len(tokens.listing(context))} for network clients")
+    except ConfigError as error:
+        yield Finding("fault", "Tokens", str(error), "Then check it: `gardener-mcp token list`.")
 
 
 def _sources(context: Context) -> Iterator[Finding]:

@@ -95,3 +95,43 @@ def test_settings_that_keep_a_sound_server_from_its_client_are_noted(home):
     shown = cli("doctor").stdout
     for note in ("another store", "switched off", "mcp.allowed", "has no hook"):
         assert note in shown
+
+
+def test_variables_in_an_entry_are_filled_in_as_its_client_would(home, data_dir, monkeypatch):
+    monkeypatch.setenv("MY_PYTHON", COMMAND[0])
+    env = {"GARDENER_DATA": f"${{UNSET:-{data_dir}}}", "GARDENER_HOME": "${userHome}/g"}
+    entry = {"command": "${env:MY_PYTHON}", "args": COMMAND[1:], "env": env}
+    write_json(home / ".cursor/mcp.json", {"mcpServers": {"gardener": entry}})
+    entry = {"command": "${workspaceFolder}/.venv/bin/gardener-mcp"}
+    write_json(home / ".config/Code/User/mcp.json", {"servers": {"gardener": entry}})
+    shown = cli("doctor").stdout
+    assert "sample search found" in shown
+    assert "another store" not in shown
+    assert "only it knows ${workspaceFolder}" in shown
+
+
+def test_a_server_on_the_network_is_not_taken_for_another_program(home):
+    entry = {"url": "https://desk.invalid/mcp"}
+    write_json(home / ".cursor/mcp.json", {"mcpServers": {"gardener": entry}})
+    assert "over the network" in cli("doctor").stdout
+    assert "over the network" in cli("setup", "--yes", code=1).stdout
+    assert read_json(home / ".cursor/mcp.json") == {"mcpServers": {"gardener": entry}}
+
+
+def test_a_bare_command_is_noted_for_a_client_without_the_shells_path(home):
+    settings = {"mcpServers": {"gardener": {"command": "not-installed-gardener-mcp"}}}
+    write_json(home / ".config/Claude/claude_desktop_config.json", settings)
+    write_json(home / ".cursor/mcp.json", settings)
+    assert cli("doctor", code=1).stdout.count("no shell's PATH") == 1
+
+
+@pytest.mark.parametrize("place", ["file", "file/data"])
+def test_a_file_in_place_of_the_data_folder_is_a_fault(home, monkeypatch, place):
+    (home / "file").touch()
+    monkeypatch.setenv("GARDENER_DATA", str(home / place))
+    assert "is not a folder" in faults()[0]["text"]
+
+
+def test_damaged_tokens_are_a_fault(data_dir):
+    write_files(data_dir, {"tokens.json": "{"})
+    assert "no token works" in faults()[0]["text"]
