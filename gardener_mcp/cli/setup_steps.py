@@ -1,11 +1,12 @@
 """What setup shows, asks and does, in order."""
 
+import contextlib
 import json
 import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,10 +21,13 @@ from gardener_mcp.clients.installer import Outcome
 from gardener_mcp.clients.launch import Launch, this_installation, throwaway_warning
 from gardener_mcp.clients.ledger import Ledger
 from gardener_mcp.clients.wiring import SERVER
+from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, count
-from gardener_mcp.errors import GardenerError, RefusedError
+from gardener_mcp.errors import ConfigError, GardenerError, RefusedError
 from gardener_mcp.paths import APP, Places, shorten
 from gardener_mcp.sources import registry
+from gardener_mcp.store.failures import DamagedError
+from gardener_mcp.store.locks import Lock
 from gardener_mcp.transfer.folders import is_data_folder
 
 
@@ -57,8 +61,7 @@ def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
         return True
 
     _prove(launch)  # First, so that no client is ever given a command that does not work.
-    with context.store.lock("setup").holding():
-        ledger = Ledger.load(context.places.data_dir)
+    with _changing(context) as ledger:
         outcomes = [installer.connect(client, launch, ledger, dry_run=False) for client in clients]
         for name in presets:
             histories.add(context, ledger, name)
@@ -80,7 +83,11 @@ def disconnect(shell: Shell, clients: Sequence[Client], options: Options) -> boo
     plans = [installer.disconnect(client, ledger, dry_run=True) for client in clients]
     plans = [plan for plan in plans if plan.changed or plan.problems]
     names = [client.name for client in clients] if options.named else None
-    sources = histories.added(context, ledger, names)
+    try:
+        sources = histories.added(context, ledger, names)
+    except DamagedError as error:  # A broken store is a good reason to disconnect.
+        sources = []
+        row("Sources", f"stay as they are: {error}", "note")
     if not sources and not any(plan.changed for plan in plans):
         _show_outcomes(plans, "disconnected")
         say("There is nothing to undo.")
@@ -93,16 +100,24 @@ def disconnect(shell: Shell, clients: Sequence[Client], options: Options) -> boo
     if not _agreed(options, has_changes=True):
         return True
 
-    outcomes = [installer.disconnect(plan.client, ledger, dry_run=False) for plan in plans]
-    _show_outcomes(outcomes, "disconnected", plans)
-    for name in sources:
-        histories.withdraw(context, ledger, name)
+    with _changing(context) as ledger:
+        outcomes = [installer.disconnect(plan.client, ledger, dry_run=False) for plan in plans]
+        _show_outcomes(outcomes, "disconnected", plans)
+        for name in histories.added(context, ledger, sources) if sources else ():
+            histories.withdraw(context, ledger, name)
     say("")
     paragraph(
         f"Your entries and indexed conversations stay in {shorten(context.places.data_dir)}. "
         "`gardener-mcp purge --help` shows how to erase them."
     )
     return not _has_stuck_file(ledger, outcomes)
+
+
+@contextlib.contextmanager
+def _changing(context: Context) -> Iterator[Ledger]:
+    """Another setup may have changed the ledger while this one waited for an answer."""
+    with Lock(context.places.data_dir, "setup").holding():
+        yield Ledger.load(context.places.data_dir)
 
 
 def _has_stuck_file(ledger: Ledger, outcomes: Sequence[Outcome]) -> bool:
@@ -134,7 +149,8 @@ def _show_plan(
     say("")
     paragraph(
         "Indexed conversations are kept for good, even after their agent deletes them, and every "
-        "connected agent can read them. Known kinds of secrets are masked."
+        "connected agent can read them. Known kinds of secrets are masked. To keep a project out, "
+        f"first list it under exclude_projects in {shorten(places.config)}."
     )
     if warning := throwaway_warning(launch):
         say("")
@@ -182,6 +198,11 @@ def _prove_on_scratch_store() -> None:
 
 def _index(shell: Shell, names: Sequence[str]) -> None:
     """Interrupting this loses nothing: a running server takes it up."""
+    try:
+        shell.context.config()
+    except ConfigError as error:
+        row("Config", f"{error} No conversation is indexed before then.", "fault")
+        return
     counts, is_sound = [], True
     for name in names:
         result = index_with_progress(shell, name)[name]
@@ -216,8 +237,9 @@ def _offer_import(shell: Shell, options: Options) -> None:
         row("Earlier store", str(error), "note")
     else:
         say(*imported.lines())
-        ledger.imported = True
-        ledger.save()
+        with _changing(shell.context) as ledger:
+            ledger.imported = True
+            ledger.save()
 
 
 def _explain_connecting(launch: Launch) -> None:

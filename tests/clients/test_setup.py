@@ -9,7 +9,7 @@ import pytest
 
 from gardener_mcp import Gardener
 from support.clients import read_json, write_files
-from support.doors import COMMAND, bytes_under, cli
+from support.doors import COMMAND, bytes_under, cli, write_config
 from support.transcripts import copy_sample_home
 
 pytestmark = pytest.mark.usefixtures("no_clients")
@@ -36,6 +36,7 @@ def test_setup_twice_then_undo_leaves_everything_else_unchanged(lived_in):
     first = cli("setup", "--yes").stdout
     assert "kept for good" in first
     assert "every connected agent can read them" in first
+    assert "exclude_projects" in first
     assert "sample search found" in first
     assert "mcp.json cannot be understood (Expecting value: line 1" in first
     connected = bytes_under(lived_in)
@@ -143,3 +144,59 @@ def test_an_earlier_gardener_is_imported_on_request_and_offered_no_more(home):
         assert on_terminal(b"y\n", "setup").returncode == 0
         assert garden.find(type="memory")
     assert "gardener-mcp import" not in cli("setup", "--yes").stdout
+
+
+def test_a_preset_whose_id_came_only_with_an_import_is_added(home):
+    copy_sample_home(home)
+    with Gardener(data_dir=home / "old") as old:
+        old.observe_source_add("codex")
+        old.observe_sources()
+        entries = old.observe_source_list()["codex"].entries
+    cli("--data-dir", "old", "export", "old.jsonl", "--observed")
+    cli("import", "old.jsonl")
+    assert sources() == {}
+    cli("setup", "--client", "codex", "--yes")
+    assert sources()["codex"].entries == entries > 0
+
+
+def test_a_broken_config_is_named_once_and_no_index_is_claimed(home):
+    copy_sample_home(home)
+    write_config("mode = \n")
+    shown = cli("setup", "--yes").stdout
+    assert shown.count("line 1") == 1
+    assert "turns and notes" not in shown
+    assert not any(source.entries for source in sources().values())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_an_undo_that_waited_for_its_answer_keeps_what_another_setup_recorded(home):
+    cli("setup", "--client", "cursor", "--yes")
+    keyboard, terminal = os.openpty()
+    command = [*COMMAND, "setup", "--undo", "--client", "cursor"]
+    with (
+        open(terminal, "rb") as stdin,
+        subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE) as undo,
+        open(keyboard, "wb", buffering=0) as keys,
+    ):
+        assert b"Disconnect" in undo.stdout.readline()
+        cli("setup", "--client", "codex", "--yes")
+        keys.write(b"y\n")
+        assert undo.wait(120) == 0
+    cli("setup", "--undo", "--yes")
+    assert sources() == {}
+    assert bytes_under(home) == {}
+
+
+def test_an_undo_disconnects_the_clients_of_a_damaged_store(home, data_dir):
+    cli("setup", "--client", "cursor", "--yes")
+    for path in data_dir.glob("user.db*"):
+        path.write_bytes(b"not a database" * 100)
+    assert "user.db" in cli("setup", "--undo", "--yes").stdout
+    assert bytes_under(home) == {}
+
+
+def test_an_undo_leaves_a_prototypes_folder_as_it_is(home, data_dir):
+    cli("--data-dir", "new", "setup", "--client", "cursor", "--yes")
+    shutil.copytree(PROTOTYPE, data_dir)
+    assert "prototype" in cli("setup", "--undo", "--yes", code=1).stderr
+    assert bytes_under(data_dir) == bytes_under(PROTOTYPE)
