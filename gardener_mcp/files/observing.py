@@ -13,10 +13,11 @@ from gardener_mcp.files.report import Change
 from gardener_mcp.files.text import file_text
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, Entry
 from gardener_mcp.paths import is_inside
-from gardener_mcp.store import observed
+from gardener_mcp.store import erasure, observed
 from gardener_mcp.store.observed import Note
 
 PREFIX = f"{OBSERVED_PREFIX}{GARDEN_SOURCE}/"
+_FORGOTTEN = "It was forgotten or purged. Under another name it is read again."
 _BATCH_NOTES = 100
 _BATCH_CHARS = 1_000_000
 
@@ -50,10 +51,15 @@ def update_index(
     try:
         for name, path in present.items():
             status = listing.files[path]
-            if known.get(name) == signature(status) or observed.name_digest(name) in forgotten:
+            if known.get(name) == signature(status):
                 yield None
                 continue
             label = names.readable(garden.relative(context, path))
+            if observed.name_digest(name) in forgotten:
+                # Its very name may be what the owner wanted kept from agents.
+                is_told = context.caller.is_owner
+                yield Change("skipped", label, None, (_FORGOTTEN,)) if is_told else None
+                continue
             if dry_run:
                 yield Change("observed", label, name)
                 continue
@@ -77,7 +83,9 @@ def update_index(
         and not any(_lies_under(context, name, path) for path in listing.unreadable)
     ]
     if gone and not dry_run:
-        observed.delete_notes(context.store, gone)
+        with context.store.observed.write():
+            observed.delete_notes(context.store, gone)
+            erasure.note_traces(context.store)
     for name in gone:
         yield Change("removed", name.removeprefix(PREFIX), name)
 

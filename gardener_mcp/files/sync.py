@@ -131,8 +131,7 @@ class Pass:
                 return
             self._show("Absorbing", done, len(paths))
             if observed.name_digest(observing.note_name(self.context, path)) in forgotten:
-                self._record("skipped", path, "It was forgotten. Undo that, or absorb it by hand.")
-                continue
+                continue  # Observing reports it.
             try:
                 self._absorb_file(path, listing, path.relative_to(top).as_posix())
             except MissingFileError:

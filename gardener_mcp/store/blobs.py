@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -12,13 +12,15 @@ from typing import IO, NamedTuple
 from gardener_mcp.errors import StoreError
 from gardener_mcp.store.failures import translated
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.rows import to_json
 
 CHUNK_BYTES = 1 << 20
 _STAGING = "staging"
-_REFERENCED = " UNION ".join(
-    f"SELECT attachment ->> 'sha256' FROM {table} WHERE attachment ->> 'sha256' IS NOT NULL"
+_HELD = " UNION ".join(
+    f"SELECT name, attachment ->> 'sha256' AS hash FROM {table} WHERE hash IS NOT NULL"
     for table in ("everything", "revisions", "trash")
 )
+_REFERENCED = f"SELECT DISTINCT hash FROM ({_HELD})"
 
 
 class Blob(NamedTuple):
@@ -111,6 +113,21 @@ def find(store: Store, sha256: str) -> Blob | None:
 def referenced(store: Store) -> list[str]:
     """The hashes that entries, revisions and the trash refer to."""
     return [sha256 for (sha256,) in store.user.rows(_REFERENCED)]
+
+
+def holders(store: Store, sha256: str) -> list[str]:
+    sql = f"SELECT name FROM ({_HELD}) WHERE hash = ?"
+    return [name for (name,) in store.user.rows(sql, (sha256,))]
+
+
+def sharers(store: Store, names: Collection[str]) -> list[str]:
+    """The other entries that hold any of these entries' bytes."""
+    sql = (
+        f"WITH held AS ({_HELD}), given AS (SELECT value FROM json_each(?)) "
+        "SELECT DISTINCT name FROM held WHERE name NOT IN given "
+        "AND hash IN (SELECT hash FROM held WHERE name IN given) ORDER BY name"
+    )
+    return [name for (name,) in store.user.rows(sql, (to_json(list(names)),))]
 
 
 def read(store: Store, sha256: str) -> Iterator[bytes]:

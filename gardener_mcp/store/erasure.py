@@ -18,6 +18,7 @@ from gardener_mcp.store.rows import save_row, to_json
 LOCK = "whole-store"
 """Held by a purge, a backup and a repair, none of which may see another half done."""
 _UNFINISHED = "purge_unfinished"
+_TRACES = "garden_traces"
 _NAMED = "name IN (SELECT value FROM json_each(?1))"
 _ENTRY_TABLES = ("everything", "revisions", "trash")
 _LINKS = ("replaces", "blocked_by")
@@ -67,6 +68,35 @@ def belongings(store: Store, names: Collection[str]) -> Belongings:
     return Belongings(revisions, files, runs, json.loads(tools))
 
 
+def original_paths(store: Store, names: Collection[str]) -> list[str]:
+    """Where the files of these entries were absorbed from."""
+    sql = " UNION ".join(
+        f"SELECT meta ->> 'original_path' AS path FROM {table} "
+        f"WHERE {_NAMED} AND typeof(path) = 'text'"
+        for table in _ENTRY_TABLES
+    )
+    return [path for (path,) in store.user.rows(sql, (to_json(list(names)),))]
+
+
+def notes_of_files(store: Store, paths: Collection[str]) -> list[str]:
+    """The observed entries, live or forgotten, that hold the text of these files."""
+    sql = " UNION ".join(
+        f"SELECT name FROM {table} WHERE id < {observed.FIRST_TURN_ID} "
+        "AND meta ->> '$.source_ref.path' IN (SELECT value FROM json_each(?1))"
+        for table in ("everything", "trash")
+    )
+    return [name for (name,) in store.observed.rows(sql, (to_json(list(paths)),))]
+
+
+def note_traces(store: Store) -> None:
+    """A file left the garden, perhaps to be absorbed. Its words linger in `observed.db`."""
+    store.observed.set_property(_TRACES, 1)
+
+
+def has_traces(store: Store) -> bool:
+    return bool(store.observed.get_property(_TRACES))
+
+
 def unfinished(store: Store) -> list[Database]:
     """The files that rows were erased from, and that are not scrubbed yet."""
     names = str(store.user.get_property(_UNFINISHED)).split()
@@ -103,6 +133,7 @@ def erase_observed(store: Store, names: Collection[str]) -> None:
             f"DELETE FROM threads WHERE id NOT IN (SELECT id >> {POSITION_BITS} FROM everything "
             f"UNION SELECT id >> {POSITION_BITS} FROM trash)"
         )
+        connection.execute("DELETE FROM properties WHERE key = ?", (_TRACES,))
         reindex.rebuild(connection)
 
 

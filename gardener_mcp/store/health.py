@@ -156,7 +156,7 @@ def _blob_faults(store: Store) -> list[Fault]:
     faults = []
     for sha256 in blobs.referenced(store):
         # Asked again afterwards, because a purge may have taken the bytes meanwhile.
-        if not blobs.is_intact(store, sha256) and (names := _holders(store, sha256)):
+        if not blobs.is_intact(store, sha256) and (names := blobs.holders(store, sha256)):
             blob = blobs.find(store, sha256)
             faults.append(
                 Fault(
@@ -166,11 +166,3 @@ def _blob_faults(store: Store) -> list[Fault]:
                 )
             )
     return faults
-
-
-def _holders(store: Store, sha256: str) -> list[str]:
-    sql = " UNION ".join(
-        f"SELECT name FROM {table} WHERE attachment ->> 'sha256' = ?1"
-        for table in ("everything", "revisions", "trash")
-    )
-    return [name for (name,) in store.user.rows(sql, (sha256,))]

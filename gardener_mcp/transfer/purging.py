@@ -11,7 +11,7 @@ from gardener_mcp.models import GARDEN_SOURCE, MEMORY_TYPES, OBSERVED_PREFIX
 from gardener_mcp.policy.checks import check_lookup_name, shown
 from gardener_mcp.run import approvals
 from gardener_mcp.search import semantic
-from gardener_mcp.store import copies, erasure, sources
+from gardener_mcp.store import blobs, copies, erasure, observed, sources
 from gardener_mcp.store.database import Database
 from gardener_mcp.store.folder import Store
 
@@ -29,11 +29,16 @@ class Plan:
     faded: bool = False
     resumes: bool = False
     """Whether an earlier purge is left to finish."""
+    traces: bool = False
+    """Whether `observed.db` may hold remains of these files from their time in the garden."""
     notices: tuple[str, ...] = ()
 
     @property
     def is_empty(self) -> bool:
         return not (self.written or self.observed or self.source or self.resumes)
+
+    def noting(self, notice: str) -> "Plan":
+        return replace(self, notices=(*self.notices, notice))
 
 
 def plan(
@@ -49,14 +54,11 @@ def plan(
     store = context.store
     empty = Plan(trash=trash, faded=faded, resumes=bool(erasure.unfinished(store)))
     if name is not None:
-        return _plan_entry(context, check_lookup_name(name), empty)
+        return _with_other_copies(store, _plan_entry(context, check_lookup_name(name), empty))
     if source is not None:
         return _plan_source(store, check_lookup_name(source), empty)
-    found = replace(empty, written=_selected(store, empty))
-    try:
-        return replace(found, observed=erasure.trashed_names(store.observed) if trash else ())
-    except StoreError as error:
-        return replace(found, notices=(f"Forgotten observed entries are not erased: {error}",))
+    found = _with_other_copies(store, replace(empty, written=_selected(store, empty)))
+    return _with_observed_trash(store, found) if trash else found
 
 
 def describe(context: Context, planned: Plan) -> list[str]:
@@ -72,11 +74,11 @@ def describe(context: Context, planned: Plan) -> list[str]:
         lines += _listed(planned.written)
         if more.tools:
             lines.append(f"Any approval of {', '.join(more.tools)} is withdrawn.")
-    observed = count(len(planned.observed), "observed entry", "observed entries")
+    seen = count(len(planned.observed), "observed entry", "observed entries")
     if planned.source:
-        lines.append(f"The source {planned.source} and its {observed}. Originals are untouched.")
+        lines.append(f"The source {planned.source} and its {seen}. Originals are untouched.")
     elif planned.observed:
-        lines.append(f"{observed}, never to be indexed again. Originals are untouched:")
+        lines.append(f"{seen}, never to be indexed again. Originals are untouched:")
         lines += _listed(planned.observed)
     if kept := [path.name for file in _files(store, planned) for path in copies.kept_beside(file)]:
         lines.append(f"These older copies, with all else that they hold: {', '.join(kept)}.")
@@ -118,6 +120,39 @@ def _plan_entry(context: Context, name: str, empty: Plan) -> Plan:
     raise reading.not_found(context, name)
 
 
+def _with_other_copies(store: Store, planned: Plan) -> Plan:
+    """A file may be in the store a second time: under another name, or as an observed entry."""
+    if not erasure.belongings(store, planned.written).files:
+        return planned
+    staying = blobs.sharers(store, planned.written)
+    try:
+        notes = erasure.notes_of_files(store, erasure.original_paths(store, planned.written))
+        staying += [
+            name for name in notes if not (planned.trash and observed.in_trash(store, name))
+        ]
+        planned = replace(planned, traces=erasure.has_traces(store))
+    except StoreError as error:
+        planned = planned.noting(f"Observed copies of the files are not erased: {error}")
+    if not staying:
+        return planned
+    return planned.noting(f"The same file stays in {', '.join(staying)}. Purge that too.")
+
+
+def _with_observed_trash(store: Store, planned: Plan) -> Plan:
+    try:
+        names = erasure.trashed_names(store.observed)
+    except StoreError as error:
+        return planned.noting(f"Forgotten observed entries are not erased: {error}")
+    buried = observed.tombstones(store)
+    planned = replace(planned, observed=names)
+    if excluded := sum(observed.name_digest(name) not in buried for name in names):
+        return planned.noting(
+            f"Among them: {count(excluded, 'turn')} that nobody forgot, but that "
+            "exclude_projects set aside."
+        )
+    return planned
+
+
 def _plan_source(store: Store, source: str, empty: Plan) -> Plan:
     names = erasure.names_of_source(store, source)
     known = sources.definitions(store, with_removed=True)
@@ -154,7 +189,8 @@ def _erase_observed(store: Store, planned: Plan) -> int:
             erased = len(erasure.names_of_source(store, planned.source))
             erasure.erase_source(store, planned.source)
         return erased
-    if not (names := set(planned.observed)):
+    names = set(planned.observed)
+    if not (names or planned.traces):
         return 0
     with store.observed.write():
         if planned.trash:
@@ -166,7 +202,7 @@ def _erase_observed(store: Store, planned: Plan) -> int:
 def _files(store: Store, planned: Plan) -> list[Database]:
     touched = erasure.unfinished(store)
     touched += [store.user] if planned.written or planned.source else []
-    touched += [store.observed] if planned.observed or planned.source else []
+    touched += [store.observed] if planned.observed or planned.source or planned.traces else []
     return list(dict.fromkeys(touched))
 
 

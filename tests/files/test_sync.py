@@ -270,3 +270,10 @@ def test_an_original_that_changed_since_it_was_copied_is_not_removed(home):
     with pytest.raises(ConflictError, match="still being written"):
         originals.remove_original(path, hashlib.sha256(b"older").hexdigest())
     assert files_in(home) == ["a.txt"]
+
+
+def test_only_the_owner_is_told_that_a_file_stays_out_because_it_was_forgotten(owner, agent, root):
+    drop(root / "diary.md", "private thoughts")
+    forget(owner, observe(owner)[0].name)
+    assert "forgotten" in skipped(sync(owner))["diary.md"]
+    assert sync(agent).changes == ()

@@ -10,6 +10,7 @@ from gardener_mcp.store import health, rescue
 from gardener_mcp.transfer import purging
 from support import stores
 from support.doors import RawServer, as_agent, cli, write_config
+from support.files import drop
 from support.stores import contents, files_holding, fill
 from support.transcripts import write
 
@@ -170,3 +171,39 @@ def test_refusals(context, garden):
     agent = context.acting_as(Caller(author="agent", is_owner=False))
     with pytest.raises(RefusedError, match="Only the owner"):
         purging.purge(agent, purging.plan(context, garden.put("mine", "text").name))
+
+
+def test_a_document_that_was_observed_before_leaves_no_word(context, garden, home, data_dir):
+    path = drop(home / "gardener" / "documents" / "diary.md", WORD)
+    drop(home / "gardener" / "documents" / "other.md", "Tulips")
+    garden.sync()
+    path.rename(home / "gardener" / ".absorber" / path.name)
+    garden.sync()
+    assert purge(context, "diary.md") == 1
+    assert files_holding(data_dir, STEM) == []
+    assert garden.find("tulips")
+
+
+def test_the_question_names_other_copies_of_a_file(context, garden, home):
+    path = drop(home / "gardener" / "diary.md", WORD)
+    garden.observe()
+    garden.absorb(path, name="one")
+    garden.absorb(path, name="two")
+    said = purging.describe(context, purging.plan(context, "one"))
+    assert "The same file stays in two, observed/garden/diary.md. Purge that too." in said
+    for name in ("one", "two", "observed/garden/diary.md"):
+        garden.forget(name)
+    assert purging.plan(context, trash=True).notices == ()
+
+
+def test_the_question_tells_excluded_turns_from_forgotten_ones(context, garden, home, data_dir):
+    stores.conversation(home / "chats", [WORD], session="private", cwd=str(home / "private"))
+    stores.conversation(home / "chats", ["A walrus.", "A seal."], first=10)
+    stores.index_chats(garden, home / "chats")
+    garden.forget(stores.name_of(garden, "walrus"))
+    write_config('exclude_projects = ["~/private"]')
+    garden.observe_sources()
+    said = cli("purge", "--trash", "--yes").stdout
+    assert "2 observed entries" in said
+    assert "1 turn that nobody forgot" in said
+    assert files_holding(data_dir, STEM) == []
