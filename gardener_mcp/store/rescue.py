@@ -66,6 +66,7 @@ def rescue_observed(store: Store) -> tuple[int, Path]:
     aside = keep_aside(store.observed)
     with _draft(store.observed) as fresh, fresh:
         _copy_records(aside, fresh)
+        _drop_unplaced_exclusions(fresh, buried)
         fresh.execute(_MEND)
         # A free page may still show an entry that was forgotten since.
         names = (str(name) for (name,) in fresh.execute("SELECT name FROM everything"))
@@ -74,6 +75,15 @@ def rescue_observed(store: Store) -> tuple[int, Path]:
         reindex.rebuild(fresh)
         rescued = int(fresh.execute("SELECT count(*) FROM everything").get)
     return rescued, aside
+
+
+def _drop_unplaced_exclusions(fresh: apsw.Connection, buried: set[str]) -> None:
+    """Without its thread, an excluded turn has no folder to be judged by, and would come back."""
+    unplaced = fresh.execute(
+        f"SELECT name FROM trash WHERE id >> {POSITION_BITS} NOT IN (SELECT id FROM threads)"
+    )
+    excluded = [(name,) for (name,) in unplaced if observed.name_digest(str(name)) not in buried]
+    fresh.executemany("DELETE FROM trash WHERE name = ?", excluded)
 
 
 def start_afresh(database: Database) -> None:

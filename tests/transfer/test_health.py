@@ -9,7 +9,7 @@ from gardener_mcp.store import blobs, health
 from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import stores
-from support.doors import RawServer, bytes_under, cli
+from support.doors import RawServer, bytes_under, cli, write_config
 from support.stores import contents, fill, garble_page, pages_of
 from support.transcripts import run_sql
 
@@ -186,3 +186,15 @@ def test_damaged_bytes_are_found_and_an_export_mends_them(context, home):
     assert "minutes.md" in problems["user.db"]
     import_path(context, "out")
     assert health.check(context.store) == []
+
+
+def test_a_repair_lets_no_excluded_turn_back_in(context, garden, home, data_dir):
+    stores.conversation(home / "chats", ["A quokka."], cwd=str(home / "private"))
+    stores.index_chats(garden, home / "chats")
+    write_config('exclude_projects = ["~/private"]')
+    garden.observe_sources()
+    garden.close()
+    spoil(data_dir / "observed.db", "threads leaf")
+    assert "Rescued" in health.repair(context.store)[0]
+    garden_over(context).observe_sources()
+    assert list(garden_over(context).find("quokka")) == []
