@@ -1,5 +1,6 @@
 """Reading a store from end to end, and putting observed entries back, for export and import."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 
 from gardener_mcp.models import Entry
@@ -13,7 +14,7 @@ _PLACE_COLUMNS = ("path", "line")
 
 
 def written_names(store: Store) -> list[str]:
-    """Live entries in the order of their making, which shelves keep; then forgotten ones."""
+    """Live entries in the order of their making; then forgotten ones."""
     sql = "SELECT name FROM everything ORDER BY id; SELECT name FROM trash ORDER BY rowid"
     return [name for (name,) in store.user.rows(sql)]
 
@@ -64,7 +65,19 @@ def add_tombstones(store: Store, digests: set[str]) -> None:
     with store.observed.write() as connection, store.user.write() as user:
         names = connection.execute("SELECT name FROM everything")
         digests = digests.difference(observed.name_digest(str(name)) for (name,) in names)
+        digests = digests.difference(_digests_of_notes(store))
         user.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", [(d,) for d in digests])
+
+
+def tombstones_of(entry: Entry) -> list[str]:
+    """Any one of these keeps the entry out."""
+    return observed._digests(entry.name, entry)
+
+
+def _digests_of_notes(store: Store) -> Iterator[str]:
+    sql = "SELECT name, source, meta FROM everything WHERE id < ?"
+    for name, source, meta in store.observed.rows(sql, (observed.FIRST_TURN_ID,)):
+        yield from tombstones_of(Entry(name=name, source=source, meta=json.loads(meta)))
 
 
 def _file_id(store: Store, source: str, path: str, gone: bool) -> int:

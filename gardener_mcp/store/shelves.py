@@ -87,7 +87,7 @@ def rows(database: Database, table: Table) -> dict[str, list[Any]]:
     """Each entry's values by its name, oldest entry first."""
     found = database.rows(
         f"SELECT e.name, s.* FROM shelf_{table.id} s "
-        f"JOIN everything e ON e.id = s.{KEY_COLUMN} ORDER BY e.id"
+        f"JOIN everything e ON e.id = s.{KEY_COLUMN} ORDER BY e.created, e.id"
     )
     return {name: values for name, _, *values in found}
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
-from gardener_mcp.errors import ConfigError, InvalidInputError, NotFoundError, StoreError
+from gardener_mcp.errors import ConfigError, NotFoundError, StoreError
 from gardener_mcp.paths import PathLike, absolute, shorten
-from gardener_mcp.policy.never_index import is_within
 from gardener_mcp.store import blobs, copies, erasure, observed, written
+from gardener_mcp.store.failures import DamagedError
 from gardener_mcp.store.folder import Store
-from gardener_mcp.transfer.folders import filling, require_outside_stores, write_new
+from gardener_mcp.transfer.folders import filling, require_place_for_copy, write_new
 from gardener_mcp.transfer.records import Progress
 
 _WAIT_SECONDS = 600
@@ -39,12 +39,7 @@ def backup(context: Context, path: PathLike, progress: Progress | None = None) -
     """A damaged index or file is reported and does not keep the notes from being saved."""
     context.require_owner("backup DIR")
     store, path = context.store, absolute(path)
-    require_outside_stores(context, path)
-    if is_within(str(path), [str(context.places.home)]):
-        raise InvalidInputError(
-            f"{shorten(path)} is in the garden, where sync would index or absorb it. "
-            "Choose a place outside."
-        )
+    require_place_for_copy(context, path)
     if not store.user.path.exists():
         raise NotFoundError(f"There is no store in {shorten(store.data_dir)}. Check --data-dir.")
     report = BackupReport(shorten(path), [])
@@ -65,7 +60,7 @@ def _copy_store(store: Store, draft: Path, report: BackupReport, progress: Progr
         except StoreError as error:
             report.problems.append(f"The observed entries are not in this backup: {error}")
         report.entries = sum(written.count_by_type(store.user).values())
-        stored = [blobs.find(store, sha256) for sha256 in blobs.referenced(store)]
+        stored = blobs.referenced(store)
         steps = 2 + len(stored)
         progress("backup", 0, steps)
         copies.copy_to(user, draft / store.user.path.name)
@@ -79,15 +74,23 @@ def _copy_store(store: Store, draft: Path, report: BackupReport, progress: Progr
                 "`gardener-mcp doctor`."
             )
     copies.strip_authority(draft / store.user.path.name)
-    for done, blob in enumerate(filter(None, stored), 2):
+    for done, sha256 in enumerate(stored, 2):
         progress("backup", done, steps)
         try:
-            if blob.external:
-                target = draft / blobs.external_path(store, blob.sha256).relative_to(store.data_dir)
-                write_new(target, blobs.read(store, blob.sha256))
+            _copy_blob(store, sha256, draft)
             report.files += 1
         except blobs.DamagedBlobError as error:
-            report.problems.append(str(error))
+            report.problems.append(f"{', '.join(blobs.holders(store, sha256))}: {error}")
+
+
+def _copy_blob(store: Store, sha256: str, draft: Path) -> None:
+    blob, chunks = blobs.find(store, sha256), blobs.read(store, sha256)
+    if blob and blob.external:
+        write_new(draft / blobs.external_path(store, sha256).relative_to(store.data_dir), chunks)
+        return
+    # These came with user.db, but none of SQLite's checks looks into them.
+    with contextlib.suppress(DamagedError):  # The file as a whole is reported.
+        sum(map(len, chunks))
 
 
 def _keep_exclusions(context: Context, draft: Path, report: BackupReport) -> None:

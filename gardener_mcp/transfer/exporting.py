@@ -9,11 +9,11 @@ from pathlib import Path
 
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
-from gardener_mcp.errors import ConflictError
+from gardener_mcp.errors import ConflictError, InvalidInputError
 from gardener_mcp.paths import PathLike, absolute, shorten
 from gardener_mcp.store import blobs
 from gardener_mcp.transfer import json_lines, markdown_layout, records
-from gardener_mcp.transfer.folders import filling, require_outside_stores, write_errors, write_new
+from gardener_mcp.transfer.folders import filling, require_place_for_copy, write_errors, write_new
 from gardener_mcp.transfer.records import Progress, Record, Tombstone
 
 
@@ -45,8 +45,10 @@ def export(
 ) -> ExportReport:
     """Only a JSON Lines file can be written over, and only once the new one is whole."""
     context.require_owner("export FILE")
+    if path == "-":
+        raise InvalidInputError("export does not write to standard output. Name a file.")
     path = absolute(path)
-    require_outside_stores(context, path)
+    require_place_for_copy(context, path)
     writer = _Writer(context, ExportReport(shorten(path)))
     items = records.stored_items(context.store, observed, progress or (lambda *_: None))
     with context.store.user.read(), contextlib.closing(items):
@@ -61,7 +63,7 @@ def export(
 def _write_file(path: Path, lines: Iterable[bytes], overwrite: bool) -> None:
     def require_free() -> None:
         if os.path.lexists(path) and not (overwrite and path.is_file()):
-            hint = ", or pass --overwrite" if path.is_file() else ", or pass --markdown"
+            hint = ", or pass --overwrite" * path.is_file() + ", or pass --markdown" * path.is_dir()
             raise ConflictError(f"{shorten(path)} is already there. Name a new file{hint}.")
 
     require_free()

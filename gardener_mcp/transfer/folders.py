@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gardener_mcp.context import Context
 from gardener_mcp.errors import ConflictError, InvalidInputError, SourceError, StoreError
+from gardener_mcp.files.garden import OUTPUT
 from gardener_mcp.paths import shorten
 from gardener_mcp.policy.never_index import is_within
 from gardener_mcp.store import blobs, lifecycle, schema
@@ -34,11 +35,17 @@ def is_data_folder(folder: Path) -> bool:
         return False
 
 
-def require_outside_stores(context: Context, target: Path) -> None:
-    """A copy inside a data folder would be lost with it, and would outlive a purge there."""
+def require_place_for_copy(context: Context, target: Path) -> None:
+    """A copy that is in a data folder, or that sync takes into one, would outlive a purge."""
     parents = Path(os.path.realpath(target)).parents
     if is_within(str(target), [str(context.places.data_dir)]) or any(map(is_data_folder, parents)):
         raise InvalidInputError(f"{shorten(target)} is in a data folder. Choose a place outside.")
+    home = context.places.home
+    if is_within(str(target), [str(home)]) and not is_within(str(target), [str(home / OUTPUT)]):
+        raise InvalidInputError(
+            f"{shorten(target)} is in the garden, where sync would index or absorb it. "
+            "Choose a place outside."
+        )
 
 
 @contextlib.contextmanager

@@ -72,13 +72,14 @@ class ObservedMerger:
         new = []
         for record in records:
             entry = record.entry
-            if observed.name_digest(entry.name) in buried and not record.forgotten:
+            is_buried = not buried.isdisjoint(moving.tombstones_of(entry))
+            if is_buried and not record.forgotten:
                 self._report.forgotten += 1
             elif self._is_ruled_out(entry):
                 self._excluded += 1
             elif entry.name in known or entry.name in self._pretended:
                 self._report.unchanged += 1
-            elif observed.name_digest(entry.name) in buried:
+            elif is_buried:
                 self._report.forgotten += 1
             else:
                 self._report.added += 1
@@ -93,6 +94,7 @@ class ObservedMerger:
         if (key := (path, cwd, entry.project)) not in self._ruled_out:
             exclusions = Exclusions(self._context.config().exclude_projects)
             is_excluded = is_turn(entry) and exclusions.covers(cwd, entry.project)
+            is_excluded |= not is_turn(entry) and exclusions.covers_memory(path)
             self._ruled_out[key] = is_excluded or bool(path and forbidden_part(path, ()))
         return self._ruled_out[key]
 

@@ -104,3 +104,10 @@ def test_notes_are_saved_although_other_parts_are_damaged(context, home, data_di
     assert "Absorb the original again" in said
     with opened(home / "copy") as copy:
         assert contents(copy) == notes
+
+
+@pytest.mark.parametrize("fault", ["UPDATE blob_chunks SET bytes = x'00'", "DELETE FROM blobs"])
+def test_a_damaged_file_inside_the_database_is_named(garden, home, fault, context):
+    garden.absorb(write(home / "minutes.md", stores.SMALL_FILE))
+    context.store.user.execute(fault)
+    assert "minutes.md: The stored bytes" in cli("backup", "copy", code=1).stdout

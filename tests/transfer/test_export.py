@@ -1,8 +1,11 @@
+import itertools
 import json
 import os
 import re
 import tracemalloc
 import unicodedata
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
@@ -16,8 +19,9 @@ from gardener_mcp.transfer import purging
 from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import stores
-from support.doors import cli, cli_json
+from support.doors import cli, cli_json, write_config
 from support.stores import contents, fill, opened
+from support.transcripts import write
 
 both_formats = pytest.mark.parametrize("markdown", [False, True], ids=["jsonl", "markdown"])
 
@@ -165,3 +169,70 @@ def test_agents_can_neither_export_nor_import(context):
     for operation in (export, import_path):
         with pytest.raises(RefusedError, match="Only the owner"):
             operation(agent, "out")
+
+
+@both_formats
+def test_no_export_goes_where_sync_would_take_it_back_in(context, garden, home, markdown):
+    garden.put("note", "text")
+    for place in ("~/gardener/out", "~/gardener/.absorber/out"):
+        with pytest.raises(InvalidInputError, match="in the garden"):
+            export(context, place, markdown=markdown)
+    assert export(context, "~/gardener/.output/out", markdown=markdown).entries == 1
+
+
+def test_a_hyphen_is_not_taken_for_a_file_name(home):
+    assert "Name a file" in cli("export", "-", code=2).stderr
+    assert os.listdir(home) == []
+
+
+def test_a_note_forgotten_elsewhere_goes_on_following_its_file_here(context, other, home):
+    path = write(home / "notes" / "soil.md", b"Acidic loam")
+    here, there = garden_over(context), garden_over(other)
+    for garden in (here, there):
+        garden.observe_source_add("notes", "markdown_dir", path=str(path.parent))
+        garden.observe_sources()
+    there.forget(stores.name_of(there, "loam"))
+    export(other, "out", observed=True)
+    import_path(context, "out")
+    write(path, b"Chalky loam, after all")
+    here.observe_sources()
+    assert [hit.content for hit in here.find("loam")] == ["Chalky loam, after all"]
+
+
+def test_a_note_that_is_forgotten_here_under_another_name_is_reported_so(context, other, home):
+    path = write(home / "notes" / "deep" / "soil.md", b"Acidic loam")
+    here, there = garden_over(context), garden_over(other)
+    for garden, folder in ((here, path.parent), (there, home / "notes")):
+        garden.observe_source_add("notes", "markdown_dir", path=str(folder), patterns="**/*.md")
+        garden.observe_sources()
+    here.forget(stores.name_of(here, "loam"))
+    export(other, "out", observed=True)
+    report = import_path(context, "out")
+    assert (report.added, report.forgotten) == (0, 1)
+
+
+def test_an_agents_notes_on_an_excluded_project_do_not_come_in(context, other, home):
+    slug = re.sub(r"[^A-Za-z0-9]", "-", str(home / "private"))
+    path = write(home / "projects" / slug / "memory" / "plan.md", b"A quokka")
+    there = garden_over(other)
+    there.observe_source_add("agent", "markdown_dir", path=str(path.parent))
+    there.observe_sources()
+    export(other, "out", observed=True)
+    write_config('exclude_projects = ["~/private"]')
+    report = import_path(context, "out")
+    assert (report.added, len(report.skipped)) == (0, 1)
+
+
+@both_formats
+def test_a_shelf_keeps_the_order_of_its_rows(context, other, markdown):
+    moments = (datetime(2026, 3, 1, tzinfo=UTC) + timedelta(seconds=n) for n in itertools.count())
+    garden = garden_over(replace(context, now=lambda: next(moments)))
+    shelf = garden.put("costs", "", "shelf", meta={"columns": {"sum": "number"}})
+    for name in ("zinc", "wood", "nails"):
+        garden.put(name, "", meta={"shelf": "costs", "sum": 1})
+    garden.forget("zinc")
+    garden.forget("zinc", undo=True)
+    export(context, "out", markdown=markdown)
+    import_path(other, "out")
+    for side in (context, other):
+        assert list(shelves.contents(side, shelf)[1]) == ["zinc", "wood", "nails"]
