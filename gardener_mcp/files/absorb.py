@@ -44,8 +44,11 @@ def absorb(
         context, path, context.read_policy(), path.name, name=name, tags=tags, project=project
     )
     if move:
+        removed = (
+            "link was removed, but not its file" if path.is_symlink() else "original was removed"
+        )
         remove_stored(context, path, entry)
-        return entry.noting("The original was removed.")
+        return entry.noting(f"The {removed}.")
     return entry
 
 
@@ -128,6 +131,12 @@ def _holds(entry: Entry, sha256: str) -> bool:
     return entry.attachment is not None and entry.attachment.sha256 == sha256
 
 
+def _reads_better(entry: Entry, text: FileText) -> bool:
+    """Its unedited text came from a reading that timed out, or from another program."""
+    is_unedited = entry.attachment and entry.attachment.text_sha256 == text_digest(entry.content)
+    return bool(is_unedited and text.content) and not text.problem and text.content != entry.content
+
+
 def _require_document(context: Context, name: str) -> None:
     holder = get(context, name)
     if holder and holder.type != "document":
@@ -147,7 +156,7 @@ def _save(
     project: object,
 ) -> Entry:
     current = written.get(context.store.user, name)
-    if current and _holds(current, staged.sha256):
+    if current and _holds(current, staged.sha256) and not _reads_better(current, text):
         # The store wins: text that was edited there stays as it is.
         if tags is not None:
             current = put(context, name, tags=tags, project=project)

@@ -3,9 +3,10 @@
 import contextlib
 import hashlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from stat import S_ISDIR, S_ISREG
+from stat import S_ISDIR, S_ISREG, S_IWRITE
 from typing import BinaryIO
 
 from gardener_mcp.errors import ConflictError, InvalidInputError, NotFoundError, SourceError
@@ -91,11 +92,19 @@ def _remove_if_unchanged(path: Path, state: tuple[int, int, int]) -> None:
     # Moved aside first, so that a file which arrives under this name is never the one removed.
     aside = path.with_name(f"absorbing-{os.urandom(4).hex()}-{path.name[-50:]}")
     path.rename(aside)
-    if state_of(aside.stat()) == state and not is_open_for_writing(aside):
+    try:
+        if state_of(aside.stat()) != state or is_open_for_writing(aside):
+            raise StillWrittenError(path)
+        if sys.platform == "win32":
+            aside.chmod(S_IWRITE)  # There, a read-only file cannot be deleted.
         aside.unlink()
-        return
+    except BaseException:
+        _move_back(aside, path)
+        raise
+
+
+def _move_back(aside: Path, path: Path) -> None:
     names = numbered(readable(path.name))
     while os.path.lexists(path):
         path = path.with_name(next(names))
     aside.rename(path)
-    raise StillWrittenError(path)

@@ -1,5 +1,6 @@
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,11 @@ from gardener_mcp.errors import (
     InvalidInputError,
     NotFoundError,
     RefusedError,
+    SourceError,
     StoreError,
 )
+from gardener_mcp.extract.document import extract_text
+from gardener_mcp.extract.result import Limits
 from gardener_mcp.files.absorb import absorb
 from gardener_mcp.files.materialize import materialize
 from gardener_mcp.store import blobs
@@ -203,3 +207,37 @@ def test_only_bytes_that_nothing_refers_to_are_deleted(owner, home, data_dir):
     assert blobs.delete_unreferenced(owner.store) == 2
     assert os.listdir(data_dir / "blobs") == blobs.referenced(owner.store) == [kept]
     assert owner.store.user.rows("SELECT * FROM blob_chunks") == []
+
+
+def test_absorbing_again_gets_the_text_that_the_first_reading_missed(owner, home, monkeypatch):
+    path = drop(home / "invoice.pdf", (DOCUMENTS / "invoice.pdf").read_bytes())
+    with monkeypatch.context() as patch:
+        hurried = partial(extract_text, limits=Limits(seconds=0.001))
+        patch.setattr("gardener_mcp.files.text.extract_text", hurried)
+        assert "took more than" in absorb(owner, path).meta["text_problem"]
+    assert "text_problem" not in absorb(owner, path).meta
+    assert found(owner, "gutter") == ["invoice.pdf"]
+    assert absorb(owner, path).revision == 2
+
+
+def test_an_original_that_cannot_be_deleted_keeps_its_name(owner, home, monkeypatch):
+    path = drop(home / "in" / "lease.txt", "text")
+    unlink = Path.unlink
+
+    def refuse(file, **options):
+        if file.parent == path.parent:
+            raise PermissionError(13, "Access is denied")
+        unlink(file, **options)
+
+    monkeypatch.setattr(Path, "unlink", refuse)
+    with pytest.raises(SourceError, match="could not be removed"):
+        absorb(owner, path, move=True)
+    assert os.listdir(path.parent) == ["lease.txt"]
+
+
+@posix_only
+def test_moving_a_link_says_that_its_file_stays(owner, home):
+    path = drop(home / "lease.txt", "text")
+    (home / "link.txt").symlink_to(path)
+    assert "not its file" in absorb(owner, "link.txt", move=True).notices[-1]
+    assert os.listdir(home) == ["lease.txt"]
