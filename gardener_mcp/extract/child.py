@@ -11,22 +11,21 @@ from dataclasses import astuple
 
 from gardener_mcp.extract.readers import read_text
 from gardener_mcp.extract.result import Limits
+from gardener_mcp.processes import take_stdin, wait_for_end
 
 
 def main() -> None:
     path, filename, given_limits = json.loads(sys.argv[1])
     limits = Limits(**given_limits)
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    threading.Thread(target=_leave_with_parent, args=(take_stdin(),), daemon=True).start()
     _restrict(limits)
     with open(path, "rb") as stream:
         result = read_text(stream, filename, limits)
     sys.stdout.write(json.dumps(astuple(result)))
 
 
-def _leave_with_parent() -> None:
-    if sys.platform == "win32":
-        return  # there a pending read on a pipe blocks the loading of libraries
-    os.read(sys.stdin.fileno(), 1)
+def _leave_with_parent(lifeline: int) -> None:
+    wait_for_end(lifeline)
     os._exit(1)
 
 

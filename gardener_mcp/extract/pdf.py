@@ -12,17 +12,22 @@ from gardener_mcp.extract.result import DAMAGED, ENCRYPTED, UnreadableError
 # PDFium marks a word that was hyphenated at a line's end with one of these.
 _CLEAN_UP = str.maketrans("", "", "\x02\ufffe\r")
 _REOPEN_AFTER_BYTES = 24 << 20
+# To open a damaged file, PDFium loads each of its streams whole.
+_LARGEST_READ_TO_OPEN = 100_000_000
 
 
 class _Metered(RawIOBase):
     def __init__(self, stream: Any) -> None:
         self._stream = stream
         self.bytes_read = 0
+        self.is_opening = False
 
     def seek(self, offset: int, whence: int = 0) -> int:
         return int(self._stream.seek(offset, whence))
 
     def readinto(self, buffer: Any) -> int:
+        if self.is_opening and len(buffer) > _LARGEST_READ_TO_OPEN:
+            return 0
         count: int = self._stream.readinto(buffer)
         self.bytes_read += count
         return count
@@ -60,10 +65,11 @@ def _pages(stream: BinaryIO) -> Iterator[pypdfium2.PdfPage]:
 
 
 def _open(metered: _Metered) -> pypdfium2.PdfDocument:
+    metered.is_opening = True
     try:
         document = pypdfium2.PdfDocument(metered)
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise UnreadableError(ENCRYPTED if locked else DAMAGED) from error
-    metered.bytes_read = 0
+    metered.bytes_read, metered.is_opening = 0, False
     return document

@@ -110,8 +110,17 @@ def test_the_owners_watch_may_empty_the_garden_and_ends_cleanly(home, root):
     assert not path.exists()
 
 
+def damaged_pdf(path, megabytes):
+    """One huge stream, and no table of objects."""
+    with path.open("wb") as file:
+        file.write(b"%%PDF-1.4\n1 0 obj\n<</Length %d>>stream\n" % (megabytes * 10**6))
+        file.writelines([bytes(10**6)] * megabytes)
+        file.write(b"\nendstream\nendobj\n")
+    return sha256_of(path)
+
+
 @posix_only
-@pytest.mark.parametrize("write", [large_file, large_log, large_pdf])
+@pytest.mark.parametrize("write", [large_file, large_log, large_pdf, damaged_pdf])
 def test_200_mb_come_back_within_150_mb_of_memory(owner, root, mailbox, data_dir, write):
     sha256 = write(mailbox / "large", 200)
     assert peak_megabytes("sync") < 150
