@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import BinaryIO
 
 from gardener_mcp.extract.plain import decode_text, looks_like_text
-from gardener_mcp.extract.result import DAMAGED, ENCRYPTED, NO_READER, UnreadableError
+from gardener_mcp.extract.result import DAMAGED, EMPTY, ENCRYPTED, IMAGE, NO_READER, UnreadableError
 
 _HEAD_BYTES = 8192
 _ZIPPED_SUFFIXES = frozenset((".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp"))
@@ -36,7 +36,7 @@ def detect_format(stream: BinaryIO, filename: str) -> Format:
     stream.seek(0)
     suffix = PurePath(filename).suffix.lower()
     if not head:
-        raise UnreadableError("it is empty")
+        raise UnreadableError(EMPTY)
     if head.startswith(b"%PDF-") or (suffix == ".pdf" and b"%PDF-" in head):
         return Format.PDF
     if head.startswith(b"PK\x03\x04"):
@@ -49,7 +49,7 @@ def detect_format(stream: BinaryIO, filename: str) -> Format:
         return Format.MAIL
     if not looks_like_text(head):
         if suffix in _IMAGE_SUFFIXES:
-            raise UnreadableError("it is an image")
+            raise UnreadableError(IMAGE)
         raise UnreadableError(DAMAGED if suffix in _BINARY_SUFFIXES else NO_READER)
     if suffix in (".html", ".htm", ".xhtml") or (
         suffix in _DISGUISED_HTML_SUFFIXES and _HTML_START.match(decode_text(head))

@@ -1,17 +1,29 @@
 """Runs the right reader on a stream, in this process, and bounds the text that it gives."""
 
+import json
 import re
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 from io import SEEK_END, BytesIO
 from typing import BinaryIO
 
 from gardener_mcp.extract.formats import Format, detect_format
 from gardener_mcp.extract.plain import decode_text
-from gardener_mcp.extract.result import DAMAGED, OUT_OF_MEMORY, Extracted, Limits, UnreadableError
+from gardener_mcp.extract.result import (
+    DAMAGED,
+    EMPTY,
+    IMAGE,
+    NO_READER,
+    OUT_OF_MEMORY,
+    Extracted,
+    Limits,
+    UnreadableError,
+)
 
 _DEEPEST_ATTACHMENT = 3
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# What cannot be stored, and what would split a word unseen: soft hyphens and a log's colours.
+_NOT_TEXT = re.compile("[\0\ud800-\udfff\xad]|\x1b\\[[0-9;]*[mK]")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".ipynb")
+_JSON_ESCAPE = re.compile(r"\\\\|(?:\\u(?!00[0-9])[0-9a-fA-F]{4})+")
 
 
 def read_text(stream: BinaryIO, filename: str, limits: Limits, depth: int = 0) -> Extracted:
@@ -21,10 +33,19 @@ def read_text(stream: BinaryIO, filename: str, limits: Limits, depth: int = 0) -
             cut = stream.seek(0, SEEK_END) > limits.text_length
             stream.seek(0)
             data = stream.read(limits.excerpt_length if cut else limits.text_length)
-            return _finish(decode_text(data), limits, cut=cut)
+            text = decode_text(data)
+            if filename.lower().endswith(_JSON_SUFFIXES):
+                text = _JSON_ESCAPE.sub(_spelled_out, text)
+            return _finish(text, limits, cut=cut)
         return _collect(kind, stream, limits, depth)
     except UnreadableError as error:
         return error.as_result()
+
+
+def _spelled_out(escape: re.Match[str]) -> str:
+    """Many programs write each letter beyond ASCII as an escape. Spelled out, it is equal JSON."""
+    letters: str = json.loads(f'"{escape[0]}"')
+    return escape[0] if letters == "\\" else letters
 
 
 def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extracted:
@@ -55,7 +76,7 @@ def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extr
 
 
 def _finish(text: str, limits: Limits, *, cut: bool = False) -> Extracted:
-    text = _UNSTORABLE.sub("", text)
+    text = _NOT_TEXT.sub("", text)
     if not cut:
         return Extracted(text)
     text = text[: limits.excerpt_length]
@@ -91,12 +112,23 @@ def _read_lines(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> I
             # RTF writes emoji as the two halves of their UTF-16 form.
             return [text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")]
         case _:
-            from gardener_mcp.extract.mail import read_mail
-
-            return read_mail(stream.read(), partial(_read_attachment, limits, depth + 1))
+            return _read_mail(stream, limits, depth)
 
 
-def _read_attachment(limits: Limits, depth: int, data: bytes, filename: str) -> str:
-    if depth > _DEEPEST_ATTACHMENT:
-        return ""
-    return read_text(BytesIO(data), filename, limits, depth).text
+def _read_mail(stream: BinaryIO, limits: Limits, depth: int) -> Iterator[str]:
+    from gardener_mcp.extract.mail import read_mail
+
+    problems = []
+
+    def read_attachment(data: bytes, filename: str) -> str:
+        if depth >= _DEEPEST_ATTACHMENT:
+            return ""
+        result = read_text(BytesIO(data), filename, limits, depth + 1)
+        # Nobody misses the text of a logo or a signature.
+        if result.problem and not result.problem.endswith((IMAGE, NO_READER, EMPTY)):
+            problems.append(result.problem)
+        return result.text
+
+    yield from read_mail(stream.read(), read_attachment)
+    if problems:
+        raise UnreadableError(f"of an attachment ({problems[0]})")

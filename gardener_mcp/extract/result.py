@@ -29,6 +29,8 @@ class UnreadableError(Exception):
 
 
 DAMAGED = "it is damaged or incomplete"
+EMPTY = "it is empty"
+IMAGE = "it is an image"
 ENCRYPTED = "it is protected by a password"
 NO_READER = "text cannot be read from this kind of file"
 OUT_OF_MEMORY = "it is damaged, or reading it needs too much memory"

@@ -1,5 +1,6 @@
 """The fixtures were written by LibreOffice; `sources/make.sh` beside them says how."""
 
+import json
 import shutil
 import sys
 import zipfile
@@ -200,3 +201,29 @@ def test_a_broken_installation_is_not_blamed_on_the_file(home, monkeypatch):
 def test_the_working_folder_cannot_shadow_a_module(home):
     (home / "pypdfium2.py").write_text("raise SystemExit", encoding="utf-8")
     assert "Zinc gutter" in extract_text(DOCUMENTS / "invoice.pdf").text
+
+
+def test_unseen_marks_split_no_word():
+    assert saved("a.html", b"<p>Donau&shy;dampfer").text == "Donaudampfer"
+    assert saved("a.log", b"\x1b[1;31mERROR\x1b[0m\x1b[K failed").text == "ERROR failed"
+
+
+@pytest.mark.parametrize("name", ["a.json", "A.IPYNB"])
+def test_escaped_letters_in_json_are_spelled_out_and_it_stays_equal(name):
+    value = ["Größe 数据 🌱", "C:\\u00e4", "\\ä", 'a\x01"\n']
+    text = saved(name, json.dumps(value).encode()).text
+    assert "Größe 数据 🌱" in text
+    assert json.loads(text) == value
+
+
+def test_a_mail_says_that_an_attached_document_was_not_read():
+    message = EmailMessage()
+    message.set_content("See the attachment.")
+    message.add_attachment(bytes(range(256)), "image", "png", filename="logo.png")
+    assert saved("a.eml", bytes(message)).problem is None
+    locked = (DOCUMENTS / "locked.pdf").read_bytes()
+    message.add_attachment(locked, "application", "pdf", filename="pay.pdf")
+    result = saved("a.eml", bytes(message))
+    assert "See the attachment." in result.text
+    assert "of an attachment" in result.problem
+    assert "password" in result.problem
