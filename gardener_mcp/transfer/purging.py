@@ -30,12 +30,12 @@ class Plan:
     resumes: bool = False
     """Whether an earlier purge is left to finish."""
     traces: bool = False
-    """Whether `observed.db` may hold remains of these files from their time in the garden."""
+    """Whether `observed.db` is cleared of the remains of files that have left the garden."""
     notices: tuple[str, ...] = ()
 
     @property
     def is_empty(self) -> bool:
-        return not (self.written or self.observed or self.source or self.resumes)
+        return not (self.written or self.observed or self.source or self.traces or self.resumes)
 
     def noting(self, notice: str) -> "Plan":
         return replace(self, notices=(*self.notices, notice))
@@ -80,6 +80,8 @@ def describe(context: Context, planned: Plan) -> list[str]:
     elif planned.observed:
         lines.append(f"{seen}, never to be indexed again. Originals are untouched:")
         lines += _listed(planned.observed)
+    if planned.traces:
+        lines.append("What the index still holds of files that have left the garden.")
     if kept := [path.name for file in _files(store, planned) for path in copies.kept_beside(file)]:
         lines.append(f"These older copies, with all else that they hold: {', '.join(kept)}.")
     return [*lines, *planned.notices]
@@ -140,11 +142,11 @@ def _with_other_copies(store: Store, planned: Plan) -> Plan:
 
 def _with_observed_trash(store: Store, planned: Plan) -> Plan:
     try:
-        names = erasure.trashed_names(store.observed)
+        names, traces = erasure.trashed_names(store.observed), erasure.has_traces(store)
     except StoreError as error:
         return planned.noting(f"Forgotten observed entries are not erased: {error}")
     buried = observed.tombstones(store)
-    planned = replace(planned, observed=names)
+    planned = replace(planned, observed=names, traces=traces)
     if excluded := sum(observed.name_digest(name) not in buried for name in names):
         return planned.noting(
             f"Among them: {count(excluded, 'turn')} that nobody forgot, but that "

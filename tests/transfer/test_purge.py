@@ -207,3 +207,13 @@ def test_the_question_tells_excluded_turns_from_forgotten_ones(context, garden, 
     assert "2 observed entries" in said
     assert "1 turn that nobody forgot" in said
     assert files_holding(data_dir, STEM) == []
+
+
+def test_emptying_the_trash_erases_what_a_deleted_file_left_behind(garden, home, data_dir):
+    path = drop(home / "gardener" / "diary.md", WORD)
+    garden.sync()
+    path.unlink()
+    garden.sync()
+    assert "have left the garden" in cli("purge", "--trash", "--yes").stdout
+    assert files_holding(data_dir, STEM) == []
+    assert "nothing to erase" in cli("purge", "--trash").stdout
