@@ -1,6 +1,7 @@
 """Reading a folder of Markdown: our own export, or anyone's notes."""
 
 import contextlib
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any
 from gardener_mcp import limits
 from gardener_mcp.clock import epoch_stamp
 from gardener_mcp.context import Context
+from gardener_mcp.describe import is_turn
 from gardener_mcp.errors import InvalidInputError, RefusedError, SourceError
 from gardener_mcp.extract.plain import decode_text, looks_like_text
 from gardener_mcp.files import names
@@ -36,6 +38,20 @@ class MarkdownFolder:
         self.files = list(self._list()) if path.is_dir() else [path]
 
     def items(self) -> Iterator[Item]:
+        """Forgotten turns lie apart from their conversations, and are put back in their places."""
+        waiting: dict[str, list[Record]] = {}
+        for item in self._items():
+            if isinstance(item, Record) and is_turn(item.entry):
+                earlier = waiting.setdefault(str(item.entry.meta.get("session")), [])
+                if item.forgotten:
+                    earlier.append(item)
+                    continue
+                while earlier and _place(earlier[0].entry) < _place(item.entry):
+                    yield earlier.pop(0)
+            yield item
+        yield from itertools.chain.from_iterable(waiting.values())
+
+    def _items(self) -> Iterator[Item]:
         if self.is_export:
             rest = self._folder / markdown_layout.REST
             yield from json_lines.read(require_within(self._folder, rest), self._read_bytes)
@@ -127,6 +143,12 @@ class MarkdownFolder:
             created=min(created, modified),
             updated=modified,
         )
+
+
+def _place(turn: Entry) -> tuple[str, int]:
+    ref = turn.meta.get("source_ref")
+    line = ref.get("line") if isinstance(ref, dict) else None
+    return str(turn.created), line if isinstance(line, int) else 0
 
 
 def _take_tags(meta: dict[str, Any]) -> list[str]:

@@ -236,3 +236,22 @@ def test_a_shelf_keeps_the_order_of_its_rows(context, other, markdown):
     import_path(other, "out")
     for side in (context, other):
         assert list(shelves.contents(side, shelf)[1]) == ["zinc", "wood", "nails"]
+
+
+@both_formats
+def test_a_forgotten_turn_keeps_its_place_and_folder(context, other, home, markdown):
+    write(home / "shop" / ".git" / "HEAD", b"ref: refs/heads/main\n")
+    deep = write(home / "shop" / "deep" / "a.txt", b"").parent
+    path = stores.conversation(home / "chats", ["First."], cwd=str(deep.parent))
+    first = path.read_bytes()
+    stores.conversation(home / "chats", ["A walrus.", "Last."], first=2, cwd=str(deep))
+    write(path, first + path.read_bytes())
+    garden = garden_over(context)
+    stores.index_chats(garden, home / "chats")
+    name = garden.forget(stores.name_of(garden, "walrus")).name
+    export(context, "out", markdown=markdown, observed=True)
+    import_path(other, "out")
+    assert contents(other) == contents(context)
+    assert garden_over(other).forget(name, undo=True).meta["cwd"] == str(deep)
+    sides = observed.around(other.store, name, 5, 5)
+    assert [[turn.content for turn in side] for side in sides] == [["First."], ["Last."]]
