@@ -1,11 +1,12 @@
+import json
 import shutil
 import sys
 
 import pytest
 
 from gardener_mcp import Gardener
-from support.clients import read_json, write_files, write_json
-from support.doors import COMMAND, cli, cli_json, write_config
+from support.clients import cli_here, read_json, write_files, write_json
+from support.doors import COMMAND, cli, write_config
 
 pytestmark = pytest.mark.usefixtures("no_clients")
 
@@ -13,7 +14,7 @@ TOOL = "```python\ndef execute(input):\n    return 1\n```"
 
 
 def faults():
-    report = cli_json("doctor", code=1)
+    report = json.loads(cli_here("doctor", "--json", code=1).stdout)
     found = [finding for finding in report["findings"] if finding["level"] == "fault"]
     assert not report["ok"]
     assert all(finding["remedy"] for finding in found)
@@ -27,7 +28,7 @@ def test_before_setup_there_is_no_fault_and_nothing_is_created(home, data_dir):
 
 
 def test_a_deleted_install_is_found_and_its_remedy_works(home):
-    cli("setup", "--client", "gemini-cli", "--yes")
+    cli_here("setup", "--client", "gemini-cli", "--yes")
     path = home / ".gemini/settings.json"
     settings = read_json(path)
     gone = str(home / "gone" / "python")
@@ -41,8 +42,8 @@ def test_a_deleted_install_is_found_and_its_remedy_works(home):
     assert "hook gives no brief" in hook["text"]
     assert "setup --client gemini-cli" in server["remedy"]
 
-    cli("setup", "--client", "gemini-cli", "--yes")
-    shown = cli("doctor").stdout
+    cli_here("setup", "--client", "gemini-cli", "--yes")
+    shown = cli_here("doctor").stdout
     assert "sample search found" in shown
     assert "hook gives the brief" in shown
     assert "No faults" in shown
@@ -63,7 +64,7 @@ def test_stale_approvals_and_a_lost_folder_are_faults(home):
     assert list(remedies) == ["notes:", "changed", "forgotten"]
     assert "allow changed" in remedies["changed"]
     assert "deny forgotten" in remedies["forgotten"]
-    cli("deny", "forgotten")
+    cli_here("deny", "forgotten")
 
 
 def test_it_reports_when_store_config_and_a_clients_file_are_all_broken(home, data_dir):
@@ -83,8 +84,8 @@ def test_repair_mends_the_store_and_keeps_its_entries(data_dir):
         garden.find("tax")
     (data_dir / "gardener.db").write_bytes(b"")
     assert "--repair" in faults()[0]["remedy"]
-    assert "gardener.db" in cli("doctor", "--repair").stdout
-    assert "May" in cli("find", "tax").stdout
+    assert "gardener.db" in cli_here("doctor", "--repair").stdout
+    assert "May" in cli_here("find", "tax").stdout
 
 
 def test_settings_that_keep_a_sound_server_from_its_client_are_noted(home):
@@ -92,7 +93,7 @@ def test_settings_that_keep_a_sound_server_from_its_client_are_noted(home):
     entry["env"] = {"GARDENER_DATA": str(home / "other")}
     settings = {"mcpServers": {"gardener": entry}, "mcp": {"allowed": ["maps"]}}
     write_json(home / ".gemini/settings.json", settings)
-    shown = cli("doctor").stdout
+    shown = cli_here("doctor").stdout
     for note in ("another store", "switched off", "mcp.allowed", "has no hook"):
         assert note in shown
 
@@ -104,7 +105,7 @@ def test_variables_in_an_entry_are_filled_in_as_its_client_would(home, data_dir,
     write_json(home / ".cursor/mcp.json", {"mcpServers": {"gardener": entry}})
     entry = {"command": "${workspaceFolder}/.venv/bin/gardener-mcp"}
     write_json(home / ".config/Code/User/mcp.json", {"servers": {"gardener": entry}})
-    shown = cli("doctor").stdout
+    shown = cli_here("doctor").stdout
     assert "sample search found" in shown
     assert "another store" not in shown
     assert "only it knows ${workspaceFolder}" in shown
@@ -113,8 +114,8 @@ def test_variables_in_an_entry_are_filled_in_as_its_client_would(home, data_dir,
 def test_a_server_on_the_network_is_not_taken_for_another_program(home):
     entry = {"url": "https://desk.invalid/mcp"}
     write_json(home / ".cursor/mcp.json", {"mcpServers": {"gardener": entry}})
-    assert "over the network" in cli("doctor").stdout
-    assert "over the network" in cli("setup", "--yes", code=1).stdout
+    assert "over the network" in cli_here("doctor").stdout
+    assert "over the network" in cli_here("setup", "--yes", code=1).stdout
     assert read_json(home / ".cursor/mcp.json") == {"mcpServers": {"gardener": entry}}
 
 
@@ -122,7 +123,7 @@ def test_a_bare_command_is_noted_for_a_client_without_the_shells_path(home):
     settings = {"mcpServers": {"gardener": {"command": "not-installed-gardener-mcp"}}}
     write_json(home / ".config/Claude/claude_desktop_config.json", settings)
     write_json(home / ".cursor/mcp.json", settings)
-    assert cli("doctor", code=1).stdout.count("no shell's PATH") == 1
+    assert cli_here("doctor", code=1).stdout.count("no shell's PATH") == 1
 
 
 @pytest.mark.parametrize("place", ["file", "file/data"])

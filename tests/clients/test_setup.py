@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from gardener_mcp import Gardener
-from support.clients import read_json, write_files
+from support.clients import cli_here, read_json, write_files
 from support.doors import COMMAND, bytes_under, cli, write_config
 from support.transcripts import copy_sample_home
 
@@ -54,17 +54,17 @@ def test_setup_twice_then_undo_leaves_everything_else_unchanged(lived_in):
 
 def test_a_dry_run_writes_nothing_at_all(lived_in, data_dir):
     before = sorted(lived_in.rglob("*")), bytes_under(lived_in)
-    shown = cli("setup", "--dry-run", "--yes").stdout
+    shown = cli_here("setup", "--dry-run", "--yes").stdout
     assert "config.toml" in shown
     assert "sample search found" in shown
-    cli("setup", "--undo", "--dry-run")
+    cli_here("setup", "--undo", "--dry-run")
     assert (sorted(lived_in.rglob("*")), bytes_under(lived_in)) == before
     assert not data_dir.exists()
 
 
 def test_without_a_terminal_or_yes_nothing_changes(lived_in, data_dir):
     before = bytes_under(lived_in)
-    done = cli("setup", stdin="y\n", code=1)
+    done = cli_here("setup", stdin="y\n", code=1)
     assert "Nothing was changed" in done.stderr
     assert "--yes" in done.stderr
     assert bytes_under(lived_in) == before
@@ -79,7 +79,7 @@ def test_on_a_terminal_it_asks(home, answer, code):
 
 
 def test_with_no_client_it_proves_the_server_and_says_how_to_connect_one(data_dir):
-    shown = cli("setup").stdout
+    shown = cli_here("setup").stdout
     assert "sample search found" in shown
     entry = json.loads(shown[shown.index("{") : shown.rindex("}") + 1])["mcpServers"]["gardener"]
     assert [entry["command"], *entry["args"]] == COMMAND
@@ -88,13 +88,13 @@ def test_with_no_client_it_proves_the_server_and_says_how_to_connect_one(data_di
 
 def test_a_named_client_is_the_only_one_touched(home):
     (home / ".claude").mkdir()
-    cli("--data-dir", "my store", "setup", "--client", "gemini-cli", "--yes")
+    cli_here("--data-dir", "my store", "setup", "--client", "gemini-cli", "--yes")
     entry = read_json(home / ".gemini/settings.json")["mcpServers"]["gardener"]
     assert entry["env"]["GARDENER_DATA"] == str(home / "my store")
     assert list((home / ".claude").iterdir()) == []
     with Gardener(data_dir="my store") as garden:
         assert list(garden.observe_source_list()) == ["gemini-cli"]
-    assert "claude-desktop" in cli("setup", "--client", "notepad", code=2).stderr
+    assert "claude-desktop" in cli_here("setup", "--client", "notepad", code=2).stderr
 
 
 def test_every_agent_with_a_home_is_indexed_and_the_owners_choices_stand(home):
@@ -103,23 +103,23 @@ def test_every_agent_with_a_home_is_indexed_and_the_owners_choices_stand(home):
         garden.observe_source_add("claude-code", include_sidechain=True)
         garden.observe_source_add("kimi")
         garden.observe_source_remove("kimi")
-    cli("setup", "--yes")
+    cli_here("setup", "--yes")
     found = sources()
     assert found["claude-code"].options["include_sidechain"]
     assert "kimi" not in found
     assert {"codex", "gemini-cli", "antigravity", "copilot"} <= set(found)
     assert found["codex"].entries > 0
 
-    cli("setup", "--undo", "--yes")
+    cli_here("setup", "--undo", "--yes")
     assert list(sources()) == ["claude-code"]
-    cli("setup", "--yes")
+    cli_here("setup", "--yes")
     assert set(sources()) == set(found)
     assert sources()["codex"].entries == found["codex"].entries
 
 
 def test_it_fails_when_no_client_could_be_connected(home):
     write_files(home, {".codex/config.toml": "model = "})
-    assert "config.toml cannot be understood" in cli("setup", "--yes", code=1).stdout
+    assert "config.toml cannot be understood" in cli_here("setup", "--yes", code=1).stdout
     assert bytes_under(home) == {".codex/config.toml": b"model = "}
 
 
@@ -138,12 +138,12 @@ def test_a_command_that_does_not_work_is_never_registered(home):
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_an_earlier_gardener_is_imported_on_request_and_offered_no_more(home):
     shutil.copytree(PROTOTYPE, home / ".gardener")
-    assert "gardener-mcp import" in cli("setup", "--yes").stdout
+    assert "gardener-mcp import" in cli_here("setup", "--yes").stdout
     with Gardener() as garden:
         assert not garden.find(type="memory")
         assert on_terminal(b"y\n", "setup").returncode == 0
         assert garden.find(type="memory")
-    assert "gardener-mcp import" not in cli("setup", "--yes").stdout
+    assert "gardener-mcp import" not in cli_here("setup", "--yes").stdout
 
 
 def test_a_preset_whose_id_came_only_with_an_import_is_added(home):
@@ -152,17 +152,17 @@ def test_a_preset_whose_id_came_only_with_an_import_is_added(home):
         old.observe_source_add("codex")
         old.observe_sources()
         entries = old.observe_source_list()["codex"].entries
-    cli("--data-dir", "old", "export", "old.jsonl", "--observed")
-    cli("import", "old.jsonl")
+    cli_here("--data-dir", "old", "export", "old.jsonl", "--observed")
+    cli_here("import", "old.jsonl")
     assert sources() == {}
-    cli("setup", "--client", "codex", "--yes")
+    cli_here("setup", "--client", "codex", "--yes")
     assert sources()["codex"].entries == entries > 0
 
 
 def test_a_broken_config_is_named_once_and_no_index_is_claimed(home):
     copy_sample_home(home)
     write_config("mode = \n")
-    shown = cli("setup", "--yes").stdout
+    shown = cli_here("setup", "--yes").stdout
     assert shown.count("line 1") == 1
     assert "turns and notes" not in shown
     assert not any(source.entries for source in sources().values())
@@ -170,7 +170,7 @@ def test_a_broken_config_is_named_once_and_no_index_is_claimed(home):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_an_undo_that_waited_for_its_answer_keeps_what_another_setup_recorded(home):
-    cli("setup", "--client", "cursor", "--yes")
+    cli_here("setup", "--client", "cursor", "--yes")
     keyboard, terminal = os.openpty()
     command = [*COMMAND, "setup", "--undo", "--client", "cursor"]
     with (
@@ -179,24 +179,24 @@ def test_an_undo_that_waited_for_its_answer_keeps_what_another_setup_recorded(ho
         open(keyboard, "wb", buffering=0) as keys,
     ):
         assert b"Disconnect" in undo.stdout.readline()
-        cli("setup", "--client", "codex", "--yes")
+        cli_here("setup", "--client", "codex", "--yes")
         keys.write(b"y\n")
         assert undo.wait(120) == 0
-    cli("setup", "--undo", "--yes")
+    cli_here("setup", "--undo", "--yes")
     assert sources() == {}
     assert bytes_under(home) == {}
 
 
 def test_an_undo_disconnects_the_clients_of_a_damaged_store(home, data_dir):
-    cli("setup", "--client", "cursor", "--yes")
+    cli_here("setup", "--client", "cursor", "--yes")
     for path in data_dir.glob("user.db*"):
         path.write_bytes(b"not a database" * 100)
-    assert "user.db" in cli("setup", "--undo", "--yes").stdout
+    assert "user.db" in cli_here("setup", "--undo", "--yes").stdout
     assert bytes_under(home) == {}
 
 
 def test_an_undo_leaves_a_prototypes_folder_as_it_is(home, data_dir):
-    cli("--data-dir", "new", "setup", "--client", "cursor", "--yes")
+    cli_here("--data-dir", "new", "setup", "--client", "cursor", "--yes")
     shutil.copytree(PROTOTYPE, data_dir)
-    assert "prototype" in cli("setup", "--undo", "--yes", code=1).stderr
+    assert "prototype" in cli_here("setup", "--undo", "--yes", code=1).stderr
     assert bytes_under(data_dir) == bytes_under(PROTOTYPE)

@@ -1,9 +1,16 @@
 """Clients' settings as people have them, and a machine on which no client is installed."""
 
+import io
 import json
 import os
 import shutil
+import subprocess
+import sys
+from unittest import mock
 
+import pytest
+
+from gardener_mcp.cli.main import main
 from gardener_mcp.clients.jsonc import JsonDocument
 
 CLAUDE_STATE = """{
@@ -54,6 +61,20 @@ LIVED_IN = {
     ".config/Code/User/mcp.json": VSCODE,
     "Library/Application Support/Claude/claude_desktop_config.json": "",
 }
+
+
+def cli_here(*arguments, code=0, stdin=""):
+    """Like `doors.cli`, but it imports the SDK only once. Its servers are real processes."""
+    out, err, argv = io.StringIO(), io.StringIO(), ["__main__.py", *map(str, arguments)]
+    with (
+        mock.patch.multiple(sys, argv=argv, stdin=io.StringIO(stdin), stdout=out, stderr=err),
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    done = subprocess.CompletedProcess(argv, ending.value.code, out.getvalue(), err.getvalue())
+    assert done.returncode == code, done.stdout + done.stderr
+    assert "Error: unexpected" not in done.stderr
+    return done
 
 
 def hide_installed_clients(monkeypatch):
