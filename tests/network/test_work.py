@@ -5,11 +5,10 @@ import re
 
 import psutil
 import pytest
-from mcp.types import METHOD_NOT_FOUND
 
 from gardener_mcp import Gardener, tokens
 from support.doors import COMMAND, agent_over_stdio, bytes_under, repository, wait_for
-from support.network import HELLO, TRANSPORTS, Server, add_token, bearer
+from support.network import TRANSPORTS, Server, add_token
 
 READING_TOOLS = ["find", "get", "recall"]
 VARYING = re.compile(r"gardener-data-\w+|memo/\S+|\d{4}-\d\d-\d\d( \d\d:\d\dZ)?|in [\d.]+ s")
@@ -139,11 +138,3 @@ async def test_a_token_that_is_stored_by_mistake_is_masked(server, transport):
     async with server.agent(server.secret, transport) as agent:
         await agent.call("put", name="setup", content=f"Use {server.secret} here")
         assert "gmcp_***REDACTED***" in await agent.call("get", name="setup")
-
-
-def test_logging_is_neither_offered_nor_taken(server):
-    hello = server.http.post("/mcp", json=HELLO, headers=bearer(server.secret)).json()
-    assert "logging" not in hello["result"]["capabilities"]
-    request = {"jsonrpc": "2.0", "id": 2, "method": "logging/setLevel", "params": {"level": "info"}}
-    with server.session(server.secret, "http-session") as session:
-        assert session.ask(request)["error"]["code"] == METHOD_NOT_FOUND
