@@ -6,12 +6,12 @@ from pathlib import Path
 
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
-from gardener_mcp.errors import ConfigError, NotFoundError, StoreError
+from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.paths import PathLike, absolute, shorten
 from gardener_mcp.store import blobs, copies, erasure, observed, written
 from gardener_mcp.store.failures import DamagedError
 from gardener_mcp.store.folder import Store
-from gardener_mcp.transfer.folders import filling, require_place_for_copy, write_new
+from gardener_mcp.transfer.folders import filling, require_place_for_copy, require_store, write_new
 from gardener_mcp.transfer.records import Progress
 
 _WAIT_SECONDS = 600
@@ -40,8 +40,7 @@ def backup(context: Context, path: PathLike, progress: Progress | None = None) -
     context.require_owner("backup DIR")
     store, path = context.store, absolute(path)
     require_place_for_copy(context, path)
-    if not store.user.path.exists():
-        raise NotFoundError(f"There is no store in {shorten(store.data_dir)}. Check --data-dir.")
+    require_store(store)
     report = BackupReport(shorten(path), [])
     with store.lock(erasure.LOCK).holding(_WAIT_SECONDS), filling(path) as draft:
         _copy_store(store, draft, report, progress or (lambda *_: None))

@@ -13,7 +13,13 @@ from gardener_mcp.errors import ConflictError, InvalidInputError
 from gardener_mcp.paths import PathLike, absolute, shorten
 from gardener_mcp.store import blobs
 from gardener_mcp.transfer import json_lines, markdown_layout, records
-from gardener_mcp.transfer.folders import filling, require_place_for_copy, write_errors, write_new
+from gardener_mcp.transfer.folders import (
+    filling,
+    require_place_for_copy,
+    require_store,
+    write_errors,
+    write_new,
+)
 from gardener_mcp.transfer.records import Progress, Record, Tombstone
 
 
@@ -49,6 +55,7 @@ def export(
         raise InvalidInputError("export does not write to standard output. Name a file.")
     path = absolute(path)
     require_place_for_copy(context, path)
+    require_store(context.store)
     writer = _Writer(context, ExportReport(shorten(path)))
     items = records.stored_items(context.store, observed, progress or (lambda *_: None))
     with context.store.user.read(), contextlib.closing(items):

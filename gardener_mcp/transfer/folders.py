@@ -7,11 +7,18 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gardener_mcp.context import Context
-from gardener_mcp.errors import ConflictError, InvalidInputError, SourceError, StoreError
+from gardener_mcp.errors import (
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    SourceError,
+    StoreError,
+)
 from gardener_mcp.files.garden import OUTPUT
 from gardener_mcp.paths import shorten
 from gardener_mcp.policy.never_index import is_within
 from gardener_mcp.store import blobs, lifecycle, schema
+from gardener_mcp.store.folder import Store
 
 
 def require_within(folder: Path, path: Path) -> Path:
@@ -33,6 +40,12 @@ def is_data_folder(folder: Path) -> bool:
         return lifecycle.is_present(folder / schema.USER.file_name, schema.USER)
     except StoreError:
         return False
+
+
+def require_store(store: Store) -> None:
+    """A mistyped data folder must not pass for an empty store, whose copy replaces a good one."""
+    if not store.user.path.exists():
+        raise NotFoundError(f"There is no store in {shorten(store.data_dir)}. Check --data-dir.")
 
 
 def require_place_for_copy(context: Context, target: Path) -> None:

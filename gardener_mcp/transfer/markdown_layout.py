@@ -21,7 +21,7 @@ REST = ".gardener-export.jsonl"
 FILES = "_files"
 _SEGMENT_BYTES = 80
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_OUR_BLOCK = re.compile(rf"---\n({MARK}: .*\n(?:\w+: .*\n)*)---\n")
+_OUR_BLOCK = re.compile(rf"---\n({MARK}: \d+\n(?:\w+: .*\n)*)---\n")
 
 
 class FileNames:
@@ -80,7 +80,7 @@ def exact_fields(text: str) -> dict[str, Any] | None:
             fields = {key: json.loads(value) for key, _, value in pairs}
         except (ValueError, RecursionError):
             return None
-        return fields | {"content": text[block.end() :]}
+        return fields | {"content": text[block.end() :]} if "name" in fields else None
     return None
 
 

@@ -255,3 +255,16 @@ def test_a_forgotten_turn_keeps_its_place_and_folder(context, other, home, markd
     assert garden_over(other).forget(name, undo=True).meta["cwd"] == str(deep)
     sides = observed.around(other.store, name, 5, 5)
     assert [[turn.content for turn in side] for side in sides] == [["First."], ["Last."]]
+
+
+def test_a_mistyped_data_folder_does_not_empty_the_last_export(home):
+    last = write(home / "all.jsonl", b"precious")
+    assert "no store" in cli("--data-dir", "typo", "export", last, "--overwrite", code=1).stderr
+    assert (last.read_bytes(), os.listdir(home)) == (b"precious", ["all.jsonl"])
+
+
+@pytest.mark.parametrize("fields", ['gardener: "Bob"\nname: "lawn"', "gardener: 2"])
+def test_a_note_with_a_field_named_gardener_is_no_export(context, home, fields):
+    write(home / "notes" / "lawn.md", f"---\n{fields}\n---\nMown on Fridays.".encode())
+    assert import_path(context, "notes").skipped == []
+    assert garden_over(context).get("lawn").content == "Mown on Fridays."
