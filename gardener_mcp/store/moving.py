@@ -69,15 +69,10 @@ def add_tombstones(store: Store, digests: set[str]) -> None:
         user.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", [(d,) for d in digests])
 
 
-def tombstones_of(entry: Entry) -> list[str]:
-    """Any one of these keeps the entry out."""
-    return observed._digests(entry.name, entry)
-
-
 def _digests_of_notes(store: Store) -> Iterator[str]:
     sql = "SELECT name, source, meta FROM everything WHERE id < ?"
     for name, source, meta in store.observed.rows(sql, (observed.FIRST_TURN_ID,)):
-        yield from tombstones_of(Entry(name=name, source=source, meta=json.loads(meta)))
+        yield from observed.digests(name, Entry(name=name, source=source, meta=json.loads(meta)))
 
 
 def _file_id(store: Store, source: str, path: str, gone: bool) -> int:

@@ -122,7 +122,7 @@ def save_notes(store: Store, notes: Iterable[Note]) -> int:
         # Ids are never used twice, so nothing derived from a deleted note can stick to a new one.
         last_id = store.observed.get_property("last_note_id") or 0
         for note in notes:
-            if not buried or buried.isdisjoint(_digests(note.entry.name, note.entry)):
+            if not buried or buried.isdisjoint(digests(note.entry.name, note.entry)):
                 row_id = save_row(connection, note.entry, id=last_id + 1, signature=note.signature)
                 last_id = max(last_id, row_id)
                 saved += 1
@@ -145,18 +145,16 @@ def tombstones(store: Store) -> set[str]:
     return {digest for (digest,) in store.user.rows("SELECT digest FROM tombstones")}
 
 
-def _digests(name: str, entry: Entry | None) -> list[str]:
-    """A file is also buried by its path, because its name changes with its source's options."""
+def digests(name: str, entry: Entry | None) -> list[str]:
+    """The tombstones that keep an entry out. A file's name can change, so its path counts too."""
     ref = entry.meta.get("source_ref", {}) if entry and "role" not in entry.meta else {}
     by_path = [f"{entry.source} {ref.get('path')}"] if entry and ref and "table" not in ref else []
     return [name_digest(key) for key in (name, *by_path)]
 
 
 def bury(store: Store, name: str) -> None:
-    digests = to_json(_digests(name, get(store, name) or in_trash(store, name)))
-    store.user.execute(
-        "INSERT OR IGNORE INTO tombstones SELECT value FROM json_each(?)", (digests,)
-    )
+    stones = to_json(digests(name, get(store, name) or in_trash(store, name)))
+    store.user.execute("INSERT OR IGNORE INTO tombstones SELECT value FROM json_each(?)", (stones,))
 
 
 def is_forgotten(store: Store, name: str) -> bool:
@@ -183,11 +181,11 @@ def in_trash(store: Store, name: str) -> Entry | None:
 
 def restore(store: Store, name: str) -> None:
     with store.observed.write():
-        digests = to_json(_digests(name, in_trash(store, name)))
+        stones = to_json(digests(name, in_trash(store, name)))
         _take_from_trash(store, name)
         # Before the commit: a note that is both live and buried would never be updated again.
         store.user.execute(
-            "DELETE FROM tombstones WHERE digest IN (SELECT value FROM json_each(?))", (digests,)
+            "DELETE FROM tombstones WHERE digest IN (SELECT value FROM json_each(?))", (stones,)
         )
         # Its folder may have been excluded since; the next pass judges all turns again.
         store.observed.execute("DELETE FROM properties WHERE key = 'excluded'")

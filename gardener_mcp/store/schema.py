@@ -128,6 +128,7 @@ _OBSERVED_1 = f"""
 CREATE TABLE everything(id INTEGER PRIMARY KEY, {_OBSERVED_PLACE}, {_ENTRY}, {_SEARCH_COLUMNS});
 {_COMMON}
 CREATE INDEX everything_by_time ON everything(updated);
+CREATE INDEX everything_tagged ON everything(tags) WHERE tags != '[]';
 INSERT INTO everything_fts(everything_fts, rank) VALUES ('hashsize', 33554432);
 
 CREATE TABLE trash(id INTEGER PRIMARY KEY, {_OBSERVED_PLACE}, {_ENTRY}, UNIQUE(name));

@@ -72,7 +72,7 @@ class ObservedMerger:
         new = []
         for record in records:
             entry = record.entry
-            is_buried = not buried.isdisjoint(moving.tombstones_of(entry))
+            is_buried = not buried.isdisjoint(observed.digests(entry.name, entry))
             if is_buried and not record.forgotten:
                 self._report.forgotten += 1
             elif self._is_ruled_out(entry):
