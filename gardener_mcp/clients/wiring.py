@@ -85,7 +85,7 @@ def _connect_server(document: Document, file: SettingsFile, keys: Keys, launch: 
         _put(document, keys, {**file.server_fields, **launch.as_entry()})
     elif is_remote(entry):
         raise ConflictError(
-            f"{shorten(file.path)} already reaches a server named {SERVER} over the network."
+            f"{shorten(file.path)} has another server named {SERVER}, reached over the network."
         )
     elif (earlier := launch_of(entry)) is None:
         raise ConflictError(f"{shorten(file.path)} has another server named {SERVER}.")
