@@ -126,8 +126,9 @@ class _Search:
             self._notices.append("The query has no word to look for.")
             return []
         files = list(dict.fromkeys(part.database for part in self._parts))
-        plan = make_plan(query, Frequencies(files), files)
-        plan = fallback.with_guesses(plan, self._parts, files)
+        own = [file for file in files if file is not self._context.store.shipped]
+        plan = make_plan(query, Frequencies(files), own)
+        plan = fallback.with_guesses(plan, self._parts, own)
         pool = candidates.gather(self._parts, plan, favoured)
         roles = speakers.named_roles(query, (candidate.facts for candidate in pool.candidates))
         plan.missing = [term for term in plan.missing if term.text.lower() not in roles]

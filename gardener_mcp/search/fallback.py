@@ -17,11 +17,13 @@ def with_guesses(plan: Plan, parts: Sequence[Part], lexicons: Sequence[Database]
     """A guess is taken only if some row then holds every word of the query."""
     if not 0 < len(plan.missing) <= _MOST_GUESSES:
         return plan
+    nothing_matches = not any(item.telling for item in plan.sought)
     guesses = {}
     for term in plan.missing:
         if term.required or not term.word:
             return plan
-        guess = replace(term, forms=spelling.near_misses(term.word, lexicons), literal=False)
+        forms = spelling.near_misses(term.word, lexicons, substrings=nothing_matches)
+        guess = replace(term, forms=forms, literal=False)
         plan.frequencies.count([guess])
         if not (guessed := weigh(guess, plan.frequencies)):
             return plan
@@ -34,6 +36,6 @@ def with_guesses(plan: Plan, parts: Sequence[Part], lexicons: Sequence[Database]
         return plan
     notices = [stand_in_notice(guess.term, plan.frequencies) for guess in guesses.values()]
     guessing = replace(plan, sought=sought, missing=[], notices=[*plan.notices, *notices])
-    if not any(item.telling for item in plan.sought):
+    if nothing_matches:
         guessing.required = every_word
     return guessing

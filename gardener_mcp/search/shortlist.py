@@ -11,6 +11,7 @@ from gardener_mcp.store.selection import Favoured, Kind, Part
 
 _FEW_MATCHES = 400
 _FETCHED = 128
+_NOTES = 64
 _SEEDS, _SEEDS_PER_THREAD = 48, 20
 _NEIGHBOURS = range(-2, 3)
 _CHEAP_ROWS, _CHEAP_SHARE = 2_000, 0.01
@@ -42,7 +43,7 @@ class Shortlist:
         if self._part.kind is Kind.TURNS:
             among = {seed + step for seed in self._best_turns() for step in _NEIGHBOURS}
         else:
-            among = set(self._best(self._part)[:_FETCHED])
+            among = set(self._best(self._part)[:_NOTES])
         most = _EVERYWHERE * self._cheap
         anchors = [s for s in terms if s in self._leaders or self._sizes[s] <= most]
         demand = self._demand(terms) if anchors == terms else self._demand(terms, anchors)

@@ -9,7 +9,7 @@ from gardener_mcp.store.database import Database
 from gardener_mcp.store.matching import Pattern
 
 _MOST_FORMS = 16
-_COMPOUND_PART = 6
+_LONG_WORD = 7
 _ROOT = 5
 _ROOT_WEIGHT = 0.5
 _GERMAN_ENDING = re.compile("(?<=.{4})(?:e[mnrs]?|[ns])$")
@@ -29,13 +29,15 @@ def _forms(words: Iterable[str], weight: float) -> list[Form]:
     return [Form(Pattern((word,)), weight) for word in by_stem.values()]
 
 
-def relatives(word: str, lexicons: Sequence[Database], *, is_german: bool) -> list[Form]:
-    """Compounds that start or end with the word, and words with its root."""
+def relatives(
+    word: str, lexicons: Sequence[Database], *, is_german: bool, is_alone: bool
+) -> list[Form]:
+    """Words with its root, and German compounds. A long word alone may be German too."""
     forms = []
     root = _GERMAN_ENDING.sub("", word) if is_german else word
     if is_german and len(root) >= 4:
         forms.append(Form(Pattern((root,), prefix=True), 0.65))
-    if len(word) >= (_ROOT if is_german else _COMPOUND_PART):
+    if (is_german and len(word) >= _ROOT) or (is_alone and len(word) >= _LONG_WORD):
         compounds = [other for other in _stored(lexicons, root) if _is_compound(other, root)]
         forms += _forms(compounds, 0.55)
     if len(word) > _ROOT:
@@ -62,11 +64,11 @@ def completions(term: Term, lexicons: Sequence[Database]) -> list[Form]:
     return [Form(Pattern((*before, *form.pattern.words))) for form in _forms(missed, 1.0)]
 
 
-def near_misses(word: str, lexicons: Sequence[Database]) -> list[Form]:
+def near_misses(word: str, lexicons: Sequence[Database], *, substrings: bool) -> list[Form]:
     """Words that hold this one, or else words one typing error away (two, for a long word)."""
     if len(word) < lexicon.SHORTEST:
-        return _forms(_stored(lexicons, f" {word}"), 0.6) if len(word) == 3 else []
-    if holders := _stored(lexicons, word):
+        return _forms(_stored(lexicons, f" {word}"), 0.6) if substrings and len(word) == 3 else []
+    if substrings and (holders := _stored(lexicons, word)):
         return _forms(holders, 0.6)
     if not word.isalpha():
         return [Form(Pattern((word,), prefix=True), 0.6)]

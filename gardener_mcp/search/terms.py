@@ -150,7 +150,9 @@ def _relatives(
 ) -> list[Form]:
     if not term.word or not term.word.isalpha() or frequencies.of_term(term) > _FREQUENT:
         return []
-    return spelling.relatives(term.word, lexicons, is_german=query.is_german)
+    return spelling.relatives(
+        term.word, lexicons, is_german=query.is_german, is_alone=len(query.terms) == 1
+    )
 
 
 def weigh(term: Term, frequencies: Frequencies) -> Sought | None:

@@ -164,6 +164,11 @@ def test_no_fallback_while_the_word_itself_is_stored(store):
     assert store.names("stable") == ["n1"]
 
 
+def test_no_substrings_while_other_words_match(store):
+    store.put(n1="The shell reads transcripts", n2="A shell")
+    assert store.notices("shell script") == 'No match for "script".'
+
+
 def test_short_words_are_not_bent_into_others(store):
     store.put(note="Take a break and read the log")
     assert store.names("bread") == store.names("lag") == []
