@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gardener_mcp.base.paths import Places, absolute
 from gardener_mcp.errors import ConfigError
-from gardener_mcp.paths import Places, absolute
 
 MODES = ("selective", "always_absorb", "observe_only")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
-from gardener_mcp import clock
+from gardener_mcp.base import clock
+from gardener_mcp.base.paths import PathLike, Places, find_places
 from gardener_mcp.config import Config, load_config
 from gardener_mcp.errors import RefusedError
-from gardener_mcp.paths import PathLike, Places, find_places
 from gardener_mcp.policy.reading import ReadPolicy, read_policy
 from gardener_mcp.store.folder import Store
 

@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
-from gardener_mcp import brief, memory, tasks
+from gardener_mcp import memory, tasks
+from gardener_mcp.base.paths import PathLike
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.entries import reading, trash, writing
 from gardener_mcp.models import Consolidation, Entry, Hits, Refresh, RunResult, Source, Status
-from gardener_mcp.paths import PathLike
 from gardener_mcp.policy.checks import Names, check_flag
 from gardener_mcp.search import engine
 from gardener_mcp.sources import refresh, registry
+from gardener_mcp.views import brief
 
 if TYPE_CHECKING:
     from gardener_mcp.files.report import SyncReport, Written
@@ -250,7 +251,7 @@ class Gardener:
 
     def status(self) -> Status:
         """Where the store is, what it holds and what needs attention."""
-        from gardener_mcp.status import status
+        from gardener_mcp.views.status import status
 
         return status(self._context)
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.models import Entry, Refresh, Source
-from gardener_mcp.paths import shorten
 from gardener_mcp.projects import label
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -7,11 +7,12 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from gardener_mcp import limits, projects, weights
-from gardener_mcp.clock import to_stamp
+from gardener_mcp import projects
+from gardener_mcp.base import limits
+from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
-from gardener_mcp.entries import reading, trash, writing
+from gardener_mcp.entries import reading, trash, weights, writing
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.models import MEMORY_TYPES, Consolidation, Entry, Hit, Hits
 from gardener_mcp.policy import checks

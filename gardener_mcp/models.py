@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
-from gardener_mcp.frozen import FrozenDict, FrozenList, freeze
+from gardener_mcp.base.frozen import FrozenDict, FrozenList, freeze
 
 MEMORY_TYPES = ("memory", "lesson", "session")
 WRITTEN_TYPES = (

@@ -5,9 +5,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from gardener_mcp.base.paths import absolute, shorten
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.errors import InvalidInputError, StoreError
-from gardener_mcp.paths import absolute, shorten
 from gardener_mcp.policy.checks import check_text, shown, well_formed
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.store import observed, written

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from gardener_mcp.atomic import write_atomically
+from gardener_mcp.base.atomic import write_atomically
 from gardener_mcp.context import SCOPES, Caller, Context
 from gardener_mcp.errors import ConfigError, ConflictError, InvalidInputError, NotFoundError
 from gardener_mcp.models import OWN_AUTHORS

@@ -7,9 +7,9 @@ import sys
 import threading
 from collections.abc import Iterator
 
+from gardener_mcp.base.processes import kill_group, own_group
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
-from gardener_mcp.processes import kill_group, own_group
 from gardener_mcp.store import sources
 
 _TICK_SECONDS = 0.5

@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
-from gardener_mcp.brief import brief as make_brief
 from gardener_mcp.cli.shell import Shell, json_option, project_option, report, warn
 from gardener_mcp.projects import working_in
 from gardener_mcp.sources.refresh import catch_up
+from gardener_mcp.views.brief import brief as make_brief
 
 _INPUT_SECONDS = 2
 _HOOK_SECONDS = 8

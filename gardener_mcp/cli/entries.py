@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gardener_mcp import describe, detail
+from gardener_mcp import describe
 from gardener_mcp.cli.shell import (
     Shell,
     TakesText,
@@ -23,6 +23,7 @@ from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry, Hits
 from gardener_mcp.projects import label
 from gardener_mcp.sources.refresh import catch_up
+from gardener_mcp.views import detail
 
 
 class FreeText(click.Command):

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.cli.shell import (
     Shell,
     json_option,
@@ -19,7 +20,6 @@ from gardener_mcp.cli.shell import (
     warn,
 )
 from gardener_mcp.files.report import SyncReport, describe_absorbed
-from gardener_mcp.paths import shorten
 
 
 @click.command()

@@ -19,8 +19,8 @@ from gardener_mcp.cli.shell import (
     warn,
 )
 from gardener_mcp.describe import clip, count, titled
+from gardener_mcp.entries.weights import SEVERITIES
 from gardener_mcp.sources.refresh import catch_up
-from gardener_mcp.weights import SEVERITIES
 
 _title_option = click.option("--title", help="A short title.")
 _severity_option = click.option(

@@ -69,7 +69,8 @@ def serve(shell: Shell, /, transport: str, read_only: bool, **options: Any) -> N
 def _serve_network(
     context: Context, transport: str, port: int, rate_limit: int, **options: Any
 ) -> None:
-    from gardener_mcp import listening, tokens
+    from gardener_mcp import tokens
+    from gardener_mcp.base import listening
     from gardener_mcp.server.network.exposure import check_exposure
 
     exposure = check_exposure(**options)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import click
 
+from gardener_mcp.base.paths import APP, Places, shorten
 from gardener_mcp.cli.checklist import heading, paragraph, row
 from gardener_mcp.cli.shell import Shell, confirm, progress_bars, say
 from gardener_mcp.cli.sources import index_with_progress
@@ -24,7 +25,6 @@ from gardener_mcp.clients.wiring import SERVER
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, count
 from gardener_mcp.errors import ConfigError, GardenerError, RefusedError
-from gardener_mcp.paths import APP, Places, shorten
 from gardener_mcp.sources import registry
 from gardener_mcp.store.failures import DamagedError
 from gardener_mcp.store.locks import Lock

@@ -2,9 +2,9 @@
 
 import click
 
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.cli.shell import Shell, json_option, report
 from gardener_mcp.describe import source_lines
-from gardener_mcp.paths import shorten
 from gardener_mcp.projects import label
 
 

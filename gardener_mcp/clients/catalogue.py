@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gardener_mcp.paths import absolute
+from gardener_mcp.base.paths import absolute
 from gardener_mcp.sources.presets import preset
 
 CLIENT_NAMES = ("claude-code", "codex", "gemini-cli", "claude-desktop", "cursor", "vscode")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gardener_mcp.atomic import write_atomically
+from gardener_mcp.base.atomic import write_atomically
 from gardener_mcp.clients import settings_text, wiring
 from gardener_mcp.clients.catalogue import Client, SettingsFile
 from gardener_mcp.clients.launch import Launch

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gardener_mcp.paths import APP, Places, is_inside, shorten
+from gardener_mcp.base.paths import APP, Places, is_inside, shorten
 
 HOOK_WORDS = " brief --hook"
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]*?)(?::-(?P<default>[^}]*))?\}")

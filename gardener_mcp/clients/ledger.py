@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
-from gardener_mcp.atomic import write_atomically
+from gardener_mcp.base.atomic import write_atomically
 
 
 @dataclass

@@ -7,10 +7,10 @@ import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.clients.jsonc import JsonDocument
 from gardener_mcp.clients.toml_text import TomlDocument
 from gardener_mcp.errors import ConfigError
-from gardener_mcp.paths import shorten
 
 Document = JsonDocument | TomlDocument
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Any
 
+from gardener_mcp.base.paths import APP, shorten
 from gardener_mcp.clients.catalogue import SettingsFile
 from gardener_mcp.clients.jsonc import Keys
 from gardener_mcp.clients.launch import HOOK_WORDS, Launch, hook_command
 from gardener_mcp.clients.settings_text import Document
 from gardener_mcp.clients.toml_text import TomlDocument
 from gardener_mcp.errors import ConflictError
-from gardener_mcp.paths import APP, shorten
 
 SERVER = "gardener"
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from gardener_mcp.base.paths import Places, absolute, shorten
 from gardener_mcp.clients import settings_text, wiring
 from gardener_mcp.clients.catalogue import Client, SettingsFile
 from gardener_mcp.clients.launch import (
@@ -19,7 +20,6 @@ from gardener_mcp.clients.launch import (
 from gardener_mcp.describe import clip
 from gardener_mcp.doctor.finding import Finding
 from gardener_mcp.errors import ConfigError, GardenerError
-from gardener_mcp.paths import Places, absolute, shorten
 
 _HOOK_SECONDS = 30
 

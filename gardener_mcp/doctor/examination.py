@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from gardener_mcp import tokens
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.clients.catalogue import known_clients
 from gardener_mcp.clients.launch import Probe
 from gardener_mcp.context import Context
@@ -15,7 +16,6 @@ from gardener_mcp.doctor.finding import Finding
 from gardener_mcp.entries import reading
 from gardener_mcp.errors import ConfigError, GardenerError, StoreError
 from gardener_mcp.models import Refresh, Source
-from gardener_mcp.paths import shorten
 from gardener_mcp.run.approvals import Approval, approval_of
 from gardener_mcp.sources import refresh, registry
 

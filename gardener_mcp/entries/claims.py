@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from gardener_mcp.clock import to_stamp
+from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.errors import ConflictError
 from gardener_mcp.models import Entry

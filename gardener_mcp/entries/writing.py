@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from gardener_mcp import limits, projects, weights
+from gardener_mcp import projects
+from gardener_mcp.base import limits
 from gardener_mcp.context import Context
-from gardener_mcp.entries import claims, task_rules
+from gardener_mcp.entries import claims, task_rules, weights
 from gardener_mcp.entries.reading import get_shipped, require
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
 from gardener_mcp.models import WRITTEN_TYPES, Attachment, Entry
@@ -117,7 +118,7 @@ def store_entry(
         if any(
             item and (item.type == "shelf" or "shelf" in item.meta) for item in (entry, previous)
         ):
-            from gardener_mcp import shelves
+            from gardener_mcp.entries import shelves
 
             shelves.on_write(context, entry, previous, restoring=restoring)
 

@@ -9,9 +9,9 @@ import time
 from contextlib import suppress
 from dataclasses import astuple
 
+from gardener_mcp.base.processes import take_stdin, wait_for_end
 from gardener_mcp.extract.readers import read_text
 from gardener_mcp.extract.result import Limits
-from gardener_mcp.processes import take_stdin, wait_for_end
 
 
 def main() -> None:

@@ -4,7 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
-from gardener_mcp import limits
+from gardener_mcp.base import limits
+from gardener_mcp.base.paths import PathLike, absolute
 from gardener_mcp.context import Context
 from gardener_mcp.entries.reading import get
 from gardener_mcp.entries.writing import put
@@ -12,7 +13,6 @@ from gardener_mcp.errors import ConflictError, RefusedError, StoreError
 from gardener_mcp.files import garden, names, originals
 from gardener_mcp.files.text import FileText, file_text
 from gardener_mcp.models import OBSERVED_PREFIX, Attachment, Entry
-from gardener_mcp.paths import PathLike, absolute
 from gardener_mcp.policy.checks import Names, check_flag, check_name, shown
 from gardener_mcp.policy.reading import ReadPolicy
 from gardener_mcp.store import blobs, written

@@ -9,10 +9,10 @@ from os.path import realpath
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
+from gardener_mcp.base.paths import is_inside, shorten
 from gardener_mcp.context import Context
 from gardener_mcp.errors import SourceError
 from gardener_mcp.files.names import readable
-from gardener_mcp.paths import is_inside, shorten
 from gardener_mcp.policy.never_index import forbidden_part, is_forbidden_file, is_forbidden_folder
 from gardener_mcp.policy.reading import ReadPolicy, read_policy
 

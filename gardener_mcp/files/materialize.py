@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from gardener_mcp import shelves
+from gardener_mcp.base.paths import PathLike, absolute
 from gardener_mcp.context import Context
+from gardener_mcp.entries import shelves
 from gardener_mcp.entries.reading import require
 from gardener_mcp.errors import RefusedError
 from gardener_mcp.files import garden
@@ -16,7 +17,6 @@ from gardener_mcp.files.names import safe_filename, tagged
 from gardener_mcp.files.output import write_output
 from gardener_mcp.files.report import Written
 from gardener_mcp.models import Attachment, Entry
-from gardener_mcp.paths import PathLike, absolute
 from gardener_mcp.store import blobs
 
 _BINARY_SUFFIX = re.compile(

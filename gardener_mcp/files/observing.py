@@ -4,7 +4,8 @@ import os
 from collections.abc import Generator, Mapping
 from pathlib import Path
 
-from gardener_mcp.clock import epoch_stamp
+from gardener_mcp.base.clock import epoch_stamp
+from gardener_mcp.base.paths import is_inside
 from gardener_mcp.context import Context
 from gardener_mcp.entries.writing import masking_notice
 from gardener_mcp.errors import GardenerError
@@ -12,7 +13,6 @@ from gardener_mcp.files import garden, names, originals
 from gardener_mcp.files.report import Change
 from gardener_mcp.files.text import file_text
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, Entry
-from gardener_mcp.paths import is_inside
 from gardener_mcp.store import erasure, observed
 from gardener_mcp.store.observed import Note
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from stat import S_ISDIR, S_ISREG, S_IWRITE
 from typing import BinaryIO
 
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.errors import ConflictError, InvalidInputError, NotFoundError, SourceError
 from gardener_mcp.files.names import numbered, readable
 from gardener_mcp.files.writers import is_open_for_writing
-from gardener_mcp.paths import shorten
 from gardener_mcp.store.blobs import chunks_of
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gardener_mcp import projects
+from gardener_mcp.base.paths import PathLike, absolute, is_inside
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError, InvalidInputError, NotFoundError, SourceError
 from gardener_mcp.files import absorb, garden, names, observing
@@ -23,7 +24,6 @@ from gardener_mcp.files.originals import (
 )
 from gardener_mcp.files.report import Action, Change, SyncReport
 from gardener_mcp.models import GARDEN_SOURCE, Entry
-from gardener_mcp.paths import PathLike, absolute, is_inside
 from gardener_mcp.policy.checks import check_flag
 from gardener_mcp.store import observed
 

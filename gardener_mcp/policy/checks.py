@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from gardener_mcp import limits
+from gardener_mcp.base import limits
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import OBSERVED_PREFIX
 from gardener_mcp.policy.secrets import mask

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from gardener_mcp.paths import Places, absolute
+from gardener_mcp.base.paths import Places, absolute
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.never_index import is_within
 from gardener_mcp.policy.secrets import mask

@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass
 
+from gardener_mcp.base.paths import PathLike, Places, shorten
 from gardener_mcp.config import load_config
 from gardener_mcp.errors import RefusedError
-from gardener_mcp.paths import PathLike, Places, shorten
 from gardener_mcp.policy.never_index import forbidden_part, is_within
 
 

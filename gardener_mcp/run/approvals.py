@@ -5,7 +5,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 
-from gardener_mcp.atomic import write_atomically
+from gardener_mcp.base.atomic import write_atomically
 from gardener_mcp.config import read_config_text
 from gardener_mcp.context import Context
 from gardener_mcp.entries import reading

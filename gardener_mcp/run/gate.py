@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from gardener_mcp import limits
+from gardener_mcp.base import limits
+from gardener_mcp.base.frozen import freeze
 from gardener_mcp.context import Context
 from gardener_mcp.describe import compact_json
 from gardener_mcp.entries.writing import masking_notice
 from gardener_mcp.errors import RefusedError
-from gardener_mcp.frozen import freeze
 from gardener_mcp.models import RunResult
 from gardener_mcp.policy.checks import check_object, shown
 from gardener_mcp.policy.secrets import mask, mask_json

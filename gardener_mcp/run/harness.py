@@ -17,8 +17,8 @@ from typing import Any
 # `python -I` hides a package that was installed with `pip install --user`.
 sys.path.append(str(Path(__file__).parents[2]))
 
+from gardener_mcp.base.processes import kill_group, take_stdin, wait_for_end
 from gardener_mcp.policy.never_index import forbidden_part, is_within
-from gardener_mcp.processes import kill_group, take_stdin, wait_for_end
 
 
 def _die_with_parent(lifeline: int, folder: str, group: int) -> None:

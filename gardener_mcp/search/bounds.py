@@ -4,7 +4,7 @@ import contextlib
 import re
 from datetime import date, datetime, timedelta
 
-from gardener_mcp.clock import to_stamp
+from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.search.periods import find_period, midnight

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from gardener_mcp.clock import to_stamp
+from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.search.candidates import Candidate
 from gardener_mcp.search.query import is_question
 from gardener_mcp.search.terms import Plan

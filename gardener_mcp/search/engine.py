@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gardener_mcp import limits
+from gardener_mcp.base import limits
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Hit, Hits

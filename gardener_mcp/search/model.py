@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from gardener_mcp.base.paths import absolute
 from gardener_mcp.errors import ConfigError, InvalidInputError, SourceError
-from gardener_mcp.paths import absolute
 from gardener_mcp.policy.checks import shown
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"

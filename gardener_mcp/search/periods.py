@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
-from gardener_mcp.clock import to_stamp
+from gardener_mcp.base.clock import to_stamp
 
 Days = tuple[date, date]
 """A first day, and the day after the last."""

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from gardener_mcp.clock import from_stamp
+from gardener_mcp.base.clock import from_stamp
+from gardener_mcp.entries.weights import weight_of
 from gardener_mcp.models import MEMORY_TYPES
 from gardener_mcp.search import speakers
 from gardener_mcp.search.candidates import Candidate, literals
 from gardener_mcp.search.terms import Plan
 from gardener_mcp.store.selection import Facts, Favoured, Kind
-from gardener_mcp.weights import weight_of
 
 LEAST_COVERAGE = 0.15
 """A hit holds at least this share of what the best one holds."""

@@ -73,7 +73,7 @@ def enable(
 
 def _choose(context: Context, name: str | None) -> Model:
     """Keep the model in use and its vectors if they still serve; else start anew."""
-    from gardener_mcp.atomic import write_atomically
+    from gardener_mcp.base.atomic import write_atomically
     from gardener_mcp.search import embedder
 
     current = None

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from gardener_mcp.base.framing import frame
 from gardener_mcp.describe import count
 from gardener_mcp.entries import reading
-from gardener_mcp.framing import frame
 from gardener_mcp.models import TYPES, WRITTEN_TYPES
 from gardener_mcp.policy.checks import check_number
 from gardener_mcp.projects import label

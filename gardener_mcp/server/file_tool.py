@@ -3,10 +3,10 @@
 import os
 import threading
 
+from gardener_mcp.base.framing import frame
+from gardener_mcp.base.paths import absolute
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.report import describe_absorbed
-from gardener_mcp.framing import frame
-from gardener_mcp.paths import absolute
 from gardener_mcp.policy.checks import check_choice, check_text
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec

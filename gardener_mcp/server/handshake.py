@@ -11,10 +11,10 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.types import Implementation, TextContent
 
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.clients.launch import Launch
 from gardener_mcp.describe import clip, count
 from gardener_mcp.errors import GardenerError
-from gardener_mcp.paths import shorten
 from gardener_mcp.version import __version__
 
 _QUERY = "gardener guide"

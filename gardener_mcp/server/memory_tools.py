@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from gardener_mcp import memory, tasks, weights
+from gardener_mcp import memory, tasks
+from gardener_mcp.base.framing import frame
 from gardener_mcp.describe import clip, count, titled
+from gardener_mcp.entries import weights
 from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.framing import frame
 from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR, Entry, Hit
 from gardener_mcp.projects import label
 from gardener_mcp.server import replies

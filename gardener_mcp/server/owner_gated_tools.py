@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from gardener_mcp import describe, limits
+from gardener_mcp import describe
+from gardener_mcp.base import limits
+from gardener_mcp.base.framing import frame
 from gardener_mcp.errors import GardenerError, InvalidInputError
-from gardener_mcp.framing import frame
 from gardener_mcp.policy.checks import check_choice
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from gardener_mcp import describe, detail, limits
+from gardener_mcp import describe
+from gardener_mcp.base import limits
+from gardener_mcp.base.framing import FRAME_CHARS, frame
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.framing import FRAME_CHARS, frame
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.projects import label
+from gardener_mcp.views import detail
 
 _CLOSING_CHARS = 400
 _NEIGHBOUR_CHARS = 4_000

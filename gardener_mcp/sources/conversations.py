@@ -6,7 +6,7 @@ import time
 import zlib
 from typing import NamedTuple
 
-from gardener_mcp.clock import epoch_stamp
+from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources import notes, transcripts
 from gardener_mcp.sources.exclusions import Exclusions, apply_exclusions

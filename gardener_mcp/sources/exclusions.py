@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from gardener_mcp.base.paths import is_inside
 from gardener_mcp.context import Context
-from gardener_mcp.paths import is_inside
 from gardener_mcp.store import observed
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any
 
+from gardener_mcp.base.paths import absolute
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.paths import absolute
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.policy.secrets import mask_json

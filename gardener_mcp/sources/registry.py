@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from gardener_mcp.base.frozen import freeze
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
 from gardener_mcp.errors import (
     ConfigError,
@@ -14,9 +16,7 @@ from gardener_mcp.errors import (
     NotFoundError,
     RefusedError,
 )
-from gardener_mcp.frozen import freeze
 from gardener_mcp.models import GARDEN_SOURCE, Source
-from gardener_mcp.paths import shorten
 from gardener_mcp.policy.checks import check_name, check_object, shown
 from gardener_mcp.policy.never_index import is_forbidden_folder, is_within
 from gardener_mcp.policy.reading import read_policy

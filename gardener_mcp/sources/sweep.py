@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from gardener_mcp.base.paths import is_inside, shorten
 from gardener_mcp.context import Context
-from gardener_mcp.paths import is_inside, shorten
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.cloud_alerts import report_cloud_secrets
 from gardener_mcp.policy.reading import ReadPolicy

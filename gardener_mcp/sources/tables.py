@@ -7,7 +7,7 @@ from typing import Any
 
 import apsw
 
-from gardener_mcp import limits
+from gardener_mcp.base import limits
 from gardener_mcp.errors import GardenerError, InvalidInputError, RefusedError, StoreError
 from gardener_mcp.extract.plain import decode_text
 from gardener_mcp.models import Entry

@@ -3,8 +3,8 @@
 import functools
 import hashlib
 
-from gardener_mcp import limits
-from gardener_mcp.framing import without_frames
+from gardener_mcp.base import limits
+from gardener_mcp.base.framing import without_frames
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.projects import project_of_turn

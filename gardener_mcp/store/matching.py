@@ -123,11 +123,15 @@ def _where(part: Part, demand: Demand, among: Iterable[int] | None) -> tuple[str
     }
 
 
+def _call_visitor(row: apsw.FTS5ExtensionApi, *arguments: Any) -> None:
+    arguments[0](row)
+
+
 def _visit(database: Database, rest: str, bindings: dict[str, Any], visitor: Any) -> None:
     """Call `visitor` with FTS5's view of each row that the statement selects."""
     with database.read() as connection:
         if connection not in _equipped:
-            connection.register_fts5_function("visit", lambda row, call: call(row))
+            connection.register_fts5_function("visit", _call_visitor)
             connection.pragma("cache_size", -_CACHE_KB)
             _equipped.add(connection)
         connection.execute(

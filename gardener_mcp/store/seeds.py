@@ -3,8 +3,8 @@
 import zlib
 from pathlib import Path
 
-from gardener_mcp.clock import epoch_stamp
-from gardener_mcp.front_matter import split_front_matter
+from gardener_mcp.base.clock import epoch_stamp
+from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.models import SHIPPED_AUTHOR, Entry
 from gardener_mcp.store.database import Database
 from gardener_mcp.store.rows import delete_row, save_row

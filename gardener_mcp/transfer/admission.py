@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from gardener_mcp import limits, weights
-from gardener_mcp.clock import to_stamp
+from gardener_mcp.base import limits
+from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Context
-from gardener_mcp.entries import task_rules
+from gardener_mcp.entries import task_rules, weights
 from gardener_mcp.entries.writing import masked
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.absorb import text_digest

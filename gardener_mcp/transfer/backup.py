@@ -4,10 +4,10 @@ import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.errors import ConfigError, StoreError
-from gardener_mcp.paths import PathLike, absolute, shorten
 from gardener_mcp.store import blobs, copies, erasure, observed, written
 from gardener_mcp.store.failures import DamagedError
 from gardener_mcp.store.folder import Store

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
 from gardener_mcp.errors import (
     ConflictError,
@@ -15,7 +16,6 @@ from gardener_mcp.errors import (
     StoreError,
 )
 from gardener_mcp.files.garden import OUTPUT
-from gardener_mcp.paths import shorten
 from gardener_mcp.policy.never_index import is_within
 from gardener_mcp.store import blobs, lifecycle, schema
 from gardener_mcp.store.folder import Store

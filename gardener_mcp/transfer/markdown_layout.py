@@ -7,9 +7,9 @@ import re
 import unicodedata
 from typing import Any
 
+from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.describe import is_turn
 from gardener_mcp.files.names import safe_filename
-from gardener_mcp.front_matter import split_front_matter
 from gardener_mcp.models import Attachment, Entry
 from gardener_mcp.policy.never_index import is_forbidden_file
 from gardener_mcp.transfer.records import FORMAT_VERSION, entry_to_json

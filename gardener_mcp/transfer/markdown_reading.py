@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gardener_mcp import limits
-from gardener_mcp.clock import epoch_stamp
+from gardener_mcp.base import limits
+from gardener_mcp.base.clock import epoch_stamp
+from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.context import Context
 from gardener_mcp.describe import is_turn
 from gardener_mcp.errors import InvalidInputError, RefusedError, SourceError
 from gardener_mcp.extract.plain import decode_text, looks_like_text
 from gardener_mcp.files import names
-from gardener_mcp.front_matter import split_front_matter
 from gardener_mcp.models import OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
 from gardener_mcp.policy.never_index import is_forbidden_folder
 from gardener_mcp.transfer import json_lines, markdown_layout, records

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gardener_mcp import limits
-from gardener_mcp.clock import epoch_stamp
+from gardener_mcp.base import limits
+from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.extract.plain import decode_text
 from gardener_mcp.files.names import readable

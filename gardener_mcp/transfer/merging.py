@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gardener_mcp import limits
+from gardener_mcp.base import limits
 from gardener_mcp.context import Context
 from gardener_mcp.entries import claims
 from gardener_mcp.entries.reading import get_shipped

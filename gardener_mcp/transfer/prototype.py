@@ -10,14 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gardener_mcp import limits
+from gardener_mcp.base import limits
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
 from gardener_mcp.errors import SourceError
 from gardener_mcp.extract.plain import decode_text
 from gardener_mcp.files.absorb import text_digest
 from gardener_mcp.files.names import readable
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
-from gardener_mcp.paths import shorten
 from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.sources.foreign_db import open_read_only
 from gardener_mcp.sources.globs import signature_at

@@ -5,9 +5,9 @@ import shlex
 import zlib
 from datetime import date, datetime
 
-from gardener_mcp.clock import from_stamp
+from gardener_mcp.base.clock import from_stamp
+from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.describe import clip, compact_json, is_turn
-from gardener_mcp.front_matter import split_front_matter
 from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR, Entry
 
 _GENERATED_NAME = re.compile(r"(memo|lesson|session)/\d{4}-\d\d-\d\d")

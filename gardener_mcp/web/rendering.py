@@ -7,7 +7,7 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from gardener_mcp import describe, projects
-from gardener_mcp.paths import shorten
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.web import labels, markup
 from gardener_mcp.web.visit import Page, Visit, address

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import uvicorn
 
+from gardener_mcp.base.listening import bind
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError
-from gardener_mcp.listening import bind
 from gardener_mcp.web.app import viewer_app
 
 HOST = "127.0.0.1"

@@ -4,11 +4,11 @@ import tomllib
 
 import pytest
 
+from gardener_mcp.base.paths import find_places
 from gardener_mcp.clients import installer
 from gardener_mcp.clients.catalogue import CLIENT_NAMES, known_clients
 from gardener_mcp.clients.launch import Launch
 from gardener_mcp.clients.ledger import Ledger
-from gardener_mcp.paths import find_places
 from support.clients import LIVED_IN, is_subsequence, read_json, write_files, write_json
 from support.doors import bytes_under
 

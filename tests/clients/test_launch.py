@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from gardener_mcp.base.paths import find_places
 from gardener_mcp.clients.launch import Launch, hook_command, this_installation, throwaway_warning
-from gardener_mcp.paths import find_places
 from gardener_mcp.server.handshake import HandshakeError, probe
 
 AWKWARD = "Jo's ‘new’ $HOME `id` %PATH% & (é); a=b" + ('"' if os.name == "posix" else "")

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from gardener_mcp import clock, limits
+from gardener_mcp.base import clock, limits
 from support.doors import COMMAND, agent_in_memory, as_agent, cli, repository
 from support.transcripts import claude, jsonl, write
 

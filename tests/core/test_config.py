@@ -1,7 +1,7 @@
 import pytest
 
 from gardener_mcp import ConfigError
-from gardener_mcp.paths import find_places
+from gardener_mcp.base.paths import find_places
 from support.doors import agent_in_memory, cli, write_config
 
 

@@ -6,7 +6,8 @@ from dataclasses import FrozenInstanceError
 import pytest
 
 import gardener_mcp
-from gardener_mcp import ConflictError, InvalidInputError, NotFoundError, RefusedError, limits
+from gardener_mcp import ConflictError, InvalidInputError, NotFoundError, RefusedError
+from gardener_mcp.base import limits
 from support.doors import as_agent
 from support.tokens import github_token
 

@@ -3,7 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from gardener_mcp import InvalidInputError, NotFoundError, clock, memory
+from gardener_mcp import InvalidInputError, NotFoundError, memory
+from gardener_mcp.base import clock
 
 
 def weight(garden, entry):

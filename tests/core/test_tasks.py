@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from gardener_mcp import ConflictError, InvalidInputError, NotFoundError, clock, tasks
+from gardener_mcp import ConflictError, InvalidInputError, NotFoundError, tasks
+from gardener_mcp.base import clock
 from gardener_mcp.context import Caller
 from gardener_mcp.entries import claims
 from support.doors import RawServer, as_agent

@@ -8,7 +8,7 @@ import click
 import pytest
 
 import gardener_mcp
-from gardener_mcp import limits
+from gardener_mcp.base import limits
 from gardener_mcp.cli.main import cli as root_command
 from gardener_mcp.policy import never_index
 from gardener_mcp.server.app import TOOLS

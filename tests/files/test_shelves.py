@@ -3,12 +3,12 @@ import csv
 import pytest
 
 from gardener_mcp.entries.reading import get
+from gardener_mcp.entries.shelves import render_table
 from gardener_mcp.entries.trash import forget, restore
 from gardener_mcp.entries.writing import put
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.absorb import absorb
 from gardener_mcp.files.materialize import materialize
-from gardener_mcp.shelves import render_table
 from gardener_mcp.store import shelves as tables
 from support.files import DOCUMENTS
 

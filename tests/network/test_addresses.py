@@ -9,7 +9,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from gardener_mcp import listening
+from gardener_mcp.base import listening
 from gardener_mcp.errors import GardenerError, InvalidInputError
 from gardener_mcp.server.network.exposure import check_exposure
 from support.doors import cli

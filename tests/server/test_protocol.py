@@ -5,7 +5,7 @@ import pytest
 from mcp.shared.exceptions import MCPError
 from mcp.types import ResourceTemplateReference
 
-from gardener_mcp import limits
+from gardener_mcp.base import limits
 from support.doors import RawServer, agent_in_memory, agent_over_stdio, cli
 from support.transcripts import write
 

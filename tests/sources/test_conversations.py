@@ -7,7 +7,8 @@ import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gardener_mcp import Gardener, NotFoundError, limits
+from gardener_mcp import Gardener, NotFoundError
+from gardener_mcp.base import limits
 from gardener_mcp.sources import conversations, refresh, transcripts
 from gardener_mcp.store import turns
 from support.doors import agent_in_memory, as_agent, cli, repository, write_config

@@ -12,8 +12,8 @@ from urllib.parse import urlencode
 
 import pytest
 
+from gardener_mcp.base.listening import bind
 from gardener_mcp.context import Caller, make_context
-from gardener_mcp.listening import bind
 from gardener_mcp.web.server import HOST, make_server
 
 NO_BROWSER = "needs Chromium on PATH (Debian: apt-get install chromium)"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gardener_mcp.clock import from_stamp, to_stamp
+from gardener_mcp.base.clock import from_stamp, to_stamp
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources.transcripts import FORMATS
 from gardener_mcp.sources.transcripts.containers.document import split_document

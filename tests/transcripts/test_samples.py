@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gardener_mcp.clock import from_stamp, to_stamp
+from gardener_mcp.base.clock import from_stamp, to_stamp
 from support.transcripts import SAMPLES, Index, copy_sample_home, database_of
 
 CASES = json.loads((SAMPLES / "expected.json").read_text(encoding="utf-8"))

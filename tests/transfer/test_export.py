@@ -10,9 +10,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from gardener_mcp import shelves
 from gardener_mcp.context import Caller
 from gardener_mcp.core import garden_over
+from gardener_mcp.entries import shelves
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
 from gardener_mcp.store import blobs, health, observed
 from gardener_mcp.transfer import purging

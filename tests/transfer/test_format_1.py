@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from gardener_mcp import shelves
 from gardener_mcp.core import garden_over
+from gardener_mcp.entries import shelves
 from gardener_mcp.models import TYPES
 from gardener_mcp.store import claims, health, observed, runs, sources
 from support import stores

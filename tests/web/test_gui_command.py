@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from gardener_mcp.listening import bind
+from gardener_mcp.base.listening import bind
 from gardener_mcp.web import server
 from support.browser import Viewer
 from support.doors import COMMAND, cli, wait_for

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
+from gardener_mcp.base.paths import absolute
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.paths import absolute
 from gardener_mcp.policy.checks import check_names, shown
 
 _LOCAL_NAMES = ("127.0.0.1", "localhost", "[::1]")

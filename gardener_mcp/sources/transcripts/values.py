@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from gardener_mcp.clock import epoch_stamp, to_stamp
+from gardener_mcp.base.clock import epoch_stamp, to_stamp
 
 Record = dict[str, Any]
 

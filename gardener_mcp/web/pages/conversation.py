@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from gardener_mcp import limits, projects
+from gardener_mcp import projects
+from gardener_mcp.base import limits
 from gardener_mcp.entries import reading
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.models import Entry

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from gardener_mcp import limits, tasks, weights
+from gardener_mcp import tasks
+from gardener_mcp.base import limits
 from gardener_mcp.describe import is_turn
-from gardener_mcp.entries import reading
+from gardener_mcp.entries import reading, weights
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.models import MEMORY_TYPES, OBSERVED_PREFIX, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text, shown

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from gardener_mcp.entries.shelves import cell_text, contents, total_line
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import shown
-from gardener_mcp.shelves import cell_text, contents, total_line
 from gardener_mcp.web.visit import Paging, Visit
 
 PAGE_SIZE = 100

@@ -4,8 +4,8 @@ import contextlib
 import re
 from typing import NamedTuple
 
+from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.errors import StoreError
-from gardener_mcp.front_matter import split_front_matter
 from gardener_mcp.models import Entry
 from gardener_mcp.run.approvals import Approval, approval_of
 from gardener_mcp.store import runs, written

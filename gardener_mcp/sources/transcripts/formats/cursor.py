@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from gardener_mcp.clock import to_stamp
+from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.sources.transcripts.folder_slug import find_folder
 from gardener_mcp.sources.transcripts.keys import counted_key
 from gardener_mcp.sources.transcripts.prose import Injections, inside, joined, text_parts

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from gardener_mcp.clock import now
+from gardener_mcp.base.clock import now
 from gardener_mcp.sources.transcripts.keys import scoped
 from gardener_mcp.sources.transcripts.prose import joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader

@@ -1,14 +1,16 @@
 """The brief: what an agent should know when it starts on a project, in 2,000 characters."""
 
-from gardener_mcp import limits, projects, tasks, weights
+from gardener_mcp import projects, tasks
+from gardener_mcp.base import limits
+from gardener_mcp.base.framing import FRAME_CHARS, frame
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, minute, titled
-from gardener_mcp.framing import FRAME_CHARS, frame
-from gardener_mcp.handover import latest_turns
+from gardener_mcp.entries import weights
 from gardener_mcp.models import Entry
-from gardener_mcp.paths import shorten
 from gardener_mcp.sources.refresh import freshness_notices
 from gardener_mcp.store import written
+from gardener_mcp.views.handover import latest_turns
 
 _FOOTER = "Read any name with gardener's get; search notes and past conversations with find."
 _BEHIND = "Conversations are still being indexed, so the latest may be missing."

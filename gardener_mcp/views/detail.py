@@ -7,10 +7,10 @@ from gardener_mcp import describe, tasks
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, minute
 from gardener_mcp.entries import claims
-from gardener_mcp.handover import latest_turns
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_number
 from gardener_mcp.store import observed
+from gardener_mcp.views.handover import latest_turns
 
 MOST_CONTEXT = 20
 _SHOWN_ELSEWHERE = {
@@ -48,7 +48,7 @@ def body(context: Context, entry: Entry, *, is_current: bool = True) -> str:
     if entry.type == "task":
         parts.append("\n".join(_handover_lines(context, entry)))
     elif entry.type == "shelf" and is_current:
-        from gardener_mcp.shelves import render_table
+        from gardener_mcp.entries.shelves import render_table
 
         parts.append(render_table(context, entry))
     return "\n\n".join(part for part in parts if part)

@@ -3,7 +3,7 @@
 import contextlib
 from datetime import timedelta
 
-from gardener_mcp.clock import to_stamp
+from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Entry

@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Iterator
 
+from gardener_mcp.base.frozen import freeze
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.errors import ConfigError, StoreError
-from gardener_mcp.frozen import freeze
 from gardener_mcp.models import Source, Status
 from gardener_mcp.policy.cloud_alerts import alert_file, count_alerts
 from gardener_mcp.search import semantic
