@@ -38,7 +38,10 @@ def span_of(value: object, what: str, now: datetime) -> tuple[str, str]:
 def _read(text: str, now: datetime) -> tuple[str, str] | None:
     if text.lower() == "now":
         return _instant(now)
-    age = re.fullmatch(r"-?(\d+(?:\.\d+)?) ?([a-z]+?)s?(?: ago)?", text.lower())
+    if re.fullmatch(r"-?\d+ ?M", text):
+        return None  # Some mean minutes by it, and some months.
+    counted = re.sub(r"^(?:an?|(?:last|past)(?= (?:hour|minute))) ", "1 ", text.lower())
+    age = re.fullmatch(r"(?:-|last |past )?(\d+(?:\.\d+)?) ?([a-z]+?)s?(?: ago)?", counted)
     if age and age[2] in _UNITS:
         return _instant(now - float(age[1]) * _UNITS[age[2]])
     with contextlib.suppress(ValueError):

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.search.candidates import Candidate
+from gardener_mcp.search.periods import JUST_NOW
 from gardener_mcp.search.query import is_question
 from gardener_mcp.search.terms import Plan
 from gardener_mcp.store import tokens
+from gardener_mcp.store.selection import USER_ROLES
 
-_JUST_NOW = timedelta(minutes=30)
 _SPARE_WORDS = 8
 _REQUEST = re.compile(r"(?:please )?(?:remind|tell|search|find|look|check|recall|show)\b", re.I)
-_ANNOUNCEMENT = re.compile(
+ANNOUNCEMENT = re.compile(
     r"\W*(?:\w+[,.!] )?(?:let me|let['’]s|i['’]ll|i will|searching|checking|looking)\b.{0,160}$",
     re.I | re.S,
 )
@@ -25,11 +26,11 @@ def find_echoes(
     """The echoes, and those of them that lead to no answer."""
     by_id = {turn.facts.id: turn for turn in turns}
     terms = sum(bool(sought.telling) for sought in plan.sought)
-    lately, longest = to_stamp(now - _JUST_NOW), len(plan.query.text.split()) + _SPARE_WORDS
+    lately, longest = to_stamp(now - JUST_NOW), len(plan.query.text.split()) + _SPARE_WORDS
     echoes, unanswered = set(), set()
     for turn in turns:
         text = turn.facts.opening
-        if turn.facts.updated >= lately and turn.facts.role in ("user", "human"):
+        if turn.facts.updated >= lately and turn.facts.role in USER_ROLES:
             is_echo = turn.telling >= 0.6 * terms and _repeats(turn, plan)
         else:
             is_echo = turn.telling == terms and turn.length <= longest and is_question(text)
@@ -38,7 +39,7 @@ def find_echoes(
             reply = by_id.get(turn.facts.id + 1)
             if reply is None:
                 unanswered.add(turn)
-            elif _ANNOUNCEMENT.match(reply.facts.opening):
+            elif ANNOUNCEMENT.match(reply.facts.opening):
                 echoes.add(reply)
                 unanswered |= {turn, reply}
     return echoes, unanswered

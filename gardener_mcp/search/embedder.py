@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import re
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from gardener_mcp.errors import ConfigError
 
 PASSAGE_CHARS = 800
 _MOST_TOKENS = 256
+_MARKERS = 2
+_PIECES_A_WORD, _BYTES_A_PIECE = 1.5, 3.3
 _UNRELATED = (
     "The train to the coast leaves at noon.",
     "Whisk the eggs before adding flour.",
@@ -57,6 +60,13 @@ class Embedder:
         states = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
         vector = states.mean(axis=0) if states.ndim == 2 else states
         return np.asarray(vector / (np.linalg.norm(vector) or 1), dtype=np.float32)
+
+    def reads(self, text: str) -> bool:
+        """False for a language whose words the model knows only in splinters."""
+        words = re.findall(r"[^\W\d_]+", text)
+        pieces = len(self._tokenizer.encode(" ".join(words)).ids) - _MARKERS
+        letters = len("".join(words).encode())
+        return pieces <= _PIECES_A_WORD * len(words) or letters > _BYTES_A_PIECE * pieces
 
     def passages(self, title: str, text: str) -> bytes:
         """A vector for each passage of a text, at one signed byte for each dimension."""

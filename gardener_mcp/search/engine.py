@@ -1,6 +1,7 @@
 """`find`: the one way in."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
@@ -9,7 +10,10 @@ from gardener_mcp.models import Hit, Hits
 from gardener_mcp.policy.checks import check_number, check_text
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.search import (
+    answers,
+    browsing,
     candidates,
+    exclusions,
     fallback,
     fusion,
     order,
@@ -19,14 +23,15 @@ from gardener_mcp.search import (
     speakers,
 )
 from gardener_mcp.search.filters import is_given, select
-from gardener_mcp.search.query import Query, Term, parse
+from gardener_mcp.search.forms import Term
+from gardener_mcp.search.query import Query, parse
 from gardener_mcp.search.scope import Found
 from gardener_mcp.search.snippets import Highlighter
 from gardener_mcp.search.terms import Frequencies, Plan, make_plan
 from gardener_mcp.store import matching, sources
 from gardener_mcp.store.matching import Demand
 from gardener_mcp.store.searchable import meta_text
-from gardener_mcp.store.selection import Favoured, Kind, Part, facts, named, newest
+from gardener_mcp.store.selection import Favoured, Kind, Part, facts, named
 
 
 def find(
@@ -77,49 +82,44 @@ class _Search:
         self._marked: list[Term] = []
 
     def page(self, text: str, start: int, end: int) -> Hits:
-        found = self._search(text, end + 1) if text else _newest(self._parts, end + 1)
+        found = self._search(text, end + 1) if text else browsing.latest(self._parts, end + 1)
         highlighter = Highlighter(self._marked)
         hits = [
-            Hit.of(
-                entry, highlighter.snippet(entry.content, meta_text(entry.meta)), round(score, 4)
-            )
+            Hit.of(entry, highlighter.snippet(entry.content, meta_text(entry)), round(score, 4))
             for entry, score in scope.load(self._context, found[start:end])
         ]
         return Hits(hits, (mask(notice).text for notice in self._notices), len(found) > end)
 
     def _search(self, text: str, most: int) -> list[Found]:
-        query = parse(text, self._context.now())
+        now = self._context.now()
+        query = parse(text, now, exclusions.stored_in(self._parts, now))
         agents = []
-        if len(query.terms) + len(query.fillers) > 1:
+        has_several_words = query.period or len(query.terms) + len(query.fillers) > 1
+        if has_several_words and self._context.caller.sees_observed:
             known = sources.definitions(self._context.store, with_removed=True).values()
-            agents = (
-                speakers.mark_agents(query, known) if self._context.caller.sees_observed else []
-            )
+            agents = speakers.mark_agents(query, known)
         favoured = Favoured(self._project, query.period.spans if query.period else (), agents)
-        is_browsing = query.period is not None and all(term.vague for term in query.terms)
-        found = [] if is_browsing else self._ranked(query, favoured, most)
-        if query.asks_only_for_a_time and not found:
-            return self._browse(favoured, most)
+        look = self._browsed if browsing.names_no_topic(query) else self._ranked
+        found = look(query, favoured, most)
+        if query.excluded:
+            self._notices.append(f"Entries with {_listed(query.excluded)} are left out.")
         for part in self._parts:
             for row in facts(part, ids) if (ids := named(part, text)) else ():
                 top = Found(part, row.id, found[0].score + 1 if found else 1.0)
-                return [top, *(hit for hit in found if (hit.part, hit.id) != (part, row.id))]
+                return _distinct([top, *found])
         return found
 
-    def _browse(self, favoured: Favoured, most: int) -> list[Found]:
-        start, end = favoured.spans[0]
-        self._notices = ["The query names only a time, so these are its entries, newest first."]
-        parts = []
-        for part in self._parts:
-            rows = part.selection
-            rows = rows._replace(
-                since=max(rows.since or start, start),
-                before=min(rows.before or end, end),
-                sources=rows.sources or tuple(favoured.sources),
-            )
-            if part.kind is not Kind.SHIPPED:
-                parts.append(part._replace(selection=rows))
-        return _newest(parts, most)
+    def _browsed(self, query: Query, favoured: Favoured, most: int) -> list[Found]:
+        """The entries of a time, after those that name it together with the query's other words."""
+        listed = browsing.browse(self._parts, query, favoured, most)
+        naming = []
+        is_about_doing = query.is_question and len(query.terms) == 1
+        if query.date and not (listed and is_about_doing):
+            terms = [replace(term, required=True, vague=False) for term in query.terms]
+            naming = self._ranked(replace(query, terms=terms), favoured, 0)
+            naming = [hit for hit in naming if hit.part.kind is not Kind.SHIPPED]
+        self._notices = browsing.notices(query, bool(naming), bool(listed))
+        return _distinct([*naming, *listed])
 
     def _ranked(self, query: Query, favoured: Favoured, most: int) -> list[Found]:
         if not query.terms:
@@ -136,6 +136,7 @@ class _Search:
         hits = ranking.relevant(pool.candidates, plan, favoured)
         hits, by_meaning = fusion.fuse(self._context, self._parts, plan, pool.candidates, hits)
         ranking.apply_signals(hits, plan, favoured)
+        hits = answers.with_answers(hits, plan)
         found = [Found(hit.part, hit.facts.id, hit.score) for hit in order.in_order(hits)]
         if len(found) < most and ranking.words_needed(plan) == 1:
             found += _further(pool, plan, found, most)
@@ -144,10 +145,11 @@ class _Search:
         return found
 
 
-def _newest(parts: Sequence[Part], most: int) -> list[Found]:
-    rows = [(part, *row) for part in parts for row in newest(part, most)]
-    rows.sort(key=lambda row: (row[0].kind is not Kind.SHIPPED, *row[1:]), reverse=True)
-    return [Found(part, row_id) for part, _, row_id in rows]
+def _distinct(found: Sequence[Found]) -> list[Found]:
+    first: dict[tuple[Kind, int], Found] = {}
+    for hit in found:
+        first.setdefault((hit.part.kind, hit.id), hit)
+    return list(first.values())
 
 
 def _further(pool: candidates.Pool, plan: Plan, ranked: list[Found], most: int) -> list[Found]:
@@ -165,18 +167,12 @@ def _further(pool: candidates.Pool, plan: Plan, ranked: list[Found], most: int) 
     ]
 
 
-def _word_notices(plan: Plan) -> list[str]:
-    def listed(terms: Sequence[Term]) -> str:
-        shown = ", ".join(f'"{term.text[:60]}"' for term in terms[:8])
-        return shown + ", ..." * (len(terms) > 8)
+def _listed(terms: Sequence[Term]) -> str:
+    return ", ".join(f'"{term.text[:60]}"' for term in terms[:8]) + ", ..." * (len(terms) > 8)
 
-    query, notices = plan.query, []
-    if plan.missing:
-        notices.append(f"No match for {listed(plan.missing)}.")
-    if query.excluded:
-        notices.append(f"Entries with {listed(query.excluded)} are left out.")
-    if query.fillers:
-        notices.append(
-            f"Ignored common words: {', '.join(list(dict.fromkeys(query.fillers))[:12])}."
-        )
-    return notices
+
+def _word_notices(plan: Plan) -> list[str]:
+    notices = [f"No match for {_listed(plan.missing)}."] if plan.missing else []
+    if fillers := list(dict.fromkeys(plan.query.fillers))[:12]:
+        notices.append(f"Ignored common words: {', '.join(fillers)}.")
+    return notices + plan.query.notices

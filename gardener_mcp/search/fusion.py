@@ -49,7 +49,8 @@ def fuse(
             return hits, []
         with vectors.opened(model.folder_of(context.places.data_dir)) as database:
             notices = _embed_fresh(database, chosen, parts)
-            compared = _compare(database, chosen, parts, _topic(plan, candidates))
+            topic = _topic(plan, candidates)
+            compared = _compare(database, chosen, parts, topic)
     except (ConfigError, StoreError) as error:
         return hits, [f"Only keywords were searched: {semantic.explain(error)}."]
     known = {(candidate.part.kind, candidate.facts.id): candidate for candidate in candidates}
@@ -60,6 +61,8 @@ def fuse(
         for part, similarities in compared
         for row, similarity in _closest(part, similarities, plan, related)
     }
+    if close and _is_foreign(chosen, topic, max(close, key=close.__getitem__).facts.opening):
+        return hits, ["Only keywords were searched: the model does not know this language."]
     least = max(close.values(), default=0) - MARGIN if related == RELATED else 0
     fused = list(dict.fromkeys([*hits, *(row for row in close if close[row] >= least)]))
     for part, similarities in compared:
@@ -75,6 +78,14 @@ def _is_exact(plan: Plan) -> bool:
         all(term.literal or not term.text.replace(" ", "").isalpha() for term in plan.query.terms)
         and not plan.query.is_question
     )
+
+
+def _is_foreign(chosen: model.Model, query: str, closest: str) -> bool:
+    """To a model, all texts in a language that it does not know look alike."""
+    from gardener_mcp.search import embedder
+
+    reads = embedder.load(chosen.weights, chosen.tokenizer).reads
+    return not reads(query) and not reads(closest[:200])
 
 
 def _embed_fresh(database: Database, chosen: model.Model, parts: Sequence[Part]) -> list[str]:

@@ -2,14 +2,14 @@
 
 import functools
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 
 from gardener_mcp.search.candidates import Candidate
 from gardener_mcp.store.selection import Kind
 
 SAME_THREAD = 0.99
-_COPY = 0.25
+_COPY, _NEAR_COPY = 0.25, 0.7
 _COPY_LIKENESS = 0.7
 _VERSION_LIKENESS = 0.5
 _NEARLY_EQUAL = 0.9
@@ -19,22 +19,8 @@ _COMPARED_CHARS = 300
 
 def in_order(hits: Sequence[Candidate]) -> list[Candidate]:
     words = functools.cache(_words)
+    _lower_copies([hit for hit in _by_score(hits) if hit.part.kind is Kind.TURNS], words)
     ranked = _by_score(hits)
-    kept: dict[int, list[Candidate]] = defaultdict(list)
-    openings = set()
-    for turn in (hit for hit in ranked if hit.part.kind is Kind.TURNS):
-        earlier = kept[turn.thread]
-        if turn.facts.opening in openings or any(
-            _is_alike_in_size(turn, other)
-            and _likeness(words(turn), words(other)) >= _COPY_LIKENESS
-            for other in earlier[:5]
-        ):
-            turn.score *= _COPY
-        else:
-            turn.score *= SAME_THREAD ** len(earlier)
-            earlier.append(turn)
-        openings.add(turn.facts.opening)
-    ranked = _by_score(ranked)
     notes = [hit for hit in ranked[:_COMPARED] if hit.part.kind in (Kind.WRITTEN, Kind.NOTES)]
     for place, better in enumerate(notes):
         for other in range(place + 1, len(notes)):
@@ -44,6 +30,31 @@ def in_order(hits: Sequence[Candidate]) -> list[Candidate]:
                 newer.score, better.score = better.score, newer.score
                 notes[place], notes[other], better = newer, better, newer
     return _by_score(ranked)
+
+
+def _lower_copies(turns: list[Candidate], words: Callable[[Candidate], frozenset[str]]) -> None:
+    """One turn like a better one may hold another fact, so each further one counts for less."""
+    kept: dict[int, list[Candidate]] = defaultdict(list)
+    by_wording: dict[bytes, Candidate] = {}
+    copies: Counter[Candidate] = Counter()
+    for turn in turns:
+        earlier = kept[turn.thread]
+        alike = (
+            other
+            for other in earlier[:5]
+            if _is_alike_in_size(turn, other)
+            and _likeness(words(turn), words(other)) >= _COPY_LIKENESS
+        )
+        wording = turn.facts.opening.encode().translate(None, b"0123456789")
+        original = by_wording.get(wording) or next(alike, None)
+        if original is None:
+            turn.score *= SAME_THREAD ** len(earlier)
+            earlier.append(turn)
+        else:
+            copies[original] += 1
+            is_equal = turn.facts.opening == original.facts.opening
+            turn.score *= _COPY if is_equal else max(_COPY, _NEAR_COPY ** copies[original])
+        by_wording.setdefault(wording, original or turn)
 
 
 def _by_score(hits: Sequence[Candidate]) -> list[Candidate]:

@@ -12,6 +12,8 @@ from gardener_mcp.base.clock import to_stamp
 Days = tuple[date, date]
 """A first day, and the day after the last."""
 
+JUST_NOW = timedelta(minutes=30)
+
 _MONTH_NAMES = (
     "january jan januar, february feb februar, march mar märz, april apr, may mai, june jun juni, "
     "july jul juli, august aug, september sep sept, october oct oktober, november nov, "
@@ -59,7 +61,9 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _UNIT = f"(?P<unit>{'|'.join(_UNITS)})"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
-_LEAD = "(?:in|im|during|since|until|before|after|of|from|last|this|early|late|mid)[ -]"
+_OPEN = "since|seit|until|bis|before|after"
+_LEAD = f"(?:in|im|during|of|from|last|this|early|late|mid|{_OPEN})[ -]"
+_FIRST_DAY = date(1971, 1, 1)
 
 
 class Period(NamedTuple):
@@ -68,7 +72,8 @@ class Period(NamedTuple):
     start: int
     end: int
     """Where the text names it."""
-    is_relative: bool
+    name: str | None
+    """Its words, if they mean the same in any text: "7 May", but not "yesterday"."""
 
 
 def midnight(day: date) -> str:
@@ -90,9 +95,26 @@ def find_period(text: str, now: datetime) -> Period | None:
             fields = {key: value.lower() for key, value in found.groupdict().items() if value}
             with contextlib.suppress(KeyError, ValueError, OverflowError, OSError):
                 if days := read(fields, today):
+                    is_named = read is _calendar or found[0][:3].lower() in ("on ", "am ")
+                    name = re.sub(f"^(?:{_LEAD}|on |am )", "", found[0], flags=re.I)
+                    start, days = _open_ended(found, days, today)
                     spans = tuple((midnight(first), midnight(after)) for first, after in days)
-                    return Period(spans, *found.span(), read is not _calendar)
+                    return Period(spans, start, found.end(), name if is_named else None)
     return None
+
+
+def _open_ended(found: re.Match[str], days: list[Days], today: date) -> tuple[int, list[Days]]:
+    """Where the date's words start, and its days as "since", "before" and the like widen them."""
+    text = found.string[: found.end()]
+    for lead in re.finditer(rf"(\w+ )?\b({_OPEN}) (?:the )?", text, re.I):
+        # "The week before 7 May" stays near that day.
+        if lead.end() >= found.start() and (lead[1] or "").lower().strip() not in _CUES:
+            (first, after), tomorrow = days[0], today + timedelta(1)
+            since, until = (first, tomorrow), (_FIRST_DAY, after)
+            spans = {"since": since, "seit": since, "until": until, "bis": until}
+            spans |= {"after": (after, tomorrow), "before": (_FIRST_DAY, first)}
+            return lead.start(2), [spans[lead[2].lower()]]
+    return found.start(), days
 
 
 @functools.cache
@@ -104,7 +126,7 @@ def _readers() -> list[tuple[re.Pattern[str], Callable[[dict[str, str], date], l
         rf"{_MONTH}\.? {_DAY}(?:, ?{_YEAR}| (?P<bare_year>20\d\d))?": _calendar,
         rf"{_MONTH},? (?:of )?{_YEAR}": _calendar,
         f"(?P<name>{'|'.join(_DAYS_BACK)})": _named_day,
-        f"(?:on|last|since|am|letzten) (?P<name>{'|'.join(_WEEKDAYS)})": _weekday,
+        f"(?:on|last|am|letzten|{_OPEN}) (?P<name>{'|'.join(_WEEKDAYS)})": _weekday,
         f"{_COUNT} {_UNIT} ago": _ago,
         f"vor {_COUNT} {_UNIT}": _ago,
         f"(?:last|past|letzten) {_COUNT} {_UNIT}": _recent,

@@ -62,11 +62,14 @@ def words_needed(plan: Plan) -> int:
 
 
 def _has_a_distinctive_word(candidate: Candidate, plan: Plan) -> bool:
-    """Bare keywords are often several tries at one topic; a sentence holds more by the way."""
-    if len(plan.missing) > (2 if plan.query.fillers else 4):
-        return False
+    """Bare keywords often open with their topic; any other word may be there by the way."""
     few = max(3, plan.frequencies.rows // 20)
-    return any(sought.telling and sought.rows <= few for sought in candidate.matches)
+    topic = None if plan.query.fillers else plan.query.terms[0]
+    return any(
+        sought.telling and sought.rows <= few
+        for sought in candidate.matches
+        if len(plan.missing) <= (4 if sought.term is topic else 2)
+    )
 
 
 def apply_signals(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> None:
@@ -81,7 +84,9 @@ def apply_signals(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> 
         facts = hit.facts
         if named and hit not in named:
             hit.score *= OTHER_SPEAKER if hit.part.kind is Kind.TURNS else OTHER_SPEAKER**0.5
-        if favoured.spans:
+        elif hit in named and hit.part.kind is Kind.TURNS:
+            hit.score *= _as_if_naming_its_agent(hit, plan)
+        if favoured.spans and not any(sought.term is plan.query.date for sought in hit.matches):
             hit.score *= OTHER_TIME + (1 - OTHER_TIME) * _timeliness(facts.updated, favoured.spans)
         if exact:
             hit.score *= INEXACT + (1 - INEXACT) * facts.literals / exact
@@ -89,6 +94,13 @@ def apply_signals(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> 
             hit.score *= OTHER_PROJECT if facts.project else NO_PROJECT
         days = (newest - from_stamp(facts.updated)).days
         hit.score *= _standing(facts) * (1 - AGE * days / (days + HALF_AGE_DAYS))
+
+
+def _as_if_naming_its_agent(turn: Candidate, plan: Plan) -> float:
+    """For "codex cache", a turn of Codex is as good as a note that holds the word."""
+    names = [sought for sought in plan.sought if sought.term.hint and sought.telling]
+    worth = sum(s.mass for s in names if s not in turn.matches and s.term is not plan.query.date)
+    return 1 + worth / turn.coverage if turn.coverage else 1
 
 
 def _timeliness(stamp: str, spans: Sequence[tuple[str, str]]) -> float:

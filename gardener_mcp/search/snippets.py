@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gardener_mcp.policy.checks import well_formed
-from gardener_mcp.search.query import Term, Use, parse
+from gardener_mcp.search.forms import Term, Use
+from gardener_mcp.search.query import parse
 from gardener_mcp.store import tokens
 
 WIDTH = 240
@@ -126,7 +127,7 @@ def _word_spans(text: str, folded: str, word: str, is_prefix: bool) -> Iterator[
         root = root[:-1]
     roots = {root}
     if not text.isascii():
-        plain = re.sub("(?<=[aou])e", "", root)
+        plain = re.sub("(?<=[aou])(?<![aeq]u)e", "", root)
         roots |= {plain, root.replace("ss", "ß"), plain.replace("ss", "ß")}
     for at in {at for root in roots for at in _sightings(folded, root) if _is_boundary(text, at)}:
         end = at + 1

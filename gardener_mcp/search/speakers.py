@@ -1,12 +1,15 @@
 """The people and agents that a query names, as in "what did Codex say about the cache?"."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
-from gardener_mcp.search.query import Query, Term
+from gardener_mcp.search.forms import Term
+from gardener_mcp.search.query import Query
 from gardener_mcp.store.selection import Facts
 from gardener_mcp.store.sources import Definition
 
+_SURNAMES = frozenset({"code", "cli"})
 _ROLES_THAT_ARE_TOPICS = frozenset({"user", "human", "assistant", "system", "tool", "model"})
 
 
@@ -24,6 +27,8 @@ def mark_agents(query: Query, sources: Iterable[Definition]) -> list[str]:
             if term.text.lower() in names - {"generic", "none"} and not term.required:
                 named.append(source.id)
                 agents.append(term)
+    pairs = itertools.pairwise(query.terms)
+    agents += [last for first, last in pairs if first in agents and last.text.lower() in _SURNAMES]
     has_topic = any(not term.vague and term not in agents for term in query.terms)
     for term in agents:
         term.hint = True

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gardener_mcp.search.query import Form, Term, Use
+from gardener_mcp.search import words as vocabulary
+from gardener_mcp.search.forms import Form, Term, Use
 from gardener_mcp.store import lexicon, tokens
 from gardener_mcp.store.database import Database
 from gardener_mcp.store.matching import Pattern
@@ -45,6 +46,37 @@ def relatives(
     return forms
 
 
+def stand_ins(word: str, lexicons: Sequence[Database]) -> list[Form]:
+    """For a word stored nowhere: its kin, as "allergic" to "allergies", and long compounds."""
+    if len(word) < lexicon.SHORTEST:
+        return []
+    found = [other for other in _stored(lexicons, f" {word[:_LONG_WORD]}") if _is_kin(word, other)]
+    if len(word) > _ROOT:
+        # English words hold one another by accident, but seldom with so much left over.
+        holders = (other for other in _stored(lexicons, word) if len(other) - len(word) > _ROOT)
+        found += [other for other in holders if _is_compound(other, word)]
+    return _forms(found, 0.55)
+
+
+def _is_kin(word: str, other: str) -> bool:
+    if other.startswith(word) and other[len(word) :].isdigit():
+        return True
+    shared = max(_LONG_WORD, min(len(word), len(other)) - 3)
+    return len(word) >= shared and other.startswith(word[:shared])
+
+
+def halves(word: str) -> list[Form]:
+    """The word as two, so that "rollback" finds "roll back", and "email" finds "e-mail"."""
+    forms = []
+    for cut in range(1 if word[0] == "e" else 2, len(word) - 1) if 5 <= len(word) <= 20 else ():
+        parts = word[:cut], word[cut:]
+        small = vocabulary.ENGLISH_FILLERS.intersection(parts)
+        if small <= vocabulary.PARTICLES:
+            # "On line 3" is seldom about being online.
+            forms.append(Form(Pattern(parts), 0.7, Use.SPARE if small else Use.FULL))
+    return forms
+
+
 def _is_compound(word: str, part: str) -> bool:
     head, _, tail = word.partition(part)
     is_ending = tail in ("", "e", "n", "s", "en", "er", "es", "em")
@@ -81,7 +113,13 @@ def near_misses(word: str, lexicons: Sequence[Database], *, substrings: bool) ->
         *(_stored(lexicons, piece) for piece in {*openings, f"{word[-half - 1 :]} "})
     )
     for errors in range(1, 3 if len(word) >= 9 else 2):
-        if close := [other for other in pool if _is_misspelling(word, other, errors)]:
+        close = [
+            other
+            for other in pool
+            if _is_misspelling(word, other, errors)
+            or (other.endswith("s") and _is_misspelling(word, other[:-1], errors))
+        ]
+        if close:
             return _forms(close, 0.8 - 0.1 * errors)
     return []
 

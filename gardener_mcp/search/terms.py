@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from gardener_mcp.search import spelling
-from gardener_mcp.search.query import Form, Query, Term, Use
+from gardener_mcp.search.forms import Form, Term, Use
+from gardener_mcp.search.query import Query
 from gardener_mcp.store import matching, tokens
 from gardener_mcp.store.database import Database
 from gardener_mcp.store.matching import Pattern
@@ -16,6 +17,7 @@ MOST_TERMS = 32
 VAGUE = 0.5
 _FREQUENT = 2_000
 """A word in more rows than this needs no relatives, and they would slow the search."""
+_RARE = 200
 
 
 _large_counts: dict[tuple[Path, int, Pattern], int] = {}
@@ -148,9 +150,11 @@ def _rarest(terms: list[Term], frequencies: Frequencies) -> list[Term]:
 def _relatives(
     term: Term, query: Query, frequencies: Frequencies, lexicons: Sequence[Database]
 ) -> list[Form]:
-    if not term.word or not term.word.isalpha() or frequencies.of_term(term) > _FREQUENT:
+    if not term.word or not term.word.isalpha() or (rows := frequencies.of_term(term)) > _FREQUENT:
         return []
-    return spelling.relatives(
+    forms = spelling.halves(term.word) if rows <= _RARE else []
+    forms += [] if rows else spelling.stand_ins(term.word, lexicons)
+    return forms + spelling.relatives(
         term.word, lexicons, is_german=query.is_german, is_alone=len(query.terms) == 1
     )
 

@@ -17,13 +17,13 @@ QUESTION_WORDS = _set(
 
 ENGLISH_FILLERS = _set(
     """a about after again against all also am an and any anything are as at be because been before
-    being between both but by can cannot could did do does doing during each for from had has have
-    having he her here hers herself him himself his how i if in into is it its itself just me might
-    more most must my myself no nor not of on once only or other our ours ourselves over own please
-    shall she should so some something such than that the their theirs them themselves then there
-    these they this those through to too until us very was we were what when where whether which
-    while who whom whose why will with would you your yours yourself
-    aren't can't couldn't didn't doesn't don't hasn't haven't isn't shouldn't wasn't weren't won't
+    being besides between both but by can cannot could did do does doing during each for from had
+    has have having he her here hers herself him himself his how i if in into is it its itself just
+    me might more most must my myself no nor not of on once only or other our ours ourselves over
+    own please shall she should since so some something such than that the their theirs them
+    themselves then there these they this those through to too until us very was we were what when
+    where whether which while who whom whose why will with would you your yours yourself aren't
+    can't couldn't didn't doesn't don't hadn't hasn't haven't isn't shouldn't wasn't weren't won't
     wouldn't let's"""
 )
 
@@ -41,14 +41,14 @@ GERMAN_FILLERS = _set(
 
 VAGUE = _set(
     """ago already always another around ask asked back best better change changed come configure
-    configured current currently day days decide decided discuss discussed done down else ever
-    find first fix fixed get gets getting give go goes going good got handle handled happen happened
+    configured current currently day days decide decided discuss discussed done down else ever find
+    first fix fixed get gets getting give go goes going good got handle handled happen happened
     happens keep kind kinds know last like likely long look made make makes making many may mean
     mention mentioned much need needed needs new next now off often old one ones out put really
     recent recently remember remind right run running runs said say see set show sort still take
-    talk talked tell thing things think time times told try type types up use used uses using
-    usually want way ways well work worked working works yet
-    gemacht gesagt lange machen oft"""
+    talk talked tell thing things think time times told try type types up use used user users uses
+    using usually want way ways well work worked working works yet gemacht gesagt lange machen
+    oft"""
 )
 """They add to a score, but a hit needs a more telling word of the query, if it has one."""
 
@@ -74,7 +74,15 @@ RELATED = _groups(
 )
 """Forms and abbreviations that the stemmer does not connect."""
 
-DASH_COMMANDS = _set(
-    "clang curl ffmpeg find gcc grep javac ls netstat openssl ps rsync ss tar xcodebuild"
+PARTICLES = _set("back down in off on out over through up")
+"""They join a verb into one word: roll back, rollback."""
+
+ACTIVITY = _set(
+    """accomplish accomplished achieve achieved activity chat chats conversation conversations
+    discuss discussed do doing done happen happened last lately leave left off overview progress
+    recap recently said say session sessions stop stopped summarise summarize summary talk talked
+    work worked working gearbeitet gemacht passiert zuletzt zusammenfassung"""
 )
-"""After these, `-word` is an option of the command."""
+"""A query of only these asks what went on, not for a topic."""
+
+PAST = _set("did has have was were haben hat")

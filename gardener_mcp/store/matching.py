@@ -8,9 +8,10 @@ import apsw
 
 from gardener_mcp.store.database import Database
 from gardener_mcp.store.rows import to_json
-from gardener_mcp.store.selection import Favoured, Part
+from gardener_mcp.store.selection import USER_ROLES, Favoured, Kind, Part
 
 _NEAR_TOKENS = 12
+_MOST_READ = 500
 _CACHE_KB = 32_000
 _equipped: "weakref.WeakSet[apsw.Connection]" = weakref.WeakSet()
 
@@ -93,6 +94,21 @@ def matching_ids(
     rest, bindings = _where(part, demand, among)
     sql = f"SELECT rowid FROM everything_fts f {rest} LIMIT :most"
     return [row_id for (row_id,) in part.database.rows(sql, bindings | {"most": most})]
+
+
+def holds_text(part: Part, demand: Demand, text: str, asked_before: str) -> bool:
+    """Whether a matching row, other than a user's later turn, holds exactly this text."""
+    rest, bindings = _where(part, demand, None)
+    test = "instr(e.content, :text)"
+    if part.kind is Kind.TURNS:
+        test += f" AND (e.updated < :asked OR e.role NOT IN {USER_ROLES})"
+    return bool(
+        part.database.rows(
+            f"SELECT 1 FROM (SELECT rowid AS id FROM everything_fts f {rest} LIMIT {_MOST_READ}) m "
+            f"CROSS JOIN everything e ON e.id = m.id WHERE {test} LIMIT 1",
+            bindings | {"text": text, "asked": asked_before},
+        )
+    )
 
 
 def occurrences(part: Part, demand: Demand, among: Iterable[int] | None) -> list[Occurrences]:

@@ -4,16 +4,20 @@ import functools
 import re
 import string
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gardener_mcp.models import Entry
 from gardener_mcp.store import tokens
 
-_BOOKKEEPING = frozenset(
-    """at author by cwd due faded gone hash mime mode observed_at priority replaced_by replaces
-    role session severity sha256 shelf size source_ref status time title weight
-    original_path text_problem""".split()  # noqa: SIM905
-)
+_ANY_ENTRY = "faded replaced_by replaces shelf source_ref title weight"
+_OF_FILES = "gone original_path sha256 size text_problem"
+_BOOKKEEPING = {
+    "task": "at author due priority status",
+    "lesson": "severity",
+    "document": _OF_FILES,
+    "observed": f"{_OF_FILES} cwd role session time",
+}
+"""The keys of `meta` that the product writes, beside those of any entry."""
 _GENERATED_NAME = re.compile(r"(?:memo|lesson|session)/\d{4}-\d\d-\d\d[-\w]*")
 _HASH_OR_NUMBER = re.compile(r"[0-9a-f]{12,}(?:-\d+)?|\d+")
 _NOTE_SUFFIX = re.compile(r"\.(?:md|markdown|txt)$")
@@ -42,7 +46,7 @@ def searchable_entry(entry: Entry) -> Searchable:
         return searchable_turn(entry.content)
     title = tokens.prepared(" ".join([_telling_name(entry), _title(entry), *entry.tags]).strip())
     body = tokens.prepared(entry.content)
-    from_meta = tokens.prepared(meta_text(entry.meta))
+    from_meta = tokens.prepared(meta_text(entry))
     extra = " ".join([from_meta, *_other_spellings(f"{title} {body} {from_meta}")]).strip()
     return Searchable(title or None, None if body == entry.content else body, extra or None)
 
@@ -54,19 +58,20 @@ def searchable_turn(text: str) -> Searchable:
     )
 
 
-def meta_text(meta: Mapping[str, Any]) -> str:
+def meta_text(entry: Entry) -> str:
     """What people wrote into `meta`, such as a task's notes."""
-    return "\n".join(_values(meta))
+    skipped = f"{_ANY_ENTRY} {_BOOKKEEPING.get(entry.type, '')}".split()
+    return "\n".join(_values(entry.meta, skipped))
 
 
-def _values(value: object) -> Iterator[str]:
+def _values(value: object, skipped: list[str]) -> Iterator[str]:
     if isinstance(value, Mapping):
         for key, item in value.items():
-            if key not in _BOOKKEEPING:
-                yield from _values(item)
+            if key not in skipped:
+                yield from _values(item, skipped)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _values(item)
+            yield from _values(item, skipped)
     elif value is not None and not isinstance(value, bool):
         yield str(value)
 

@@ -8,6 +8,7 @@ from gardener_mcp.store.database import Database
 from gardener_mcp.store.observed import FIRST_TURN_ID, POSITION_BITS
 from gardener_mcp.store.rows import to_json
 
+USER_ROLES = ("user", "human")
 _OPENING_CHARS = 600
 _THREAD = f"f.rowid >> {POSITION_BITS}"
 
@@ -27,6 +28,7 @@ class Selection(NamedTuple):
     before: str | None = None
     faded: bool | None = None
     hidden_names: tuple[str, ...] = ()
+    hidden_ids: tuple[int, ...] = ()
     hidden_threads: tuple[int, ...] = ()
     latest_share: float | None = None
     """Only this share of the selected conversations, those that ended last."""
@@ -49,6 +51,7 @@ class Selection(NamedTuple):
             (self.before, "e.updated < :before"),
             (self.faded is not None, "(e.meta ->> 'faded' IS 1) = :faded"),
             (self.hidden_names, f"e.name NOT IN {_listed('hidden_names')}"),
+            (self.hidden_ids, f"e.id NOT IN {_listed('hidden_ids')}"),
             (self.tags, tagged),
         )
 

@@ -94,6 +94,8 @@ def test_a_project_narrows_to_it_and_global_entries(store):
         ({"since": "yesterday"}, [0, 1]),
         ({"since": "yesterday", "until": "Yesterday"}, [1]),
         ({"since": "36h"}, [0, 1]),
+        ({"since": "last hour"}, [0]),
+        ({"until": "an hour ago"}, [1, 5, 40]),
         ({"since": "7d"}, [0, 1, 5]),
         ({"since": "2 weeks ago"}, [0, 1, 5]),
         ({"since": "last week", "until": "last week"}, [5]),

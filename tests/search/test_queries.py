@@ -28,6 +28,20 @@ from gardener_mcp.search.snippets import highlight_spans
         ("can't rebase", "You can't rebase a shared branch", "You can merge"),
         ("pre-commit", "The pre-commit hook runs ruff", "commit often, pre lunch"),
         ("pre-commit", "The precommit hook runs ruff", "commit often"),
+        ("precommit", "The pre-commit hook runs ruff", "commit often"),
+        ("email", "We send e-mail", "We send mail"),
+        ("rollback", "How to roll back a release", "Roll the dice and come back"),
+        ("rolled back", "The rollback took an hour", "The ball rolled"),
+        ("why can't users log in?", "Login needs a cookie", "The users table"),
+        ("time zone", "Set the timezone", "The DNS zone"),
+        ("python3.12", "Python 3.12 is required", "Python 3.11"),
+        ("oauth expiry", "OAuth2 tokens have an expiry", "The expiry"),
+        ("allergies", "She is allergic", "She is alert"),
+        ("pool.py:42", "The leak is in lib/db/pool.py", "The pool has 42 seats"),
+        ("db/pool.py#L42", "The leak is in lib/db/pool.py", "The pool has 42 seats"),
+        ("Sicherung Uhrzeit", "Die Datenbanksicherung läuft nachts", "Die Datenbank"),
+        ('"Schlüssel"', "Der Schluessel liegt im Tresor", "Der Tresor"),
+        ("webhok", "Webhooks are signed", "The web"),
         ("a:b", "The ratio a:b is fixed", "b then a"),
         ("NEAR", "The NEAR operator", "far away"),
         ("x AND", "x AND y", "this and that"),
@@ -90,6 +104,7 @@ def test_one_distinctive_word_among_unknown_keywords_gives_a_few_hits(store):
     store.put(**{f"n{n}": f"Backup {n}" for n in range(5)})
     store.chat(*(f"Turn {n}" for n in range(200)))
     assert len(store.names("backup retention duration horizon")) == 3
+    assert store.names("android photo backup app") == []
     assert len(store.names("backup OR snapshot OR tarball")) == 5
 
 
@@ -115,14 +130,52 @@ def test_a_phrase_must_match_as_a_phrase(store):
     assert store.names('"pool connection" full') == []
 
 
-def test_a_minus_leaves_entries_out(store):
-    store.put(n1="deploy to staging", n2="deploy to the blue cluster", n3="deploy blue")
-    assert set(store.names("deploy -staging")) == {"n2", "n3"}
-    assert set(store.names("deploy -stag*")) == {"n2", "n3"}
-    assert set(store.names('deploy -"blue cluster"')) == {"n1", "n3"}
-    assert set(store.names("deploy NOT staging")) == {"n2", "n3"}
-    assert store.names("do NOT deploy staging")[0] == "n1"
-    assert '"staging" are left out' in store.notices("deploy -staging")
+def test_phrases_joined_by_or_are_choices(store):
+    store.put(n1="The connection pool", n2="The eviction policy", n3="A pool policy")
+    assert set(store.names('"connection pool" OR "eviction policy"')) == {"n1", "n2"}
+
+
+@pytest.mark.parametrize(
+    ("query", "kept"),
+    [
+        ("deploy -staging", "n2 n3"),
+        ("deploy -stag*", "n2 n3"),
+        ('deploy -"blue cluster"', "n1 n3"),
+        ("deploy -gcp", "n1 n2"),
+        ("find deploy notes -staging", "n2 n3"),
+        ("deploy NOT staging", "n2 n3"),
+        ("deploy NOT staging?", "n2 n3"),
+        ("deploy AND NOT staging", "n2 n3"),
+        ('deploy NOT "blue cluster"', "n1 n3"),
+        ("deploy NOT staging NOT GCP", "n2"),
+        ("do NOT deploy", "n1 n2 n3"),
+    ],
+)
+def test_a_minus_leaves_entries_out(store, query, kept):
+    store.put(n1="deploy to staging", n2="deploy to the blue cluster", n3="deploy blue on GCP")
+    assert sorted(store.names(query)) == kept.split()
+    assert ("are left out" in store.notices(query)) == (kept != "n1 n2 n3")
+
+
+@pytest.mark.parametrize(
+    "pasted", ["java -jar tax.jar", "terraform apply -auto-approve", "varchar NOT NULL", "tar -xzf"]
+)
+def test_a_pasted_command_or_error_excludes_nothing(store, pasted):
+    store.put(note=f"We used {pasted} here")
+    assert store.names(pasted) == ["note"]
+    assert "as stored text" in store.notices(pasted)
+
+
+def test_the_request_that_quotes_a_query_does_not_turn_its_minus_into_an_option(store):
+    store.put(n1="deploy to staging", n2="deploy by hand")
+    store.chat(("user", "Search for deploy -staging"), days_ago=0)
+    assert store.names("deploy -staging") == ["n2"]
+
+
+def test_the_word_user_alone_makes_no_hit(store):
+    store.put(note="The user prefers short answers")
+    assert store.names("what is the user's favourite colour?") == []
+    assert store.names("user") == store.names("what does the user prefer?") == ["note"]
 
 
 @pytest.mark.parametrize("query", ["auth*", "authenticat*", "runn*", '"is runn"*'])

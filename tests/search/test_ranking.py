@@ -80,6 +80,21 @@ def test_keywords_return_only_turns_that_hold_them(store):
     assert store.texts("zebra crossing") == ["A zebra crossing?"]
 
 
+def test_keywords_of_a_users_question_bring_its_answer_after_it(store):
+    question, answer = "Which library do we take for thumbnails?", "sharp, as it is the fastest."
+    store.chat(("user", question), answer, ("user", "Thanks"))
+    assert store.texts("thumbnails library") == [question, answer]
+    assert store.texts("thumbnails") == [question]
+    assert store.texts("did we pick a library for thumbnails")[0] == answer
+
+
+def test_a_question_finds_the_turn_that_closes_a_long_reply(store):
+    result = "The cookie lacked the Secure attribute, which I added."
+    steps = ["Let me check the middleware.", "Now the tests.", "One more file."]
+    store.chat(("user", "The login page loops on Safari."), *steps, result, ("user", "Thanks"))
+    assert result in store.texts("how did we fix the login loop?")[:2]
+
+
 def test_neighbouring_turns_count(store):
     store.chat("We looked at the invoice export", "The timeout is 30 seconds", days_ago=9)
     store.chat("We looked at the search page", "The timeout is 90 seconds")
@@ -113,12 +128,54 @@ def test_a_date_reaches_past_many_better_matches(store):
     assert store.texts("outage in March")[0] == "One more outage"
 
 
-def test_a_question_about_a_time_alone_lists_that_time(store):
+@pytest.mark.parametrize(
+    ("when", "days_ago"),
+    [("before June", 95), ("until April", 95), ("after March", 9), ("since May", 9)],
+)
+def test_a_date_may_be_open_at_one_end(store, when, days_ago):
+    for age in (9, 95):
+        store.chat(f"The outage lasted {age} seconds" + " or so" * (age == days_ago), days_ago=age)
+    assert store.texts(f"outage {when}")[0] == f"The outage lasted {days_ago} seconds or so"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "what did we do yesterday?",
+        "what happened on Tuesday",
+        "what did we do since Monday",
+        "what did we do on 16 June",
+        "summary of yesterday",
+        "yesterday's session",
+        "where did we leave off yesterday",
+    ],
+)
+def test_a_question_about_a_time_alone_lists_that_time(store, query):
     store.chat("Painted the shed", days_ago=1)
-    store.chat("We did that yesterday", days_ago=30)
-    for query in ("what did we do yesterday?", "what happened on Tuesday"):
-        assert store.texts(query) == ["Painted the shed"]
-        assert "only a time" in store.notices(query)
+    store.chat("We did that yesterday, with Node 16, on Tuesday", days_ago=30)
+    assert store.texts(query) == ["Painted the shed"]
+    assert "only a time" in store.notices(query)
+
+
+def test_listing_a_time_leaves_out_excluded_words(store):
+    store.chat("Painted the shed", "Mowed the lawn", days_ago=1)
+    assert store.texts("what did we do yesterday -lawn") == ["Painted the shed"]
+
+
+def test_a_question_without_a_topic_lists_the_latest(store):
+    store.chat("Painted the shed", source="claude-code", days_ago=2)
+    store.chat("Mowed the lawn", source="codex", days_ago=1)
+    assert store.texts("what did Claude Code do?") == ["Painted the shed"]
+    assert store.texts("where did we leave off?") == ["Mowed the lawn", "Painted the shed"]
+
+
+def test_a_date_also_counts_as_text_but_its_parts_do_not(store):
+    store.put(n1="The backup on Monday is full", n2="The backup on Friday", n3="Keep 7 copies")
+    store.put(n4="The audit is on 7 May 2026", n5="Dependabot runs on Monday")
+    assert store.names("backup on Monday")[0] == "n1"
+    assert store.names("what runs on Monday?") == ["n5"]
+    assert store.names("7 May 2026") == store.names("kafka on 7 May 2026") == ["n4"]
+    assert 'Read "last week" as a time' in store.notices("backup last week")
 
 
 def test_a_named_speaker_comes_first(store):
@@ -132,7 +189,10 @@ def test_a_named_speaker_comes_first(store):
 def test_a_named_agent_comes_first(store):
     store.chat("The cache is too small", source="codex", days_ago=9)
     store.chat("The cache is too big", "Codex is installed", source="gemini")
-    assert store.find("what did Codex say about the cache?")[0].source == "codex"
+    store.put(note="Clear the cache")
+    for query in ("what did Codex say about the cache?", "codex cache"):
+        assert "codex" in [hit.source for hit in store.own(query)[:2]]
+        assert store.find(query, type="observed")[0].source == "codex"
 
 
 @pytest.mark.parametrize("correction", ["staging port is 6432", "The staging port is now 6432"])
@@ -181,6 +241,25 @@ def test_one_conversation_does_not_fill_the_page_with_near_copies(store, copies)
     cause = f"The migration failed on a missing index {FILLER}"
     store.chat(cause, days_ago=20)
     assert cause in store.texts("migration failed")[:3]
+
+
+def test_many_conversations_do_not_fill_the_page_with_one_message(store):
+    store.chats([[f"Ran pytest: {n} passed, 2 failed in test_invoice.py"] for n in range(20)])
+    cause = f"The rounding was wrong, so test_invoice.py failed {FILLER}"
+    store.chat(cause, days_ago=20)
+    assert cause in store.texts("test_invoice.py failed")[:3]
+
+
+def test_a_similar_turn_with_another_fact_stays_above_half_matches(store):
+    facts = [f"The {kind} server listens on port 91 on the host" for kind in ("metrics", "logging")]
+    store.chat(*facts)
+    store.chats([[f"The {word} is {colour}"] for word in ("port", "server") for colour in "xyz"])
+    assert set(store.texts("server port")[:2]) == set(facts)
+
+
+def test_a_persons_own_meta_is_searched_under_any_key(store):
+    store.garden.put("contact", "Backend", meta={"role": "architect", "status": "sabbatical"})
+    assert store.names("architect") == store.names("sabbatical") == ["contact"]
 
 
 def test_names_titles_tags_and_notes_are_searched(store):
