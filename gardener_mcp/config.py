@@ -85,17 +85,26 @@ def read_config_text(path: Path) -> str:
 
 def load_config(places: Places) -> Config:
     """Read the file afresh, so that an approval or its withdrawal needs no restart."""
-    text = read_config_text(places.config)
-    values: dict[str, Any] = {"read_roots": (places.home,)}
-    for key, value in _settings_in(places.config, text):
+    values = {"read_roots": (places.home,), **_values_in(places.config)}
+    # A restored backup brings its exclusions along in the data folder.
+    restored = places.data_dir / "config.toml"
+    if "exclude_projects" not in values and restored != places.config:
+        values["exclude_projects"] = _values_in(restored).get("exclude_projects", ())
+    return Config(**values)
+
+
+def _values_in(path: Path) -> dict[str, Any]:
+    text = read_config_text(path)
+    values = {}
+    for key, value in _settings_in(path, text):
         if key not in _SETTINGS:
             known = ", ".join(_SETTINGS)
-            raise _broken(places.config, f"unknown key {key}{_line_of(key, text)} (known: {known})")
+            raise _broken(path, f"unknown key {key}{_line_of(key, text)} (known: {known})")
         try:
             values[key.replace(".", "_")] = _SETTINGS[key](value)
         except ValueError as error:
-            raise _broken(places.config, f"{key}{_line_of(key, text)} must be {error}") from None
-    return Config(**values)
+            raise _broken(path, f"{key}{_line_of(key, text)} must be {error}") from None
+    return values
 
 
 def _settings_in(path: Path, text: str) -> list[tuple[str, object]]:

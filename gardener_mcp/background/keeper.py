@@ -43,7 +43,7 @@ def _offer(context: Context, stop: threading.Event) -> None:
 
 def _has_work(context: Context) -> bool:
     places = context.places
-    return bool(
+    return context.store.follows_sources and bool(
         sources.definitions(context.store)
         or places.home.is_dir()
         or (places.data_dir / "semantic").is_dir()

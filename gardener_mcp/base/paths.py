@@ -54,6 +54,12 @@ class Places:
         }
 
 
+def default_data_dir() -> Path:
+    import platformdirs
+
+    return absolute(platformdirs.user_data_dir(APP, appauthor=False))
+
+
 def find_places(home: PathLike | None = None, data_dir: PathLike | None = None) -> Places:
     config: PathLike | None = os.environ.get("GARDENER_CONFIG")
     if data_dir := data_dir or os.environ.get("GARDENER_DATA"):
@@ -61,7 +67,7 @@ def find_places(home: PathLike | None = None, data_dir: PathLike | None = None) 
     else:
         import platformdirs
 
-        data_dir = platformdirs.user_data_dir(APP, appauthor=False)
+        data_dir = default_data_dir()
         config = config or platformdirs.user_config_path(APP, appauthor=False) / "config.toml"
     home = home or os.environ.get("GARDENER_HOME") or "~/gardener"
     return Places(absolute(data_dir), absolute(config), absolute(home))

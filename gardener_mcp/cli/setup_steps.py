@@ -26,6 +26,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, count
 from gardener_mcp.errors import ConfigError, GardenerError, RefusedError
 from gardener_mcp.sources import registry
+from gardener_mcp.store import snapshot
 from gardener_mcp.store.failures import DamagedError
 from gardener_mcp.store.locks import Lock
 from gardener_mcp.transfer.folders import is_data_folder
@@ -65,6 +66,7 @@ def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
         outcomes = [installer.connect(client, launch, ledger, dry_run=False) for client in clients]
         for name in presets:
             histories.add(context, ledger, name)
+        (context.places.data_dir / snapshot.MARK).unlink(missing_ok=True)  # It is in use now.
     _show_outcomes(outcomes, "connected", plans if has_changes else ())
     _index(shell, histories.added(context, ledger, names if options.named else None))
     _offer_import(shell, options)
@@ -256,7 +258,7 @@ def _suggest(launch: Launch, outcomes: Sequence[Outcome]) -> None:
     changed = [outcome.client for outcome in outcomes if outcome.changed]
     if changed:
         say("")
-        heading("Restart any agent that is running")
+        heading("Restart any agent that is running.")
     for client in changed:
         if client.advice:
             row(client.title, client.advice)

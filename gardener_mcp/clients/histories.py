@@ -49,8 +49,13 @@ def withdraw(context: Context, ledger: Ledger, name: str) -> None:
 def _gives_way(source: Definition, ledger: Ledger) -> bool:
     if source.removed:
         return source.id in ledger.withdrawn_sources or "imported" in source.options
-    # An agent asked for this very preset, and still waits for the owner.
-    return source.confined and source.options.get("preset") == source.id
+    if source.options.get("preset") != source.id:
+        return False
+    # A store that was restored on another machine still names the old home.
+    old_root, root = source.options["root"], preset(source.id).root
+    has_moved = not os.path.isdir(old_root) and os.path.isdir(root)
+    # A confined one is an agent's request for this very preset, which waits for the owner.
+    return has_moved or source.confined
 
 
 def _definitions(context: Context) -> dict[str, Definition]:

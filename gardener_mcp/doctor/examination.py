@@ -18,6 +18,8 @@ from gardener_mcp.errors import ConfigError, GardenerError, StoreError
 from gardener_mcp.models import Refresh, Source
 from gardener_mcp.run.approvals import Approval, approval_of
 from gardener_mcp.sources import refresh, registry
+from gardener_mcp.store import snapshot
+from gardener_mcp.store.failures import DamagedError
 
 _SECONDS_PER_SOURCE = 2
 
@@ -40,6 +42,9 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
                     said.add(finding)
                     yield finding
         except (GardenerError, OSError) as error:
+            if isinstance(error, DamagedError) and any(f.subject == "Store" for f in said):
+                yield Finding("note", subject, "cannot be checked while the store is damaged.")
+                continue
             remedy = "Mend that, then run `gardener-mcp doctor` again."
             yield Finding("fault", subject, f"could not be completed: {error}", remedy)
 
@@ -73,6 +78,8 @@ def _store(context: Context) -> Iterator[Finding]:
         yield Finding("fault", "Store", fault.problem, fault.remedy)
     if not faults:
         yield Finding("ok", "Store", f"{place} is sound")
+        for problem, remedy in health.leftovers(context.store):
+            yield Finding("note", "Store", problem, remedy)
 
 
 def _config(context: Context) -> Iterator[Finding]:
@@ -99,6 +106,9 @@ def _tokens(context: Context) -> Iterator[Finding]:
 def _sources(context: Context) -> Iterator[Finding]:
     if not context.store.user.path.exists():
         return
+    if not context.store.follows_sources:
+        yield Finding("note", "Source", snapshot.notice(context.places.data_dir))
+        return
     for source in registry.listing(context):
         if source.waiting:
             text = f"{source.id} was added by {source.author} and waits for you."
@@ -119,6 +129,8 @@ def _source_findings(source: Source, result: Refresh) -> Iterator[Finding]:
             f"Make that readable and run `gardener-mcp observe-source refresh {source.id}`, or "
             f"stop reading it with `gardener-mcp observe-source remove {source.id}`."
         )
+        if "preset" in source.options:
+            remedy += f" If it has moved, run `gardener-mcp observe-source add {source.id}`."
         text = f"{source.id}: {clip(result.errors[0], 400)}{more}"
         yield Finding("note" if result.skipped else "fault", "Source", text, remedy)
     elif not result.complete:

@@ -12,6 +12,7 @@ from gardener_mcp.policy.reading import read_policy
 from gardener_mcp.sources import registry
 from gardener_mcp.sources.exclusions import apply_exclusions
 from gardener_mcp.sources.sweep import Progress, Sweep
+from gardener_mcp.store import snapshot
 from gardener_mcp.store import sources as table
 from gardener_mcp.store.locks import Lock
 from gardener_mcp.store.sources import Definition
@@ -135,7 +136,7 @@ def _record(sweep: Sweep, before: table.State, errors: list[str]) -> None:
 
 def catch_up(context: Context, seconds: float = 0.5) -> None:
     """Before a process's first search: read what is new, as far as a small budget allows."""
-    if context.store.read_only:
+    if not context.store.follows_sources:
         return
     # An unwritable or damaged index must not stop the search, which reports it.
     with contextlib.suppress(StoreError):
@@ -162,9 +163,25 @@ def _lock(context: Context, source: Definition) -> Lock:
     return context.store.lock(f"source-{source.id}")
 
 
+def unsearched_notices(context: Context) -> list[str]:
+    """Where a search that found nothing did not look."""
+    if not context.caller.sees_observed:
+        return ["Conversations and indexed notes were not searched: this token lacks `observed`."]
+    with contextlib.suppress(StoreError, ConfigError):
+        return [
+            f"{source.id} is not read until the owner runs "
+            f"`gardener-mcp observe-source approve {source.id}`."
+            for source in table.definitions(context.store).values()
+            if registry.is_waiting(context, source)
+        ]
+    return []
+
+
 def freshness_notices(context: Context) -> list[str]:
     if not context.caller.sees_observed:
         return []
+    if snapshot.is_snapshot(context.store.data_dir):
+        return [snapshot.notice(context.store.data_dir)]
     behind = []
     with contextlib.suppress(StoreError, ConfigError):
         for source in table.definitions(context.store).values():

@@ -16,6 +16,7 @@ from gardener_mcp.store.rows import to_json
 
 CHUNK_BYTES = 1 << 20
 _STAGING = "staging"
+_HASH = "[0-9a-f]{64}"
 _HELD = " UNION ".join(
     f"SELECT name, attachment ->> 'sha256' AS hash FROM {table} WHERE hash IS NOT NULL"
     for table in ("everything", "revisions", "trash")
@@ -56,7 +57,7 @@ def folder(store: Store) -> Path:
 
 def external_path(store: Store, sha256: str) -> Path:
     # The hash may come from an imported file, and must not lead out of the folder.
-    if not re.fullmatch("[0-9a-f]{64}", sha256):
+    if not re.fullmatch(_HASH, sha256):
         raise DamagedBlobError(sha256, "missing")
     return folder(store) / sha256
 
@@ -81,6 +82,8 @@ def stage(store: Store, chunks: Iterable[bytes]) -> Iterator[Staged]:
         yield Staged(path, digest.hexdigest(), size)
     finally:
         path.unlink(missing_ok=True)
+        with contextlib.suppress(StoreError):  # A later sweep tries again.
+            _settle_arrival(store, _arrival_note(path, digest.hexdigest()))
 
 
 def keep(store: Store, staged: Staged, inline_bytes: float) -> Blob:
@@ -95,6 +98,7 @@ def keep(store: Store, staged: Staged, inline_bytes: float) -> Blob:
         connection.execute("DELETE FROM blobs WHERE sha256 = ?", (blob.sha256,))
         connection.execute("INSERT INTO blobs VALUES (?, ?, ?)", blob)
         if blob.external:
+            _arrival_note(staged.path, blob.sha256).touch(mode=0o600)
             _move_durably(staged.path, external_path(store, blob.sha256))
         else:
             with staged.path.open("rb") as copy:
@@ -155,18 +159,23 @@ def is_intact(store: Store, sha256: str) -> bool:
 def delete_unreferenced(store: Store) -> int:
     """Erase the bytes that nothing refers to, and return how many files' worth.
 
-    Call it outside any transaction: a rollback could not bring a deleted file back.
+    Call it outside any transaction: a rollback could not bring a deleted file back. Files go
+    before the commit, so that after a kill their rows still say what is left to erase.
     """
-    deleted = store.user.execute(
-        f"DELETE FROM blobs WHERE sha256 NOT IN ({_REFERENCED}) RETURNING sha256"
-    )
-    # Under the write lock again, because someone may have absorbed the same bytes since.
     with store.user.write(), translated(store.data_dir):
+        deleted = store.user.execute(
+            f"DELETE FROM blobs WHERE sha256 NOT IN ({_REFERENCED}) RETURNING sha256"
+        )
         for (sha256,) in deleted:
-            if find(store, sha256) is None:
-                external_path(store, sha256).unlink(missing_ok=True)
+            external_path(store, sha256).unlink(missing_ok=True)
         _sweep_staging(store)
     return len(deleted)
+
+
+def strays(store: Store) -> list[str]:
+    """Files without a row. Each may be an only copy, if `user.db` was lost or replaced."""
+    files = folder(store).glob("[0-9a-f]" * 64)
+    return sorted(path.name for path in files if find(store, path.name) is None)
 
 
 def _read_rows(store: Store, sha256: str) -> Iterator[bytes]:
@@ -204,10 +213,25 @@ def _flush(path: Path, flags: int) -> None:
         os.close(descriptor)
 
 
+def _arrival_note(staged: Path, sha256: str) -> Path:
+    """It tells a file whose row was never committed from one whose row was lost later."""
+    return staged.with_suffix(f".{sha256}")
+
+
+def _settle_arrival(store: Store, note: Path) -> None:
+    if note.exists():
+        with store.user.write(), translated(store.data_dir):
+            if find(store, note.suffix[1:]) is None:
+                external_path(store, note.suffix[1:]).unlink(missing_ok=True)
+            note.unlink(missing_ok=True)
+
+
 def _sweep_staging(store: Store) -> None:
     """Remove the copies of processes that were killed."""
     for path in (store.data_dir / _STAGING).glob("*-*"):
         process = path.name.partition("-")[0]
         if process != store.presence.id and not store.presence.is_alive(process):
+            if re.fullmatch(rf"\.{_HASH}", path.suffix):
+                _settle_arrival(store, path)
             path.unlink(missing_ok=True)
             store.presence.clear(process)

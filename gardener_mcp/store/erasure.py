@@ -153,7 +153,7 @@ def erase_source(store: Store, source: str) -> None:
 def scrub(store: Store, database: Database, patience: float) -> None:
     """Clear free pages, the log and old copies, waiting `patience` seconds for readers."""
     if database is store.user:
-        _delete_unused_bytes(store)
+        blobs.delete_unreferenced(store)
     with translated(store.data_dir):
         for path in copies.kept_beside(database):
             path.unlink(missing_ok=True)
@@ -173,15 +173,6 @@ def scrub(store: Store, database: Database, patience: float) -> None:
 def _mark_unfinished(store: Store, *databases: Database) -> None:
     names = {database.path.name for database in (*unfinished(store), *databases)}
     store.user.set_property(_UNFINISHED, " ".join(names))
-
-
-def _delete_unused_bytes(store: Store) -> None:
-    blobs.delete_unreferenced(store)
-    # A process that was killed may have left a file without its row.
-    with store.user.write(), translated(store.data_dir):
-        for path in blobs.folder(store).glob("[0-9a-f]" * 64):
-            if blobs.find(store, path.name) is None:
-                path.unlink()
 
 
 def _cut_links(store: Store, connection: apsw.Connection, names: set[str]) -> None:

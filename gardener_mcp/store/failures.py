@@ -12,10 +12,12 @@ from gardener_mcp.errors import StoreError
 
 class DamagedError(StoreError):
     def __init__(self, path: Path, detail: object) -> None:
-        super().__init__(
-            f"{path} is damaged ({detail}) and was left as it is. "
-            "Run `gardener-mcp doctor --repair`, or restore a backup."
+        remedy = (
+            "`gardener-mcp doctor` says whether to repair it or to restore a backup."
+            if path.name == "user.db"
+            else "Run `gardener-mcp doctor --repair`, or restore a backup."
         )
+        super().__init__(f"{path} is damaged ({detail}) and was left as it is. {remedy}")
 
 
 class ForeignFileError(StoreError):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gardener_mcp.store import lifecycle, schema
+from gardener_mcp.store import lifecycle, schema, snapshot
 from gardener_mcp.store.database import Database
 from gardener_mcp.store.locks import Lock, Presence
 from gardener_mcp.store.seeds import install_seeds
@@ -23,6 +23,11 @@ class Store:
     @property
     def databases(self) -> tuple[Database, Database, Database]:
         return self.user, self.shipped, self.observed
+
+    @property
+    def follows_sources(self) -> bool:
+        """Whether sources and the garden are read unasked. That also carries deletions over."""
+        return not (self.read_only or snapshot.is_snapshot(self.data_dir))
 
     def lock(self, name: str) -> Lock:
         """A lock between all processes on this store."""

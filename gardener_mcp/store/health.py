@@ -6,7 +6,8 @@ from typing import NamedTuple
 import apsw
 
 from gardener_mcp.errors import StoreError
-from gardener_mcp.store import blobs, copies, erasure, lifecycle, reindex, rescue
+from gardener_mcp.models import GARDEN_SOURCE
+from gardener_mcp.store import blobs, copies, erasure, lifecycle, reindex, rescue, sources
 from gardener_mcp.store.database import Database
 from gardener_mcp.store.failures import DamagedError, translated
 from gardener_mcp.store.folder import Store
@@ -44,6 +45,23 @@ def check(store: Store) -> list[Fault]:
                 problem = "A purge did not finish, so erased text may still be on disk."
                 faults.append(Fault("user.db", problem, "Run the same `gardener-mcp purge` again."))
     return faults
+
+
+def leftovers(store: Store) -> list[tuple[str, str]]:
+    """Signs that `user.db` was lost or put back alone, each with what to do."""
+    if not store.observed.path.exists() and not blobs.folder(store).exists():
+        return []
+    found = []
+    cause = "If user.db was lost or replaced, restore the newest backup. Otherwise"
+    known = {GARDEN_SOURCE, *sources.definitions(store, with_removed=True)}
+    indexed = {source for (source,) in store.observed.rows("SELECT source FROM source_states")}
+    if unknown := ", ".join(sorted(indexed - known)):
+        problem = f"user.db does not know these indexed sources: {unknown}."
+        found.append((problem, f"{cause} add them again."))
+    if strays := blobs.strays(store):
+        problem = f"No entry holds these files in blobs/: {', '.join(strays[:5])}."
+        found.append((problem, f"{cause} copy them out and absorb them, or delete them."))
+    return found
 
 
 def repair(store: Store) -> list[str]:

@@ -8,7 +8,7 @@ from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.errors import ConfigError, StoreError
-from gardener_mcp.store import blobs, copies, erasure, observed, written
+from gardener_mcp.store import blobs, copies, erasure, observed, snapshot, written
 from gardener_mcp.store.failures import DamagedError
 from gardener_mcp.store.folder import Store
 from gardener_mcp.transfer.folders import filling, require_place_for_copy, require_store, write_new
@@ -45,6 +45,7 @@ def backup(context: Context, path: PathLike, progress: Progress | None = None) -
     with store.lock(erasure.LOCK).holding(_WAIT_SECONDS), filling(path) as draft:
         _copy_store(store, draft, report, progress or (lambda *_: None))
         _keep_exclusions(context, draft, report)
+        write_new(draft / snapshot.MARK, [snapshot.mark_of(store.data_dir)])
         report.bytes = sum(file.stat().st_size for file in draft.rglob("*") if file.is_file())
     return report
 

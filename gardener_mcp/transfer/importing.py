@@ -85,7 +85,9 @@ def _recognise(context: Context, path: Path) -> tuple[str, Iterable[Item]]:
                     return "MCP memory server", memory_graph.read(path)
     raise InvalidInputError(
         f"{shorten(path)} holds nothing that import knows. Give a gardener-mcp export, a folder "
-        "of Markdown, a memory.jsonl or a prototype data folder; for other files use absorb."
+        "of Markdown, a memory.jsonl or a prototype data folder. A ChatGPT or Claude export is "
+        "a source (`observe-source add ID agent_transcripts format=chatgpt_export path=...`, "
+        "or claude_export); for other files use absorb."
     )
 
 

@@ -84,6 +84,8 @@ def describe(context: Context, planned: Plan) -> list[str]:
         lines.append("What the index still holds of files that have left the garden.")
     if kept := [path.name for file in _files(store, planned) for path in copies.kept_beside(file)]:
         lines.append(f"These older copies, with all else that they hold: {', '.join(kept)}.")
+    if strays := blobs.strays(store):
+        lines.append(f"Not erased: {count(len(strays), 'file')} in blobs/ that `doctor` names.")
     return [*lines, *planned.notices]
 
 

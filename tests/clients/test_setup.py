@@ -200,3 +200,16 @@ def test_an_undo_leaves_a_prototypes_folder_as_it_is(home, data_dir):
     shutil.copytree(PROTOTYPE, data_dir)
     assert "prototype" in cli_here("setup", "--undo", "--yes", code=1).stderr
     assert bytes_under(data_dir) == bytes_under(PROTOTYPE)
+
+
+def test_a_preset_follows_its_agent_to_a_new_home(home, monkeypatch):
+    copy_sample_home(home)
+    (home / ".claude").rename(home / "old")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "old"))
+    with Gardener() as garden:
+        garden.observe_source_add("claude-code")
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR")
+    (home / "old").rename(home / ".claude")
+    cli_here("setup", "--yes", "--client", "claude-code")
+    with Gardener() as garden:
+        assert garden.observe_source_list()["claude-code"].entries

@@ -1,8 +1,10 @@
 import os
+import shutil
 import threading
 
 import pytest
 
+from gardener_mcp.background import keeper
 from gardener_mcp.context import Caller
 from gardener_mcp.core import garden_over
 from gardener_mcp.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
@@ -26,7 +28,7 @@ def test_a_backup_is_a_working_data_folder_without_authority(context, home):
         registry.approve(context, registry.require(context, "wide"))
         assert "Backed up to" in cli("backup", "copy").stdout
 
-    assert sorted(os.listdir(home / "copy")) == ["blobs", "observed.db", "user.db"]
+    assert sorted(os.listdir(home / "copy")) == ["backup.json", "blobs", "observed.db", "user.db"]
     assert os.name != "posix" or (home / "copy").stat().st_mode & 0o077 == 0
     with opened(home / "copy") as copy:
         assert contents(copy) == contents(context)
@@ -111,3 +113,54 @@ def test_a_damaged_file_inside_the_database_is_named(garden, home, fault, contex
     garden.absorb(write(home / "minutes.md", stores.SMALL_FILE))
     context.store.user.execute(fault)
     assert "minutes.md: The stored bytes" in cli("backup", "copy", code=1).stdout
+
+
+def test_looking_into_a_backup_keeps_what_its_sources_have_lost(garden, home, data_dir):
+    note = write(home / "notes" / "a.md", b"precious text")
+    cli("observe-source", "add", "notes", "markdown_dir", f"path={note.parent}")
+    cli("backup", "copy")
+    note.unlink()
+    write(home / "notes" / "b.md", b"later text")
+    cli("--data-dir", "copy", "doctor")
+    found = cli("--data-dir", "copy", "find", "precious")
+    assert "precious text" in found.stdout
+    assert "This is a backup" in found.stderr
+
+    garden.close()
+    shutil.rmtree(data_dir)
+    shutil.copytree(home / "copy", data_dir)
+    assert "later text" in cli("find", "later").stdout
+
+
+def test_a_server_on_a_backup_takes_nothing_from_the_garden(context, garden, home):
+    garden.put("note", "text")
+    backup(context, "copy")
+    write(home / "gardener" / ".absorber" / "invoice.txt", b"invoice")
+    with opened(home / "copy") as copy:
+        assert (keeper._has_work(context), keeper._has_work(copy)) == (True, False)
+
+
+def test_exclusions_hold_after_a_restore_to_the_usual_place(context, garden, home, monkeypatch):
+    write_config('exclude_projects = ["~/private"]')
+    garden.put("note", "text")
+    backup(context, "copy")
+    monkeypatch.setenv("GARDENER_CONFIG", str(home / "new.toml"))
+    with opened(home / "copy") as copy:
+        assert copy.config().exclude_projects == (home / "private",)
+        write(home / "new.toml", b"exclude_projects = []")
+        assert copy.config().exclude_projects == ()
+
+
+def test_an_older_user_db_costs_no_file_and_doctor_notes_it(garden, home, data_dir):
+    write_config("[files]\ninline_mb = 0")
+    garden.put("junk", "text")
+    cli("backup", "copy")
+    stored = garden.absorb(write(home / "video.bin", b"the only copy")).attachment.sha256
+    cli("observe-source", "add", "notes", "markdown_dir", f"path={home}")
+    garden.close()
+    shutil.copy(home / "copy" / "user.db", data_dir)
+    said = " ".join(cli("doctor").stdout.split())
+    assert stored in said
+    assert "does not know these indexed sources: notes" in said
+    assert "Not erased: 1 file" in cli("purge", "junk", "--yes").stdout
+    assert (data_dir / "blobs" / stored).read_bytes() == b"the only copy"

@@ -1,12 +1,14 @@
 import contextlib
 import shutil
+import subprocess
+import sys
 
 import apsw
 import pytest
 
 from gardener_mcp.context import Caller
 from gardener_mcp.errors import NotFoundError, RefusedError, StoreError
-from gardener_mcp.store import health, rescue
+from gardener_mcp.store import blobs, health, rescue
 from gardener_mcp.transfer import purging
 from support import stores
 from support.doors import RawServer, as_agent, cli, write_config
@@ -15,6 +17,14 @@ from support.stores import contents, files_holding, fill
 from support.transcripts import write
 
 WORD, STEM = "Qwyzzlefrobbing", "yzzlefrob"
+DIES_BEFORE_THE_COMMIT = f"""
+import os, pathlib
+from gardener_mcp.store import blobs, folder
+store = folder.Store(pathlib.Path(os.environ["GARDENER_DATA"]))
+with blobs.stage(store, [b"{WORD}"]) as staged, store.user.write():
+    blobs.keep(store, staged, 0)
+    os._exit(0)
+"""
 
 
 def purge(context, name=None, **selection):
@@ -38,8 +48,10 @@ def test_the_word_is_in_no_byte_while_a_server_has_the_store_open(context, home,
         garden.task("waits", "Much later.")
         assert WORD in server.call("find", query=WORD)
         rescue.keep_aside(context.store.user)
-        for copy in ("user.db.v1.bak", "user.db-wal.orphan", f"blobs/{'0' * 64}", "staging/0-0"):
+        for copy in ("user.db.v1.bak", "user.db-wal.orphan", "staging/0-0"):
             write(data_dir / copy, WORD.encode())
+        subprocess.run([sys.executable, "-c", DIES_BEFORE_THE_COMMIT], check=True)
+        assert len(blobs.strays(context.store)) == 1
 
         said = cli("purge", name, "--yes").stdout
         assert "2 stored files and 1 logged run" in said

@@ -1,0 +1,29 @@
+"""The mark of a backup, which keeps it as it was taken for as long as it is not restored."""
+
+import json
+from pathlib import Path
+
+from gardener_mcp.base.paths import default_data_dir, shorten
+
+MARK = "backup.json"
+
+
+def mark_of(original: Path) -> bytes:
+    about = "While this file is here, sources and the garden are not read into this folder unasked."
+    return json.dumps({"about": about, "backup_of": str(original)}, indent=2).encode()
+
+
+def is_snapshot(data_dir: Path) -> bool:
+    """A backup that lies where its original lay, or in the usual place, has been restored."""
+    try:
+        original = json.loads((data_dir / MARK).read_bytes())["backup_of"]
+    except (OSError, ValueError, TypeError, KeyError):
+        return False
+    return str(data_dir) != original and data_dir != default_data_dir()
+
+
+def notice(data_dir: Path) -> str:
+    return (
+        "This is a backup, so it shows its sources as they were then. "
+        f"To make it a live store, delete {shorten(data_dir / MARK)}."
+    )
