@@ -11,7 +11,7 @@ from gardener_mcp.base.paths import PathLike
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.entries import reading, trash, writing
 from gardener_mcp.models import Consolidation, Entry, Hits, Refresh, RunResult, Source, Status
-from gardener_mcp.policy.checks import Names, check_flag
+from gardener_mcp.policy.checks import Names, check_choice, check_flag
 from gardener_mcp.search import engine
 from gardener_mcp.sources import refresh, registry
 from gardener_mcp.views import brief
@@ -64,7 +64,8 @@ class Gardener:
         filters: dict[str, Any] = {"type": type, "source": source, "project": project}
         filters |= {"tags": tags, "since": since, "until": until}
         hits = engine.find(self._context, query, limit=limit, offset=offset, **filters)
-        return hits.noting(*refresh.freshness_notices(self._context))
+        unsearched = [] if hits or offset else refresh.unsearched_notices(self._context)
+        return hits.noting(*unsearched, *refresh.freshness_notices(self._context))
 
     def get(self, name: str, revision: int | None = None) -> Entry | None:
         """The entry, or one of its revisions; None for an unknown name."""
@@ -78,12 +79,14 @@ class Gardener:
         tags: Names | None = None,
         meta: Mapping[str, Any] | None = None,
         pinned: bool | None = None,
+        target: str = "auto",
         *,
         project: PathLike | None = None,
         append: bool = False,
         if_revision: int | None = None,
     ) -> Entry:
         """Create an entry, or change the fields given. `meta` merges; None deletes a key."""
+        check_choice(target, "target", ("auto", "user"))  # The prototype's; both mean user.db.
         options: dict[str, Any] = {"project": project, "append": append, "if_revision": if_revision}
         return writing.put(self._context, name, content, type, tags, meta, pinned, **options)
 

@@ -10,7 +10,7 @@ from gardener_mcp.context import Caller, Context
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.policy.checks import check_text, shown, well_formed
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.store import observed, written
+from gardener_mcp.store import observed, relocation, written
 
 GLOBAL = "global"
 
@@ -86,6 +86,8 @@ def resolve(context: Context, project: object, *, may_be_new: bool = False) -> s
         # Outside a repository, a server's working folder is an accident.
         has_base = is_absolute or context.caller.is_owner or context.caller.project is not None
         exists = has_base and os.path.isdir(path)
+        if path in known and not exists:
+            return path
         if (exists or is_absolute) and (repository := repository_of(path)):
             return repository
         if path in known:
@@ -104,6 +106,18 @@ def for_writing(context: Context, project: object) -> str | None:
     if project is None or project == "":
         return context.caller.project
     return resolve(context, project, may_be_new=True)
+
+
+def move(context: Context, old: object, new: object) -> tuple[str | None, int, int]:
+    """For a repository that was renamed. Returns the new project and the entries that moved."""
+    context.require_owner("move-project OLD NEW")
+    source, target = resolve(context, old), resolve(context, new)
+    if source is None or source == target:
+        raise InvalidInputError(
+            f"Nothing can move from {label(source)} to {label(target)}. "
+            "Give the old path of a project, then its new one."
+        )
+    return target, *relocation.move_project(context.store, source, target)
 
 
 def _known(context: Context) -> set[str]:

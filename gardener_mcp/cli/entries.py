@@ -116,7 +116,7 @@ def get(
     if sys.stdout.isatty():
         say(text.replace("\r\n", "\n").removesuffix("\n"))
     else:
-        click.echo(text.encode(), nl=not text.endswith("\n"))
+        click.echo(text.encode(), nl=bool(after))
     say(*("\n" + detail.turn_line(turn, 600) for turn in after), dim=True)
 
 

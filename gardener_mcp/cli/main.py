@@ -23,7 +23,8 @@ SECTIONS = {
     | dict.fromkeys(("absorb", "materialize", "observe", "sync", "watch"), "files"),
     "Tools": dict.fromkeys(("run", "allow", "deny"), "tools"),
     "Serving": {"serve": "serve", "token": "tokens"},
-    "Your data": dict.fromkeys(("backup", "export", "import", "purge"), "transfer"),
+    "Your data": dict.fromkeys(("backup", "export", "import", "purge"), "transfer")
+    | {"move-project": "projects"},
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

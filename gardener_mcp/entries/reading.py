@@ -37,7 +37,7 @@ def require(context: Context, name: str, revision: int | None = None) -> Entry:
 
 def not_found(context: Context, name: str) -> NotFoundError:
     name = check_lookup_name(name)
-    undo = "Forget it with undo to bring it back."
+    undo = f"Bring it back with forget and {'--undo' if context.caller.is_owner else 'undo=true'}."
     if trashed := written.in_trash(context.store.user, name):
         if trashed.replaced_by:
             return NotFoundError(

@@ -84,7 +84,8 @@ def require_project(context: Context, entry: Entry, named: str | None) -> None:
     where = projects.label(entry.project)
     raise ConflictError(
         f"{shown(entry.name)} already exists in another project, {where}, and was not changed. "
-        f'Choose another name for your own, or pass project="{where}" to change that one.'
+        f'Choose another name for your own, or pass project="{where}" to change that one. '
+        "get shows it."
     )
 
 
@@ -129,8 +130,11 @@ def _commit(
     if draft.type == "task":
         draft = task_rules.normalised(context, draft, previous)
     draft = masked(weights.with_fading_settled(draft, previous))
-    draft = draft.noting(*claims.settle(context, draft, previous, sets_status, take_over))
+    claim_news = claims.settle(context, draft, previous, sets_status, take_over)
+    draft = draft.noting(*claim_news)
     if draft == previous:
+        if claim_news:
+            return draft
         return draft.noting("Nothing differed, so there is no new revision.")
     trashed = written.in_trash(context.store.user, draft.name)
     last = previous or (trashed.entry if trashed else None)
@@ -149,10 +153,20 @@ def _commit(
         return (
             entry.noting("No entry had this name, so an empty one was made.") if is_bare else entry
         )
-    return entry.noting(
-        f"This replaced {'the forgotten ' if trashed else ''}revision {last.revision} by "
+    return entry.noting(_replacement_notice(entry, last, was_forgotten=bool(trashed)))
+
+
+def _replacement_notice(entry: Entry, last: Entry, *, was_forgotten: bool) -> str:
+    notice = (
+        f"This replaced {'the forgotten ' * was_forgotten}revision {last.revision} by "
         f"{last.author} ({last.updated[:10]}), which is kept in the history."
     )
+    if last.content and not entry.content:
+        return f"{notice} The text is now empty."
+    is_kept = f"{entry.content}\n".startswith(last.content.removesuffix("\n") + "\n")
+    if last.content and is_kept and not was_forgotten:
+        return f"{notice} All of its text is still there."
+    return notice
 
 
 def _checked_fields(content: object, type: object, tags: object, pinned: object) -> dict[str, Any]:

@@ -56,7 +56,6 @@ def _sources(context: Context, value: object) -> tuple[str, ...]:
     known = {*sources.definitions(context.store, with_removed=True), GARDEN_SOURCE}
     for source_id in ids:
         if source_id not in known:
-            raise InvalidInputError(
-                f"There is no source {shown(source_id)}. Use {', '.join(sorted(known))}."
-            )
+            choices = ", ".join(sorted(known))
+            raise InvalidInputError(f"There is no source {shown(source_id)}. Known: {choices}.")
     return tuple(ids)

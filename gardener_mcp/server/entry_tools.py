@@ -5,6 +5,7 @@ from typing import Any
 from gardener_mcp.base.framing import frame
 from gardener_mcp.describe import count
 from gardener_mcp.entries import reading
+from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import TYPES, WRITTEN_TYPES
 from gardener_mcp.policy.checks import check_number
 from gardener_mcp.projects import label
@@ -49,8 +50,12 @@ def _put(call: Call, **arguments: Any) -> str:
     entry = call.garden.put(**arguments)
     if entry.type != "tool":
         return replies.written(entry)
-    from gardener_mcp.run.approvals import Approval, approval_of
+    from gardener_mcp.run.approvals import Approval, approval_of, code_of
 
+    try:
+        code_of(entry)
+    except InvalidInputError as error:
+        return replies.written(entry.noting(str(error)))
     if approval_of(call.context, entry) is not Approval.APPROVED:
         entry = entry.noting("It can run once the owner approves it with `gardener-mcp allow`.")
     return replies.written(entry)

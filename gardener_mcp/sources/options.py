@@ -88,7 +88,7 @@ def _checked_values(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
     for key in given:
         if key not in known:
             raise InvalidInputError(
-                f"A {kind} source has no option {shown(key)}. Its options are {', '.join(known)}."
+                f"The kind {kind} has no option {shown(key)}. Its options are {', '.join(known)}."
             )
     options = {key: _CHECKS.get(key, _word)(value, key) for key, value in given.items()}
     if families := mask_json(options)[1]:

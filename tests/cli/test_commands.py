@@ -11,7 +11,7 @@ from support.transcripts import write
 def test_entries_from_put_to_history_and_back():
     assert cli_json("put", "plan", "-", "--tags", "a,b", stdin="grün\ntwo\n")["tags"] == ["a", "b"]
     assert "replaced revision 1" in cli("put", "plan", "grün\nthree", "--meta", '{"k": 1}').stderr
-    assert cli("get", "plan").stdout == "grün\nthree\n"
+    assert cli("get", "plan").stdout == "grün\nthree"
     history = cli("history", "plan").stdout
     assert all(line in history for line in ("  -two", "  +three", "meta.k: null -> 1"))
     assert cli_json("history", "plan", "--restore", 1)["revision"] == 3

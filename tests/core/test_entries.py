@@ -189,3 +189,24 @@ def test_values_are_immutable_yet_plain_to_compare_copy_and_serialise(garden):
 
 def test_every_public_name_loads():
     assert all(getattr(gardener_mcp, name) for name in gardener_mcp.__all__)
+
+
+def test_the_reply_says_what_became_of_the_earlier_text(garden):
+    garden.put("port", "port 54")
+    assert garden.put("port", "port 543").notices[0].endswith("in the history.")
+    assert garden.put("port", "more", append=True).notices[0].endswith("still there.")
+    assert garden.put("port", "").notices[0].endswith("now empty.")
+
+
+def test_put_takes_the_prototypes_positional_arguments(garden):
+    assert garden.put("a", "text", "memory", "", None, False, "auto").type == "memory"
+    with pytest.raises(InvalidInputError, match="target"):
+        garden.put("a", "text", target="system")
+
+
+def test_an_empty_search_says_where_it_did_not_look(garden, home):
+    with as_agent() as agent:
+        agent.observe_source_add("wide", "markdown_dir", path=str(home))
+        assert "observe-source approve wide" in agent.find("zeppelin").notices[-1]
+    with as_agent(scopes=frozenset({"read"})) as token:
+        assert "lacks `observed`" in token.find("zeppelin").notices[-1]

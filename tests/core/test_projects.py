@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
 from gardener_mcp import ConflictError, InvalidInputError
 from gardener_mcp.projects import label
-from support.doors import agent_in_memory, as_agent, cli_json, git, repository
+from support.doors import agent_in_memory, as_agent, cli, cli_json, git, repository
 
 
 def test_worktrees_and_subfolders_are_one_project_and_a_namesake_is_another(garden, home):
@@ -64,3 +66,21 @@ async def test_outside_a_repository_writes_are_global_and_say_so(home):
         assert f"project {label(str(shop))}" in await agent.call(
             "memo", text="two", project=str(shop)
         )
+
+
+def test_the_owner_moves_a_renamed_repositorys_entries_and_turns(garden, home):
+    shop, blog = repository(home / "shop"), repository(home / "blog")
+    garden.put("plan", "Plan one", project=shop)
+    garden.put("plan", "Plan two")
+    garden.put("other", "Plan three", project=blog)
+    turn = {"type": "user", "cwd": str(shop), "message": {"role": "user", "content": "Plan four"}}
+    (home / "chat.jsonl").write_text(json.dumps(turn) + "\n", encoding="utf-8")
+    cli("observe-source", "add", "chat", "agent_transcripts", "path=~/chat.jsonl")
+    store = shop.rename(home / "store")
+
+    assert "Moved 1 entry and 1 observed" in cli("move-project", "~/shop", "store").stdout
+    hits = garden.find("plan", type="knowledge,observed", project=store)
+    assert {hit.content for hit in hits if hit.project} == {"Plan two", "Plan four"}
+    assert {entry.project for entry in garden.history("plan")} == {str(store)}
+    assert garden.get("other").project == str(blog)
+    assert "Nothing can move" in cli("move-project", "global", "store", code=2).stderr

@@ -163,4 +163,4 @@ def test_a_folder_that_is_replaced_while_open_loses_no_later_write(garden, data_
     (home / "restored").rename(data_dir)
     garden.put("after", "text")
     assert [entry["name"] for entry in cli_json("find")[:2]] == ["after", "restored"]
-    assert cli("--data-dir", home / "old", "get", "before").stdout == "text\n"
+    assert cli("--data-dir", home / "old", "get", "before").stdout == "text"

@@ -83,9 +83,9 @@ async def agent_over_stdio(name="test-agent", *, cwd=None, mode="auto", command=
 
 
 @contextlib.contextmanager
-def as_agent(name="test-agent", project=None):
+def as_agent(name="test-agent", project=None, **traits):
     """The core as an agent's server calls it, without the protocol."""
-    caller = Caller(author=name, is_owner=False, project=project and str(project))
+    caller = Caller(author=name, is_owner=False, project=project and str(project), **traits)
     with garden_over(make_context(caller)) as garden:
         yield garden
 

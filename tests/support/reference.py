@@ -26,7 +26,7 @@ TOOLS_OPENING = """\
 The descriptions are the ones that a model sees. Replies are text. Unknown arguments are refused.
 Lists and objects may also be sent as JSON text, and a list of names separated by commas.
 
-Besides tools, the server has the resources `gardener://brief` and `gardener://entry/{name}`, with
+Besides tools, the server has the resources `gardener://brief` and `gardener://entry/{+name}`, with
 completion of names, and the prompts `catch-up` and `wrap-up`."""
 
 

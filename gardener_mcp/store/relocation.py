@@ -1,0 +1,14 @@
+"""Giving all rows of one project to another."""
+
+from gardener_mcp.store.folder import Store
+
+
+def move_project(store: Store, old: str, new: str | None) -> tuple[int, int]:
+    """Returns how many live entries moved: written ones, and observed ones."""
+    moved = []
+    for database, others in ((store.user, "revisions"), (store.observed, "threads")):
+        with database.write() as connection:
+            for table in (others, "trash", "everything"):
+                connection.execute(f"UPDATE {table} SET project = ? WHERE project = ?", (new, old))
+            moved.append(connection.changes())
+    return moved[0], moved[1]
