@@ -18,7 +18,7 @@ def move_project(shell: Shell, old: str, new: str) -> None:
 
     \b
     Examples:
-      gardener-mcp move-project ~/code/shop ~/work/store
+      gardener-mcp move-project ~/code/shop ~/code/store
     """
     target, written, observed = projects.move(shell.context, old, new)
     moved = f"{count(written, 'entry', 'entries')} and {observed:,} observed"

@@ -22,8 +22,8 @@ def names_no_topic(query: Query) -> bool:
     topics = [term for term in others if term.required or term.text.lower() not in words.ACTIVITY]
     if query.period:
         return all(term.vague for term in topics)
-    is_past = any(filler.lower() in words.PAST for filler in query.fillers)
-    return query.is_question and is_past and not topics
+    fillers = {filler.lower() for filler in query.fillers}
+    return bool(fillers & words.WHAT_OR_WHERE and fillers & words.PAST) and not topics
 
 
 def browse(parts: Sequence[Part], query: Query, favoured: Favoured, most: int) -> list[Found]:

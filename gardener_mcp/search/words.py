@@ -85,4 +85,5 @@ ACTIVITY = _set(
 )
 """A query of only these asks what went on, not for a topic."""
 
-PAST = _set("did has have was were haben hat")
+WHAT_OR_WHERE = _set("what where who wo woran")
+PAST = _set("did has have was were waren haben hat")

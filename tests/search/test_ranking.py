@@ -167,6 +167,7 @@ def test_a_question_without_a_topic_lists_the_latest(store):
     store.chat("Mowed the lawn", source="codex", days_ago=1)
     assert store.texts("what did Claude Code do?") == ["Painted the shed"]
     assert store.texts("where did we leave off?") == ["Mowed the lawn", "Painted the shed"]
+    assert store.texts("why did the session stop?") == []
 
 
 def test_a_date_also_counts_as_text_but_its_parts_do_not(store):
