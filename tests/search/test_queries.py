@@ -108,6 +108,13 @@ def test_one_distinctive_word_among_unknown_keywords_gives_a_few_hits(store):
     assert len(store.names("backup OR snapshot OR tarball")) == 5
 
 
+def test_colours_and_soft_hyphens_hide_no_word(store):
+    store.chat("\x1b[31mFAILED\x1b[0m: mi\xadgration")
+    for query in ("failed", "migration"):
+        assert [hit.snippet for hit in store.own(query)] == ["FAILED: migration"]
+        assert store.notices(query) == ""
+
+
 def test_ignored_words_are_named(store):
     store.put(note="Backups are kept for 35 days")
     assert store.notices("the backup") == "Ignored common words: the."
