@@ -26,7 +26,9 @@ def test_the_snippet_shows_a_needle_at_the_end_of_2_mb(store, needle, query):
 
 
 def test_the_snippet_is_one_plain_line_where_the_words_meet(store):
-    store.put(note=f"cache {PROSE * 20}The\tcache\x1b[0m\x1b\r\nexpires hourly. {PROSE * 20}expires")
+    store.put(
+        note=f"cache {PROSE * 20}The\tcache\x1b[0m\x1b\r\nexpires hourly. {PROSE * 20}expires"
+    )
     [hit] = store.own("cache expires")
     assert "The cache expires hourly." in hit.snippet
     assert hit.snippet[0] == hit.snippet[-1] == "…"
