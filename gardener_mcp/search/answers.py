@@ -37,8 +37,7 @@ def _unshaped_score(turn: Candidate) -> float:
 def _is_wanted(turn: Candidate, plan: Plan) -> bool:
     if turn.facts.role not in USER_ROLES or not turn.telling:
         return False
-    terms = sum(bool(sought.telling) for sought in plan.sought)
-    return plan.query.is_question or (turn.asks and turn.telling == terms > 1)
+    return plan.query.is_question or (turn.asks and turn.telling == plan.telling_terms > 1)
 
 
 def _closing_turn(request: Candidate) -> Facts | None:

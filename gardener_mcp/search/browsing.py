@@ -28,9 +28,11 @@ def names_no_topic(query: Query) -> bool:
 
 def browse(parts: Sequence[Part], query: Query, favoured: Favoured, most: int) -> list[Found]:
     """The entries of the named time and agents, newest first."""
-    excluded = [form.pattern for term in query.excluded for form in term.forms]
+    excluded = query.excluded_patterns()
     narrowed = []
     for part in parts:
+        if part.kind is Kind.SHIPPED:
+            continue
         rows = part.selection._replace(sources=part.selection.sources or tuple(favoured.sources))
         for start, end in favoured.spans[:1]:
             since, before = max(rows.since or start, start), min(rows.before or end, end)
@@ -38,8 +40,7 @@ def browse(parts: Sequence[Part], query: Query, favoured: Favoured, most: int) -
         if excluded:
             barred = matching.matching_ids(part._replace(selection=rows), Demand([excluded]))
             rows = rows._replace(hidden_ids=tuple(barred))
-        if part.kind is not Kind.SHIPPED:
-            narrowed.append(part._replace(selection=rows))
+        narrowed.append(part._replace(selection=rows))
     return latest(narrowed, most)
 
 

@@ -25,7 +25,7 @@ def find_echoes(
 ) -> tuple[set[Candidate], set[Candidate]]:
     """The echoes, and those of them that lead to no answer."""
     by_id = {turn.facts.id: turn for turn in turns}
-    terms = sum(bool(sought.telling) for sought in plan.sought)
+    terms = plan.telling_terms
     lately, longest = to_stamp(now - JUST_NOW), len(plan.query.text.split()) + _SPARE_WORDS
     echoes, unanswered = set(), set()
     for turn in turns:

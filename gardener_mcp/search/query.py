@@ -11,6 +11,7 @@ from gardener_mcp.search.exclusions import IsStored, Minus
 from gardener_mcp.search.forms import AROUND, Term, join_neighbours, phrase, terms_of
 from gardener_mcp.search.periods import Period, find_period
 from gardener_mcp.store import tokens
+from gardener_mcp.store.matching import Pattern
 
 _PIECE = re.compile(
     r"""(?P<minus>(?<!\S)-)?(?<![^\s(\[:,-])"(?P<phrase>[^"]+)"(?P<star>\*)?"""
@@ -37,6 +38,9 @@ class Query:
     is_question: bool = False
     is_german: bool = False
     notices: list[str] = field(default_factory=list)
+
+    def excluded_patterns(self) -> list[Pattern]:
+        return [form.pattern for term in self.excluded for form in term.forms]
 
 
 def parse(text: str, now: datetime | None = None, is_stored: IsStored | None = None) -> Query:

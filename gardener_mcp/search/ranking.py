@@ -57,8 +57,7 @@ def least_coverage(candidates: Sequence[Candidate]) -> float:
 
 def words_needed(plan: Plan) -> int:
     """Where most of a query is stored nowhere, one shared word may be an accident."""
-    stored = sum(bool(sought.telling) for sought in plan.sought)
-    return 2 if len(plan.missing) > stored and "OR" not in plan.query.fillers else 1
+    return 2 if len(plan.missing) > plan.telling_terms and "OR" not in plan.query.fillers else 1
 
 
 def _has_a_distinctive_word(candidate: Candidate, plan: Plan) -> bool:

@@ -71,7 +71,7 @@ class Highlighter:
 
     def snippet(self, text: str, otherwise: str = "") -> str:
         """The best line of `text`, or of `otherwise` if only that holds a word of the query."""
-        text = tokens.UNSEEN.sub("", text)
+        text = tokens.visible(text)
         if len(text) <= WIDTH and not otherwise:
             return _line(text, 0, 0)
         if spans := self._find(text):

@@ -90,7 +90,12 @@ class Plan:
 
     @cached_property
     def excluded(self) -> list[Pattern]:
-        return [form.pattern for term in self.query.excluded for form in term.forms]
+        return self.query.excluded_patterns()
+
+    @cached_property
+    def telling_terms(self) -> int:
+        """How many of the terms can make a hit."""
+        return sum(bool(sought.telling) for sought in self.sought)
 
     @cached_property
     def required(self) -> list[list[Pattern]]:

@@ -16,8 +16,7 @@ UNSPACED = (
 SYMBOL_NAMES = {"c++": "cplusplus", "g++": "gplusplus", "c#": "csharp", "f#": "fsharp"}
 SYMBOL_NAME = re.compile(r"(?<![^\W_])(?:[cg]\+\+(?!\+)|[cf]#(?![a-z#]))", re.IGNORECASE)
 FLAG_MARK = "dashdash"
-UNSEEN = re.compile("\xad|\x1b\\[[0-9;]*[mK]")
-"""Soft hyphens and a terminal's colours, which would part a word or stick to it."""
+_UNSEEN = re.compile("\xad|\x1b\\[[0-9;]*[mK]")
 
 # SQLite takes emoji newer than its tables for letters, and would glue them to a word.
 _GLUED_EMOJI = re.compile("[\U0001f300-\U0001faff](?:(?<=\\w.)|(?=\\w))")
@@ -42,10 +41,14 @@ def unspaced_run() -> re.Pattern[str]:
     return re.compile(f"[{UNSPACED}]+")
 
 
+def visible(text: str) -> str:
+    """Without soft hyphens and a terminal's colours, which would part a word or stick to it."""
+    return _UNSEEN.sub("", text) if "\x1b" in text or "\xad" in text else text
+
+
 def prepared(text: str) -> str:
     """The text that goes to the tokenizer, for an entry and for a query alike."""
-    if "\x1b" in text or "\xad" in text:
-        text = UNSEEN.sub("", text)
+    text = visible(text)
     if not text.isascii():
         # An ellipsis or a hard space alone is not worth a second copy of the text.
         plain = text.replace("…", "...").replace("\xa0", " ")
