@@ -23,7 +23,8 @@ from pathlib import Path
 from gardener_mcp import Gardener
 from gardener_mcp.context import Caller, make_context
 from gardener_mcp.core import garden_over
-from gardener_mcp.store import blobs, health, moving
+from gardener_mcp.store.tables import blobs
+from gardener_mcp.store.upkeep import health, moving
 
 OPERATIONS = ("put", "memo", "append", "task", "forget", "absorb")
 TURNS_PER_FILE = 50

@@ -19,7 +19,7 @@ from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import Names, shown
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.search.engine import find
-from gardener_mcp.store import written
+from gardener_mcp.store.tables import written
 
 KINDS = {"memo": "memory", "lesson": "lesson", "session": "session"}
 _FACT_TYPES = (*MEMORY_TYPES, "knowledge")

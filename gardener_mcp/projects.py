@@ -10,7 +10,7 @@ from gardener_mcp.context import Caller, Context
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.policy.checks import check_text, shown, well_formed
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.store import observed, relocation, written
+from gardener_mcp.store.tables import observed, relocation, written
 
 GLOBAL = "global"
 

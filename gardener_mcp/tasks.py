@@ -14,8 +14,8 @@ from gardener_mcp.errors import ConflictError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import Names, shown
-from gardener_mcp.store import written
-from gardener_mcp.store.claims import Claim
+from gardener_mcp.store.tables import written
+from gardener_mcp.store.tables.claims import Claim
 
 UNFINISHED = tuple(status for status in STATUSES if status != "done")
 _NOTE_CHARS = 20_000

@@ -14,7 +14,7 @@ from gardener_mcp.context import SCOPES, Caller, Context
 from gardener_mcp.errors import ConfigError, ConflictError, InvalidInputError, NotFoundError
 from gardener_mcp.models import OWN_AUTHORS
 from gardener_mcp.policy.checks import Names, check_choice, check_name, check_names, shown
-from gardener_mcp.store.locks import Lock
+from gardener_mcp.store.db.locks import Lock
 
 FILE_NAME = "tokens.json"
 DEFAULT_SCOPES = ("read", "write")

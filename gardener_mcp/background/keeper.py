@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from gardener_mcp.base.processes import kill_group, own_group
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
-from gardener_mcp.store import sources
+from gardener_mcp.store.tables import sources
 
 _TICK_SECONDS = 0.5
 

@@ -17,8 +17,8 @@ from gardener_mcp.files.watch import keep_in_sync
 from gardener_mcp.search import semantic
 from gardener_mcp.sources.globs import signature_at
 from gardener_mcp.sources.refresh import is_behind, refresh_source
-from gardener_mcp.store import sources
-from gardener_mcp.store.sources import Definition
+from gardener_mcp.store.tables import sources
+from gardener_mcp.store.tables.sources import Definition
 
 _log = logging.getLogger("gardener_mcp")
 # Sources take turns, so that one long first index does not keep the others stale.

@@ -26,9 +26,9 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, count
 from gardener_mcp.errors import ConfigError, GardenerError, RefusedError
 from gardener_mcp.sources import registry
-from gardener_mcp.store import snapshot
-from gardener_mcp.store.failures import DamagedError
-from gardener_mcp.store.locks import Lock
+from gardener_mcp.store.db import snapshot
+from gardener_mcp.store.db.failures import DamagedError
+from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.transfer.folders import is_data_folder
 
 

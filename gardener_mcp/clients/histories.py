@@ -7,8 +7,8 @@ from gardener_mcp.clients.ledger import Ledger
 from gardener_mcp.context import Context
 from gardener_mcp.sources import registry
 from gardener_mcp.sources.presets import PRESET_NAMES, preset
-from gardener_mcp.store import sources
-from gardener_mcp.store.sources import Definition
+from gardener_mcp.store.tables import sources
+from gardener_mcp.store.tables.sources import Definition
 
 
 def missing(context: Context, ledger: Ledger, clients: Collection[str], *, only: bool) -> list[str]:

@@ -18,8 +18,8 @@ from gardener_mcp.errors import ConfigError, GardenerError, StoreError
 from gardener_mcp.models import Refresh, Source
 from gardener_mcp.run.approvals import Approval, approval_of
 from gardener_mcp.sources import refresh, registry
-from gardener_mcp.store import snapshot
-from gardener_mcp.store.failures import DamagedError
+from gardener_mcp.store.db import snapshot
+from gardener_mcp.store.db.failures import DamagedError
 
 _SECONDS_PER_SOURCE = 2
 
@@ -51,7 +51,7 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
 
 def _repair(context: Context) -> Iterator[Finding]:
     from gardener_mcp.search import semantic
-    from gardener_mcp.store import health
+    from gardener_mcp.store.upkeep import health
 
     for step in health.repair(context.store) or ["found nothing that it can mend."]:
         yield Finding("note", "Repair", step)
@@ -61,7 +61,7 @@ def _repair(context: Context) -> Iterator[Finding]:
 
 
 def _store(context: Context) -> Iterator[Finding]:
-    from gardener_mcp.store import health
+    from gardener_mcp.store.upkeep import health
 
     folder = context.places.data_dir
     place = shorten(folder)

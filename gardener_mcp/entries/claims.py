@@ -7,8 +7,8 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import ConflictError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import shown
-from gardener_mcp.store import claims as table
-from gardener_mcp.store.claims import Claim
+from gardener_mcp.store.tables import claims as table
+from gardener_mcp.store.tables.claims import Claim
 
 LEASE = timedelta(hours=2)
 _RENEW_AFTER = timedelta(minutes=1)

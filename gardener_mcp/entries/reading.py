@@ -6,7 +6,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import NotFoundError, StoreError
 from gardener_mcp.models import OBSERVED_PREFIX, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_number, check_text, shown
-from gardener_mcp.store import observed, written
+from gardener_mcp.store.tables import observed, written
 
 
 def get(context: Context, name: str, revision: int | None = None) -> Entry | None:

@@ -16,7 +16,7 @@ from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_choice, check_object, shown
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.store import shelves as tables
+from gardener_mcp.store.tables import shelves as tables
 
 MOST_COLUMNS = 100
 COLUMN_CHARS = 64

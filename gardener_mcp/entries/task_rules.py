@@ -8,7 +8,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_choice, check_names, shown
-from gardener_mcp.store import written
+from gardener_mcp.store.tables import written
 
 STATUSES = ("open", "doing", "done", "blocked", "waiting")
 PRIORITIES = ("low", "normal", "high", "critical")

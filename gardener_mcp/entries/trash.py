@@ -8,7 +8,7 @@ from gardener_mcp.entries.writing import store_entry
 from gardener_mcp.errors import ConflictError, NotFoundError, RefusedError
 from gardener_mcp.models import OBSERVED_PREFIX, Entry
 from gardener_mcp.policy.checks import check_lookup_name, shown
-from gardener_mcp.store import observed, written
+from gardener_mcp.store.tables import observed, written
 
 
 def forget(

@@ -14,7 +14,7 @@ from gardener_mcp.models import WRITTEN_TYPES, Attachment, Entry
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import Names, shown
 from gardener_mcp.policy.secrets import mask, mask_json
-from gardener_mcp.store import written
+from gardener_mcp.store.tables import written
 
 
 def put(

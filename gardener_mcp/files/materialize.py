@@ -17,7 +17,7 @@ from gardener_mcp.files.names import safe_filename, tagged
 from gardener_mcp.files.output import write_output
 from gardener_mcp.files.report import Written
 from gardener_mcp.models import Attachment, Entry
-from gardener_mcp.store import blobs
+from gardener_mcp.store.tables import blobs
 
 _BINARY_SUFFIX = re.compile(
     r"\.(pdf|doc[xm]?|xls[xmb]?|ppt[xm]?|od[tspg]|epub|msg|pages|numbers|zip|[tx]?gz|xz|bz2|7z|rar"

@@ -13,8 +13,9 @@ from gardener_mcp.files import garden, names, originals
 from gardener_mcp.files.report import Change
 from gardener_mcp.files.text import file_text
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, Entry
-from gardener_mcp.store import erasure, observed
-from gardener_mcp.store.observed import Note
+from gardener_mcp.store.tables import observed
+from gardener_mcp.store.tables.observed import Note
+from gardener_mcp.store.upkeep import erasure
 
 PREFIX = f"{OBSERVED_PREFIX}{GARDEN_SOURCE}/"
 _FORGOTTEN = "It was forgotten or purged. Under another name it is read again."

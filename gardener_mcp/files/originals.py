@@ -13,7 +13,7 @@ from gardener_mcp.base.paths import shorten
 from gardener_mcp.errors import ConflictError, InvalidInputError, NotFoundError, SourceError
 from gardener_mcp.files.names import numbered, readable
 from gardener_mcp.files.writers import is_open_for_writing
-from gardener_mcp.store.blobs import chunks_of
+from gardener_mcp.store.tables.blobs import chunks_of
 
 
 class MissingFileError(NotFoundError, FileNotFoundError):

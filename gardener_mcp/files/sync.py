@@ -25,7 +25,7 @@ from gardener_mcp.files.originals import (
 from gardener_mcp.files.report import Action, Change, SyncReport
 from gardener_mcp.models import GARDEN_SOURCE, Entry
 from gardener_mcp.policy.checks import check_flag
-from gardener_mcp.store import observed
+from gardener_mcp.store.tables import observed
 
 QUIET_SECONDS = 1.0
 """How long a file must have stayed the same before it is taken for complete."""

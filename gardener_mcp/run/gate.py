@@ -18,7 +18,7 @@ from gardener_mcp.policy.checks import check_object, shown
 from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.run.approvals import code_of, digest_of, require_tool
 from gardener_mcp.run.child import run_in_child
-from gardener_mcp.store import runs
+from gardener_mcp.store.tables import runs
 
 _LOGGED_CHARS = 10_000
 

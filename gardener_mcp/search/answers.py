@@ -6,7 +6,7 @@ import itertools
 from gardener_mcp.search.candidates import Candidate
 from gardener_mcp.search.echoes import ANNOUNCEMENT
 from gardener_mcp.search.terms import Plan
-from gardener_mcp.store.selection import USER_ROLES, Facts, Kind, facts
+from gardener_mcp.store.retrieval.selection import USER_ROLES, Facts, Kind, facts
 
 _REQUESTS_AMONG = 5
 _LONGEST_REPLY = 24

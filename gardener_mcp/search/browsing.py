@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from gardener_mcp.search import words
 from gardener_mcp.search.query import Query
 from gardener_mcp.search.scope import Found
-from gardener_mcp.store import matching
-from gardener_mcp.store.matching import Demand
-from gardener_mcp.store.selection import Favoured, Kind, Part, newest
+from gardener_mcp.store.retrieval import matching
+from gardener_mcp.store.retrieval.matching import Demand
+from gardener_mcp.store.retrieval.selection import Favoured, Kind, Part, newest
 
 
 def latest(parts: Sequence[Part], most: int) -> list[Found]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from gardener_mcp.search.shortlist import Shortlist
 from gardener_mcp.search.terms import Plan, Sought
-from gardener_mcp.store import matching
-from gardener_mcp.store.matching import Pattern, Places
-from gardener_mcp.store.observed import POSITION_BITS
-from gardener_mcp.store.selection import Facts, Favoured, Kind, Part, facts
+from gardener_mcp.store.retrieval import matching
+from gardener_mcp.store.retrieval.matching import Pattern, Places
+from gardener_mcp.store.retrieval.selection import Facts, Favoured, Kind, Part, facts
+from gardener_mcp.store.tables.observed import POSITION_BITS
 
 _MOST_LITERALS = 8
 

@@ -9,8 +9,8 @@ from gardener_mcp.search.candidates import Candidate
 from gardener_mcp.search.periods import JUST_NOW
 from gardener_mcp.search.query import is_question
 from gardener_mcp.search.terms import Plan
-from gardener_mcp.store import tokens
-from gardener_mcp.store.selection import USER_ROLES
+from gardener_mcp.store.index import tokenizing
+from gardener_mcp.store.retrieval.selection import USER_ROLES
 
 _SPARE_WORDS = 8
 _REQUEST = re.compile(r"(?:please )?(?:remind|tell|search|find|look|check|recall|show)\b", re.I)
@@ -49,4 +49,4 @@ def _repeats(turn: Candidate, plan: Plan) -> bool:
     text = turn.facts.opening
     if turn.asks or is_question(text) or _REQUEST.match(text):
         return True
-    return set(tokens.stems(text)) <= set(tokens.stems(plan.query.text))
+    return set(tokenizing.stems(text)) <= set(tokenizing.stems(plan.query.text))

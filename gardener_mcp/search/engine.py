@@ -28,10 +28,11 @@ from gardener_mcp.search.query import Query, parse
 from gardener_mcp.search.scope import Found
 from gardener_mcp.search.snippets import Highlighter
 from gardener_mcp.search.terms import Frequencies, Plan, make_plan
-from gardener_mcp.store import matching, sources
-from gardener_mcp.store.matching import Demand
-from gardener_mcp.store.searchable import meta_text
-from gardener_mcp.store.selection import Favoured, Kind, Part, facts, named
+from gardener_mcp.store.index.searchable import meta_text
+from gardener_mcp.store.retrieval import matching
+from gardener_mcp.store.retrieval.matching import Demand
+from gardener_mcp.store.retrieval.selection import Favoured, Kind, Part, facts, named
+from gardener_mcp.store.tables import sources
 
 
 def find(

@@ -7,9 +7,10 @@ from datetime import datetime
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.search.forms import AROUND
 from gardener_mcp.search.periods import JUST_NOW
-from gardener_mcp.store import matching, tokens
-from gardener_mcp.store.matching import Demand, Pattern
-from gardener_mcp.store.selection import Kind, Part
+from gardener_mcp.store.index import tokenizing
+from gardener_mcp.store.retrieval import matching
+from gardener_mcp.store.retrieval.matching import Demand, Pattern
+from gardener_mcp.store.retrieval.selection import Kind, Part
 
 IsStored = Callable[[str, Sequence[str]], bool]
 """Whether an entry holds exactly this text near one of these words."""
@@ -26,7 +27,7 @@ def stored_in(parts: Sequence[Part], now: datetime) -> IsStored:
     lately = to_stamp(now - JUST_NOW)
 
     def is_stored(text: str, neighbours: Sequence[str]) -> bool:
-        word = tokens.split(text)[-1:]
+        word = tokenizing.split(text)[-1:]
         near = [Pattern((other, *word), scattered=True) for other in neighbours]
         return any(
             matching.holds_text(part, Demand([near]), text, lately)
@@ -71,9 +72,9 @@ class Minus:
         self._lookups += 1
         if self._is_stored is None or self._lookups > _MOST_LOOKUPS:
             return False
-        own = tokens.split(word)
+        own = tokenizing.split(word)
         plain = " ".join(other for other in self._lowered if other not in self._fillers)
-        neighbours = [other for other in tokens.split(plain) if other not in own]
+        neighbours = [other for other in tokenizing.split(plain) if other not in own]
         if not self._is_stored(f" {typed}", neighbours[:_MOST_NEIGHBOURS]):
             return False
         self.notices.append(f'Read "{typed}" as stored text; -"{word}" would leave it out.')

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from gardener_mcp.search import spelling
 from gardener_mcp.search.terms import Plan, stand_in_notice, weigh
-from gardener_mcp.store import matching
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.matching import Demand
-from gardener_mcp.store.selection import Part
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.retrieval import matching
+from gardener_mcp.store.retrieval.matching import Demand
+from gardener_mcp.store.retrieval.selection import Part
 
 _MOST_GUESSES = 4
 

@@ -7,8 +7,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from gardener_mcp.search import words
-from gardener_mcp.store import tokens
-from gardener_mcp.store.matching import Pattern
+from gardener_mcp.store.index import tokenizing
+from gardener_mcp.store.retrieval.matching import Pattern
 
 AROUND = "()[]{}<>'`!?:.…¿¡"
 _CLITIC = re.compile(r"(?<=\w)'(?:s|d|ll|m|re|ve)$", re.IGNORECASE)
@@ -54,21 +54,23 @@ class Term:
 
 
 def _pattern(text: str, *, prefix: bool = False) -> Pattern:
-    return Pattern(tuple(tokens.split(tokens.prepared(text))[:_LONGEST_PHRASE]), prefix)
+    return Pattern(tuple(tokenizing.split(tokenizing.prepared(text))[:_LONGEST_PHRASE]), prefix)
 
 
 def phrase(text: str, *, prefix: bool = False) -> list[Term]:
     pattern = _pattern(text, prefix=prefix)
-    spelled = pattern if text.isascii() else _pattern(tokens.without_umlauts(text), prefix=prefix)
+    spelled = (
+        pattern if text.isascii() else _pattern(tokenizing.without_umlauts(text), prefix=prefix)
+    )
     forms = [Form(spelling) for spelling in dict.fromkeys([pattern, spelled])]
     if re.fullmatch(r"--[A-Za-z][\w-]*", text):
-        forms = [Form(_pattern(tokens.flag_token(text)))]
+        forms = [Form(_pattern(tokenizing.flag_token(text)))]
     return [Term(text, forms, required=True, literal=True)] if pattern.words else []
 
 
 def terms_of(piece: str, is_german: bool) -> Iterator[Term]:
     position = 0
-    for run in () if piece.isascii() else tokens.unspaced_run().finditer(piece):
+    for run in () if piece.isascii() else tokenizing.unspaced_run().finditer(piece):
         yield from _spaced_term(piece[position : run.start()], is_german)
         yield from _unspaced_terms(run[0])
         position = run.end()
@@ -87,21 +89,23 @@ def _spaced_term(piece: str, is_german: bool) -> Iterator[Term]:
     if prefix:
         yield Term(f"{text}*", [Form(pattern)])
     elif flag := re.match(r"--[A-Za-z][\w-]*", text):
-        exact = Form(_pattern(tokens.flag_token(flag[0])))
+        exact = Form(_pattern(tokenizing.flag_token(flag[0])))
         yield Term(text, [exact, Form(pattern, 0.6, Use.SPARE)], literal=True)
     elif len(pattern.words) > 1:
         yield Term(text, _compound_forms(text, pattern), literal=True)
     else:
         forms = _word_forms(text, pattern, is_german)
-        is_plain = text.isalnum() or text.lower() in tokens.SYMBOL_NAMES
+        is_plain = text.isalnum() or text.lower() in tokenizing.SYMBOL_NAMES
         yield Term(text, forms, vague=text.lower() in words.VAGUE, literal=not is_plain)
 
 
 def _word_forms(text: str, pattern: Pattern, is_german: bool) -> list[Form]:
     forms = [Form(pattern)]
-    if (parts := _pattern(" ".join(tokens.identifier_parts(text)))).words[1:] and text.isalnum():
+    if (parts := _pattern(" ".join(tokenizing.identifier_parts(text)))).words[
+        1:
+    ] and text.isalnum():
         forms.append(Form(parts, 0.7))
-    if not text.isascii() and (spelled := _pattern(tokens.without_umlauts(text))) != pattern:
+    if not text.isascii() and (spelled := _pattern(tokenizing.without_umlauts(text))) != pattern:
         forms = [Form(pattern, 0.85), Form(spelled), *forms[1:]]
     if not is_german:
         word = pattern.words[0]
@@ -123,7 +127,7 @@ def join_neighbours(first: Term, second: Term, *, is_particle: bool) -> None:
     """Let "time zone" find "timezone", and "logged in" find "login"."""
     if not (first.word and second.word and (first.word + second.word).isalpha()):
         return
-    heads = [first.word, *tokens.stems(first.word)] if is_particle else [first.word]
+    heads = [first.word, *tokenizing.stems(first.word)] if is_particle else [first.word]
     joined = [Form(Pattern((head + second.word,)), 0.8) for head in dict.fromkeys(heads)]
     first.forms += joined
     second.forms += joined
@@ -132,7 +136,7 @@ def join_neighbours(first: Term, second: Term, *, is_particle: bool) -> None:
 def _compound_forms(text: str, pattern: Pattern) -> list[Form]:
     """A path, version, identifier or hyphenated word: whole if it is stored so, else in parts."""
     forms = [Form(pattern)]
-    parts = _pattern(" ".join(tokens.identifier_parts(text))).words
+    parts = _pattern(" ".join(tokenizing.identifier_parts(text))).words
     letters = [word for word in pattern.words if not word.isdigit()]
     if letters:
         forms.append(Form(Pattern(("".join(pattern.words),)), 0.8))

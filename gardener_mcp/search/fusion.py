@@ -11,10 +11,10 @@ from gardener_mcp.search import model, semantic, speakers
 from gardener_mcp.search.candidates import Candidate, literals
 from gardener_mcp.search.relevance import form_of
 from gardener_mcp.search.terms import Plan
-from gardener_mcp.store import matching, vectors
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.matching import Demand
-from gardener_mcp.store.selection import Kind, Part, facts
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.retrieval import matching, vectors
+from gardener_mcp.store.retrieval.matching import Demand
+from gardener_mcp.store.retrieval.selection import Kind, Part, facts
 
 if TYPE_CHECKING:
     from gardener_mcp.search.similarity import Similarities

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from gardener_mcp.search.candidates import Candidate
-from gardener_mcp.store.selection import Kind
+from gardener_mcp.store.retrieval.selection import Kind
 
 SAME_THREAD = 0.99
 _COPY, _NEAR_COPY = 0.25, 0.7

@@ -10,8 +10,8 @@ from gardener_mcp.search import words
 from gardener_mcp.search.exclusions import IsStored, Minus
 from gardener_mcp.search.forms import AROUND, Term, join_neighbours, phrase, terms_of
 from gardener_mcp.search.periods import Period, find_period
-from gardener_mcp.store import tokens
-from gardener_mcp.store.matching import Pattern
+from gardener_mcp.store.index import tokenizing
+from gardener_mcp.store.retrieval.matching import Pattern
 
 _PIECE = re.compile(
     r"""(?P<minus>(?<!\S)-)?(?<![^\s(\[:,-])"(?P<phrase>[^"]+)"(?P<star>\*)?"""
@@ -128,7 +128,7 @@ def _settle(query: Query, left_out: list[Term]) -> None:
     distinct: dict[object, Term] = {}
     for term in sorted(query.terms, key=lambda term: not term.required):
         pattern = term.forms[0].pattern
-        distinct.setdefault((tokens.stems(" ".join(pattern.words)), pattern.prefix), term)
+        distinct.setdefault((tokenizing.stems(" ".join(pattern.words)), pattern.prefix), term)
     kept = set(distinct.values())
     query.terms = [term for term in query.terms if term in kept]
     # Quotes in a question mark a title or a message, which its answer need not repeat.

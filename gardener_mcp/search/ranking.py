@@ -9,7 +9,7 @@ from gardener_mcp.models import MEMORY_TYPES
 from gardener_mcp.search import speakers
 from gardener_mcp.search.candidates import Candidate, literals
 from gardener_mcp.search.terms import Plan
-from gardener_mcp.store.selection import Facts, Favoured, Kind
+from gardener_mcp.store.retrieval.selection import Facts, Favoured, Kind
 
 LEAST_COVERAGE = 0.15
 """A hit holds at least this share of what the best one holds."""

@@ -13,8 +13,8 @@ from gardener_mcp.search.candidates import Candidate
 from gardener_mcp.search.echoes import find_echoes
 from gardener_mcp.search.periods import mentions_a_time
 from gardener_mcp.search.terms import Plan, Sought
-from gardener_mcp.store.matching import Places
-from gardener_mcp.store.selection import Kind
+from gardener_mcp.store.retrieval.matching import Places
+from gardener_mcp.store.retrieval.selection import Kind
 
 TITLE = 2.5
 CLOSE_WORDS = 0.2

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from gardener_mcp.context import Context
 from gardener_mcp.models import Entry
-from gardener_mcp.store import observed, written
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.selection import Kind, Part, Selection, shadowed_names
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.retrieval.selection import Kind, Part, Selection, shadowed_names
+from gardener_mcp.store.tables import observed, written
 
 
 @dataclass(frozen=True)

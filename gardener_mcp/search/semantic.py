@@ -12,10 +12,10 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.search import model
 from gardener_mcp.search.model import ENABLE, Model
-from gardener_mcp.store import vectors
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.failures import translated
-from gardener_mcp.store.selection import Kind, Part, Selection
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.failures import translated
+from gardener_mcp.store.retrieval import vectors
+from gardener_mcp.store.retrieval.selection import Kind, Part, Selection
 
 Backlog = list[tuple[Part, vectors.Due]]
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from gardener_mcp.search.terms import Plan, Sought
-from gardener_mcp.store import matching
-from gardener_mcp.store.matching import Demand, Occurrences
-from gardener_mcp.store.observed import POSITION_BITS
-from gardener_mcp.store.selection import Favoured, Kind, Part
+from gardener_mcp.store.retrieval import matching
+from gardener_mcp.store.retrieval.matching import Demand, Occurrences
+from gardener_mcp.store.retrieval.selection import Favoured, Kind, Part
+from gardener_mcp.store.tables.observed import POSITION_BITS
 
 _FEW_MATCHES = 400
 _FETCHED = 128

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from gardener_mcp.store import vectors
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.selection import Kind
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.retrieval import vectors
+from gardener_mcp.store.retrieval.selection import Kind
 
 _BLOCK = 2_000
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.search.forms import Term, Use
 from gardener_mcp.search.query import parse
-from gardener_mcp.store import tokens
+from gardener_mcp.store.index import tokenizing
 
 WIDTH = 240
 _MOST_SIGHTINGS = 2_000
 _LONGEST_WORD = 80
-_SYMBOLS = {name: symbol for symbol, name in tokens.SYMBOL_NAMES.items()}
+_SYMBOLS = {name: symbol for symbol, name in tokenizing.SYMBOL_NAMES.items()}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -52,7 +52,7 @@ class Highlighter:
                 self._exact.add(_folded(term.text.rstrip("*")))
             for form in term.forms:
                 words = form.pattern.words
-                if not words[0].isascii() and tokens.unspaced_run().match(words[0]):
+                if not words[0].isascii() and tokenizing.unspaced_run().match(words[0]):
                     self._exact.add("".join(words))
                 elif form.use is not Use.SUPPORT:
                     self._exact.update(_SYMBOLS[word] for word in words if word in _SYMBOLS)
@@ -71,7 +71,7 @@ class Highlighter:
 
     def snippet(self, text: str, otherwise: str = "") -> str:
         """The best line of `text`, or of `otherwise` if only that holds a word of the query."""
-        text = tokens.visible(text)
+        text = tokenizing.visible(text)
         if len(text) <= WIDTH and not otherwise:
             return _line(text, 0, 0)
         if spans := self._find(text):
@@ -109,7 +109,7 @@ def _sightings(folded: str, needle: str) -> Iterator[int]:
 
 def _is_letter(character: str) -> bool:
     return character.isalnum() and not (
-        character > "\u0e00" and tokens.unspaced_run().match(character)
+        character > "\u0e00" and tokenizing.unspaced_run().match(character)
     )
 
 
@@ -122,7 +122,7 @@ def _is_boundary(text: str, at: int) -> bool:
 
 def _word_spans(text: str, folded: str, word: str, is_prefix: bool) -> Iterator[_Span]:
     """Look for what all forms of the word share, then check each find by its stem."""
-    stems = tokens.stems(word)
+    stems = tokenizing.stems(word)
     root = word
     while not is_prefix and len(root) > 1 and not "".join(stems).startswith(root):
         root = root[:-1]
@@ -135,9 +135,9 @@ def _word_spans(text: str, folded: str, word: str, is_prefix: bool) -> Iterator[
         while end < min(len(text), at + _LONGEST_WORD) and _is_letter(text[end]):
             end += 1
         whole = text[at:end]
-        for found in (whole, *tokens.identifier_parts(whole)[:1]):
-            spellings = (found.casefold(), tokens.without_umlauts(found))
-            if is_prefix or any(tokens.stems(spelling) == stems for spelling in spellings):
+        for found in (whole, *tokenizing.identifier_parts(whole)[:1]):
+            spellings = (found.casefold(), tokenizing.without_umlauts(found))
+            if is_prefix or any(tokenizing.stems(spelling) == stems for spelling in spellings):
                 yield _Span(at, at + len(found), word)
                 break
 

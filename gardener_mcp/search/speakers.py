@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from gardener_mcp.search.forms import Term
 from gardener_mcp.search.query import Query
-from gardener_mcp.store.selection import Facts
-from gardener_mcp.store.sources import Definition
+from gardener_mcp.store.retrieval.selection import Facts
+from gardener_mcp.store.tables.sources import Definition
 
 _SURNAMES = frozenset({"code", "cli"})
 _ROLES_THAT_ARE_TOPICS = frozenset({"user", "human", "assistant", "system", "tool", "model"})

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from gardener_mcp.search import words as vocabulary
 from gardener_mcp.search.forms import Form, Term, Use
-from gardener_mcp.store import lexicon, tokens
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.matching import Pattern
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.index import lexicon, tokenizing
+from gardener_mcp.store.retrieval.matching import Pattern
 
 _MOST_FORMS = 16
 _LONG_WORD = 7
@@ -24,7 +24,7 @@ def _forms(words: Iterable[str], weight: float) -> list[Form]:
     """The shortest words, one for each stem."""
     by_stem: dict[tuple[str, ...], str] = {}
     for word in sorted(words, key=lambda word: (len(word), word)):
-        by_stem.setdefault(tokens.stems(word), word)
+        by_stem.setdefault(tokenizing.stems(word), word)
         if len(by_stem) == _MOST_FORMS:
             break
     return [Form(Pattern((word,)), weight) for word in by_stem.values()]
@@ -91,8 +91,10 @@ def completions(term: Term, lexicons: Sequence[Database]) -> list[Form]:
     *before, start = pattern.words
     if not pattern.prefix or len(start) < 3:
         return []
-    stem = "".join(tokens.stems(start))
-    missed = (w for w in _stored(lexicons, f" {start}") if not tokens.stems(w)[0].startswith(stem))
+    stem = "".join(tokenizing.stems(start))
+    missed = (
+        w for w in _stored(lexicons, f" {start}") if not tokenizing.stems(w)[0].startswith(stem)
+    )
     return [Form(Pattern((*before, *form.pattern.words))) for form in _forms(missed, 1.0)]
 
 

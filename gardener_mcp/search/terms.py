@@ -9,9 +9,10 @@ from pathlib import Path
 from gardener_mcp.search import spelling
 from gardener_mcp.search.forms import Form, Term, Use
 from gardener_mcp.search.query import Query
-from gardener_mcp.store import matching, tokens
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.matching import Pattern
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.index import tokenizing
+from gardener_mcp.store.retrieval import matching
+from gardener_mcp.store.retrieval.matching import Pattern
 
 MOST_TERMS = 32
 VAGUE = 0.5
@@ -171,7 +172,9 @@ def weigh(term: Term, frequencies: Frequencies) -> Sought | None:
         rows = frequencies.of(form.pattern)
         is_needless = form.use is Use.SUPPORT and rows > _FREQUENT
         if rows and not is_needless and not (form.use is Use.SPARE and is_stored):
-            forms.setdefault((tokens.stems(" ".join(form.pattern.words)), *form.pattern[1:]), form)
+            forms.setdefault(
+                (tokenizing.stems(" ".join(form.pattern.words)), *form.pattern[1:]), form
+            )
     if not forms:
         return None
     # A rare relative of a common word is worth no more than the word.

@@ -13,8 +13,8 @@ from gardener_mcp.sources.exclusions import Exclusions, apply_exclusions
 from gardener_mcp.sources.globs import signature_at, split_glob
 from gardener_mcp.sources.sweep import Sweep, storable
 from gardener_mcp.sources.turn_rows import RowMaker
-from gardener_mcp.store import observed, turns
-from gardener_mcp.store.turns import FileBatch, FileState
+from gardener_mcp.store.tables import observed, turns
+from gardener_mcp.store.tables.turns import FileBatch, FileState
 
 _BATCH_CHARS = 5_000_000
 _CHARS_PER_ROW = 300

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gardener_mcp.base.paths import is_inside
 from gardener_mcp.context import Context
-from gardener_mcp.store import observed
+from gardener_mcp.store.tables import observed
 
 
 class Exclusions:

@@ -18,8 +18,8 @@ from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.projects import repository_of
 from gardener_mcp.sources.globs import matcher, signature, split_glob
 from gardener_mcp.sources.sweep import Sweep, storable
-from gardener_mcp.store import observed
-from gardener_mcp.store.observed import Note
+from gardener_mcp.store.tables import observed
+from gardener_mcp.store.tables.observed import Note
 
 _MOST_BYTES = 2 * limits.CONTENT_CHARS
 _BATCH_CHARS = 4_000_000

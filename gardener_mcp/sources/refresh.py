@@ -12,10 +12,10 @@ from gardener_mcp.policy.reading import read_policy
 from gardener_mcp.sources import registry
 from gardener_mcp.sources.exclusions import apply_exclusions
 from gardener_mcp.sources.sweep import Progress, Sweep
-from gardener_mcp.store import snapshot
-from gardener_mcp.store import sources as table
-from gardener_mcp.store.locks import Lock
-from gardener_mcp.store.sources import Definition
+from gardener_mcp.store.db import snapshot
+from gardener_mcp.store.db.locks import Lock
+from gardener_mcp.store.tables import sources as table
+from gardener_mcp.store.tables.sources import Definition
 
 _MOST_ERRORS = 20
 

@@ -21,9 +21,9 @@ from gardener_mcp.policy.checks import check_name, check_object, shown
 from gardener_mcp.policy.never_index import is_forbidden_folder, is_within
 from gardener_mcp.policy.reading import read_policy
 from gardener_mcp.sources.globs import split_glob
-from gardener_mcp.store import observed, turns
-from gardener_mcp.store import sources as table
-from gardener_mcp.store.sources import Definition
+from gardener_mcp.store.tables import observed, turns
+from gardener_mcp.store.tables import sources as table
+from gardener_mcp.store.tables.sources import Definition
 
 _ID = re.compile(r"[^\W_][\w.-]{0,63}")
 

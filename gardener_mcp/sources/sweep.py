@@ -11,7 +11,7 @@ from gardener_mcp.policy.cloud_alerts import report_cloud_secrets
 from gardener_mcp.policy.reading import ReadPolicy
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.sources.globs import Listing
-from gardener_mcp.store.sources import Definition, State
+from gardener_mcp.store.tables.sources import Definition, State
 
 Progress = Callable[[str, int, int], None]
 """Called with the source's id, the bytes read and the bytes to read."""

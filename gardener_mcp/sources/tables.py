@@ -16,8 +16,8 @@ from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.sources.foreign_db import open_read_only
 from gardener_mcp.sources.globs import signature_at
 from gardener_mcp.sources.sweep import Sweep, storable
-from gardener_mcp.store import observed
-from gardener_mcp.store.observed import Note
+from gardener_mcp.store.tables import observed
+from gardener_mcp.store.tables.observed import Note
 
 _CREDENTIALS = re.compile(
     r"(^|[\W_])(credentials?|secrets?|passwords?|api_?keys?|(access|auth|oauth|refresh)_?tokens?)$"

@@ -11,8 +11,8 @@ from gardener_mcp.projects import project_of_turn
 from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.sources.sweep import storable
 from gardener_mcp.sources.transcripts import Turn
-from gardener_mcp.store.rows import to_json
-from gardener_mcp.store.turns import TurnRow
+from gardener_mcp.store.tables.rows import to_json
+from gardener_mcp.store.tables.turns import TurnRow
 
 
 class RowMaker:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from gardener_mcp.store import lifecycle, schema, snapshot
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.locks import Lock, Presence
-from gardener_mcp.store.seeds import install_seeds
+from gardener_mcp.store.db import lifecycle, schema, snapshot
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.locks import Lock, Presence
+from gardener_mcp.store.tables.seeds import install_seeds
 
 
 class Store:

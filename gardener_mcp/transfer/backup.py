@@ -8,9 +8,11 @@ from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.errors import ConfigError, StoreError
-from gardener_mcp.store import blobs, copies, erasure, observed, snapshot, written
-from gardener_mcp.store.failures import DamagedError
+from gardener_mcp.store.db import copies, snapshot
+from gardener_mcp.store.db.failures import DamagedError
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import blobs, observed, written
+from gardener_mcp.store.upkeep import erasure
 from gardener_mcp.transfer.folders import filling, require_place_for_copy, require_store, write_new
 from gardener_mcp.transfer.records import Progress
 

@@ -11,7 +11,7 @@ from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.errors import ConflictError, InvalidInputError
-from gardener_mcp.store import blobs
+from gardener_mcp.store.tables import blobs
 from gardener_mcp.transfer import json_lines, markdown_layout, records
 from gardener_mcp.transfer.folders import (
     filling,

@@ -17,8 +17,9 @@ from gardener_mcp.errors import (
 )
 from gardener_mcp.files.garden import OUTPUT
 from gardener_mcp.policy.never_index import is_within
-from gardener_mcp.store import blobs, lifecycle, schema
+from gardener_mcp.store.db import lifecycle, schema
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import blobs
 
 
 def require_within(folder: Path, path: Path) -> Path:

@@ -15,7 +15,7 @@ from gardener_mcp.entries.writing import store_entry
 from gardener_mcp.errors import SourceError
 from gardener_mcp.files.absorb import MEGABYTE
 from gardener_mcp.models import MEMORY_TYPES, Attachment, Entry
-from gardener_mcp.store import blobs, written
+from gardener_mcp.store.tables import blobs, written
 from gardener_mcp.transfer.records import Record, stored_record
 from gardener_mcp.transfer.report import ImportReport
 

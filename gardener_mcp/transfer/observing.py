@@ -8,7 +8,8 @@ from gardener_mcp.describe import count, is_turn
 from gardener_mcp.models import GARDEN_SOURCE, Entry
 from gardener_mcp.policy.never_index import forbidden_part
 from gardener_mcp.sources.exclusions import Exclusions
-from gardener_mcp.store import moving, observed, sources
+from gardener_mcp.store.tables import observed, sources
+from gardener_mcp.store.upkeep import moving
 from gardener_mcp.transfer.admission import IMPORT_AUTHOR
 from gardener_mcp.transfer.records import Record
 from gardener_mcp.transfer.report import ImportReport

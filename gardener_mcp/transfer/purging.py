@@ -11,9 +11,11 @@ from gardener_mcp.models import GARDEN_SOURCE, MEMORY_TYPES, OBSERVED_PREFIX
 from gardener_mcp.policy.checks import check_lookup_name, shown
 from gardener_mcp.run import approvals
 from gardener_mcp.search import semantic
-from gardener_mcp.store import blobs, copies, erasure, observed, sources
-from gardener_mcp.store.database import Database
+from gardener_mcp.store.db import copies
+from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import blobs, observed, sources
+from gardener_mcp.store.upkeep import erasure
 
 _WAIT_SECONDS = 600
 _NAMES_SHOWN = 20

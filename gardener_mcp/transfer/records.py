@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Attachment, Entry
 from gardener_mcp.policy.checks import shown
-from gardener_mcp.store import moving, observed, written
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import observed, written
+from gardener_mcp.store.upkeep import moving
 
 FORMAT_VERSION = 1
 _FIELDS = tuple(item.name for item in fields(Entry) if item.name != "notices")

@@ -9,7 +9,7 @@ from gardener_mcp.describe import clip, minute, titled
 from gardener_mcp.entries import weights
 from gardener_mcp.models import Entry
 from gardener_mcp.sources.refresh import freshness_notices
-from gardener_mcp.store import written
+from gardener_mcp.store.tables import written
 from gardener_mcp.views.handover import latest_turns
 
 _FOOTER = "Read any name with gardener's get; search notes and past conversations with find."

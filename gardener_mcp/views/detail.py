@@ -9,7 +9,7 @@ from gardener_mcp.describe import clip, minute
 from gardener_mcp.entries import claims
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_number
-from gardener_mcp.store import observed
+from gardener_mcp.store.tables import observed
 from gardener_mcp.views.handover import latest_turns
 
 MOST_CONTEXT = 20

@@ -7,7 +7,7 @@ from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Entry
-from gardener_mcp.store import observed
+from gardener_mcp.store.tables import observed
 
 _JUST_ASKED = timedelta(minutes=2)
 

@@ -8,7 +8,8 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import GARDEN_SOURCE
 from gardener_mcp.projects import GLOBAL, label
-from gardener_mcp.store import activity, sources, written
+from gardener_mcp.store.retrieval import activity
+from gardener_mcp.store.tables import sources, written
 from gardener_mcp.web.labels import project_name
 
 

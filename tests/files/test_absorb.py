@@ -20,7 +20,7 @@ from gardener_mcp.extract.document import extract_text
 from gardener_mcp.extract.result import Limits
 from gardener_mcp.files.absorb import absorb
 from gardener_mcp.files.materialize import materialize
-from gardener_mcp.store import blobs
+from gardener_mcp.store.tables import blobs
 from support.doors import write_config
 from support.files import DOCUMENTS, drop, found, posix_only
 from support.tokens import github_token

@@ -8,7 +8,7 @@ from gardener_mcp.errors import NotFoundError, RefusedError, SourceError
 from gardener_mcp.files.absorb import absorb
 from gardener_mcp.files.materialize import materialize, materialize_tasks
 from gardener_mcp.files.sync import observe
-from gardener_mcp.store import written
+from gardener_mcp.store.tables import written
 from support.files import DOCUMENTS, drop, posix_only
 
 PDF = (DOCUMENTS / "invoice.pdf").read_bytes()

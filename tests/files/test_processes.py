@@ -13,7 +13,7 @@ from gardener_mcp.entries.reading import get
 from gardener_mcp.files.materialize import materialize
 from gardener_mcp.files.sync import sync
 from gardener_mcp.server.file_tool import FILE
-from gardener_mcp.store import blobs
+from gardener_mcp.store.tables import blobs
 from support.doors import COMMAND, agent_over_stdio, cli, cli_json, wait_for, write_config
 from support.files import DOCUMENTS, drop, large_file, large_log, large_pdf, posix_only, sha256_of
 

@@ -9,7 +9,7 @@ from gardener_mcp.entries.writing import put
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.absorb import absorb
 from gardener_mcp.files.materialize import materialize
-from gardener_mcp.store import shelves as tables
+from gardener_mcp.store.tables import shelves as tables
 from support.files import DOCUMENTS
 
 COLUMNS = {"vendor": "text", "amount": "number", "day": "date", "paid": "boolean"}

@@ -8,7 +8,7 @@ from gardener_mcp.context import make_context
 from gardener_mcp.errors import InvalidInputError, RefusedError, StoreError
 from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR
 from gardener_mcp.search.engine import find
-from gardener_mcp.store import lexicon
+from gardener_mcp.store.index import lexicon
 
 
 @pytest.mark.parametrize(

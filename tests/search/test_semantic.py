@@ -12,8 +12,9 @@ from click.testing import CliRunner
 from gardener_mcp.cli.main import cli
 from gardener_mcp.errors import ConfigError, InvalidInputError, RefusedError
 from gardener_mcp.search import model, semantic
-from gardener_mcp.store import rows, vectors
-from gardener_mcp.store.selection import Kind
+from gardener_mcp.store.retrieval import vectors
+from gardener_mcp.store.retrieval.selection import Kind
+from gardener_mcp.store.tables import rows
 
 NOTES = {
     "money": "Money is stored as integer cents. Floats caused rounding errors on invoices.",

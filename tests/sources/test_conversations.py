@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gardener_mcp import Gardener, NotFoundError
 from gardener_mcp.base import limits
 from gardener_mcp.sources import conversations, refresh, transcripts
-from gardener_mcp.store import turns
+from gardener_mcp.store.tables import turns
 from support.doors import agent_in_memory, as_agent, cli, repository, write_config
 from support.transcripts import SAMPLES, append, claude, copy_sample_home, database_of, jsonl, write
 

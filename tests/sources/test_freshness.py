@@ -3,7 +3,7 @@ import shutil
 import psutil
 
 from gardener_mcp.background import changes
-from gardener_mcp.store import health
+from gardener_mcp.store.upkeep import health
 from support.doors import RawServer, cli, cli_json, wait_for
 from support.tools import wait_until_gone
 from support.transcripts import append, claude, jsonl, write

@@ -9,8 +9,8 @@ import apsw
 import pytest
 
 from gardener_mcp import Gardener, StoreError
-from gardener_mcp.store import schema
-from gardener_mcp.store.database import Database
+from gardener_mcp.store.db import schema
+from gardener_mcp.store.db.database import Database
 from support.doors import agent_in_memory, bytes_under, cli, cli_json
 
 WRITER = """

@@ -9,7 +9,8 @@ from gardener_mcp.context import Caller
 from gardener_mcp.core import garden_over
 from gardener_mcp.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
 from gardener_mcp.sources import registry
-from gardener_mcp.store import blobs, claims, health
+from gardener_mcp.store.tables import blobs, claims
+from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer import purging
 from gardener_mcp.transfer.backup import backup
 from support import stores

@@ -14,7 +14,8 @@ from gardener_mcp.context import Caller
 from gardener_mcp.core import garden_over
 from gardener_mcp.entries import shelves
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
-from gardener_mcp.store import blobs, health, observed
+from gardener_mcp.store.tables import blobs, observed
+from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer import purging
 from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path

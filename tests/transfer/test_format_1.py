@@ -9,7 +9,8 @@ import pytest
 from gardener_mcp.core import garden_over
 from gardener_mcp.entries import shelves
 from gardener_mcp.models import TYPES
-from gardener_mcp.store import claims, health, observed, runs, sources
+from gardener_mcp.store.tables import claims, observed, runs, sources
+from gardener_mcp.store.upkeep import health
 from support import stores
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "store-v1"

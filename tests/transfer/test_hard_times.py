@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from gardener_mcp import Gardener
-from gardener_mcp.store import health
+from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer.exporting import export
 from support import doors, stores
 from support.browser import running_viewer

@@ -5,7 +5,8 @@ import apsw
 import pytest
 
 from gardener_mcp.core import garden_over
-from gardener_mcp.store import blobs, health
+from gardener_mcp.store.tables import blobs
+from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import stores

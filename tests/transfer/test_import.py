@@ -7,7 +7,7 @@ import pytest
 from gardener_mcp.core import garden_over
 from gardener_mcp.errors import InvalidInputError, NotFoundError, RefusedError
 from gardener_mcp.models import WRITTEN_TYPES
-from gardener_mcp.store import health
+from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import stores

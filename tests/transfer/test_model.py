@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from gardener_mcp.core import garden_over
 from gardener_mcp.errors import ConflictError, NotFoundError
-from gardener_mcp.store import health
+from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer import purging
 from gardener_mcp.transfer.backup import backup
 from gardener_mcp.transfer.exporting import export

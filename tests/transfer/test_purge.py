@@ -8,7 +8,8 @@ import pytest
 
 from gardener_mcp.context import Caller
 from gardener_mcp.errors import NotFoundError, RefusedError, StoreError
-from gardener_mcp.store import blobs, health, rescue
+from gardener_mcp.store.tables import blobs
+from gardener_mcp.store.upkeep import health, rescue
 from gardener_mcp.transfer import purging
 from support import stores
 from support.doors import RawServer, as_agent, cli, write_config

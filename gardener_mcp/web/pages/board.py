@@ -6,7 +6,7 @@ from gardener_mcp import tasks
 from gardener_mcp.context import Context
 from gardener_mcp.entries.task_rules import PRIORITIES
 from gardener_mcp.models import Entry
-from gardener_mcp.store import written
+from gardener_mcp.store.tables import written
 from gardener_mcp.web.choices import project_choices
 from gardener_mcp.web.visit import Page, Paging, Visit
 

@@ -10,10 +10,11 @@ from gardener_mcp.entries import reading
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_text, shown
-from gardener_mcp.store import activity, observed, sources
-from gardener_mcp.store.activity import Thread
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.selection import Selection
+from gardener_mcp.store.retrieval import activity
+from gardener_mcp.store.retrieval.activity import Thread
+from gardener_mcp.store.retrieval.selection import Selection
+from gardener_mcp.store.tables import observed, sources
 from gardener_mcp.web.choices import project_choices
 from gardener_mcp.web.parts import body_of, rendered, split
 from gardener_mcp.web.visit import Page, Visit

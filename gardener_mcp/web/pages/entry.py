@@ -10,7 +10,8 @@ from gardener_mcp.errors import NotFoundError
 from gardener_mcp.models import MEMORY_TYPES, OBSERVED_PREFIX, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text, shown
 from gardener_mcp.run.approvals import approval_of, digest_of
-from gardener_mcp.store import activity, observed, written
+from gardener_mcp.store.retrieval import activity
+from gardener_mcp.store.tables import observed, written
 from gardener_mcp.web import markup
 from gardener_mcp.web.labels import command
 from gardener_mcp.web.pages import conversation

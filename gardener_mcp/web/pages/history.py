@@ -8,7 +8,7 @@ from gardener_mcp.describe import revision_diff
 from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_lookup_name
-from gardener_mcp.store import activity
+from gardener_mcp.store.retrieval import activity
 from gardener_mcp.web.diffs import Line, diff
 from gardener_mcp.web.pages.entry import latest_of
 from gardener_mcp.web.visit import Page, Visit

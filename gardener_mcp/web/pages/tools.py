@@ -8,7 +8,7 @@ from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Entry
 from gardener_mcp.run.approvals import Approval, approval_of
-from gardener_mcp.store import runs, written
+from gardener_mcp.store.tables import runs, written
 from gardener_mcp.web.visit import Page, Visit
 
 PAGE_SIZE = 20

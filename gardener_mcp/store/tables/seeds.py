@@ -6,13 +6,13 @@ from pathlib import Path
 from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.models import SHIPPED_AUTHOR, Entry
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.rows import delete_row, save_row
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.tables.rows import delete_row, save_row
 from gardener_mcp.version import __version__
 
 
 def _seed_files() -> list[Path]:
-    package = Path(__file__).parent.parent
+    package = Path(__file__).parents[2]
     checkout = package.parent / "seeds"
     folder = checkout if (package.parent / "pyproject.toml").exists() else package / "_seeds"
     return sorted(folder.glob("*.md"))

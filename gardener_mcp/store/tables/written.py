@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gardener_mcp.models import Entry
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.rows import (
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.tables.rows import (
     COLUMNS,
     PLACEHOLDERS,
     delete_row,

@@ -7,11 +7,13 @@ import apsw
 
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import GARDEN_SOURCE
-from gardener_mcp.store import blobs, copies, erasure, lifecycle, reindex, rescue, sources
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.failures import DamagedError, translated
+from gardener_mcp.store.db import copies, lifecycle
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.failures import DamagedError, translated
+from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.locks import Lock
+from gardener_mcp.store.tables import blobs, sources
+from gardener_mcp.store.upkeep import erasure, reindex, rescue
 
 _REPAIR = "Run `gardener-mcp doctor --repair`"
 _FILE_REMEDIES = {

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import apsw
 
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.failures import translated
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.failures import translated
 
 
 def copy_pages(source: apsw.Connection, target: apsw.Connection) -> None:

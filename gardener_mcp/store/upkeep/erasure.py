@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import apsw
 
 from gardener_mcp.errors import StoreError
-from gardener_mcp.store import blobs, copies, lifecycle, observed, reindex, shelves, written
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.failures import translated
+from gardener_mcp.store.db import copies, lifecycle
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.failures import translated
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.observed import POSITION_BITS
-from gardener_mcp.store.rows import save_row, to_json
+from gardener_mcp.store.tables import blobs, observed, shelves, written
+from gardener_mcp.store.tables.observed import POSITION_BITS
+from gardener_mcp.store.tables.rows import save_row, to_json
+from gardener_mcp.store.upkeep import reindex
 
 LOCK = "whole-store"
 """Held by a purge, a backup and a repair, none of which may see another half done."""

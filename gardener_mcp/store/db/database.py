@@ -9,9 +9,9 @@ from typing import Any
 import apsw
 
 from gardener_mcp.errors import RefusedError, StoreError
-from gardener_mcp.store import lifecycle
-from gardener_mcp.store.failures import DamagedError, translated
-from gardener_mcp.store.schema import Layout
+from gardener_mcp.store.db import lifecycle
+from gardener_mcp.store.db.failures import DamagedError, translated
+from gardener_mcp.store.db.schema import Layout
 
 
 class _Transaction(threading.local):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gardener_mcp.models import Entry
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.rows import COLUMNS, FIELDS, delete_row, save_row, to_entry, to_json
+from gardener_mcp.store.tables.rows import COLUMNS, FIELDS, delete_row, save_row, to_entry, to_json
 
 POSITION_BITS = 16
 FIRST_TURN_ID = 1 << 32

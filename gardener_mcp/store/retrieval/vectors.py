@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import apsw
 
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.observed import POSITION_BITS
-from gardener_mcp.store.rows import to_json
-from gardener_mcp.store.schema import Layout
-from gardener_mcp.store.selection import Kind, Part
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.schema import Layout
+from gardener_mcp.store.retrieval.selection import Kind, Part
+from gardener_mcp.store.tables.observed import POSITION_BITS
+from gardener_mcp.store.tables.rows import to_json
 
 _VERSION_1 = """
 CREATE TABLE vectors(

@@ -4,10 +4,10 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 
 from gardener_mcp.models import Entry
-from gardener_mcp.store import observed, turns
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.rows import to_json
-from gardener_mcp.store.turns import FileBatch, TurnRow
+from gardener_mcp.store.tables import observed, turns
+from gardener_mcp.store.tables.rows import to_json
+from gardener_mcp.store.tables.turns import FileBatch, TurnRow
 
 _PAGE = 500
 _PLACE_COLUMNS = ("path", "line")

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.rows import to_json
+from gardener_mcp.store.tables.rows import to_json
 
 
 class Definition(NamedTuple):

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.observed import FIRST_TURN_ID, POSITION_BITS
-from gardener_mcp.store.rows import to_json
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.tables.observed import FIRST_TURN_ID, POSITION_BITS
+from gardener_mcp.store.tables.rows import to_json
 
 USER_ROLES = ("user", "human")
 _OPENING_CHARS = 600

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from gardener_mcp.errors import StoreError
-from gardener_mcp.store.failures import translated
+from gardener_mcp.store.db.failures import translated
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.rows import to_json
+from gardener_mcp.store.tables.rows import to_json
 
 CHUNK_BYTES = 1 << 20
 _STAGING = "staging"

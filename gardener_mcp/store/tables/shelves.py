@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.rows import to_json
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.tables.rows import to_json
 
 KEY_COLUMN = "entry_id"
 SQL_TYPES = {"text": "TEXT", "number": "NUMERIC", "date": "TEXT", "boolean": "INTEGER"}

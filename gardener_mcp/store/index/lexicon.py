@@ -13,8 +13,8 @@ from collections.abc import Iterable
 
 import apsw
 
-from gardener_mcp.store import tokens
-from gardener_mcp.store.database import Database
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.index import tokenizing
 
 SHORTEST, LONGEST = 4, 48
 _MANY_WORDS = 5_000
@@ -30,7 +30,7 @@ def learn(connection: apsw.Connection, texts: Iterable[str | None]) -> None:
     foreign: set[bytes] = set()
     for text in filter(None, texts):
         (words if text.isascii() else foreign).update(text.encode().translate(_TO_WORDS).split())
-    words.update(word.encode() for word in tokens.split(b" ".join(foreign).decode()))
+    words.update(word.encode() for word in tokenizing.split(b" ".join(foreign).decode()))
     if len(words) > _MANY_WORDS:
         known = dict(connection.execute("SELECT opening, words FROM lexicon"))
     else:
@@ -53,7 +53,7 @@ def _is_worth_keeping(word: str) -> bool:
     return (
         SHORTEST <= len(word) <= LONGEST
         and not _HASH_OR_NUMBER.fullmatch(word)
-        and not word.startswith(tokens.FLAG_MARK)
+        and not word.startswith(tokenizing.FLAG_MARK)
     )
 
 

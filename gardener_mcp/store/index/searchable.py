@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from gardener_mcp.models import Entry
-from gardener_mcp.store import tokens
+from gardener_mcp.store.index import tokenizing
 
 _ANY_ENTRY = "faded replaced_by replaces shelf source_ref title weight"
 _OF_FILES = "gone original_path sha256 size text_problem"
@@ -44,15 +44,17 @@ class Searchable(NamedTuple):
 def searchable_entry(entry: Entry) -> Searchable:
     if entry.type == "observed" and _is_turn(entry):
         return searchable_turn(entry.content)
-    title = tokens.prepared(" ".join([_telling_name(entry), _title(entry), *entry.tags]).strip())
-    body = tokens.prepared(entry.content)
-    from_meta = tokens.prepared(meta_text(entry))
+    title = tokenizing.prepared(
+        " ".join([_telling_name(entry), _title(entry), *entry.tags]).strip()
+    )
+    body = tokenizing.prepared(entry.content)
+    from_meta = tokenizing.prepared(meta_text(entry))
     extra = " ".join([from_meta, *_other_spellings(f"{title} {body} {from_meta}")]).strip()
     return Searchable(title or None, None if body == entry.content else body, extra or None)
 
 
 def searchable_turn(text: str) -> Searchable:
-    body = tokens.prepared(text)
+    body = tokenizing.prepared(text)
     return Searchable(
         None, None if body == text else body, " ".join(_other_spellings(body)) or None
     )
@@ -106,13 +108,13 @@ def _other_spellings(text: str) -> list[str]:
         if hump.end() - start < _LONGEST_IDENTIFIER:
             found.append(_spaced_parts(text[start : hump.end()]))
     if "-" in text:
-        found += map(tokens.flag_token, _FLAG.findall(text))
+        found += map(tokenizing.flag_token, _FLAG.findall(text))
     if not text.isascii() and any(umlaut in text for umlaut in "äöüÄÖÜ"):
-        spelled = ((word, tokens.without_umlauts(word)) for word in re.findall(r"\w+", text))
+        spelled = ((word, tokenizing.without_umlauts(word)) for word in re.findall(r"\w+", text))
         found += [plain for word, plain in spelled if len(plain) > len(word)]
     return found
 
 
 @functools.lru_cache(maxsize=8192)
 def _spaced_parts(word: str) -> str:
-    return " ".join(tokens.identifier_parts(word))
+    return " ".join(tokenizing.identifier_parts(word))

@@ -9,8 +9,8 @@ import apsw
 
 from gardener_mcp.models import Attachment, Entry
 from gardener_mcp.policy.secrets import mask, mask_json
-from gardener_mcp.store import lexicon
-from gardener_mcp.store.searchable import searchable_entry
+from gardener_mcp.store.index import lexicon
+from gardener_mcp.store.index.searchable import searchable_entry
 
 FIELDS = (
     "name",

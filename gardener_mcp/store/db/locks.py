@@ -11,7 +11,7 @@ from pathlib import Path
 import apsw
 
 from gardener_mcp.errors import StoreError
-from gardener_mcp.store.failures import translated
+from gardener_mcp.store.db.failures import translated
 
 
 class Lock:

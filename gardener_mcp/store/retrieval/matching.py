@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.rows import to_json
-from gardener_mcp.store.selection import USER_ROLES, Favoured, Kind, Part
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.retrieval.selection import USER_ROLES, Favoured, Kind, Part
+from gardener_mcp.store.tables.rows import to_json
 
 _NEAR_TOKENS = 12
 _MOST_READ = 500

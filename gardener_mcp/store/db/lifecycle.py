@@ -7,9 +7,9 @@ from pathlib import Path
 import apsw
 
 from gardener_mcp.errors import StoreError
-from gardener_mcp.store.failures import DamagedError, ForeignFileError, translated
-from gardener_mcp.store.locks import Lock
-from gardener_mcp.store.schema import Layout
+from gardener_mcp.store.db.failures import DamagedError, ForeignFileError, translated
+from gardener_mcp.store.db.locks import Lock
+from gardener_mcp.store.db.schema import Layout
 
 BUSY_MS = 30_000
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from gardener_mcp.store import lexicon
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.observed import POSITION_BITS, name_digest, tombstones
-from gardener_mcp.store.rows import index_row, to_json, unindex_row
-from gardener_mcp.store.searchable import searchable_turn
+from gardener_mcp.store.index import lexicon
+from gardener_mcp.store.index.searchable import searchable_turn
+from gardener_mcp.store.tables.observed import POSITION_BITS, name_digest, tombstones
+from gardener_mcp.store.tables.rows import index_row, to_json, unindex_row
 
 _THREAD_LENGTH = 1 << POSITION_BITS
 _CACHE_KB = 16_000

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from gardener_mcp.store.database import Database
+from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.observed import FIRST_TURN_ID, POSITION_BITS
-from gardener_mcp.store.rows import to_json
-from gardener_mcp.store.selection import Selection
+from gardener_mcp.store.retrieval.selection import Selection
+from gardener_mcp.store.tables.observed import FIRST_TURN_ID, POSITION_BITS
+from gardener_mcp.store.tables.rows import to_json
 
 Counts = dict[str, Counter[int]]
 """By author, then by the number of the period."""

@@ -10,11 +10,13 @@ from pathlib import Path
 import apsw
 
 from gardener_mcp.errors import StoreError
-from gardener_mcp.store import copies, lifecycle, observed, pages, reindex
-from gardener_mcp.store.database import Database
-from gardener_mcp.store.failures import DamagedError, translated
+from gardener_mcp.store.db import copies, lifecycle
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.failures import DamagedError, translated
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.observed import FIRST_TURN_ID, POSITION_BITS
+from gardener_mcp.store.tables import observed
+from gardener_mcp.store.tables.observed import FIRST_TURN_ID, POSITION_BITS
+from gardener_mcp.store.upkeep import pages, reindex
 
 _TABLES = ("everything", "trash", "threads", "files")
 _COLUMN_TYPES = {"TEXT": str, "INTEGER": int}

@@ -4,8 +4,8 @@ import contextlib
 
 import apsw
 
-from gardener_mcp.store import lexicon
-from gardener_mcp.store.schema import Layout
+from gardener_mcp.store.db.schema import Layout
+from gardener_mcp.store.index import lexicon
 
 _DERIVED = "(tbl_name GLOB 'everything_fts*' OR tbl_name = 'lexicon')"
 

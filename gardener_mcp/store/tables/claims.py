@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gardener_mcp.store.database import Database
+from gardener_mcp.store.db.database import Database
 
 
 class Claim(NamedTuple):

@@ -1,0 +1,1 @@
+"""One SQLite file: opening, locking, copying and migrating it."""

@@ -1,0 +1,1 @@
+"""The text and the words that the search index sees."""

@@ -1,0 +1,1 @@
+"""Reading across tables: full-text matches, filters, activity and vectors."""

@@ -1,0 +1,1 @@
+"""Reading and writing the tables, with one module for each."""

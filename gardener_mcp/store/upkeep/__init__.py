@@ -1,0 +1,1 @@
+"""Checking, repairing, erasing and moving what is stored."""
