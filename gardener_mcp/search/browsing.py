@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from gardener_mcp.search import words
-from gardener_mcp.search.query import Query
-from gardener_mcp.search.scope import Found
+from gardener_mcp.search.match.scope import Found
+from gardener_mcp.search.parse import words
+from gardener_mcp.search.parse.query import Query
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.matching import Demand
 from gardener_mcp.store.retrieval.selection import Favoured, Kind, Part, newest

@@ -9,25 +9,17 @@ from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Hit, Hits
 from gardener_mcp.policy.checks import check_number, check_text
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.search import (
-    answers,
-    browsing,
-    candidates,
-    exclusions,
-    fallback,
-    fusion,
-    order,
-    ranking,
-    relevance,
-    scope,
-    speakers,
-)
-from gardener_mcp.search.filters import is_given, select
-from gardener_mcp.search.forms import Term
-from gardener_mcp.search.query import Query, parse
-from gardener_mcp.search.scope import Found
+from gardener_mcp.search import browsing
+from gardener_mcp.search.match import candidates, fallback, scope
+from gardener_mcp.search.match.scope import Found
+from gardener_mcp.search.match.terms import Frequencies, Plan, make_plan
+from gardener_mcp.search.parse import negation, speakers
+from gardener_mcp.search.parse.filters import is_given, select
+from gardener_mcp.search.parse.query import Query, parse
+from gardener_mcp.search.parse.spellings import Term
+from gardener_mcp.search.rank import answers, order, ranking, relevance
+from gardener_mcp.search.semantic import fusion
 from gardener_mcp.search.snippets import Highlighter
-from gardener_mcp.search.terms import Frequencies, Plan, make_plan
 from gardener_mcp.store.index.searchable import meta_text
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.matching import Demand
@@ -93,7 +85,7 @@ class _Search:
 
     def _search(self, text: str, most: int) -> list[Found]:
         now = self._context.now()
-        query = parse(text, now, exclusions.stored_in(self._parts, now))
+        query = parse(text, now, negation.stored_in(self._parts, now))
         agents = []
         has_several_words = query.period or len(query.terms) + len(query.fillers) > 1
         if has_several_words and self._context.caller.sees_observed:

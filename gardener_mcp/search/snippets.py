@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gardener_mcp.policy.checks import well_formed
-from gardener_mcp.search.forms import Term, Use
-from gardener_mcp.search.query import parse
+from gardener_mcp.search.parse.query import parse
+from gardener_mcp.search.parse.spellings import Term, Use
 from gardener_mcp.store.index import tokenizing
 
 WIDTH = 240

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
-from gardener_mcp.search.periods import midnight
+from gardener_mcp.search.parse.periods import midnight
 from gardener_mcp.store.retrieval import activity
 from gardener_mcp.views.handover import transcript_author
 

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from gardener_mcp.cli.main import cli
 from gardener_mcp.errors import ConfigError, InvalidInputError, RefusedError
-from gardener_mcp.search import model, semantic
+from gardener_mcp.search.semantic import model, semantic
 from gardener_mcp.store.retrieval import vectors
 from gardener_mcp.store.retrieval.selection import Kind
 from gardener_mcp.store.tables import rows

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 from gardener_mcp.context import Context
 from gardener_mcp.errors import ConfigError, StoreError
-from gardener_mcp.search import model, semantic, speakers
-from gardener_mcp.search.candidates import Candidate, literals
-from gardener_mcp.search.relevance import form_of
-from gardener_mcp.search.terms import Plan
+from gardener_mcp.search.match.candidates import Candidate, literals
+from gardener_mcp.search.match.terms import Plan
+from gardener_mcp.search.parse import speakers
+from gardener_mcp.search.rank.relevance import form_of
+from gardener_mcp.search.semantic import model, semantic
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval import matching, vectors
 from gardener_mcp.store.retrieval.matching import Demand
 from gardener_mcp.store.retrieval.selection import Kind, Part, facts
 
 if TYPE_CHECKING:
-    from gardener_mcp.search.similarity import Similarities
+    from gardener_mcp.search.semantic.similarity import Similarities
 
 RELATED = 0.3
 """The least similarity that makes a hit without a word of the query."""
@@ -82,7 +83,7 @@ def _is_exact(plan: Plan) -> bool:
 
 def _is_foreign(chosen: model.Model, query: str, closest: str) -> bool:
     """To a model, all texts in a language that it does not know look alike."""
-    from gardener_mcp.search import embedder
+    from gardener_mcp.search.semantic import embedder
 
     reads = embedder.load(chosen.weights, chosen.tokenizer).reads
     return not reads(query) and not reads(closest[:200])
@@ -119,7 +120,7 @@ def _topic(plan: Plan, candidates: Sequence[Candidate]) -> str:
 def _compare(
     database: Database, chosen: model.Model, parts: Sequence[Part], text: str
 ) -> list[tuple[Part, "Similarities"]]:
-    from gardener_mcp.search import embedder, similarity
+    from gardener_mcp.search.semantic import embedder, similarity
 
     query = embedder.load(chosen.weights, chosen.tokenizer).embed(text)
     return [

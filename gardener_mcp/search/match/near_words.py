@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gardener_mcp.search import words as vocabulary
-from gardener_mcp.search.forms import Form, Term, Use
+from gardener_mcp.search.parse import words as vocabulary
+from gardener_mcp.search.parse.spellings import Form, Term, Use
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.index import lexicon, tokenizing
 from gardener_mcp.store.retrieval.matching import Pattern

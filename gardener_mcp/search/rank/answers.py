@@ -3,9 +3,9 @@
 import heapq
 import itertools
 
-from gardener_mcp.search.candidates import Candidate
-from gardener_mcp.search.echoes import ANNOUNCEMENT
-from gardener_mcp.search.terms import Plan
+from gardener_mcp.search.match.candidates import Candidate
+from gardener_mcp.search.match.terms import Plan
+from gardener_mcp.search.rank.echoes import ANNOUNCEMENT
 from gardener_mcp.store.retrieval.selection import USER_ROLES, Facts, Kind, facts
 
 _REQUESTS_AMONG = 5

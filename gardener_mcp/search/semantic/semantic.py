@@ -10,8 +10,8 @@ from pathlib import Path
 
 from gardener_mcp.context import Context
 from gardener_mcp.errors import ConfigError, StoreError
-from gardener_mcp.search import model
-from gardener_mcp.search.model import ENABLE, Model
+from gardener_mcp.search.semantic import model
+from gardener_mcp.search.semantic.model import ENABLE, Model
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.failures import translated
 from gardener_mcp.store.retrieval import vectors
@@ -74,7 +74,7 @@ def enable(
 def _choose(context: Context, name: str | None) -> Model:
     """Keep the model in use and its vectors if they still serve; else start anew."""
     from gardener_mcp.base.atomic import write_atomically
-    from gardener_mcp.search import embedder
+    from gardener_mcp.search.semantic import embedder
 
     current = None
     with contextlib.suppress(ConfigError):
@@ -146,7 +146,7 @@ def size(waiting: Backlog) -> int:
 def embed(database: Database, chosen: Model, waiting: Backlog) -> Iterator[int]:
     """Work through a backlog, and yield the number of entries in each step."""
     for part, item in waiting:
-        from gardener_mcp.search import embedder
+        from gardener_mcp.search.semantic import embedder
 
         passages = embedder.load(chosen.weights, chosen.tokenizer).passages
         most = 2 * embedder.PASSAGE_CHARS if part.kind is Kind.TURNS else _NOTE_CHARS

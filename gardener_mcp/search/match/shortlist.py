@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from gardener_mcp.search.terms import Plan, Sought
+from gardener_mcp.search.match.terms import Plan, Sought
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.matching import Demand, Occurrences
 from gardener_mcp.store.retrieval.selection import Favoured, Kind, Part

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from gardener_mcp.search import spelling
-from gardener_mcp.search.forms import Form, Term, Use
-from gardener_mcp.search.query import Query
+from gardener_mcp.search.match import near_words
+from gardener_mcp.search.parse.query import Query
+from gardener_mcp.search.parse.spellings import Form, Term, Use
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.index import tokenizing
 from gardener_mcp.store.retrieval import matching
@@ -117,11 +117,11 @@ def make_plan(query: Query, frequencies: Frequencies, lexicons: Sequence[Databas
         query.terms = _rarest(query.terms, frequencies)
     absent = [term for term in query.terms if not frequencies.of_term(term, [Use.FULL])]
     for term in query.terms:
-        term.forms += spelling.completions(term, lexicons)
+        term.forms += near_words.completions(term, lexicons)
         if not (term.required or term.vague or term.hint):
             term.forms += _relatives(term, query, frequencies, lexicons)
     for term in query.excluded:
-        term.forms += spelling.completions(term, lexicons)
+        term.forms += near_words.completions(term, lexicons)
     frequencies.count(query.terms)
     sought = [found for term in query.terms if (found := weigh(term, frequencies))]
     missing = []
@@ -158,9 +158,9 @@ def _relatives(
 ) -> list[Form]:
     if not term.word or not term.word.isalpha() or (rows := frequencies.of_term(term)) > _FREQUENT:
         return []
-    forms = spelling.halves(term.word) if rows <= _RARE else []
-    forms += [] if rows else spelling.stand_ins(term.word, lexicons)
-    return forms + spelling.relatives(
+    forms = near_words.halves(term.word) if rows <= _RARE else []
+    forms += [] if rows else near_words.stand_ins(term.word, lexicons)
+    return forms + near_words.relatives(
         term.word, lexicons, is_german=query.is_german, is_alone=len(query.terms) == 1
     )
 

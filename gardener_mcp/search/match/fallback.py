@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gardener_mcp.search import spelling
-from gardener_mcp.search.terms import Plan, stand_in_notice, weigh
+from gardener_mcp.search.match import near_words
+from gardener_mcp.search.match.terms import Plan, stand_in_notice, weigh
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.matching import Demand
@@ -22,7 +22,7 @@ def with_guesses(plan: Plan, parts: Sequence[Part], lexicons: Sequence[Database]
     for term in plan.missing:
         if term.required or not term.word:
             return plan
-        forms = spelling.near_misses(term.word, lexicons, substrings=nothing_matches)
+        forms = near_words.near_misses(term.word, lexicons, substrings=nothing_matches)
         guess = replace(term, forms=forms, literal=False)
         plan.frequencies.count([guess])
         if not (guessed := weigh(guess, plan.frequencies)):

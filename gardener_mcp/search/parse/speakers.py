@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 
-from gardener_mcp.search.forms import Term
-from gardener_mcp.search.query import Query
+from gardener_mcp.search.parse.query import Query
+from gardener_mcp.search.parse.spellings import Term
 from gardener_mcp.store.retrieval.selection import Facts
 from gardener_mcp.store.tables.sources import Definition
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gardener_mcp.search.shortlist import Shortlist
-from gardener_mcp.search.terms import Plan, Sought
+from gardener_mcp.search.match.shortlist import Shortlist
+from gardener_mcp.search.match.terms import Plan, Sought
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.matching import Pattern, Places
 from gardener_mcp.store.retrieval.selection import Facts, Favoured, Kind, Part, facts

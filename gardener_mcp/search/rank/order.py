@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from gardener_mcp.search.candidates import Candidate
+from gardener_mcp.search.match.candidates import Candidate
 from gardener_mcp.store.retrieval.selection import Kind
 
 SAME_THREAD = 0.99

@@ -6,9 +6,9 @@ from datetime import timedelta
 from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.entries.weights import weight_of
 from gardener_mcp.models import MEMORY_TYPES
-from gardener_mcp.search import speakers
-from gardener_mcp.search.candidates import Candidate, literals
-from gardener_mcp.search.terms import Plan
+from gardener_mcp.search.match.candidates import Candidate, literals
+from gardener_mcp.search.match.terms import Plan
+from gardener_mcp.search.parse import speakers
 from gardener_mcp.store.retrieval.selection import Facts, Favoured, Kind
 
 LEAST_COVERAGE = 0.15

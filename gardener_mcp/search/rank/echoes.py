@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from gardener_mcp.base.clock import to_stamp
-from gardener_mcp.search.candidates import Candidate
-from gardener_mcp.search.periods import JUST_NOW
-from gardener_mcp.search.query import is_question
-from gardener_mcp.search.terms import Plan
+from gardener_mcp.search.match.candidates import Candidate
+from gardener_mcp.search.match.terms import Plan
+from gardener_mcp.search.parse.periods import JUST_NOW
+from gardener_mcp.search.parse.query import is_question
 from gardener_mcp.store.index import tokenizing
 from gardener_mcp.store.retrieval.selection import USER_ROLES
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from gardener_mcp.search import words
+from gardener_mcp.search.parse import words
 from gardener_mcp.store.index import tokenizing
 from gardener_mcp.store.retrieval.matching import Pattern
 

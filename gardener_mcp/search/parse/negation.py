@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from gardener_mcp.base.clock import to_stamp
-from gardener_mcp.search.forms import AROUND
-from gardener_mcp.search.periods import JUST_NOW
+from gardener_mcp.search.parse.periods import JUST_NOW
+from gardener_mcp.search.parse.spellings import AROUND
 from gardener_mcp.store.index import tokenizing
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.matching import Demand, Pattern

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.policy.checks import shown
-from gardener_mcp.search.periods import find_period, midnight
+from gardener_mcp.search.parse.periods import find_period, midnight
 
 _UNITS = {
     **dict.fromkeys(("s", "sec", "second"), timedelta(seconds=1)),

@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from gardener_mcp.search.candidates import Candidate
-from gardener_mcp.search.echoes import find_echoes
-from gardener_mcp.search.periods import mentions_a_time
-from gardener_mcp.search.terms import Plan, Sought
+from gardener_mcp.search.match.candidates import Candidate
+from gardener_mcp.search.match.terms import Plan, Sought
+from gardener_mcp.search.parse.periods import mentions_a_time
+from gardener_mcp.search.rank.echoes import find_echoes
 from gardener_mcp.store.retrieval.matching import Places
 from gardener_mcp.store.retrieval.selection import Kind
 

@@ -6,10 +6,10 @@ import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from gardener_mcp.search import words
-from gardener_mcp.search.exclusions import IsStored, Minus
-from gardener_mcp.search.forms import AROUND, Term, join_neighbours, phrase, terms_of
-from gardener_mcp.search.periods import Period, find_period
+from gardener_mcp.search.parse import words
+from gardener_mcp.search.parse.negation import IsStored, Minus
+from gardener_mcp.search.parse.periods import Period, find_period
+from gardener_mcp.search.parse.spellings import AROUND, Term, join_neighbours, phrase, terms_of
 from gardener_mcp.store.index import tokenizing
 from gardener_mcp.store.retrieval.matching import Pattern
 

@@ -5,7 +5,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, TYPES
 from gardener_mcp.policy.checks import check_choice, check_flag, check_names, check_tags, shown
-from gardener_mcp.search.bounds import span_of
+from gardener_mcp.search.parse.bounds import span_of
 from gardener_mcp.store.retrieval.selection import Selection
 from gardener_mcp.store.tables import sources
 

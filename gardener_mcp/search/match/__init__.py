@@ -1,0 +1,1 @@
+"""From a query to the candidates: the rows that hold its terms."""

@@ -1,0 +1,1 @@
+"""From the text that was typed to a query."""

@@ -1,0 +1,1 @@
+"""From the candidates to an order."""

@@ -1,0 +1,1 @@
+"""The optional search by meaning, with a local model."""
