@@ -9,7 +9,7 @@ from gardener_mcp.base import clock
 from gardener_mcp.base.paths import PathLike, Places, find_places
 from gardener_mcp.config import Config, load_config
 from gardener_mcp.errors import RefusedError
-from gardener_mcp.policy.reading import ReadPolicy, read_policy
+from gardener_mcp.policy.read_access import ReadPolicy, read_policy
 from gardener_mcp.store.folder import Store
 
 SCOPES = ("read", "write", "observed", "sources", "run")

@@ -12,7 +12,7 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
-from gardener_mcp.entries import reading, trash, weights, writing
+from gardener_mcp.entries import fading, reading, trash, writing
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.models import MEMORY_TYPES, Consolidation, Entry, Hit, Hits
 from gardener_mcp.policy import checks
@@ -46,13 +46,13 @@ def remember(
         raise InvalidInputError("text is empty. Say what should be remembered.")
     meta: dict[str, Any] = {"title": title} if title else {}
     if severity:
-        meta["severity"] = checks.check_choice(severity, "severity", weights.SEVERITIES)
+        meta["severity"] = checks.check_choice(severity, "severity", fading.SEVERITIES)
     elif kind == "lesson":
         meta["severity"] = "medium"
     tag_list = checks.check_tags(tags or ())
     outdated = _outdated_names(context, replaces)
     target = projects.for_writing(context, project)
-    start = weights.starting_weight(KINDS[kind], meta)
+    start = fading.starting_weight(KINDS[kind], meta)
 
     with context.store.user.write():
         if kind == "session":
@@ -119,9 +119,7 @@ def _boosted(context: Context, hits: Hits) -> Hits:
         # Weights are read again under the lock, so that simultaneous recalls all count.
         current = (written.get(context.store.user, hit.name) for hit in hits)
         patches = {
-            entry.name: weights.weight_patch(
-                weights.weight_of(entry.type, entry.meta) + weights.BOOST
-            )
+            entry.name: fading.weight_patch(fading.weight_of(entry.type, entry.meta) + fading.BOOST)
             for entry in current
             if entry
         }
@@ -139,8 +137,8 @@ def consolidate(context: Context) -> Consolidation:
         for name, entry_type, meta_json in written.unpinned_meta(context.store.user, MEMORY_TYPES):
             meta = json.loads(meta_json)
             if meta.get("faded") is not True:
-                weight = weights.weight_of(entry_type, meta) * weights.DECAY[entry_type]
-                patches[name] = weights.weight_patch(weight)
+                weight = fading.weight_of(entry_type, meta) * fading.DECAY[entry_type]
+                patches[name] = fading.weight_patch(weight)
                 faded += bool(patches[name]["faded"])
         written.patch_meta(context.store.user, patches)
         context.store.user.set_property("consolidated", context.stamp())
@@ -181,8 +179,8 @@ def _repeat(
     pinned: bool | None,
     severity: str | None,
 ) -> Entry:
-    weight = max(weights.weight_of(twin.type, twin.meta), start)
-    written.patch_meta(context.store.user, {twin.name: weights.weight_patch(weight)})
+    weight = max(fading.weight_of(twin.type, twin.meta), start)
+    written.patch_meta(context.store.user, {twin.name: fading.weight_patch(weight)})
     entry = writing.put(
         context,
         twin.name,

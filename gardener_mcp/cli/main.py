@@ -22,7 +22,7 @@ SECTIONS = {
     "Sources and files": {"observe-source": "sources", "semantic": "semantic"}
     | dict.fromkeys(("absorb", "materialize", "observe", "sync", "watch"), "files"),
     "Tools": dict.fromkeys(("run", "allow", "deny"), "tools"),
-    "Serving": {"serve": "serve", "token": "tokens"},
+    "Serving": {"serve": "serve", "token": "access"},
     "Your data": dict.fromkeys(("backup", "export", "import", "purge"), "transfer")
     | {"move-project": "projects"},
 }

@@ -19,7 +19,7 @@ from gardener_mcp.cli.shell import (
     warn,
 )
 from gardener_mcp.describe import clip, count, titled
-from gardener_mcp.entries.weights import SEVERITIES
+from gardener_mcp.entries.fading import SEVERITIES
 from gardener_mcp.sources.refresh import catch_up
 
 _title_option = click.option("--title", help="A short title.")

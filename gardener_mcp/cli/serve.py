@@ -69,12 +69,12 @@ def serve(shell: Shell, /, transport: str, read_only: bool, **options: Any) -> N
 def _serve_network(
     context: Context, transport: str, port: int, rate_limit: int, **options: Any
 ) -> None:
-    from gardener_mcp import tokens
+    from gardener_mcp import access
     from gardener_mcp.base import listening
     from gardener_mcp.server.network.exposure import check_exposure
 
     exposure = check_exposure(**options)
-    if not tokens.listing(context):
+    if not access.listing(context):
         raise RefusedError(
             "Every network client needs a token, and there is none yet. Make one with "
             "`gardener-mcp token add NAME --scope read,write,observed`, then serve again."

@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Iterable, Iterator
 
-from gardener_mcp import tokens
+from gardener_mcp import access
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.clients.catalogue import known_clients
 from gardener_mcp.clients.launch import Probe
@@ -95,10 +95,10 @@ def _config(context: Context) -> Iterator[Finding]:
 
 
 def _tokens(context: Context) -> Iterator[Finding]:
-    if not (context.places.data_dir / tokens.FILE_NAME).exists():
+    if not (context.places.data_dir / access.FILE_NAME).exists():
         return
     try:
-        yield Finding("ok", "Tokens", f"{len(tokens.listing(context))} for network clients")
+        yield Finding("ok", "Tokens", f"{len(access.listing(context))} for network clients")
     except ConfigError as error:
         yield Finding("fault", "Tokens", str(error), "Then check it: `gardener-mcp token list`.")
 

@@ -7,7 +7,7 @@ from typing import Any
 from gardener_mcp import projects
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
-from gardener_mcp.entries import claims, task_rules, weights
+from gardener_mcp.entries import claims, fading, task_rules
 from gardener_mcp.entries.reading import get_shipped, require
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
 from gardener_mcp.models import WRITTEN_TYPES, Attachment, Entry
@@ -129,7 +129,7 @@ def _commit(
 ) -> Entry:
     if draft.type == "task":
         draft = task_rules.normalised(context, draft, previous)
-    draft = masked(weights.with_fading_settled(draft, previous))
+    draft = masked(fading.with_fading_settled(draft, previous))
     claim_news = claims.settle(context, draft, previous, sets_status, take_over)
     draft = draft.noting(*claim_news)
     if draft == previous:

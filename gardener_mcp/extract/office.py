@@ -9,8 +9,8 @@ from zipfile import ZipFile
 
 from defusedxml.ElementTree import fromstring
 
+from gardener_mcp.extract.cells import join_cells
 from gardener_mcp.extract.result import ENCRYPTED, NO_READER, UnreadableError
-from gardener_mcp.extract.rows import join_cells
 
 # Tags go by their local names, which the strict and transitional dialects share.
 _PARAGRAPHS = frozenset(("p", "h"))

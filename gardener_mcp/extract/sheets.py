@@ -5,8 +5,8 @@ from typing import BinaryIO
 
 from python_calamine import CalamineWorkbook, PasswordError
 
+from gardener_mcp.extract.cells import join_cells
 from gardener_mcp.extract.result import ENCRYPTED, UnreadableError
-from gardener_mcp.extract.rows import join_cells
 
 
 def read_sheets(stream: BinaryIO) -> Iterator[str]:

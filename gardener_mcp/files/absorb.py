@@ -14,7 +14,7 @@ from gardener_mcp.files import garden, names, originals
 from gardener_mcp.files.text import FileText, file_text
 from gardener_mcp.models import OBSERVED_PREFIX, Attachment, Entry
 from gardener_mcp.policy.checks import Names, check_flag, check_name, shown
-from gardener_mcp.policy.reading import ReadPolicy
+from gardener_mcp.policy.read_access import ReadPolicy
 from gardener_mcp.store.tables import blobs, written
 
 MEGABYTE = 10**6

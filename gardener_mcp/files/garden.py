@@ -14,7 +14,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import SourceError
 from gardener_mcp.files.names import readable
 from gardener_mcp.policy.never_index import forbidden_part, is_forbidden_file, is_forbidden_folder
-from gardener_mcp.policy.reading import ReadPolicy, read_policy
+from gardener_mcp.policy.read_access import ReadPolicy, read_policy
 
 MAILBOX = ".absorber"
 OUTPUT = ".output"

@@ -5,7 +5,7 @@ from typing import Any
 from gardener_mcp import memory, tasks
 from gardener_mcp.base.framing import frame
 from gardener_mcp.describe import clip, count, titled
-from gardener_mcp.entries import weights
+from gardener_mcp.entries import fading
 from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR, Entry, Hit
@@ -101,7 +101,7 @@ MEMO = ToolSpec(
         "text": Argument("string"),
         "kind": Argument("string", "Default memo", tuple(memory.KINDS)),
         "title": Argument("string"),
-        "severity": Argument("string", "Of a lesson", tuple(weights.SEVERITIES)),
+        "severity": Argument("string", "Of a lesson", tuple(fading.SEVERITIES)),
         "tags": TAGS,
         "pinned": Argument("boolean", "Never fades; shown in every brief"),
         "project": PROJECT,

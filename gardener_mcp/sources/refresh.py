@@ -8,7 +8,7 @@ from collections.abc import Callable
 from gardener_mcp.context import Context
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.models import Refresh
-from gardener_mcp.policy.reading import read_policy
+from gardener_mcp.policy.read_access import read_policy
 from gardener_mcp.sources import registry
 from gardener_mcp.sources.exclusions import apply_exclusions
 from gardener_mcp.sources.sweep import Progress, Sweep
@@ -106,7 +106,7 @@ def _sweep(sweep: Sweep) -> bool:
 
 def _reader_for(kind: str) -> Callable[[Sweep], None]:
     if kind == "agent_transcripts":
-        from gardener_mcp.sources.conversations import index_conversations
+        from gardener_mcp.sources.transcript_indexing import index_conversations
 
         return index_conversations
     if kind == "sqlite_table":

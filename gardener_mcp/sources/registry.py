@@ -19,7 +19,7 @@ from gardener_mcp.errors import (
 from gardener_mcp.models import GARDEN_SOURCE, Source
 from gardener_mcp.policy.checks import check_name, check_object, shown
 from gardener_mcp.policy.never_index import is_forbidden_folder, is_within
-from gardener_mcp.policy.reading import read_policy
+from gardener_mcp.policy.read_access import read_policy
 from gardener_mcp.sources.globs import split_glob
 from gardener_mcp.store.tables import observed, turns
 from gardener_mcp.store.tables import sources as table

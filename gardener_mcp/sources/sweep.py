@@ -8,7 +8,7 @@ from gardener_mcp.base.paths import is_inside, shorten
 from gardener_mcp.context import Context
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.cloud_alerts import report_cloud_secrets
-from gardener_mcp.policy.reading import ReadPolicy
+from gardener_mcp.policy.read_access import ReadPolicy
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.sources.globs import Listing
 from gardener_mcp.store.tables.sources import Definition, State

@@ -8,7 +8,7 @@ from typing import Any
 from gardener_mcp.base import limits
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Context
-from gardener_mcp.entries import task_rules, weights
+from gardener_mcp.entries import fading, task_rules
 from gardener_mcp.entries.writing import masked
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.absorb import text_digest
@@ -57,7 +57,7 @@ def _written(context: Context, entry: Entry) -> Entry:
     )
     if entry.type == "task":
         entry = _task(context, entry)
-    safe = masked(weights.with_fading_settled(entry, None))
+    safe = masked(fading.with_fading_settled(entry, None))
     if entry.attachment:
         safe = replace(safe, attachment=_attachment(entry.attachment, entry.content, safe.content))
     return safe

@@ -16,7 +16,7 @@ from gardener_mcp.transfer.admission import admitted
 from gardener_mcp.transfer.folders import is_data_folder
 from gardener_mcp.transfer.markdown_reading import SUFFIXES, MarkdownFolder
 from gardener_mcp.transfer.merging import Merger
-from gardener_mcp.transfer.observing import ObservedMerger
+from gardener_mcp.transfer.merging_observed import ObservedMerger
 from gardener_mcp.transfer.records import Item, Progress, Record, Skip, Tombstone
 from gardener_mcp.transfer.report import ImportReport
 

@@ -5,12 +5,12 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
+from gardener_mcp.conversations.handover import latest_turns
 from gardener_mcp.describe import clip, minute, titled
-from gardener_mcp.entries import weights
+from gardener_mcp.entries import fading
 from gardener_mcp.models import Entry
 from gardener_mcp.sources.refresh import freshness_notices
 from gardener_mcp.store.tables import written
-from gardener_mcp.views.handover import latest_turns
 
 _FOOTER = "Read any name with gardener's get; search notes and past conversations with find."
 _BEHIND = "Conversations are still being indexed, so the latest may be missing."
@@ -110,7 +110,7 @@ def _memory_lines(
     recent = written.visible_in(context.store.user, project, entry_type, 500 if by_weight else 20)
     entries = [entry for entry in recent if not entry.pinned]
     if by_weight:
-        entries.sort(key=lambda entry: -weights.weight_of(entry.type, entry.meta))
+        entries.sort(key=lambda entry: -fading.weight_of(entry.type, entry.meta))
     return [_entry_line(entry, chars) for entry in entries[:most]]
 
 

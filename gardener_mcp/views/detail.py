@@ -5,12 +5,12 @@ from typing import Any
 
 from gardener_mcp import describe, tasks
 from gardener_mcp.context import Context
+from gardener_mcp.conversations.handover import latest_turns
 from gardener_mcp.describe import clip, minute
 from gardener_mcp.entries import claims
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_number
 from gardener_mcp.store.tables import observed
-from gardener_mcp.views.handover import latest_turns
 
 MOST_CONTEXT = 20
 _SHOWN_ELSEWHERE = {

@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from gardener_mcp.context import Context
+from gardener_mcp.conversations.handover import transcript_author
 from gardener_mcp.errors import StoreError
 from gardener_mcp.search.parse.periods import midnight
 from gardener_mcp.store.retrieval import activity
-from gardener_mcp.views.handover import transcript_author
 
 SPANS = {"days": 30, "weeks": 26, "months": 24}
 _MOST_ROWS = 8

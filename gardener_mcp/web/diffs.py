@@ -7,8 +7,8 @@ from typing import NamedTuple
 from markupsafe import Markup, escape
 
 from gardener_mcp.describe import count
+from gardener_mcp.web.alignment import line_up
 from gardener_mcp.web.markup import visible
-from gardener_mcp.web.matching import line_up
 
 _AROUND = 2
 _MOST_LINES = 300

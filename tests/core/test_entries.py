@@ -9,7 +9,7 @@ import gardener_mcp
 from gardener_mcp import ConflictError, InvalidInputError, NotFoundError, RefusedError
 from gardener_mcp.base import limits
 from support.doors import as_agent
-from support.tokens import github_token
+from support.made_up_secrets import github_token
 
 
 def nested(depth):

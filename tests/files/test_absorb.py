@@ -23,7 +23,7 @@ from gardener_mcp.files.materialize import materialize
 from gardener_mcp.store.tables import blobs
 from support.doors import write_config
 from support.files import DOCUMENTS, drop, found, posix_only
-from support.tokens import github_token
+from support.made_up_secrets import github_token
 
 
 def said(value):

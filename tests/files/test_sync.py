@@ -16,7 +16,7 @@ from gardener_mcp.files.materialize import materialize
 from gardener_mcp.files.sync import observe, sync
 from support.doors import write_config
 from support.files import drop, found, posix_only
-from support.tokens import github_token
+from support.made_up_secrets import github_token
 
 
 def files_in(folder):

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from gardener_mcp import tokens
+from gardener_mcp import access
 from gardener_mcp.server.network.guards import BODY_BYTES, OPEN_REQUESTS
 from gardener_mcp.server.network.pacing import Pace
 from support.doors import wait_for
@@ -149,7 +149,7 @@ def test_revoking_ends_a_session_and_its_stream_and_no_other(server, transport):
 
 
 def test_nobody_gets_in_while_the_token_file_is_damaged(server):
-    path = server.data_dir / tokens.FILE_NAME
+    path = server.data_dir / access.FILE_NAME
     intact = path.read_bytes()
     path.write_bytes(b"{")
     try:

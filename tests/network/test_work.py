@@ -6,7 +6,7 @@ import re
 import psutil
 import pytest
 
-from gardener_mcp import Gardener, tokens
+from gardener_mcp import Gardener, access
 from support.doors import COMMAND, agent_over_stdio, bytes_under, repository, wait_for
 from support.network import TRANSPORTS, Server, add_token
 
@@ -113,7 +113,7 @@ async def test_a_read_only_server_offers_only_the_reading_tools(home, garden, da
             await only_reads(agent)
         assert psutil.Process(server.process.pid).children() == []
     after = bytes_under(data_dir)
-    assert all(after[name] == before[name] for name in ("user.db", tokens.FILE_NAME))
+    assert all(after[name] == before[name] for name in ("user.db", access.FILE_NAME))
     assert waiting.exists()
     assert garden.get("observed/notes/unread.md") is None
 

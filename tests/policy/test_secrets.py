@@ -7,15 +7,15 @@ import pytest
 
 from gardener_mcp.policy.secret_rules import CONTEXT_RULES, TOKEN_RULES
 from gardener_mcp.policy.secrets import REDACTED, mask, mask_json
-from support import tokens
-from support.tokens import filler, pem_line
+from support import made_up_secrets
+from support.made_up_secrets import HEX, filler, pem_line
 
-TOKENS = tokens.prefixed_tokens()
-OPAQUE = filler(32, tokens.URL_SAFE)
+TOKENS = made_up_secrets.prefixed_tokens()
+OPAQUE = filler(32, made_up_secrets.URL_SAFE)
 BASIC = base64.b64encode(b"ada:" + filler(20).encode()).decode()
 SHORT_BASIC = base64.b64encode(b"ada:pw1").decode()
 PASSWORD = filler(11)
-AWS_ID, AWS_SECRET = tokens.aws_key_id(), tokens.aws_secret_key()
+AWS_ID, AWS_SECRET = made_up_secrets.aws_key_id(), made_up_secrets.aws_secret_key()
 BEGIN, END = pem_line("BEGIN"), pem_line("END")
 
 NEIGHBOURS = [
@@ -110,9 +110,9 @@ IN_CONTEXT = [
 
 ORDINARY = [
     "",
-    f"commit {filler(40, tokens.HEX)} sha256:{filler(64, tokens.HEX)} {uuid.UUID(int=7**45)}",
+    f"commit {filler(40, HEX)} sha256:{filler(64, HEX)} {uuid.UUID(int=7**45)}",
     "npm_install npm_config_registry npm_package_dependencies_typescript_eslint_parser",
-    f"task-{filler(32, tokens.HEX)} disk-{filler(48)} risk_test_{filler(24)} TASK{'0' * 32}",
+    f"task-{filler(32, HEX)} disk-{filler(48)} risk_test_{filler(24)} TASK{'0' * 32}",
     "sk-1234-fix-the-login-page-when-the-session-has-expired-again",
     "hf_hub_download ghp_your_personal_access_token_goes_right_here xoxb-your-slack-bot-token-here",
     "glm::highp_mat4x4_with_a_very_long_and_descriptive_name2",
@@ -129,7 +129,7 @@ ORDINARY = [
     "https://x-access-token:${{secrets.TOKEN}}@example.com https://u:$(cat pw)@host",
     "http://localhost:8080/@scope/pkg http://localhost:3000?email=ada@example.com",
     "见http://localhost:8080联系ada@example.com ssh://git@example.com:22/repo git@example.com:a/b",
-    "docker://node:20@sha256:" + filler(64, tokens.HEX),
+    "docker://node:20@sha256:" + filler(64, HEX),
     "docker run -u 1000:1000 image; docker exec -u www-data:www-data web ls",
     "docker run curlimages/curl -u 1000:1000",
     "curl example.com && docker run -u app:app image",
@@ -143,12 +143,12 @@ ORDINARY = [
     f'pem = "{BEGIN}\\n" + base64EncodedKeyMaterial + "\\n{END}"',
     f"A key starts with {BEGIN} and, after many lines of base64, ends with {END}.",
     f"{BEGIN}\n...\n{END}",
-    tokens.private_key("PUBLIC KEY"),
-    tokens.private_key("CERTIFICATE"),
+    made_up_secrets.private_key("PUBLIC KEY"),
+    made_up_secrets.private_key("CERTIFICATE"),
 ]
 
 
-def by_prefix(token: tokens.Token) -> str:
+def by_prefix(token: made_up_secrets.Token) -> str:
     return token.prefix
 
 
@@ -168,7 +168,7 @@ def test_a_token_keeps_its_prefix_whatever_touches_it(token):
 
 def test_masking_does_not_depend_on_lucky_filler():
     for seed in range(1, 100):
-        for token in tokens.prefixed_tokens(seed):
+        for token in made_up_secrets.prefixed_tokens(seed):
             assert mask(token.text).text == token.prefix + REDACTED
 
 
@@ -189,13 +189,13 @@ def test_a_secret_known_by_its_context(family, text, secret):
 )
 def test_an_aws_secret_beside_its_id(text):
     for seed in range(200):
-        masked = mask(text.format(id=AWS_ID, secret=tokens.aws_secret_key(seed)))
+        masked = mask(text.format(id=AWS_ID, secret=made_up_secrets.aws_secret_key(seed)))
         assert masked.text == text.format(id="AKIA" + REDACTED, secret=REDACTED)
         assert "AWS secret key" in masked.families
 
 
 def test_a_commit_hash_beside_an_aws_id_stays():
-    commit = filler(40, tokens.HEX)
+    commit = filler(40, HEX)
     assert mask(f"{AWS_ID} leaked in {commit}").text == f"AKIA{REDACTED} leaked in {commit}"
 
 
@@ -204,7 +204,7 @@ def test_a_commit_hash_beside_an_aws_id_stays():
 )
 def test_a_private_key_keeps_only_its_first_and_last_line(kind):
     expected = f"a\n{pem_line('BEGIN', kind)}{REDACTED}{pem_line('END', kind)}\nb"
-    assert mask(f"a\n{tokens.private_key(kind)}\nb") == (expected, ("private key",))
+    assert mask(f"a\n{made_up_secrets.private_key(kind)}\nb") == (expected, ("private key",))
     assert mask(expected) == (expected, ())
 
 
@@ -217,17 +217,22 @@ def test_a_private_key_keeps_only_its_first_and_last_line(kind):
     "joint", ["\n", "\r\n", "\\n", "\\\\n", "\n    ", "\n+", "\n> ", '\\n" +\n  "', "\n    12→"]
 )
 def test_a_private_key_is_masked_however_its_lines_are_written(joint, fields, ending):
-    masked = mask(joint.join([BEGIN, *fields, *tokens.key_lines(), *ending]) + "\n\nWhy is that?")
+    masked = mask(
+        joint.join([BEGIN, *fields, *made_up_secrets.key_lines(), *ending]) + "\n\nWhy is that?"
+    )
     assert masked.text == f"{BEGIN}{REDACTED}{''.join(ending)}\n\nWhy is that?"
 
 
 def test_a_private_key_in_a_log_is_masked_up_to_its_end():
-    text = "\n".join(f"app.log: {line}" for line in tokens.private_key().splitlines())
+    text = "\n".join(f"app.log: {line}" for line in made_up_secrets.private_key().splitlines())
     assert mask(text).text == f"app.log: {BEGIN}{REDACTED}{END}"
 
 
 def test_json_text_stays_json():
-    document = {"key": tokens.private_key(), "log": f"a\n{tokens.github_token()}\n"}
+    document = {
+        "key": made_up_secrets.private_key(),
+        "log": f"a\n{made_up_secrets.github_token()}\n",
+    }
     assert json.loads(mask(json.dumps(document)).text) == {
         "key": BEGIN + REDACTED + END,
         "log": f"a\nghp_{REDACTED}\n",
@@ -235,12 +240,12 @@ def test_json_text_stays_json():
 
 
 def test_families_are_named_once_in_order():
-    text = f"{AWS_ID} {tokens.github_token(1)} {tokens.github_token(2)}"
+    text = f"{AWS_ID} {made_up_secrets.github_token(1)} {made_up_secrets.github_token(2)}"
     assert mask(text).families == ("AWS key id", "GitHub token")
 
 
 def test_overlapping_findings_become_one():
-    masked = mask(f"https://ci:{tokens.github_token()}@example.com")
+    masked = mask(f"https://ci:{made_up_secrets.github_token()}@example.com")
     assert masked == (f"https://ci:{REDACTED}@example.com", ("password in a URL", "GitHub token"))
 
 
@@ -263,7 +268,7 @@ def test_any_mixture_is_masked_for_good():
     rng = random.Random(0)
     pieces = [token.text for token in TOKENS] + ORDINARY + [BEGIN, END, REDACTED, AWS_SECRET]
     pieces += [text.replace("@@", secret) for _, text, secret in IN_CONTEXT]
-    others = tokens.prefixed_tokens(seed=1)
+    others = made_up_secrets.prefixed_tokens(seed=1)
     for _ in range(1500):
         token = rng.choice(others)
         parts = [rng.choice(pieces) + rng.choice(["", " ", "_", "/", "\\n"]) for _ in range(4)]
@@ -281,7 +286,7 @@ def test_json_without_secrets_is_the_same_object():
 
 
 def test_json_strings_and_keys_are_masked_in_a_copy():
-    token, hidden = tokens.github_token(), "ghp_" + REDACTED
+    token, hidden = made_up_secrets.github_token(), "ghp_" + REDACTED
     value = {"list": [1, {"deep": token}], token: None}
     assert mask_json(value) == ({"list": [1, {"deep": hidden}], hidden: None}, ("GitHub token",))
     assert value == {"list": [1, {"deep": token}], token: None}
@@ -307,7 +312,12 @@ def test_a_json_key_can_mark_its_value_as_secret(key, kept, secret):
 
 def test_json_keys_that_mask_alike_keep_their_values():
     hidden = "ghp_" + REDACTED
-    value = {f"{hidden} (3)": 0, tokens.github_token(1): 1, tokens.github_token(2): 2, hidden: 3}
+    value = {
+        f"{hidden} (3)": 0,
+        made_up_secrets.github_token(1): 1,
+        made_up_secrets.github_token(2): 2,
+        hidden: 3,
+    }
     masked, _ = mask_json(value)
     assert list(masked.values()) == [0, 1, 2, 3]
     assert all(key.startswith(hidden) for key in masked)

@@ -16,7 +16,7 @@ from gardener_mcp.policy.secret_rules import (
     TOKEN_RULES,
     Rule,
 )
-from support import tokens
+from support import made_up_secrets
 
 # An outline describes matches of a pattern: their literal characters, and these marks.
 ONE_OF_RUN, MORE_OF_RUN, ANYTHING, SECRET = "①", "…", "□", "§"
@@ -128,15 +128,15 @@ HOSTILE = [
     *("://a:", "://:@", "a:b@", "curl ", " -u a", " -u a:'", "secret_key=", "Bearer a"),
     *("Authorization: ", "\\", " ", "a", "a-", "1", ".", "\\n", "-----", "ABSK" + "a" * 110 + "/"),
     *('curl"', "curl\t", "curl\\\n", "curl.exe ", "libcurl "),
-    tokens.pem_line("BEGIN"),
-    tokens.pem_line("BEGIN") + "a" * 20,
-    tokens.aws_key_id() + " ",
+    made_up_secrets.pem_line("BEGIN"),
+    made_up_secrets.pem_line("BEGIN") + "a" * 20,
+    made_up_secrets.aws_key_id() + " ",
 ]
 
 
 @pytest.mark.parametrize("piece", HOSTILE, ids=range(len(HOSTILE)))
 def test_hostile_text_is_masked_without_quadratic_time(piece):
     """At this size a quadratic pattern would not finish."""
-    opening = f"curl @ {tokens.pem_line('BEGIN')} x.ey{'x' * 20} Authorization: Bearer "
-    text = f"{opening}{piece * (500_000 // len(piece))}\n{tokens.github_token()}"
-    assert tokens.github_token() not in secrets.mask(text).text
+    opening = f"curl @ {made_up_secrets.pem_line('BEGIN')} x.ey{'x' * 20} Authorization: Bearer "
+    text = f"{opening}{piece * (500_000 // len(piece))}\n{made_up_secrets.github_token()}"
+    assert made_up_secrets.github_token() not in secrets.mask(text).text

@@ -6,7 +6,7 @@ import pytest
 from gardener_mcp import ConflictError, InvalidInputError, RefusedError
 from gardener_mcp.store.tables import runs
 from support.doors import agent_in_memory, as_agent, cli, write_config
-from support.tokens import github_token
+from support.made_up_secrets import github_token
 from support.tools import tool_text
 
 

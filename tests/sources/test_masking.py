@@ -4,7 +4,7 @@ import pytest
 
 from gardener_mcp import InvalidInputError
 from support.doors import agent_in_memory, bytes_under, cli
-from support.tokens import filler, github_token
+from support.made_up_secrets import filler, github_token
 from support.tools import approved
 from support.transcripts import claude, jsonl, run_sql, write
 

@@ -13,7 +13,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
-from gardener_mcp import tokens
+from gardener_mcp import access
 from gardener_mcp.context import SCOPES, Caller, make_context
 from support.doors import COMMAND, Agent, wait_for
 
@@ -51,7 +51,7 @@ def owner_of(data_dir=None):
 
 def add_token(name, scopes=SCOPES, data_dir=None):
     with owner_of(data_dir) as context:
-        return tokens.add(context, name, scopes)[1]
+        return access.add(context, name, scopes)[1]
 
 
 def bearer(secret):
@@ -113,7 +113,7 @@ class Server:
 
     def revoke(self, name):
         with owner_of(self.data_dir) as context:
-            tokens.revoke(context, name)
+            access.revoke(context, name)
 
     def _settings(self):
         return {"timeout": 60, "trust_env": False, "verify": self._verify}

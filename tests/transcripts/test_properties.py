@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gardener_mcp.base.clock import from_stamp, to_stamp
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources.transcripts import FORMATS
-from gardener_mcp.sources.transcripts.containers.document import split_document
+from gardener_mcp.sources.transcripts.containers.json_document import split_document
 from support.transcripts import SAMPLES, Index, claude, jsonl, write
 
 seeded = settings(

@@ -12,8 +12,8 @@ from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import stores
 from support.doors import agent_in_memory, as_agent, bytes_under, cli, write_config
+from support.made_up_secrets import github_token
 from support.stores import contents, fill, opened
-from support.tokens import github_token
 from support.transcripts import SAMPLES, jsonl, write
 
 HEADER = {"kind": "header", "format": "gardener-mcp-export", "version": 1}

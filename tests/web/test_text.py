@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gardener_mcp.web import labels, markup
+from gardener_mcp.web.alignment import line_up
 from gardener_mcp.web.diffs import diff
-from gardener_mcp.web.matching import line_up
 from gardener_mcp.web.parts import split
 
 ELEMENTS = {"p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "span", "mark", "blockquote"}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from gardener_mcp.base.clock import from_stamp
-from gardener_mcp.entries.weights import weight_of
+from gardener_mcp.entries.fading import weight_of
 from gardener_mcp.models import MEMORY_TYPES
 from gardener_mcp.search.match.candidates import Candidate, literals
 from gardener_mcp.search.match.terms import Plan

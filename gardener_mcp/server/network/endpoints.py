@@ -12,13 +12,13 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import INVALID_REQUEST
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gardener_mcp.access import Token
 from gardener_mcp.context import Context
 from gardener_mcp.server.app import GardenerServer, Request
-from gardener_mcp.server.network.activity import Activity
 from gardener_mcp.server.network.call_log import CallLog
 from gardener_mcp.server.network.guards import BODY_BYTES, Bearer
+from gardener_mcp.server.network.in_flight import Activity
 from gardener_mcp.server.network.refusals import Refusal, stopping
-from gardener_mcp.tokens import Token
 
 _IDLE_SESSION_SECONDS = 24 * 3600
 # The SDK's own Host and Origin checks are laxer than the guards, and log a traceback on SSE.

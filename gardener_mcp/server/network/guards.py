@@ -13,13 +13,13 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gardener_mcp.access import Token
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.server.network import refusals
-from gardener_mcp.server.network.activity import Activity
 from gardener_mcp.server.network.exposure import Exposure
+from gardener_mcp.server.network.in_flight import Activity
 from gardener_mcp.server.network.pacing import Pace
 from gardener_mcp.server.network.refusals import Refusal
-from gardener_mcp.tokens import Token
 
 BODY_BYTES = 4 * 2**20
 OPEN_REQUESTS = 256

@@ -10,13 +10,13 @@ import anyio
 import uvicorn
 from starlette.types import ASGIApp
 
+from gardener_mcp.access import Keyring
 from gardener_mcp.background.keeper import keeping_fresh
 from gardener_mcp.context import Context
-from gardener_mcp.server.network.activity import Activity
 from gardener_mcp.server.network.endpoints import Endpoints
 from gardener_mcp.server.network.exposure import Exposure
 from gardener_mcp.server.network.guards import guarded
-from gardener_mcp.tokens import Keyring
+from gardener_mcp.server.network.in_flight import Activity
 
 _log = logging.getLogger("gardener_mcp")
 _TICK_SECONDS = 0.1

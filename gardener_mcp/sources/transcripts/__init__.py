@@ -1,12 +1,12 @@
 """Read agents' transcripts as turns, whatever their format and container."""
 
-from gardener_mcp.sources.transcripts.opening import companions, is_superseded, open_scan, rewound
-from gardener_mcp.sources.transcripts.registry import (
+from gardener_mcp.sources.transcripts.known_formats import (
     FORMATS,
     author_of,
     canonical_format,
     reader_version,
 )
+from gardener_mcp.sources.transcripts.opening import companions, is_superseded, open_scan, rewound
 from gardener_mcp.sources.transcripts.scan import Scan, Turn
 
 __all__ = [

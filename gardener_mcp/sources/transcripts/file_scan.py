@@ -8,8 +8,8 @@ from typing import IO, Any
 
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources.transcripts.containers.content import Content, DamagedError
-from gardener_mcp.sources.transcripts.containers.document import DOCUMENT_START, split_document
 from gardener_mcp.sources.transcripts.containers.fingerprint import Fingerprint
+from gardener_mcp.sources.transcripts.containers.json_document import DOCUMENT_START, split_document
 from gardener_mcp.sources.transcripts.containers.lines import Lines
 from gardener_mcp.sources.transcripts.reader import Reader
 from gardener_mcp.sources.transcripts.scan import Scan, Turn

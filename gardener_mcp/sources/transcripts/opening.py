@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from gardener_mcp.errors import SourceError
-from gardener_mcp.sources.transcripts.registry import reader_class
+from gardener_mcp.sources.transcripts.known_formats import reader_class
 from gardener_mcp.sources.transcripts.scan import Scan
 
 DATABASE_SUFFIXES = (".db", ".vscdb", ".sqlite", ".sqlite3")

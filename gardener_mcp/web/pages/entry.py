@@ -5,7 +5,7 @@ from typing import Any
 from gardener_mcp import tasks
 from gardener_mcp.base import limits
 from gardener_mcp.describe import is_turn
-from gardener_mcp.entries import reading, weights
+from gardener_mcp.entries import fading, reading
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.models import MEMORY_TYPES, OBSERVED_PREFIX, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text, shown
@@ -64,7 +64,7 @@ def latest_of(visit: Visit, name: str) -> tuple[Entry, written.Trashed | None]:
 def _by_type(visit: Visit, item: Entry, is_current: bool) -> dict[str, Any]:
     context = visit.context
     if item.type in MEMORY_TYPES:
-        return {"weight": weights.weight_of(item.type, item.meta)}
+        return {"weight": fading.weight_of(item.type, item.meta)}
     if item.type == "task":
         log, paging = tasks.log_of(item)[::-1], visit.paging(_LOG_PAGE)
         notes = [

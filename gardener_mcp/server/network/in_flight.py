@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import anyio
 
+from gardener_mcp.access import Keyring, Token
 from gardener_mcp.errors import ConfigError
 from gardener_mcp.server.network import refusals
 from gardener_mcp.server.network.refusals import Refusal
-from gardener_mcp.tokens import Keyring, Token
 
 _POLL_SECONDS = 0.01
 # Between a request, its call and its reply on an SSE stream, a message passes a few queues where

@@ -1,0 +1,1 @@
+"""Listing and reading conversations, and finding where one stopped."""
