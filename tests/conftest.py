@@ -4,6 +4,7 @@ import pytest
 
 from gardener_mcp import Gardener
 from gardener_mcp.context import Caller, make_context
+from support.clients import LIVED_IN, hide_installed_clients, write_files
 
 AGENT_HOME_VARIABLES = (
     "CLAUDE_CONFIG_DIR",
@@ -52,3 +53,15 @@ def context(home):
     opened = make_context(Caller(author="owner", is_owner=True))
     yield opened
     opened.store.close()
+
+
+@pytest.fixture
+def no_clients(home, monkeypatch):
+    hide_installed_clients(monkeypatch)
+
+
+@pytest.fixture
+def lived_in(home, no_clients):
+    """A home in which all six clients have settings of their own."""
+    write_files(home, LIVED_IN)
+    return home

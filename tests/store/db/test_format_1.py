@@ -13,7 +13,7 @@ from gardener_mcp.store.tables import claims, observed, runs, sources
 from gardener_mcp.store.upkeep import health
 from support import stores
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "store-v1"
+FIXTURE = Path(__file__).parents[2] / "fixtures" / "store-v1"
 MANIFEST = json.loads((FIXTURE / "manifest.json").read_bytes())
 
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "load.py"
+BENCHMARK = Path(__file__).parents[3] / "benchmarks" / "load.py"
 
 
 def test_many_clients_on_one_token_meet_no_error_and_lose_no_write():
