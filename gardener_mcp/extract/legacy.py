@@ -7,9 +7,10 @@ a list of names, its statistics have too little to go on.
 import re
 
 _WESTERN = "cp1252"
+# Not ISO-8859-2: on a short text it ties with cp1250, which far more people save in.
 _CANDIDATES = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
-    *("iso8859-2", "iso8859-15", "koi8-r", "cp866", "cp850", "mac-roman"),
+    *("iso8859-15", "koi8-r", "cp866", "cp850", "mac-roman"),
     *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
 )
 _WESTERN_ALPHABETS = tuple(
