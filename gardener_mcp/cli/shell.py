@@ -113,7 +113,7 @@ def text_or_stdin(text: str | None) -> str | None:
     """`-` stands for standard input, in whatever encoding it comes."""
     if text != "-":
         return text
-    from gardener_mcp.extract.plain import decode_text
+    from gardener_mcp.base.decoding import decode_text
 
     return decode_text(sys.stdin.buffer.read())
 

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from pathlib import PurePath
 from typing import BinaryIO
 
-from gardener_mcp.extract.plain import decode_text, looks_like_text
+from gardener_mcp.base.decoding import decode_text, looks_like_text
 from gardener_mcp.extract.result import DAMAGED, EMPTY, ENCRYPTED, IMAGE, NO_READER, UnreadableError
 
 _HEAD_BYTES = 8192

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from email import message_from_bytes, policy
 from email.message import MIMEPart
 
-from gardener_mcp.extract.plain import decode_text
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.extract.webpage import read_html
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")

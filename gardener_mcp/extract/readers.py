@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from io import SEEK_END, BytesIO
 from typing import BinaryIO
 
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.extract.formats import Format, detect_format
-from gardener_mcp.extract.plain import decode_text
 from gardener_mcp.extract.result import (
     DAMAGED,
     EMPTY,

@@ -3,8 +3,8 @@
 import re
 from html.parser import HTMLParser
 
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.extract.cells import join_cells
-from gardener_mcp.extract.plain import decode_text
 
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
 _INVISIBLE = frozenset(("script", "style", "template"))

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from gardener_mcp.extract.plain import decode_text
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.policy.secrets import mask
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")

@@ -45,7 +45,7 @@ def _toolkit(job: dict[str, Any]) -> types.ModuleType:
         return Path(full)
 
     def read_text(path: object) -> str:
-        from gardener_mcp.extract.plain import decode_text
+        from gardener_mcp.base.decoding import decode_text
 
         return decode_text(readable_path(path).read_bytes())
 

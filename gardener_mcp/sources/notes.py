@@ -9,9 +9,9 @@ from typing import Any
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.clock import epoch_stamp
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.base.paths import is_inside
-from gardener_mcp.extract.plain import decode_text
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.secrets import mask, mask_json

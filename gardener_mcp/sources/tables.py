@@ -8,8 +8,8 @@ from typing import Any
 import apsw
 
 from gardener_mcp.base import limits
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.errors import GardenerError, InvalidInputError, RefusedError, StoreError
-from gardener_mcp.extract.plain import decode_text
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.policy.secrets import mask, mask_json

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.context import Context
 from gardener_mcp.errors import InvalidInputError, NotFoundError, SourceError
-from gardener_mcp.extract.plain import decode_text
 from gardener_mcp.store.folder import Store
 from gardener_mcp.transfer import json_lines, memory_graph, prototype
 from gardener_mcp.transfer.admission import admitted

@@ -10,11 +10,11 @@ from typing import Any
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.clock import epoch_stamp
+from gardener_mcp.base.decoding import decode_text, looks_like_text
 from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.context import Context
 from gardener_mcp.describe import is_turn
 from gardener_mcp.errors import InvalidInputError, RefusedError, SourceError
-from gardener_mcp.extract.plain import decode_text, looks_like_text
 from gardener_mcp.files import names
 from gardener_mcp.models import OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
 from gardener_mcp.policy.never_index import is_forbidden_folder

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.clock import epoch_stamp
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.extract.plain import decode_text
 from gardener_mcp.files.names import readable
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_text

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from gardener_mcp.base import limits
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
 from gardener_mcp.errors import SourceError
-from gardener_mcp.extract.plain import decode_text
 from gardener_mcp.files.absorb import text_digest
 from gardener_mcp.files.names import readable
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry

@@ -53,7 +53,7 @@ def _decode(data: bytes, declared: str | None) -> str:
     if data.startswith(codecs.BOM_UTF8) or multibyte >= 2 * strays - 1:
         return _STRAY_BYTE.sub(_as_western, text)
 
-    from gardener_mcp.extract.legacy import guess_encoding
+    from gardener_mcp.base.legacy import guess_encoding
 
     return data.decode(guess_encoding(data), "replace")
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gardener_mcp.extract.plain import decode_text, looks_like_text
+from gardener_mcp.base.decoding import decode_text, looks_like_text
 
 RUSSIAN = "Счёт за ремонт крыши нужно оплатить до конца месяца, иначе будет штраф."
 CHINESE = "缓存过期后重启服务，然后检查日志里有没有新的错误。我们明天再讨论这个问题。"
