@@ -2,11 +2,11 @@
 
 import glob
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from gardener_mcp.base.user_folders import application_folders, folder_from, xdg_config
 from gardener_mcp.errors import InvalidInputError
 
 
@@ -20,22 +20,13 @@ class Preset:
     subagent_transcripts: tuple[str, ...] = ()  # Worth reading only with `include_sidechain`.
 
 
-def _folder(variable: str, default: Path) -> Path:
-    value = os.environ.get(variable, "").strip()
-    return Path(os.path.abspath(os.path.expanduser(value))) if value else default
-
-
 def _globs(folder: Path, *patterns: str) -> tuple[str, ...]:
     escaped = glob.escape(str(folder))
     return tuple(os.path.join(escaped, *pattern.split("/")) for pattern in patterns)
 
 
-def _xdg_config() -> Path:
-    return _folder("XDG_CONFIG_HOME", Path.home() / ".config")
-
-
 def _claude_code() -> Preset:
-    root = _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+    root = folder_from("CLAUDE_CONFIG_DIR", ".claude")
     return Preset(
         "claude_code",
         str(root),
@@ -52,7 +43,7 @@ def _claude_code() -> Preset:
 
 
 def _codex() -> Preset:
-    root = _folder("CODEX_HOME", Path.home() / ".codex")
+    root = folder_from("CODEX_HOME", ".codex")
     rules = ("AGENTS.md", "AGENTS.override.md")
     rollouts = (
         f"{folder}/**/rollout-*{suffix}"
@@ -69,7 +60,7 @@ def _codex() -> Preset:
 
 
 def _gemini_cli() -> Preset:
-    root = _folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    root = folder_from("GEMINI_CLI_HOME", ".") / ".gemini"
     return Preset(
         "gemini_cli",
         str(root),
@@ -96,8 +87,8 @@ def _antigravity() -> Preset:
 
 
 def _kimi() -> Preset:
-    code = _folder("KIMI_CODE_HOME", Path.home() / ".kimi-code")
-    older = _folder("KIMI_SHARE_DIR", Path.home() / ".kimi")
+    code = folder_from("KIMI_CODE_HOME", ".kimi-code")
+    older = folder_from("KIMI_SHARE_DIR", ".kimi")
     return Preset(
         "kimi",
         str(_first_existing(code, older)),
@@ -111,7 +102,7 @@ def _kimi() -> Preset:
 
 
 def _opencode() -> Preset:
-    root = _folder("XDG_DATA_HOME", Path.home() / ".local" / "share") / "opencode"
+    root = folder_from("XDG_DATA_HOME", ".local/share") / "opencode"
     if database := os.environ.get("OPENCODE_DB", "").strip():
         transcripts: tuple[str, ...] = (glob.escape(str(root / os.path.expanduser(database))),)
     else:
@@ -123,24 +114,21 @@ def _opencode() -> Preset:
         "opencode",
         str(root),
         transcripts=transcripts,
-        notes=_globs(_xdg_config(), "opencode/AGENTS.md"),
+        notes=_globs(xdg_config(), "opencode/AGENTS.md"),
         project_notes=("AGENTS.md",),
     )
 
 
 def _cursor() -> Preset:
-    root = _folder("CURSOR_CONFIG_DIR", Path.home() / ".cursor")
-    applications = {
-        "darwin": Path.home() / "Library" / "Application Support",
-        "win32": _folder("APPDATA", Path.home() / "AppData" / "Roaming"),
-    }.get(sys.platform, _xdg_config())
+    root = folder_from("CURSOR_CONFIG_DIR", ".cursor")
+    application = application_folders("Cursor")[0]
     chats = "projects/*/agent-transcripts"
     return Preset(
         "cursor",
-        str(_first_existing(root, applications / "Cursor")),
+        str(_first_existing(root, application)),
         transcripts=_globs(root, f"{chats}/*.jsonl", f"{chats}/*/*.jsonl")
         + _globs(root, f"{chats}/*.txt", f"{chats}/*/*.txt")
-        + _globs(applications, "Cursor/User/globalStorage/state.vscdb"),
+        + _globs(application, "User/globalStorage/state.vscdb"),
         notes=_globs(root, "rules/**/*.mdc"),
         project_notes=("AGENTS.md", ".cursorrules", ".cursor/rules/**/*.mdc"),
         subagent_transcripts=_globs(root, f"{chats}/*/subagents/*.jsonl"),
@@ -148,7 +136,7 @@ def _cursor() -> Preset:
 
 
 def _copilot() -> Preset:
-    root = _folder("COPILOT_HOME", Path.home() / ".copilot")
+    root = folder_from("COPILOT_HOME", ".copilot")
     return Preset(
         "copilot_cli",
         str(root),
