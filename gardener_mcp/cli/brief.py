@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from gardener_mcp.cli.shell import Shell, json_option, project_option, report, warn
+from gardener_mcp.clients import hooks
 from gardener_mcp.projects import working_in
 from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views.brief import brief as make_brief
@@ -54,8 +55,7 @@ def _answer_hook(shell: Shell, project: str | None) -> None:
     except Exception as error:
         warn(f"gardener-mcp has no brief: {error}")
     else:
-        output = {"hookEventName": "SessionStart", "additionalContext": text}
-        click.echo(json.dumps({"hookSpecificOutput": output}))
+        click.echo(hooks.answer(event, text))
     finally:
         watchdog.cancel()
 

@@ -164,7 +164,9 @@ def _show_files(plans: Sequence[Outcome]) -> None:
     for plan in plans:
         label = plan.client.title
         for file in plan.changed:
-            parts = ["server"] * bool(file.servers) + ["hook"] * (file.hook_fields is not None)
+            parts = ["server"] if file.servers else []
+            if file.hooks:
+                parts.append("hook" if len(file.hooks) == 1 else "hooks")
             row(label, f"{' and '.join(parts)} in {shorten(file.path)}")
             label = ""
         for problem in plan.problems:

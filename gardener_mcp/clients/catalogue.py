@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gardener_mcp.base.paths import absolute
+from gardener_mcp.base.user_folders import application_folders, folder_from
+from gardener_mcp.clients.hooks import HOOKS, Hook
 from gardener_mcp.sources.presets import preset
 
 CLIENT_NAMES = ("claude-code", "codex", "gemini-cli", "claude-desktop", "cursor", "vscode")
@@ -19,8 +19,7 @@ class SettingsFile:
     servers: str | None = None
     """The key of its table of MCP servers, if it has one."""
     server_fields: Mapping[str, object] = field(default_factory=dict)
-    hook_fields: Mapping[str, object] | None = None
-    """What its SessionStart hook has besides a command; None if it holds no hook."""
+    hooks: tuple[Hook, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,25 +44,29 @@ def _is_installed(command: str, *places: Path) -> bool:
     return any(map(os.path.exists, places)) or shutil.which(command) is not None
 
 
+def _with_hook_files(client: str, root: Path, servers: SettingsFile) -> tuple[SettingsFile, ...]:
+    """A client's file of servers, then the files of its hooks. One file may hold both."""
+    files = {servers.path: servers}
+    for hook in HOOKS:
+        if hook.client == client:
+            path = root / hook.file
+            file = files.get(path, SettingsFile(path))
+            files[path] = replace(file, hooks=(*file.hooks, hook))
+    return tuple(files.values())
+
+
 def _claude_code() -> Client:
     root = Path(preset("claude-code").root)
     is_moved = os.environ.get("CLAUDE_CONFIG_DIR", "").strip()
     state = (root if is_moved else Path.home()) / ".claude.json"
-    # On Windows it would choose Git Bash or PowerShell, whichever is there.
-    hook = {"shell": "powershell"} if sys.platform == "win32" else {}
-    files = (
-        SettingsFile(state, "mcpServers", {"type": "stdio"}),
-        SettingsFile(root / "settings.json", hook_fields=hook),
-    )
+    servers = SettingsFile(state, "mcpServers", {"type": "stdio"})
+    files = _with_hook_files("claude-code", root, servers)
     return Client("claude-code", "Claude Code", files, _is_installed("claude", root, state))
 
 
 def _codex() -> Client:
     root = Path(preset("codex").root)
-    files = (
-        SettingsFile(root / "config.toml", "mcp_servers"),
-        SettingsFile(root / "hooks.json", hook_fields={}),
-    )
+    files = _with_hook_files("codex", root, SettingsFile(root / "config.toml", "mcp_servers"))
     advice = "type /hooks once and trust the new hook."
     is_installed = _is_installed("codex", root)
     return Client("codex", "Codex", files, is_installed, advice, expands_variables=False)
@@ -71,14 +74,14 @@ def _codex() -> Client:
 
 def _gemini_cli() -> Client:
     root = Path(preset("gemini-cli").root)
-    files = (SettingsFile(root / "settings.json", "mcpServers", hook_fields={}),)
+    files = _with_hook_files("gemini-cli", root, SettingsFile(root / "settings.json", "mcpServers"))
     advice = "MCP servers run only in folders that you have trusted."
     return Client("gemini-cli", "Gemini CLI", files, _is_installed("gemini", root), advice)
 
 
 def _claude_desktop() -> Client:
-    packages = _folder("LOCALAPPDATA", "AppData/Local") / "Packages"
-    folders = _application_folders("Claude")
+    packages = folder_from("LOCALAPPDATA", "AppData/Local") / "Packages"
+    folders = application_folders("Claude")
     found = [*filter(os.path.isdir, folders)]
     found += sorted(packages.glob("Claude_*/LocalCache/Roaming/Claude"))
     files = tuple(
@@ -99,32 +102,17 @@ def _claude_desktop() -> Client:
 
 def _cursor() -> Client:
     root = Path.home() / ".cursor"
-    is_installed = any(map(os.path.isdir, [root, *_application_folders("Cursor")]))
+    is_installed = any(map(os.path.isdir, [root, *application_folders("Cursor")]))
     return Client(
         "cursor", "Cursor", (SettingsFile(root / "mcp.json", "mcpServers"),), is_installed
     )
 
 
 def _vscode() -> Client:
-    folders = _application_folders("Code") + _application_folders("Code - Insiders")
+    folders = application_folders("Code") + application_folders("Code - Insiders")
     found = [*filter(os.path.isdir, folders)]
     files = tuple(
         SettingsFile(folder / "User" / "mcp.json", "servers", {"type": "stdio"})
         for folder in found or folders[:1]
     )
     return Client("vscode", "VS Code", files, bool(found))
-
-
-def _application_folders(name: str) -> list[Path]:
-    """Where a desktop application may keep its settings, this system's usual place first."""
-    bases = {
-        "darwin": Path.home() / "Library" / "Application Support",
-        "win32": _folder("APPDATA", "AppData/Roaming"),
-        "linux": _folder("XDG_CONFIG_HOME", ".config"),
-    }
-    usual = bases.get(sys.platform, bases["linux"])
-    return [base / name for base in dict.fromkeys([usual, *bases.values()])]
-
-
-def _folder(variable: str, default: str) -> Path:
-    return absolute(os.environ.get(variable, "").strip() or Path.home() / default)

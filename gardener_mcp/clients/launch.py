@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
@@ -11,7 +10,6 @@ from pathlib import Path
 
 from gardener_mcp.base.paths import APP, Places, is_inside, shorten
 
-HOOK_WORDS = " brief --hook"
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]*?)(?::-(?P<default>[^}]*))?\}")
 
 
@@ -86,26 +84,3 @@ def throwaway_warning(launch: Launch) -> str | None:
         "memory tools when that is cleaned. Install it with `uv tool install` or `pipx install`, "
         "then run setup again."
     )
-
-
-def hook_command(launch: Launch, *, powershell: bool = sys.platform == "win32") -> str:
-    """A line for the client's shell. It always exits 0, as clients take others for a veto."""
-    words = (launch.command, *launch.args)
-    if powershell:
-        # Not $env:NAME, which Gemini CLI would expand as the variable `env`.
-        settings = [f"Set-Item Env:{name} {_quoted(value)};" for name, value in launch.env.items()]
-        return " ".join([*settings, "&", *map(_quoted, words)]) + f"{HOOK_WORDS}; exit 0"
-    settings = [f"{name}={shlex.quote(value)}" for name, value in launch.env.items()]
-    return " ".join([*settings, shlex.join(words)]) + f"{HOOK_WORDS} || true"
-
-
-def _quoted(word: str) -> str:
-    """PowerShell also ends a string at a typographic single quote."""
-    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
-
-
-def shell_arguments(line: str) -> list[str]:
-    """How a client runs a hook on this system."""
-    if sys.platform == "win32":
-        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", line]
-    return ["/bin/sh", "-c", line]

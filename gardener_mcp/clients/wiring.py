@@ -1,4 +1,4 @@
-"""Our server entry and our hook inside one settings document: finding, adding, removing."""
+"""Our server entry and our hooks inside one settings document: finding, adding, removing."""
 
 import re
 from collections.abc import Mapping
@@ -6,9 +6,11 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from gardener_mcp.base.paths import APP, shorten
+from gardener_mcp.clients import hooks
 from gardener_mcp.clients.catalogue import SettingsFile
+from gardener_mcp.clients.hooks import Hook
 from gardener_mcp.clients.jsonc import Keys
-from gardener_mcp.clients.launch import HOOK_WORDS, Launch, hook_command
+from gardener_mcp.clients.launch import Launch
 from gardener_mcp.clients.settings_text import Document
 from gardener_mcp.clients.toml_text import TomlDocument
 from gardener_mcp.errors import ConflictError
@@ -18,10 +20,8 @@ SERVER = "gardener"
 _GRACE = "mcp_optional_startup_grace_ms"
 # Codex otherwise gives a server one second, and begins without its tools.
 _GRACE_LINE = f"{_GRACE} = 10000  # Set by gardener-mcp setup."
-_SESSION_START = ("hooks", "SessionStart")
 _PLACES = {"GARDENER_DATA", "GARDENER_CONFIG", "GARDENER_HOME"}
 _NAMES_US = re.compile(r"gardener[-_]mcp")
-_WRITTEN_HOOK = re.compile(r"(Set-Item Env:)?GARDENER_DATA[= ].*GARDENER_HOME[= ]", re.S)
 
 
 def server_entry(document: Document, file: SettingsFile) -> dict[str, Any] | None:
@@ -43,15 +43,15 @@ def is_remote(entry: Mapping[str, Any]) -> bool:
     return "command" not in entry and not entry.keys().isdisjoint(("url", "httpUrl", "serverUrl"))
 
 
-def hooks(document: Document) -> list[tuple[Keys, str]]:
-    """The place and the command of each SessionStart hook that asks for our brief."""
+def hook_lines(document: Document, hook: Hook) -> list[tuple[Keys, str]]:
+    """The place and the line of each handler of the hook's event that does the hook's job."""
     found: list[tuple[Keys, str]] = []
-    for group in range(len(_get(document, _SESSION_START, list) or ())):
-        handlers = (*_SESSION_START, group, "hooks")
-        for index in range(len(_get(document, handlers, list) or ())):
-            command = _get(document, (*handlers, index, "command"), str) or ""
-            if _NAMES_US.search(command) and HOOK_WORDS in command:
-                found.append(((*handlers, index), command))
+    for group in range(_length(document, ("hooks", hook.event))):
+        handlers = ("hooks", hook.event, group, "hooks")
+        for index in range(_length(document, handlers)):
+            line = _get(document, (*handlers, index, "command"), str) or ""
+            if _NAMES_US.search(line) and hook.is_job_of(line):
+                found.append(((*handlers, index), line))
     return found
 
 
@@ -60,8 +60,8 @@ def connect(document: Document, file: SettingsFile, launch: Launch) -> None:
         _connect_server(document, file, (file.servers, SERVER), launch)
     if isinstance(document, TomlDocument) and _GRACE not in document.data:
         document.add_line(_GRACE_LINE)
-    if file.hook_fields is not None:
-        _connect_hook(document, file.hook_fields, hook_command(launch))
+    for hook in file.hooks:
+        _connect_hook(document, hook, launch)
 
 
 def disconnect(document: Document, file: SettingsFile, original: Document) -> None:
@@ -73,10 +73,8 @@ def disconnect(document: Document, file: SettingsFile, original: Document) -> No
             _put(document, (file.servers, SERVER), earlier)
     if isinstance(document, TomlDocument):
         document.remove_line(_GRACE_LINE)
-    for keys, command in reversed(hooks(document) if file.hook_fields is not None else []):
-        if _WRITTEN_HOOK.match(command):
-            is_alone = len(_get(document, keys[:-1], list)) == 1
-            _remove(document, keys[:-2] if is_alone else keys, original)
+    for hook in file.hooks:
+        _disconnect_hook(document, hook, original)
 
 
 def _connect_server(document: Document, file: SettingsFile, keys: Keys, launch: Launch) -> None:
@@ -110,17 +108,28 @@ def _is_written_by_setup(entry: Mapping[str, Any] | None) -> bool:
     return bool(launch and _added_arguments(launch) is not None and launch.env.keys() >= _PLACES)
 
 
-def _connect_hook(document: Document, fields: Mapping[str, object], command: str) -> None:
-    present = hooks(document)
+def _connect_hook(document: Document, hook: Hook, launch: Launch) -> None:
+    present = hook_lines(document, hook)
     if not present:
-        groups = _get(document, _SESSION_START, list) or []
-        group = {"hooks": [{"type": "command", "command": command, **fields}]}
-        _put(document, (*_SESSION_START, len(groups)), group)
-    for keys, earlier in present:
-        if _WRITTEN_HOOK.match(earlier):
-            # What follows the command's own words may be the user's.
-            start, ending = command.rpartition(HOOK_WORDS)[0], earlier.rpartition(HOOK_WORDS)[2]
-            _put(document, (*keys, "command"), start + HOOK_WORDS + ending)
+        groups = ("hooks", hook.event)
+        _put(document, (*groups, _length(document, groups)), hook.as_group(hook.line(launch)))
+    for keys, line in present:
+        if hooks.is_written_by_setup(line):
+            _put(document, (*keys, "command"), hook.updated(line, launch))
+
+
+def _disconnect_hook(document: Document, hook: Hook, original: Document) -> None:
+    # From the end, so that a removal does not shift the places still to come.
+    for handler, line in reversed(hook_lines(document, hook)):
+        if hooks.is_written_by_setup(line):
+            handlers = handler[:-1]
+            group = handlers[:-1]
+            _remove(document, group if _length(document, handlers) == 1 else handler, original)
+
+
+def _length(document: Document, keys: Keys) -> int:
+    """The length of the list at these keys; 0 if it is absent."""
+    return len(_get(document, keys, list) or ())
 
 
 def _get(document: Document, keys: Keys, kind: type = object) -> Any:

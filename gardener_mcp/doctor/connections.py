@@ -8,15 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from gardener_mcp.base.paths import Places, absolute, shorten
-from gardener_mcp.clients import settings_text, wiring
+from gardener_mcp.clients import hooks, settings_text, wiring
 from gardener_mcp.clients.catalogue import Client, SettingsFile
-from gardener_mcp.clients.launch import (
-    Launch,
-    Probe,
-    shell_arguments,
-    throwaway_warning,
-    with_variables_filled,
-)
+from gardener_mcp.clients.hooks import Hook
+from gardener_mcp.clients.launch import Launch, Probe, throwaway_warning, with_variables_filled
 from gardener_mcp.describe import clip
 from gardener_mcp.doctor.finding import Finding
 from gardener_mcp.errors import ConfigError, GardenerError
@@ -43,8 +38,8 @@ def check_clients(clients: Sequence[Client], places: Places, probe: Probe) -> It
                     if entry and _is_filtered_out(document.data.get("mcp")):
                         remedy = f"Change mcp.allowed or mcp.excluded in {shorten(file.path)}."
                         yield Finding("note", client.title, "does not load the server.", remedy)
-                    if file.hook_fields is not None:
-                        yield from _hooks(client, document, is_connected)
+                    for hook in file.hooks:
+                        yield from _hook(client, hook, document, is_connected)
             except ConfigError as error:
                 remedy = f"Mend that file, then run {_setup(client)}."
                 yield Finding("fault", client.title, str(error), remedy)
@@ -113,26 +108,29 @@ def _launch(client: Client, launch: Launch, places: Places, probe: Probe) -> Ite
         yield Finding("note", title, text, "Give that command's full path in its settings.")
 
 
-def _hooks(client: Client, document: settings_text.Document, is_due: bool) -> Iterator[Finding]:
-    title, remedy = client.title, f"Run {_setup(client)}."
-    commands = [command for _, command in wiring.hooks(document)]
-    if is_due and not commands:
-        yield Finding("note", title, "has no hook, so it starts without the brief.", remedy)
-    for command in commands:
-        if problem := _hook_problem(command):
-            yield Finding("fault", title, f"its hook gives no brief ({problem}).", remedy)
-        elif document.data.get("disableAllHooks") is True:
-            text = "has all hooks switched off, so it starts without the brief."
-            yield Finding("note", title, text, "Remove disableAllHooks from its settings.")
+def _hook(
+    client: Client, hook: Hook, document: settings_text.Document, is_connected: bool
+) -> Iterator[Finding]:
+    title, gives, remedy = client.title, hook.job.gives, f"Run {_setup(client)}."
+    lines = wiring.hook_lines(document, hook)
+    if is_connected and not lines:
+        yield Finding("note", title, f"has no hook, so it starts without the {gives}.", remedy)
+    for _, line in lines:
+        if problem := _hook_problem(hook, line):
+            yield Finding("fault", title, f"its hook gives no {gives} ({problem}).", remedy)
+        elif document.data.get(hooks.OFF_SWITCH) is True:
+            text = f"has all hooks switched off, so it starts without the {gives}."
+            yield Finding("note", title, text, f"Remove {hooks.OFF_SWITCH} from its settings.")
         else:
-            yield Finding("ok", title, "its hook gives the brief")
+            yield Finding("ok", title, f"its hook gives the {gives}")
 
 
-def _hook_problem(command: str) -> str | None:
-    event = {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(Path.home())}
+def _hook_problem(hook: Hook, line: str) -> str | None:
+    """Run a hook's line as its client would, and say why it gave no answer; None if it did."""
+    event = {"hook_event_name": hook.event, "cwd": str(Path.home()), **hook.job.trial_input}
     try:
         done = subprocess.run(
-            shell_arguments(command),
+            hooks.shell_arguments(line),
             input=json.dumps(event),
             capture_output=True,
             encoding="utf-8",
@@ -141,6 +139,7 @@ def _hook_problem(command: str) -> str | None:
         )
     except subprocess.TimeoutExpired:
         return f"no answer within {_HOOK_SECONDS} seconds"
-    if done.returncode == 0 and '"additionalContext"' in done.stdout:
+    if done.returncode == 0 and hooks.holds_answer(done.stdout):
         return None
-    return clip(done.stderr.strip().rpartition("\n")[2], 300) or "it printed none"
+    last_line = done.stderr.strip().rpartition("\n")[2]
+    return clip(last_line, 300) or "it printed none"

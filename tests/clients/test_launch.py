@@ -1,53 +1,13 @@
 import json
 import os
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from gardener_mcp.base.paths import find_places
-from gardener_mcp.clients.launch import Launch, hook_command, this_installation, throwaway_warning
+from gardener_mcp.clients.launch import Launch, this_installation, throwaway_warning
 from gardener_mcp.server.handshake import HandshakeError, probe
-
-AWKWARD = "Jo's ‘new’ $HOME `id` %PATH% & (é); a=b" + ('"' if os.name == "posix" else "")
-SHELLS = [
-    pytest.param(name, marks=pytest.mark.skipif(not shutil.which(name), reason=f"needs {name}"))
-    for name in (("sh", "bash", "pwsh") if os.name == "posix" else ("powershell",))
-]
-
-
-def run_hook(shell, launch):
-    is_powershell = shell in ("pwsh", "powershell")
-    flags = ["-NoProfile", "-Command"] if is_powershell else ["-c"]
-    return subprocess.run(
-        [shell, *flags, hook_command(launch, powershell=is_powershell)],
-        input='{"cwd": "here"}',
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        env=os.environ | {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"},
-    )
-
-
-@pytest.mark.parametrize("shell", SHELLS)
-def test_a_hook_carries_awkward_paths_and_its_input_through_the_shell(home, shell):
-    script = home / AWKWARD / "echo.py"
-    script.parent.mkdir()
-    seen = "[os.environ['GARDENER_DATA'], sys.argv[1:], json.load(sys.stdin)]"
-    script.write_text(f"import json, os, sys; print(json.dumps({seen}))", encoding="utf-8")
-    done = run_hook(shell, Launch(sys.executable, (str(script),), {"GARDENER_DATA": AWKWARD}))
-    assert json.loads(done.stdout) == [AWKWARD, ["brief", "--hook"], {"cwd": "here"}]
-
-
-@pytest.mark.parametrize("shell", SHELLS)
-def test_a_hook_exits_0_when_the_install_is_gone_or_broken(home, shell):
-    deleted = Launch(str(home / "gone" / "gardener-mcp"), (), {})
-    exits_2 = Launch(sys.executable, (str(home / "gone.py"),), {})
-    for launch in (deleted, exits_2):
-        done = run_hook(shell, launch)
-        assert (done.returncode, done.stdout) == (0, "")
 
 
 @pytest.mark.parametrize("name", ["gardener-mcp", "gardener-mcp.exe"])

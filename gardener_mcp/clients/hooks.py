@@ -1,0 +1,123 @@
+"""The clients' hooks: which there are, the line that each runs, and how it is answered.
+
+Setup, its undo and the doctor all work from `HOOKS`, so a further event is a further row.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # A running hook imports this module, and its client waits.
+    from gardener_mcp.clients.launch import Launch
+
+OFF_SWITCH = "disableAllHooks"
+"""The setting with which a user turns off every hook."""
+
+_ON_WINDOWS = sys.platform == "win32"
+_SESSION_START = "SessionStart"
+_STARTS_WITH_OUR_PLACES = re.compile(r"(Set-Item Env:)?GARDENER_DATA[= ].*GARDENER_HOME[= ]", re.S)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What we do when a hook runs."""
+
+    arguments: str
+    """What follows our command."""
+    gives: str
+    """What the agent gets, as the doctor calls it."""
+    trial_input: Mapping[str, object]
+    """What the doctor sends to try it, besides the event's name and a folder."""
+
+
+@dataclass(frozen=True)
+class Hook:
+    """One event of one client, for which setup registers a command."""
+
+    client: str
+    file: str
+    """The settings file in the client's home folder."""
+    event: str
+    job: Job
+    matcher: str | None = None
+    """The tools that the event is limited to."""
+    fields: Mapping[str, object] = field(default_factory=dict)
+    """What stands beside the command."""
+
+    def as_group(self, line: str) -> dict[str, object]:
+        """The value that is added to the event's list in the settings."""
+        handlers = [{"type": "command", "command": line, **self.fields}]
+        return {"matcher": self.matcher, "hooks": handlers} if self.matcher else {"hooks": handlers}
+
+    def line(self, launch: Launch, *, powershell: bool = _ON_WINDOWS) -> str:
+        """The line for the client's shell. It always exits 0, as clients take others for a veto."""
+        ending = "; exit 0" if powershell else " || true"
+        return f"{_start_of_line(launch, powershell)} {self.job.arguments}{ending}"
+
+    def is_job_of(self, line: str) -> bool:
+        """Whether a line that runs our program gives it this hook's job."""
+        return f" {self.job.arguments}" in line
+
+    def updated(self, line: str, launch: Launch) -> str:
+        """Setup's earlier line for another launch. What the user added at its end stays."""
+        _, arguments, ending = line.rpartition(f" {self.job.arguments}")
+        return _start_of_line(launch, _ON_WINDOWS) + arguments + ending
+
+
+BRIEF = Job("brief --hook", gives="brief", trial_input={"source": "startup"})
+
+# On Windows, Claude Code would choose Git Bash or PowerShell, whichever is there.
+_CLAUDE_FIELDS = {"shell": "powershell"} if _ON_WINDOWS else {}
+
+# Codex stops trusting a hook at any change to its line, its fields or its position.
+HOOKS = (
+    Hook("claude-code", "settings.json", _SESSION_START, BRIEF, fields=_CLAUDE_FIELDS),
+    Hook("codex", "hooks.json", _SESSION_START, BRIEF),
+    Hook("gemini-cli", "settings.json", _SESSION_START, BRIEF),
+)
+
+
+def answer(received: Mapping[str, object], text: str) -> str:
+    """What a hook prints to give the agent a text. All the clients above take this one form."""
+    event = received.get("hook_event_name")
+    if not any(hook.event == event for hook in HOOKS):
+        event = _SESSION_START
+    return json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
+
+
+def holds_answer(output: str) -> bool:
+    """Whether a hook printed an `answer`."""
+    return '"additionalContext"' in output
+
+
+def is_written_by_setup(line: str) -> bool:
+    return _STARTS_WITH_OUR_PLACES.match(line) is not None
+
+
+def shell_arguments(line: str) -> list[str]:
+    """The command with which a client runs a hook's line on this system."""
+    if _ON_WINDOWS:
+        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", line]
+    return ["/bin/sh", "-c", line]
+
+
+def _start_of_line(launch: Launch, powershell: bool) -> str:
+    """Our variables and our command, quoted for the shell."""
+    words = (launch.command, *launch.args)
+    if powershell:
+        # Not $env:NAME, which Gemini CLI would expand as the variable `env`.
+        settings = [f"Set-Item Env:{name} {_quoted(value)};" for name, value in launch.env.items()]
+        return " ".join([*settings, "&", *map(_quoted, words)])
+    settings = [f"{name}={shlex.quote(value)}" for name, value in launch.env.items()]
+    return " ".join([*settings, shlex.join(words)])
+
+
+def _quoted(word: str) -> str:
+    """Quote a word for PowerShell, which also ends a string at a typographic single quote."""
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
