@@ -14,7 +14,7 @@ from gardener_mcp.base.processes import kill_group, take_stdin, wait_for_end
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.errors import GardenerError
 from gardener_mcp.files.watch import keep_in_sync
-from gardener_mcp.search.semantic import semantic
+from gardener_mcp.search import semantic
 from gardener_mcp.sources.globs import signature_at
 from gardener_mcp.sources.refresh import is_behind, refresh_source
 from gardener_mcp.store.tables import sources

@@ -3,7 +3,7 @@
 import click
 
 from gardener_mcp.cli.shell import Shell, progress_bars, say
-from gardener_mcp.search.semantic import semantic
+from gardener_mcp.search import semantic
 
 
 @click.group("semantic")

@@ -50,7 +50,7 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
 
 
 def _repair(context: Context) -> Iterator[Finding]:
-    from gardener_mcp.search.semantic import semantic
+    from gardener_mcp.search import semantic
     from gardener_mcp.store.upkeep import health
 
     for step in health.repair(context.store) or ["found nothing that it can mend."]:

@@ -10,7 +10,7 @@ from gardener_mcp.errors import NotFoundError, RefusedError, StoreError
 from gardener_mcp.models import GARDEN_SOURCE, MEMORY_TYPES, OBSERVED_PREFIX
 from gardener_mcp.policy.checks import check_lookup_name, shown
 from gardener_mcp.run import approvals
-from gardener_mcp.search.semantic import semantic
+from gardener_mcp.search import semantic
 from gardener_mcp.store.db import copies
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.folder import Store

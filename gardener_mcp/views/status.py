@@ -9,7 +9,7 @@ from gardener_mcp.describe import count
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.models import Source, Status
 from gardener_mcp.policy.cloud_alerts import alert_file, count_alerts
-from gardener_mcp.search.semantic import semantic
+from gardener_mcp.search import semantic
 from gardener_mcp.sources import registry
 from gardener_mcp.store.tables import observed, written
 from gardener_mcp.version import __version__

@@ -11,7 +11,7 @@ from gardener_mcp.search.match.candidates import Candidate, literals
 from gardener_mcp.search.match.terms import Plan
 from gardener_mcp.search.parse import speakers
 from gardener_mcp.search.rank.relevance import form_of
-from gardener_mcp.search.semantic import model, semantic
+from gardener_mcp.search.semantic import backlog, model, switch
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval import matching, vectors
 from gardener_mcp.store.retrieval.matching import Demand
@@ -53,7 +53,7 @@ def fuse(
             topic = _topic(plan, candidates)
             compared = _compare(database, chosen, parts, topic)
     except (ConfigError, StoreError) as error:
-        return hits, [f"Only keywords were searched: {semantic.explain(error)}."]
+        return hits, [f"Only keywords were searched: {switch.explain(error)}."]
     known = {(candidate.part.kind, candidate.facts.id): candidate for candidate in candidates}
     # With a page of keyword hits, a looser row only competes for a place; it fills none.
     related = LOOSELY_RELATED if len(hits) >= 10 else RELATED
@@ -91,11 +91,11 @@ def _is_foreign(chosen: model.Model, query: str, closest: str) -> bool:
 
 def _embed_fresh(database: Database, chosen: model.Model, parts: Sequence[Part]) -> list[str]:
     """What was just written must be found even if no server runs to embed it."""
-    waiting = semantic.backlog(database, chosen, parts)
+    waiting = backlog.of_parts(parts, database, chosen)
     notes = [(part, item) for part, item in waiting if part.kind is not Kind.TURNS]
-    left = semantic.size(waiting)
+    left = backlog.size(waiting)
     deadline = time.monotonic() + _CATCH_UP_SECONDS
-    for count in semantic.embed(database, chosen, notes if left > _FEW_TURNS else waiting):
+    for count in backlog.embed(database, chosen, notes if left > _FEW_TURNS else waiting):
         left -= count
         if time.monotonic() > deadline:
             break

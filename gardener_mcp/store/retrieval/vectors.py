@@ -55,6 +55,11 @@ def delete(folder: Path) -> None:
         file.unlink(missing_ok=True)
 
 
+def is_whole(vectors: Database) -> bool:
+    """Whether SQLite finds no damage in the file."""
+    return vectors.rows("PRAGMA quick_check") == [("ok",)]
+
+
 def _version(*marks: object) -> int:
     """Tells a row from an edited one, and from one with its id in a restored store."""
     return zlib.crc32(repr(marks).encode())

@@ -11,7 +11,8 @@ from click.testing import CliRunner
 
 from gardener_mcp.cli.main import cli
 from gardener_mcp.errors import ConfigError, InvalidInputError, RefusedError
-from gardener_mcp.search.semantic import model, semantic
+from gardener_mcp.search import semantic
+from gardener_mcp.search.semantic import model
 from gardener_mcp.store.retrieval import vectors
 from gardener_mcp.store.retrieval.selection import Kind
 from gardener_mcp.store.tables import rows
@@ -30,7 +31,7 @@ def hub_cache(tmp_path_factory):
     if problem := model.missing_extra():
         pytest.skip(problem)
     folder = tmp_path_factory.mktemp("hub")
-    script = "from gardener_mcp.search import model; model.locate(model.DEFAULT)"
+    script = "from gardener_mcp.search.semantic import model; model.locate(model.DEFAULT)"
     environment = os.environ | {"HF_HOME": str(folder), "HF_HUB_CACHE": str(folder)}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     if b"could not be downloaded" in done.stderr:
