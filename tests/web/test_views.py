@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from gardener_mcp.core import garden_over
+from gardener_mcp.views.activity import activity_chart
 from gardener_mcp.web import app
-from gardener_mcp.web.chart import activity_chart
 from support.browser import write_conversation
 from support.doors import as_agent, cli, write_config
 

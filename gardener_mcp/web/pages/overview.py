@@ -8,8 +8,8 @@ from gardener_mcp.errors import StoreError
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source, Status
 from gardener_mcp.search.engine import find
 from gardener_mcp.store.retrieval import activity
+from gardener_mcp.views.activity import SPANS, Chart, activity_chart
 from gardener_mcp.views.status import status
-from gardener_mcp.web.chart import SPANS, Chart, activity_chart
 from gardener_mcp.web.pages.board import cards
 from gardener_mcp.web.visit import Page, Visit
 
