@@ -47,7 +47,7 @@ def add(context: Context, name: str, scopes: Names = DEFAULT_SCOPES) -> tuple[To
     context.require_owner("token add")
     secret = f"gmcp_{secrets.token_urlsafe(32)}"
     token = Token(_checked_name(name), _checked_scopes(scopes), context.stamp(), _digest(secret))
-    context.store.user.open()  # Refuses another program's folder.
+    context.open()  # Refuses another program's folder.
     with _lock(context).holding():
         tokens = listing(context)
         if taken := _named(tokens, token.name):
@@ -64,7 +64,7 @@ def listing(context: Context) -> list[Token]:
     context.require_owner("token list")
     tokens = _read(_path(context))
     if not tokens:
-        context.store.user.open()  # In another program's folder, "none yet" would mislead.
+        context.open()  # In another program's folder, "none yet" would mislead.
     return tokens
 
 

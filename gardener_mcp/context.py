@@ -45,6 +45,17 @@ class Context:
     caller: Caller
     now: Callable[[], datetime] = clock.now
 
+    @property
+    def read_only(self) -> bool:
+        return self.store.read_only
+
+    def open(self) -> None:
+        """Open the store now, not on first use, so that one that cannot be opened raises here."""
+        self.store.user.open()
+
+    def close(self) -> None:
+        self.store.close()
+
     def acting_as(self, caller: Caller) -> Self:
         return replace(self, caller=caller)
 
@@ -82,6 +93,6 @@ def make_context(
     *,
     read_only: bool = False,
 ) -> Context:
-    """Touches no file: each database opens on first use. End with `context.store.close()`."""
+    """Touches no file: each database opens on first use. End with `context.close()`."""
     places = find_places(home, data_dir)
     return Context(places, Store(places.data_dir, read_only=read_only), caller)

@@ -28,7 +28,7 @@ class Gardener:
 
     def __init__(self, home: PathLike | None = None, data_dir: PathLike | None = None) -> None:
         self._context = make_context(Caller(author="python", is_owner=True), home, data_dir)
-        self._context.store.user.open()
+        self._context.open()
 
     @classmethod
     def _over(cls, context: Context) -> Self:
@@ -44,7 +44,7 @@ class Gardener:
         self.close()
 
     def close(self) -> None:
-        self._context.store.close()
+        self._context.close()
 
     def find(
         self,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from gardener_mcp.base.frozen import FrozenDict, FrozenList, freeze
 
@@ -95,6 +95,14 @@ class Hits(FrozenList[Hit]):
         return Hits(self, (*self.notices, *notices), self.more)
 
 
+class Forgotten(NamedTuple):
+    """When and by whom an entry was put in the trash, and which entry took its place."""
+
+    at: str = ""
+    by: str = ""
+    replaced_by: str | None = None
+
+
 @dataclass(frozen=True)
 class Consolidation:
     """How many memories lost weight, how many of those faded, and how many are still live."""
@@ -115,6 +123,20 @@ class RunResult:
     error: str | None = None
     seconds: float = 0.0
     notices: tuple[str, ...] = ()
+
+
+class LoggedRun(NamedTuple):
+    """A run of a tool as the log keeps it."""
+
+    name: str
+    digest: str
+    author: str
+    started: str
+    seconds: float | None
+    outcome: str
+    """started (and never finished, if its process is gone), ok or failed."""
+    input: str
+    output: str
 
 
 @dataclass(frozen=True, kw_only=True)

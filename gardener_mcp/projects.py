@@ -120,8 +120,12 @@ def move(context: Context, old: object, new: object) -> tuple[str | None, int, i
     return target, *relocation.move_project(context.store, source, target)
 
 
+def with_written_entries(context: Context) -> set[str]:
+    return written.projects(context.store.user)
+
+
 def _known(context: Context) -> set[str]:
-    known = written.projects(context.store.user)
+    known = with_written_entries(context)
     if context.caller.project:
         known.add(context.caller.project)
     if context.caller.sees_observed:

@@ -85,7 +85,7 @@ def _serve_network(
         base = exposure.url(listener.getsockname()[1])
 
         def announce() -> None:
-            mode = " read-only" if context.store.read_only else ""
+            mode = " read-only" if context.read_only else ""
             warn(f"Serving{mode}: Streamable HTTP at {base}/mcp, SSE at {base}/sse. Ctrl-C stops.")
             say(f"{base}/{'sse' if transport == 'sse' else 'mcp'}")
 

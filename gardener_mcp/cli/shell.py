@@ -47,7 +47,7 @@ class Shell:
 
     def close(self) -> None:
         for context in self._contexts:
-            context.store.close()
+            context.close()
 
 
 class TakesText(click.Command):

@@ -13,7 +13,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import compact_json
 from gardener_mcp.entries.writing import masking_notice
 from gardener_mcp.errors import RefusedError
-from gardener_mcp.models import RunResult
+from gardener_mcp.models import LoggedRun, RunResult
 from gardener_mcp.policy.checks import check_object, shown
 from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.run.approvals import code_of, digest_of, require_tool
@@ -61,7 +61,7 @@ def run(
     author, now = context.caller.author, context.stamp()
     run_id = runs.begin(
         context.store.user,
-        runs.Run(tool.name, digest, author, now, None, "started", logged_input, ""),
+        LoggedRun(tool.name, digest, author, now, None, "started", logged_input, ""),
     )
     result = _masked(run_in_child(tool.name, job, config.run_timeout, cancelled))
     text = "\n".join(filter(None, [result.error or compact_json(result.result), result.output]))

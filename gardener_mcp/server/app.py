@@ -66,7 +66,7 @@ class GardenerServer(MCPServer[None]):
         self._context = context
         self._identify = identify
         self._tools = {
-            tool.name: tool for tool in TOOLS if tool.scope == "read" or not context.store.read_only
+            tool.name: tool for tool in TOOLS if tool.scope == "read" or not context.read_only
         }
         self._catching_up = threading.Lock()
         self._caught_up = False
@@ -136,7 +136,7 @@ class GardenerServer(MCPServer[None]):
 
     def _tool(self, name: str) -> ToolSpec:
         if name not in self._tools:
-            mode = "This read-only server" if self._context.store.read_only else "This server"
+            mode = "This read-only server" if self._context.read_only else "This server"
             raise InvalidInputError(
                 f"{mode} has no tool {shown(name)}. Its tools are {', '.join(self._tools)}."
             )

@@ -96,6 +96,12 @@ def listing(context: Context) -> list[Source]:
     return [report(context, definition) for definition in table.definitions(context.store).values()]
 
 
+def ids_ever_added(context: Context, kind: str | None = None) -> list[str]:
+    """The ids of all sources, or of one kind. Removed ones count, because their entries stay."""
+    definitions = table.definitions(context.store, with_removed=True).values()
+    return [definition.id for definition in definitions if kind in (None, definition.kind)]
+
+
 def emptiness_notices(context: Context, source_id: str) -> list[str]:
     """After a first read: why a new source gave nothing, which is usually a mistake."""
     source = report(context, require(context, source_id))

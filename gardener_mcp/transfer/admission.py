@@ -12,11 +12,11 @@ from gardener_mcp.entries import fading, task_rules
 from gardener_mcp.entries.writing import masked
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.absorb import text_digest
-from gardener_mcp.models import OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
+from gardener_mcp.models import OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry, Forgotten
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.transfer.records import Forgotten, Record
+from gardener_mcp.transfer.records import Record
 
 IMPORT_AUTHOR = "import"
 _TASK_FIELDS = ("status", "priority", "due", "blocked_by")

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.models import Attachment, Entry
+from gardener_mcp.models import Attachment, Entry, Forgotten
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import observed, written
@@ -16,12 +16,6 @@ _FIELDS = tuple(item.name for item in fields(Entry) if item.name != "notices")
 
 Progress = Callable[[str, int, int], None]
 ReadBytes = Callable[[Attachment], Iterable[bytes]]
-
-
-class Forgotten(NamedTuple):
-    at: str = ""
-    by: str = ""
-    replaced_by: str | None = None
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ _FAILURES = {
 
 
 def viewer_app(context: Context, port: int, token: str) -> ASGIApp:
-    if not context.store.read_only:
+    if not context.read_only:
         raise RefusedError("The viewer takes only a store that is open read-only.")
     routes = [
         *(Route(path, _asset(path, media_type)) for path, media_type in _ASSETS.items()),

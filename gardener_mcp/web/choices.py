@@ -5,23 +5,23 @@ from collections import Counter
 from collections.abc import Iterable
 
 from gardener_mcp.context import Context
+from gardener_mcp.conversations import threads
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import GARDEN_SOURCE
-from gardener_mcp.projects import GLOBAL, label
-from gardener_mcp.store.retrieval import activity
-from gardener_mcp.store.tables import sources, written
+from gardener_mcp.projects import GLOBAL, label, with_written_entries
+from gardener_mcp.sources import registry
 from gardener_mcp.web.labels import project_name
 
 
 def source_choices(context: Context) -> dict[str, str]:
-    ids = [*sources.definitions(context.store, with_removed=True), GARDEN_SOURCE]
+    ids = [*registry.ids_ever_added(context), GARDEN_SOURCE]
     return {source_id: source_id for source_id in ids}
 
 
 def all_project_choices(context: Context) -> dict[str, str]:
-    known = written.projects(context.store.user)
+    known = with_written_entries(context)
     with contextlib.suppress(StoreError):
-        known |= activity.projects_with_turns(context.store)
+        known |= threads.projects_with_turns(context)
     return project_choices(known) | {GLOBAL: "Global only"}
 
 

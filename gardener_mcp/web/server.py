@@ -19,7 +19,7 @@ USUAL_PORT = 8377
 
 def serve_viewer(context: Context, port: int | None, announce: Callable[[str], None]) -> None:
     """Calls `announce` with the launch address once it can be opened."""
-    context.store.user.open()
+    context.open()
     with _listener(port) as listener, contextlib.suppress(KeyboardInterrupt):
         # uvicorn raises the signal again after its shutdown; either one is an ordinary end.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -10,6 +10,8 @@ from markupsafe import Markup, escape
 from gardener_mcp.context import Context
 from gardener_mcp.policy.checks import check_choice, check_number
 
+_MOST_DIGITS = 19
+
 
 def address(path: str, /, **parameters: object) -> Markup:
     """Names travel in the query, where no browser tidies away their dots and slashes."""
@@ -33,9 +35,14 @@ class Visit:
         return self.parameters.get(key, "").strip()
 
     def number(self, key: str, most: int = 10**9) -> int | None:
+        """A number from 1 to `most`, or None if it is not given."""
+        return check_number(self.number_or_text(key), key, 1, most) if self.text(key) else None
+
+    def number_or_text(self, key: str) -> int | str:
+        """A whole number, or else the text as it was given, for a check to refuse."""
         text = self.text(key)
-        is_number = text.isascii() and text.isdigit() and len(text) < 20
-        return check_number(int(text) if is_number else text, key, 1, most) if text else None
+        is_number = text.isascii() and text.isdigit() and len(text) <= _MOST_DIGITS
+        return int(text) if is_number else text
 
     def choice(self, key: str, choices: tuple[str, ...]) -> str | None:
         return check_choice(self.text(key), key, choices) if self.text(key) else None

@@ -1,4 +1,4 @@
-"""Who did what, and when: counts over time, conversations, and the heads of revisions."""
+"""Who did what, and when: counts over time, threads, and the heads of revisions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ Counts = dict[str, Counter[int]]
 """By author, then by the number of the period."""
 
 
-class Thread(NamedTuple):
+class ThreadRow(NamedTuple):
     id: int
     source: str
     session: str
@@ -27,13 +27,7 @@ class Thread(NamedTuple):
     """Its live turns. The table's own column also counts forgotten and excluded ones."""
 
 
-class RevisionHead(NamedTuple):
-    revision: int
-    author: str
-    updated: str
-
-
-_THREAD = ", ".join(Thread._fields[:-1])
+_THREAD = ", ".join(ThreadRow._fields[:-1])
 _IN_THREAD = f"id >= ?1 << {POSITION_BITS} AND id < (?1 + 1) << {POSITION_BITS}"
 _HAS_TURNS = (
     f"EXISTS (SELECT 1 FROM everything e WHERE e.id >= t.id << {POSITION_BITS} "
@@ -42,7 +36,7 @@ _HAS_TURNS = (
 
 
 def turns_per_period(store: Store, bounds: Sequence[str]) -> Counts:
-    """The turns between each two stamps. This reads the time index only, never a turn's row."""
+    """Count the turns between each two stamps, from the time index alone."""
     counts: Counts = defaultdict(Counter)
     sql = (
         "SELECT author, sum(turns) FROM "
@@ -58,7 +52,7 @@ def turns_per_period(store: Store, bounds: Sequence[str]) -> Counts:
 
 
 def writes_per_period(database: Database, bounds: Sequence[str]) -> Counts:
-    """The revisions written between each two stamps, whether current, replaced or forgotten."""
+    """Count the revisions written between each two stamps: current, replaced or forgotten."""
     counts: Counts = defaultdict(Counter)
     writes = " UNION ALL ".join(
         f"SELECT author, updated FROM {table} WHERE updated >= ?2 AND updated < ?3"
@@ -74,17 +68,18 @@ def writes_per_period(database: Database, bounds: Sequence[str]) -> Counts:
     return counts
 
 
-def _threads(store: Store, rest: str, *bindings: str | int | None) -> list[Thread]:
+def _threads(store: Store, rest: str, *bindings: str | int | None) -> list[ThreadRow]:
     sql = f"SELECT {_THREAD} FROM threads t WHERE {_HAS_TURNS} AND {rest}"
     count = f"SELECT count(*) FROM everything WHERE {_IN_THREAD}"
-    return [
-        Thread._make((*row, store.observed.rows(count, row[:1])[0][0]))
-        for row in store.observed.rows(sql, bindings)
-    ]
+    threads = []
+    for thread_id, *columns in store.observed.rows(sql, bindings):
+        [(length,)] = store.observed.rows(count, (thread_id,))
+        threads.append(ThreadRow._make((thread_id, *columns, length)))
+    return threads
 
 
-def recent_threads(store: Store, selection: Selection, most: int, skip: int) -> list[Thread]:
-    """Narrowed to a project, this leaves out the conversations that belong to none."""
+def recent_threads(store: Store, selection: Selection, most: int, skip: int) -> list[ThreadRow]:
+    """The threads that ended last. Narrowing to a project leaves out those that belong to none."""
     return _threads(
         store,
         "(?1 = '[]' OR source IN (SELECT value FROM json_each(?1))) AND (NOT ?2 OR project IS ?3) "
@@ -93,9 +88,10 @@ def recent_threads(store: Store, selection: Selection, most: int, skip: int) -> 
     )
 
 
-def threads_of_session(store: Store, source: str, session: str) -> list[Thread]:
-    """A conversation has several threads if it moved between projects, or is very long."""
-    return _threads(store, "source = ? AND session = ? ORDER BY started, id", source, session)
+def sibling_threads(store: Store, thread: ThreadRow, most: int) -> list[ThreadRow]:
+    """The other threads of a conversation that moved between projects, or is very long."""
+    rest = "source = ? AND session = ? AND id != ? ORDER BY started, id LIMIT ?"
+    return _threads(store, rest, thread.source, thread.session, thread.id, most)
 
 
 def count_threads(store: Store) -> int:
@@ -103,37 +99,39 @@ def count_threads(store: Store) -> int:
 
 
 def projects_with_turns(store: Store) -> set[str]:
-    """Not those whose every turn is forgotten or excluded."""
+    """The projects that have a turn which is neither forgotten nor excluded."""
     sql = f"SELECT DISTINCT project FROM threads t WHERE project IS NOT NULL AND {_HAS_TURNS}"
     return {project for (project,) in store.observed.rows(sql)}
 
 
-def locate_turn(store: Store, name: str) -> tuple[Thread, int] | None:
-    """A turn's thread and its id."""
+def locate_turn(store: Store, name: str) -> tuple[ThreadRow, int] | None:
+    """A turn's thread, and its number among that thread's live turns, counted from 1."""
     sql = "SELECT id FROM everything WHERE name = ? AND id >= ?"
+    count = f"SELECT count(*) FROM everything WHERE id BETWEEN ? << {POSITION_BITS} AND ?"
     for (turn_id,) in store.observed.rows(sql, (name, FIRST_TURN_ID)):
         for thread in _threads(store, "id = ?", turn_id >> POSITION_BITS):
-            return thread, turn_id
+            [(number,)] = store.observed.rows(count, (thread.id, turn_id))
+            return thread, number
     return None
 
 
-def turn_ids(store: Store, thread: Thread) -> list[int]:
-    """In order. Forgotten turns leave gaps."""
-    sql = f"SELECT id FROM everything WHERE {_IN_THREAD} ORDER BY id"
-    return [turn_id for (turn_id,) in store.observed.rows(sql, (thread.id,))]
+def turn_ids(store: Store, thread: ThreadRow, most: int, skip: int) -> list[int]:
+    """The ids of a thread's live turns, in order."""
+    sql = f"SELECT id FROM everything WHERE {_IN_THREAD} ORDER BY id LIMIT ?2 OFFSET ?3"
+    return [turn_id for (turn_id,) in store.observed.rows(sql, (thread.id, most, skip))]
 
 
-def opening_turn_id(store: Store, thread: Thread) -> int:
+def opening_turn_id(store: Store, thread: ThreadRow) -> int:
     """The user's first turn, or the very first if the user is not among the first few."""
     first = f"SELECT id, role FROM everything WHERE {_IN_THREAD} ORDER BY id LIMIT 5"
     sql = f"SELECT id FROM ({first}) ORDER BY role != 'user', id LIMIT 1"
     return int(store.observed.rows(sql, (thread.id,))[0][0])
 
 
-def revision_heads(database: Database, name: str) -> list[RevisionHead]:
-    """Every revision, newest first, without the cost of loading its text."""
+def revision_heads(database: Database, name: str) -> list[tuple[int, str, str]]:
+    """The number, author and time of every revision, newest first, without loading its text."""
     heads = " UNION ALL ".join(
         f"SELECT revision, author, updated FROM {table} WHERE name = ?1"
         for table in ("everything", "revisions", "trash")
     )
-    return [RevisionHead(*row) for row in database.rows(f"{heads} ORDER BY 1 DESC", (name,))]
+    return database.rows(f"{heads} ORDER BY 1 DESC", (name,))

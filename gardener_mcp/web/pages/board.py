@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from gardener_mcp import tasks
+from gardener_mcp import projects, tasks
 from gardener_mcp.context import Context
 from gardener_mcp.entries.task_rules import PRIORITIES
 from gardener_mcp.models import Entry
-from gardener_mcp.store.tables import written
 from gardener_mcp.web.choices import project_choices
 from gardener_mcp.web.visit import Page, Paging, Visit
 
@@ -49,7 +48,7 @@ def board(visit: Visit) -> Page:
         "total": len(found),
         "only": only,
         "paging": paging,
-        "projects": project_choices(written.projects(context.store.user)),
+        "projects": project_choices(projects.with_written_entries(context)),
         "priorities": {priority: priority for priority in reversed(PRIORITIES)},
     }
     return Page("tasks", values)

@@ -7,11 +7,10 @@ from gardener_mcp.base import limits
 from gardener_mcp.describe import is_turn
 from gardener_mcp.entries import fading, reading
 from gardener_mcp.errors import NotFoundError
-from gardener_mcp.models import MEMORY_TYPES, OBSERVED_PREFIX, Entry
+from gardener_mcp.models import MEMORY_TYPES, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text, shown
 from gardener_mcp.run.approvals import approval_of, digest_of
-from gardener_mcp.store.retrieval import activity
-from gardener_mcp.store.tables import observed, written
+from gardener_mcp.views.history import History, history_of, is_observed_in_trash
 from gardener_mcp.web import markup
 from gardener_mcp.web.labels import command
 from gardener_mcp.web.pages import conversation
@@ -30,32 +29,30 @@ _LOG_PAGE = 50
 def entry(visit: Visit) -> Page:
     context, name = visit.context, check_lookup_name(visit.text("name"))
     check_text(visit.text("q"), "q", limits.QUERY_CHARS)
-    latest, trashed = latest_of(visit, name)
+    history = require_history(visit, name)
+    latest = history.latest
     if is_turn(latest):
         return conversation.around(visit, latest)
     revision = visit.number("revision")
     item = reading.require(context, name, revision) if revision else latest
-    is_current = item.revision == latest.revision and not trashed
+    is_current = item.revision == latest.revision and not history.forgotten
     hidden = ("title", *_SHOWN_ELSEWHERE.get(item.type, ()))
     values = {
         "entry": item,
         "latest": latest,
-        "trashed": trashed,
+        "forgotten": history.forgotten,
         "is_current": is_current,
         "body": body_of(visit, item),
         "meta": {key: value for key, value in item.meta.items() if key not in hidden},
-        "revisions": activity.revision_heads(context.store.user, name),
+        "revisions": history.revisions,
     }
     return Page("entry", values | _by_type(visit, item, is_current))
 
 
-def latest_of(visit: Visit, name: str) -> tuple[Entry, written.Trashed | None]:
-    """The live entry, or else the one in the trash."""
-    if live := reading.get(visit.context, name):
-        return live, None
-    if trashed := written.in_trash(visit.context.store.user, name):
-        return trashed.entry, trashed
-    if name.startswith(OBSERVED_PREFIX) and observed.in_trash(visit.context.store, name):
+def require_history(visit: Visit, name: str) -> History:
+    if history := history_of(visit.context, name):
+        return history
+    if is_observed_in_trash(visit.context, name):
         undo = command("forget", name, "--undo")
         raise NotFoundError(f"This entry is in the trash. To bring it back: `{undo}`")
     raise NotFoundError(f"No entry is named {shown(name)}.")

@@ -8,9 +8,8 @@ from gardener_mcp.describe import revision_diff
 from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_lookup_name
-from gardener_mcp.store.retrieval import activity
 from gardener_mcp.web.diffs import Line, diff
-from gardener_mcp.web.pages.entry import latest_of
+from gardener_mcp.web.pages.entry import require_history
 from gardener_mcp.web.visit import Page, Visit
 
 PAGE_SIZE = 10
@@ -25,18 +24,16 @@ class Change(NamedTuple):
 
 def history(visit: Visit) -> Page:
     context, name = visit.context, check_lookup_name(visit.text("name"))
-    latest, trashed = latest_of(visit, name)
+    past = require_history(visit, name)
     paging = visit.paging(PAGE_SIZE)
-    heads = activity.revision_heads(context.store.user, name)
-    revisions = [
-        reading.require(context, name, head.revision)
-        for head in heads[paging.start : paging.end + 1]
-    ]
+    # One more than the page shows, because its last change is from that one.
+    wanted = past.revisions[paging.start : paging.end + 1]
+    revisions = [reading.require(context, name, revision.number) for revision in wanted]
     values = {
-        "entry": latest,
-        "trashed": trashed,
+        "entry": past.latest,
+        "forgotten": past.forgotten,
         "changes": [_change(*pair) for pair in zip_longest(revisions[:PAGE_SIZE], revisions[1:])],
-        "total": len(heads),
+        "total": len(past.revisions),
         "paging": paging,
     }
     return Page("history", values)

@@ -4,10 +4,10 @@ import contextlib
 from typing import NamedTuple
 
 from gardener_mcp import tasks
+from gardener_mcp.conversations import threads
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source, Status
 from gardener_mcp.search.engine import find
-from gardener_mcp.store.retrieval import activity
 from gardener_mcp.views.activity import SPANS, Chart, activity_chart
 from gardener_mcp.views.status import status
 from gardener_mcp.web.pages.board import cards
@@ -47,7 +47,7 @@ def overview(visit: Visit) -> Page:
     state = status(context)
     conversations = None
     with contextlib.suppress(StoreError):  # `state.problems` names it.
-        conversations = activity.count_threads(context.store)
+        conversations = threads.count(context)
     counts = state.entries
     memories = sum(counts.get(kind, 0) for kind in MEMORY_TYPES)
     notes = sum(counts.get(kind, 0) for kind in _NOTE_TYPES)
