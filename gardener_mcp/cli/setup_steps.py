@@ -1,12 +1,11 @@
 """What setup shows, asks and does, in order."""
 
-import contextlib
 import json
 import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,25 +15,22 @@ from gardener_mcp.base.paths import APP, Places, shorten
 from gardener_mcp.cli.checklist import heading, paragraph, row
 from gardener_mcp.cli.shell import Shell, confirm, progress_bars, say
 from gardener_mcp.cli.sources import index_with_progress
-from gardener_mcp.clients import histories, installer
+from gardener_mcp.clients import setup
 from gardener_mcp.clients.catalogue import CLIENT_NAMES, Client
 from gardener_mcp.clients.installer import Outcome
 from gardener_mcp.clients.launch import Launch, this_installation, throwaway_warning
 from gardener_mcp.clients.ledger import Ledger
 from gardener_mcp.clients.wiring import SERVER
-from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, count
 from gardener_mcp.errors import ConfigError, GardenerError, RefusedError
 from gardener_mcp.sources import registry
-from gardener_mcp.store.db import snapshot
-from gardener_mcp.store.db.failures import DamagedError
-from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.transfer.folders import is_data_folder
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     named: bool
+    """Whether the owner chose the clients with --client."""
     dry_run: bool
     yes: bool
 
@@ -44,31 +40,24 @@ class Options:
 
 
 def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
-    """False if there were clients and none could be connected."""
+    """Plan, ask, connect and index. False if there were clients and none could be connected."""
     context = shell.context
     clients = [client for client in clients if options.named or client.is_installed]
-    launch, ledger = this_installation(context.places), Ledger.load(context.places.data_dir)
-    plans = [installer.connect(client, launch, ledger, dry_run=True) for client in clients]
-    names = [client.name for client in clients]
-    presets = histories.missing(context, ledger, names, only=options.named)
-    has_changes = bool(presets) or any(plan.changed for plan in plans)
-    if has_changes:
-        _show_plan(context.places, launch, plans, presets)
-    if options.dry_run or (has_changes and options.cannot_ask):
+    launch = this_installation(context.places)
+    plan = setup.plan(context, clients, launch, only=options.named)
+    if plan.has_changes:
+        _show_plan(context.places, launch, plan)
+    if options.dry_run or (plan.has_changes and options.cannot_ask):
         _prove_on_scratch_store()
-        if not has_changes:
-            _show_outcomes(plans, "connected")
-    if not _agreed(options, has_changes):
+        if not plan.has_changes:
+            _show_outcomes(plan.outcomes, "connected")
+    if not _agreed(options, plan):
         return True
 
     _prove(launch)  # First, so that no client is ever given a command that does not work.
-    with _changing(context) as ledger:
-        outcomes = [installer.connect(client, launch, ledger, dry_run=False) for client in clients]
-        for name in presets:
-            histories.add(context, ledger, name)
-        (context.places.data_dir / snapshot.MARK).unlink(missing_ok=True)  # It is in use now.
-    _show_outcomes(outcomes, "connected", plans if has_changes else ())
-    _index(shell, histories.added(context, ledger, names if options.named else None))
+    outcomes = setup.connect(context, plan, launch)
+    _show_outcomes(outcomes, "connected", plan.outcomes if plan.has_changes else ())
+    _index(shell, setup.added_sources(context, clients, only=options.named))
     _offer_import(shell, options)
     if not clients:
         _explain_connecting(launch)
@@ -79,74 +68,51 @@ def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
 
 
 def disconnect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
-    """False if a file that may still name us could not be edited."""
+    """Plan, ask and undo. False if a file that may still name us could not be edited."""
     context = shell.context
-    ledger = Ledger.load(context.places.data_dir)
-    plans = [installer.disconnect(client, ledger, dry_run=True) for client in clients]
-    plans = [plan for plan in plans if plan.changed or plan.problems]
-    names = [client.name for client in clients] if options.named else None
-    try:
-        sources = histories.added(context, ledger, names)
-    except DamagedError as error:  # A broken store is a good reason to disconnect.
-        sources = []
-        row("Sources", f"stay as they are: {error}", "note")
-    if not sources and not any(plan.changed for plan in plans):
-        _show_outcomes(plans, "disconnected")
+    plan = setup.plan_undo(context, clients, only=options.named)
+    if plan.store_problem:
+        row("Sources", f"stay as they are: {plan.store_problem}", "note")
+    if not plan.has_changes:
+        _show_outcomes(plan.outcomes, "disconnected")
         say("There is nothing to undo.")
-        return not _has_stuck_file(ledger, plans)
+        return not setup.has_stuck_file(context, plan.outcomes)
     heading("Disconnect")
-    _show_files(plans)
-    if sources:
-        row("Stop indexing", ", ".join(sources))
+    _show_files(plan.outcomes)
+    if plan.sources:
+        row("Stop indexing", ", ".join(plan.sources))
     say("")
-    if not _agreed(options, has_changes=True):
+    if not _agreed(options, plan):
         return True
 
-    with _changing(context) as ledger:
-        outcomes = [installer.disconnect(plan.client, ledger, dry_run=False) for plan in plans]
-        _show_outcomes(outcomes, "disconnected", plans)
-        for name in histories.added(context, ledger, sources) if sources else ():
-            histories.withdraw(context, ledger, name)
+    outcomes = setup.undo(context, plan)
+    _show_outcomes(outcomes, "disconnected", plan.outcomes)
     say("")
     paragraph(
         f"Your entries and indexed conversations stay in {shorten(context.places.data_dir)}. "
         "`gardener-mcp purge --help` shows how to erase them."
     )
-    return not _has_stuck_file(ledger, outcomes)
+    return not setup.has_stuck_file(context, outcomes)
 
 
-@contextlib.contextmanager
-def _changing(context: Context) -> Iterator[Ledger]:
-    """Another setup may have changed the ledger while this one waited for an answer."""
-    with Lock(context.places.data_dir, "setup").holding():
-        yield Ledger.load(context.places.data_dir)
-
-
-def _has_stuck_file(ledger: Ledger, outcomes: Sequence[Outcome]) -> bool:
-    troubled = {outcome.client.name for outcome in outcomes if outcome.problems}
-    return any(record.client in troubled for record in ledger.files.values())
-
-
-def _agreed(options: Options, has_changes: bool) -> bool:
-    """False for a dry run; raises if the owner does not or cannot agree."""
+def _agreed(options: Options, plan: setup.Plan) -> bool:
+    """Ask whether to go ahead. False for a dry run; raises if the owner does not agree."""
     if options.dry_run:
         say("This was a dry run: nothing was changed.")
         return False
-    if has_changes and options.cannot_ask:
+    if plan.has_changes and options.cannot_ask:
         raise RefusedError("Nothing was changed: there is no terminal to ask on. Pass --yes.")
-    if has_changes and not options.yes:
+    if plan.has_changes and not options.yes:
         confirm("Go ahead?", yes=False)
         say("")
     return True
 
 
-def _show_plan(
-    places: Places, launch: Launch, plans: Sequence[Outcome], presets: Sequence[str]
-) -> None:
+def _show_plan(places: Places, launch: Launch, plan: setup.Plan) -> None:
     heading("Give your agents one shared memory")
-    _show_files(plans)
-    if presets:
-        row("Index", f"conversations and notes of {', '.join(presets)}")
+    _show_files(plan.outcomes)
+    if plan.sources:
+        row("Index", f"conversations and notes of {', '.join(plan.sources)}")
     row("Store", f"{shorten(places.data_dir)} (edited files are backed up)")
     say("")
     paragraph(
@@ -160,22 +126,22 @@ def _show_plan(
     say("")
 
 
-def _show_files(plans: Sequence[Outcome]) -> None:
-    for plan in plans:
-        label = plan.client.title
-        for file in plan.changed:
+def _show_files(outcomes: Sequence[Outcome]) -> None:
+    for outcome in outcomes:
+        label = outcome.client.title
+        for file in outcome.changed:
             parts = ["server"] if file.servers else []
             if file.hooks:
                 parts.append("hook" if len(file.hooks) == 1 else "hooks")
             row(label, f"{' and '.join(parts)} in {shorten(file.path)}")
             label = ""
-        for problem in plan.problems:
-            row(plan.client.title, problem, "note")
+        for problem in outcome.problems:
+            row(outcome.client.title, problem, "note")
 
 
 def _show_outcomes(outcomes: Sequence[Outcome], state: str, shown: Sequence[Outcome] = ()) -> None:
-    """The problems of a plan that was `shown` are not spelled out twice."""
-    known = {problem for plan in shown for problem in plan.problems}
+    """Show a row for each client, without repeating the problems that were `shown` already."""
+    known = {problem for outcome in shown for problem in outcome.problems}
     for outcome in outcomes:
         title = outcome.client.title
         if not outcome.problems:
@@ -187,6 +153,7 @@ def _show_outcomes(outcomes: Sequence[Outcome], state: str, shown: Sequence[Outc
 
 
 def _prove(launch: Launch) -> None:
+    """Start the server as a client would, and raise if it does not answer."""
     from gardener_mcp.server.handshake import HandshakeError, probe
 
     try:
@@ -197,11 +164,13 @@ def _prove(launch: Launch) -> None:
 
 def _prove_on_scratch_store() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        _prove(this_installation(Places(*(Path(folder, name) for name in ("data", "c", "g")))))
+        scratch = Path(folder)
+        places = Places(scratch / "data", scratch / "config.toml", scratch / "garden")
+        _prove(this_installation(places))
 
 
 def _index(shell: Shell, names: Sequence[str]) -> None:
-    """Interrupting this loses nothing: a running server takes it up."""
+    """Read the sources and show their counts. If interrupted, a running server takes it up."""
     try:
         shell.context.config()
     except ConfigError as error:
@@ -210,8 +179,8 @@ def _index(shell: Shell, names: Sequence[str]) -> None:
     counts, is_sound = [], True
     for name in names:
         result = index_with_progress(shell, name)[name]
-        source = registry.report(shell.context, registry.require(shell.context, name))
-        counts += [f"{source.entries:,} from {name}"] if source.entries else []
+        if entries := registry.get(shell.context, name).entries:
+            counts.append(f"{entries:,} from {name}")
         if result.errors:
             is_sound = False
             others = count(len(result.errors), "problem")
@@ -224,8 +193,10 @@ def _index(shell: Shell, names: Sequence[str]) -> None:
 
 
 def _offer_import(shell: Shell, options: Options) -> None:
-    ledger, earlier = Ledger.load(shell.context.places.data_dir), Path.home() / ".gardener"
-    if ledger.imported or not (earlier / "user.db").is_file() or is_data_folder(earlier):
+    """Offer to copy the entries of the prototype's store, if there is one."""
+    data_dir, earlier = shell.context.places.data_dir, Path.home() / ".gardener"
+    has_earlier_store = (earlier / "user.db").is_file() and not is_data_folder(earlier)
+    if not has_earlier_store or Ledger.load(data_dir).imported:
         return
     question = f"\nCopy the entries of your earlier Gardener from {shorten(earlier)}?"
     if options.yes or options.cannot_ask or not click.confirm(question, err=True):
@@ -241,7 +212,7 @@ def _offer_import(shell: Shell, options: Options) -> None:
         row("Earlier store", str(error), "note")
     else:
         say(*imported.lines())
-        with _changing(shell.context) as ledger:
+        with Ledger.locked(data_dir) as ledger:
             ledger.imported = True
             ledger.save()
 

@@ -1,12 +1,15 @@
 """What setup did, kept in the data folder with its backups, so that it can be taken back."""
 
+import contextlib
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
 from gardener_mcp.base.atomic import write_atomically
+from gardener_mcp.store.db.locks import Lock
 
 
 @dataclass
@@ -38,6 +41,13 @@ class Ledger:
             return cls(folder, **saved | {"files": files})
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
             return cls(folder)
+
+    @classmethod
+    @contextlib.contextmanager
+    def locked(cls, data_dir: Path) -> Iterator[Self]:
+        """Load the ledger afresh, and keep any other setup waiting until the block ends."""
+        with Lock(data_dir, "setup").holding():
+            yield cls.load(data_dir)
 
     def save(self) -> None:
         saved = {key: value for key, value in asdict(self).items() if key != "folder"}

@@ -117,8 +117,7 @@ def _sources(context: Context) -> Iterator[Finding]:
             continue
         # Only reading a source shows whether it can be read now.
         result = refresh.refresh(context, source.id, seconds=_SECONDS_PER_SOURCE)[source.id]
-        now = registry.report(context, registry.require(context, source.id))
-        yield from _source_findings(now, result)
+        yield from _source_findings(registry.get(context, source.id), result)
 
 
 def _source_findings(source: Source, result: Refresh) -> Iterator[Finding]:

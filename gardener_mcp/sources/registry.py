@@ -92,6 +92,10 @@ def require(context: Context, source_id: str) -> Definition:
     return definitions[source_id]
 
 
+def get(context: Context, source_id: str) -> Source:
+    return report(context, require(context, source_id))
+
+
 def listing(context: Context) -> list[Source]:
     return [report(context, definition) for definition in table.definitions(context.store).values()]
 
@@ -104,7 +108,7 @@ def ids_ever_added(context: Context, kind: str | None = None) -> list[str]:
 
 def emptiness_notices(context: Context, source_id: str) -> list[str]:
     """After a first read: why a new source gave nothing, which is usually a mistake."""
-    source = report(context, require(context, source_id))
+    source = get(context, source_id)
     if source.entries or source.errors or not source.refreshed or "preset" in source.options:
         return []
     if source.files_without_turns:
