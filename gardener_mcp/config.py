@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gardener_mcp.base.decoding import decode_exactly
 from gardener_mcp.base.paths import Places, absolute
 from gardener_mcp.errors import ConfigError
 
@@ -73,8 +74,7 @@ _SETTINGS: dict[str, Callable[[object], Any]] = {
 
 def read_config_text(path: Path) -> str:
     try:
-        data = path.read_bytes()
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return decode_exactly(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return ""
     except OSError as error:

@@ -43,6 +43,12 @@ def test_a_mistake_is_named_with_its_place(context, text, message):
         context.config()
 
 
+def test_a_config_in_a_code_page_is_refused_rather_than_guessed(context):
+    write_config("").write_bytes('exclude_projects = ["~/Büro"]'.encode("cp1252"))
+    with pytest.raises(ConfigError, match="not saved as UTF-8"):
+        context.config()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_config_as_windows_saves_it_is_read_and_edited(garden, context, home, encoding):
     path = write_config("")

@@ -1,86 +1,88 @@
-"""Bytes to text, for files that do not say which encoding they are in."""
+"""Bytes to text. chardet tells the encoding, and nothing else in the package guesses one."""
 
-import codecs
 import re
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+BYTE_ORDER_MARK = "\ufeff"
+
+_UNICODE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# What people save in, the most usual first. Each further one wins some short texts that are
+# in another: ISO-8859-2 is left out because it ties with cp1250 on a Polish sentence.
+_CODE_PAGES = (
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("iso8859-1", "iso8859-15", "mac-roman", "cp850", "cp866", "koi8-r"),
+    *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
 )
-_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x19\x1c-\x1f]")
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_JIS_SHIFT = re.compile(rb"\x1b\$[B@]")
-_SAMPLE_BYTES = 65536
+_ISO_2022_SHIFT = b"\x1b$"
+_ASCII_WORD = re.compile(rb"[ -~]{4}")
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
+# chardet's statistics read no more than this, so it must hold the first letter beyond ASCII.
+_SAMPLE_BYTES = 16384
+# A sample starts at a multiple of this, so that it cuts no character of UTF-16 or UTF-32.
+_SAMPLE_STEP = 1024
 
 
-def decode_text(data: bytes, declared: str | None = None) -> str:
-    """Read `data` as its writer most likely meant it, with `\\n` line ends. Never raises.
+def decode_text(data: bytes, declared: str | None = None, *, keep_line_ends: bool = False) -> str:
+    """Read `data` as its writer most likely meant it, with `\\n` line ends.
 
-    `declared` is the encoding that a container claims. Such claims are often wrong, so it
-    only settles what the bytes themselves leave open.
+    `declared` is the encoding that a mail or a web page claims. Such claims are often wrong,
+    so it counts only if the bytes are not Unicode.
     """
-    return _decode(data, declared).replace("\r\n", "\n").replace("\r", "\n")
+    text = data.decode(_encoding_of(data, declared), "replace").removeprefix(BYTE_ORDER_MARK)
+    return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def looks_like_text(head: bytes) -> bool:
-    """Whether a file that starts with `head` is text rather than some binary format."""
-    if not _CONTROL.search(head):
-        return True
-    text = decode_text(head).rstrip("\0")
-    unreadable = sum(
-        not (character.isprintable() or character.isspace() or character in "\x1b\b")
-        or character == "\ufffd"
-        for character in text
-    )
-    return bool(text) and unreadable <= 1 + len(text) // 100
+def decode_exactly(data: bytes) -> str:
+    """Read `data` as Unicode, or raise `UnicodeError`. It is for files where a guess won't do."""
+    return data.decode(_encoding_of(data, only_unicode=True)).removeprefix(BYTE_ORDER_MARK)
 
 
-def _decode(data: bytes, declared: str | None) -> str:
-    if encoding := _marked(data) or _unmarked_utf16(data[:_SAMPLE_BYTES]):
-        return data.decode(encoding, "replace")
-    if data.isascii() and _JIS_SHIFT.search(data):
-        return data.decode("iso2022_jp_ext", "replace")
-
-    text = data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "surrogateescape")
-    strays = len(text) - len(text.encode("utf-8", "ignore").decode("utf-8"))
-    if not strays:
-        return text
-    if declared and (as_declared := _decode_declared(data, declared)):
-        return as_declared
-    multibyte = len(text) - len(text.encode("ascii", "ignore")) - strays
-    if data.startswith(codecs.BOM_UTF8) or multibyte >= 2 * strays - 1:
-        return _STRAY_BYTE.sub(_as_western, text)
-
-    from gardener_mcp.base.legacy import guess_encoding
-
-    return data.decode(guess_encoding(data), "replace")
-
-
-def _marked(data: bytes) -> str | None:
-    return next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-
-
-def _unmarked_utf16(sample: bytes) -> str | None:
-    """In an alphabetic script every other byte of UTF-16 is tiny, and the rest are not."""
-    even, odd = (len(_CONTROL.findall(sample[start::2])) for start in (0, 1))
-    if max(even, odd) > len(sample) // 8 and max(even, odd) > max(1, 2 * min(even, odd)):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
-def _decode_declared(data: bytes, declared: str) -> str | None:
-    try:
-        encoding = codecs.lookup(declared).name
-        # As in browsers: what calls itself Latin-1 is nearly always Windows' superset.
-        if encoding in ("ascii", "iso8859-1"):
-            encoding = "cp1252"
-        # A wide encoding would have been recognised by now, and decodes anything.
-        return None if encoding.startswith("utf") else data.decode(encoding)
-    except (LookupError, ValueError):
+def wide_encoding(head: bytes) -> str | None:
+    """The form of UTF-16 or UTF-32 that a stream with this start is in; None for any other."""
+    if b"\0" not in head:
         return None
+    encoding = _encoding_of(head, only_unicode=True)
+    return None if encoding == "utf-8" else encoding
 
 
-def _as_western(stray: re.Match[str]) -> str:
-    return stray[0].encode("utf-8", "surrogateescape").decode("cp1252", "replace")
+def _encoding_of(data: bytes, declared: str | None = None, *, only_unicode: bool = False) -> str:
+    # Nearly all text is UTF-8, and loading chardet would add a tenth of a second to a start.
+    if _is_surely_utf8(data, declared):
+        return "utf-8"
+    import chardet
+
+    candidates = _UNICODE if only_unicode else (*_code_pages(declared), *_UNICODE)
+    first = _BEYOND_ASCII.search(data)
+    start = first.start() // _SAMPLE_STEP * _SAMPLE_STEP if first else 0
+    found = chardet.detect(
+        data[start:],
+        max_bytes=_SAMPLE_BYTES,
+        include_encodings=candidates,
+        no_match_encoding=candidates[0],
+        compat_names=False,
+        prefer_superset=True,
+    )
+    return found["encoding"] or candidates[0]  # None means that it looks binary.
+
+
+def _is_surely_utf8(data: bytes, declared: str | None) -> bool:
+    """Whether `data` is valid UTF-8, and no other encoding that only passes for ASCII."""
+    if data.isascii():
+        may_be_utf16 = b"\0" in data and not _ASCII_WORD.search(data)
+        may_be_iso_2022 = declared is not None and _ISO_2022_SHIFT in data  # Japanese mail
+        return not (may_be_utf16 or may_be_iso_2022)
+    try:
+        data.decode("utf-8")
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _code_pages(declared: str | None) -> tuple[str, ...]:
+    """The code page that is declared, or the usual ones if the claim names none."""
+    from chardet.registry import REGISTRY, lookup_encoding
+
+    name = lookup_encoding(declared) if declared else None
+    if name is None or name.startswith(("utf", "ascii")):
+        return _CODE_PAGES
+    # As in browsers: what calls itself Latin-1 or Shift JIS is nearly always Windows' superset.
+    return (REGISTRY[name].superset or name,)

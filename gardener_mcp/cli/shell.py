@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.describe import escape_controls
 from gardener_mcp.errors import RefusedError
@@ -113,8 +114,6 @@ def text_or_stdin(text: str | None) -> str | None:
     """`-` stands for standard input, in whatever encoding it comes."""
     if text != "-":
         return text
-    from gardener_mcp.base.decoding import decode_text
-
     return decode_text(sys.stdin.buffer.read())
 
 

@@ -1,12 +1,12 @@
 """Reading and writing a client's settings file in the encoding and syntax that it has."""
 
-import codecs
 import contextlib
 import os
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from gardener_mcp.base.decoding import BYTE_ORDER_MARK, decode_exactly
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.clients.jsonc import JsonDocument
 from gardener_mcp.clients.toml_text import TomlDocument
@@ -14,12 +14,7 @@ from gardener_mcp.errors import ConfigError
 
 Document = JsonDocument | TomlDocument
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"": "utf-8",
-}
+_WRITABLE_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be")
 
 
 @contextlib.contextmanager
@@ -30,11 +25,12 @@ def blaming(path: Path) -> Iterator[None]:
     except OSError as error:
         raise ConfigError(f"{shorten(path)} cannot be used ({error.strerror}).") from error
     except (ValueError, RecursionError) as error:
-        reason = "it is not saved as UTF-8" if isinstance(error, UnicodeDecodeError) else error
+        reason = "it is not saved as UTF-8" if isinstance(error, UnicodeError) else error
         raise ConfigError(f"{shorten(path)} cannot be understood ({reason}).") from error
 
 
 def read(path: Path) -> bytes | None:
+    """The file's bytes; None if it does not exist."""
     try:
         return path.read_bytes()
     except FileNotFoundError:
@@ -42,23 +38,32 @@ def read(path: Path) -> bytes | None:
 
 
 def parse(path: Path, data: bytes | None) -> Document:
-    data = data or b""
-    mark = next(filter(data.startswith, _MARKS))
-    text = data.removeprefix(mark).decode(_MARKS[mark])
+    """The document that these bytes hold; an empty one for a file that does not exist."""
+    text = decode_exactly(data or b"")
     return TomlDocument(text) if path.suffix == ".toml" else JsonDocument(text)
 
 
 def edited(path: Path, data: bytes | None, edit: Callable[[Document], None]) -> bytes | None:
+    """The bytes of the file after `edit`; `data` itself if that changes nothing."""
     document = parse(path, data)
     before = document.text
     edit(document)
     if document.text == before:
         return data
-    mark = next(filter((data or b"").startswith, _MARKS))
-    return mark + document.text.encode(_MARKS[mark])
+    return _encoded_like(data or b"", document.text)
+
+
+def _encoded_like(original: bytes, text: str) -> bytes:
+    """Encode `text` in the way, with or without a mark, that gives back the original's bytes."""
+    original_text = decode_exactly(original)
+    for encoding in _WRITABLE_ENCODINGS:
+        for mark in ("", BYTE_ORDER_MARK):
+            if (mark + original_text).encode(encoding) == original:
+                return (mark + text).encode(encoding)
+    raise UnicodeError
 
 
 def require_writable(path: Path) -> None:
-    """An atomic replacement would succeed even on a file that its owner made read-only."""
+    """Refuse a read-only file, which an atomic replacement would overwrite all the same."""
     if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & stat.S_IWUSR):
         raise ConfigError(f"{shorten(path)} is read-only.")

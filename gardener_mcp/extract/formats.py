@@ -5,7 +5,7 @@ from enum import Enum, auto
 from pathlib import PurePath
 from typing import BinaryIO
 
-from gardener_mcp.base.decoding import decode_text, looks_like_text
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.extract.result import DAMAGED, EMPTY, ENCRYPTED, IMAGE, NO_READER, UnreadableError
 
 _HEAD_BYTES = 8192
@@ -18,6 +18,8 @@ _IMAGE_SUFFIXES = frozenset(
 _DISGUISED_HTML_SUFFIXES = ("", ".xls", ".doc", *_BINARY_SUFFIXES)
 _HTML_START = re.compile(r"\s*<(!doctype html|html|table|head|meta)\b", re.IGNORECASE)
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
+_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+_TERMINAL_CONTROLS = "\x1b\b"
 
 
 class Format(Enum):
@@ -58,6 +60,23 @@ def detect_format(stream: BinaryIO, filename: str) -> Format:
     if suffix in _BINARY_SUFFIXES:
         raise UnreadableError(f"it is damaged, or not really a {suffix} file")
     return Format.PLAIN
+
+
+def looks_like_text(data: bytes) -> bool:
+    """Whether a file that starts with `data` is text rather than some binary format."""
+    head = data[:_HEAD_BYTES]
+    if not _CONTROL.search(head):
+        return True
+    text = decode_text(head).rstrip("\0")
+    unreadable = sum(not _is_readable(character) for character in text)
+    tolerated = 1 + len(text) // 100
+    return bool(text) and unreadable <= tolerated
+
+
+def _is_readable(character: str) -> bool:
+    if character == "\N{REPLACEMENT CHARACTER}":
+        return False
+    return character.isprintable() or character.isspace() or character in _TERMINAL_CONTROLS
 
 
 def _old_office_format(suffix: str) -> Format:

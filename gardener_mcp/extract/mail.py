@@ -1,22 +1,23 @@
 """Text from a saved e-mail: its headers, its body and its attachments."""
 
-import codecs
 from collections.abc import Callable, Iterator
 from email import message_from_bytes, policy
 from email.message import MIMEPart
 
-from gardener_mcp.base.decoding import decode_text
+from gardener_mcp.base.decoding import decode_text, wide_encoding
 from gardener_mcp.extract.webpage import read_html
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
+_HEAD_BYTES = 256
 
 ReadAttachment = Callable[[bytes, str], str]
 
 
 def read_mail(data: bytes, read_attachment: ReadAttachment) -> Iterator[str]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:2]:
-        data = decode_text(data).encode("utf-8")
-    data = data.removeprefix(codecs.BOM_UTF8).lstrip()
+    """The lines of a mail. `read_attachment` gives the text of a file, from its bytes and name."""
+    # The parser takes ASCII headers at the very start, and each part has an encoding of its own.
+    encoding = wide_encoding(data[:_HEAD_BYTES]) or "utf-8-sig"
+    data = data.decode(encoding, "surrogateescape").encode("utf-8", "surrogateescape").lstrip()
     return _read_message(message_from_bytes(data, policy=policy.default), read_attachment)
 
 

@@ -7,6 +7,7 @@ from io import SEEK_END, BytesIO
 from typing import BinaryIO
 
 from gardener_mcp.base.decoding import decode_text
+from gardener_mcp.base.unseen import without_unseen
 from gardener_mcp.extract.formats import Format, detect_format
 from gardener_mcp.extract.result import (
     DAMAGED,
@@ -20,8 +21,7 @@ from gardener_mcp.extract.result import (
 )
 
 _DEEPEST_ATTACHMENT = 3
-# What cannot be stored, and what would split a word unseen: soft hyphens and a log's colours.
-_NOT_TEXT = re.compile("[\0\ud800-\udfff\xad]|\x1b\\[[0-9;]*[mK]")
+_CANNOT_BE_STORED = re.compile("[\0\ud800-\udfff]")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".ipynb")
 _JSON_ESCAPE = re.compile(r"\\\\|(?:\\u(?!00[0-9])[0-9a-fA-F]{4})+")
 
@@ -76,7 +76,7 @@ def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extr
 
 
 def _finish(text: str, limits: Limits, *, cut: bool = False) -> Extracted:
-    text = _NOT_TEXT.sub("", text)
+    text = without_unseen(_CANNOT_BE_STORED.sub("", text))
     if not cut:
         return Extracted(text)
     text = text[: limits.excerpt_length]

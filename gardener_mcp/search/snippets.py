@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from gardener_mcp.base.unseen import without_unseen
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.search.parse.query import parse
 from gardener_mcp.search.parse.spellings import Term, Use
@@ -71,7 +72,7 @@ class Highlighter:
 
     def snippet(self, text: str, otherwise: str = "") -> str:
         """The best line of `text`, or of `otherwise` if only that holds a word of the query."""
-        text = tokenizing.visible(text)
+        text = without_unseen(text)
         if len(text) <= WIDTH and not otherwise:
             return _line(text, 0, 0)
         if spans := self._find(text):

@@ -1,6 +1,5 @@
 """Reading a folder of Markdown: our own export, or anyone's notes."""
 
-import contextlib
 import itertools
 import json
 import os
@@ -10,11 +9,12 @@ from typing import Any
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.clock import epoch_stamp
-from gardener_mcp.base.decoding import decode_text, looks_like_text
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.context import Context
 from gardener_mcp.describe import is_turn
 from gardener_mcp.errors import InvalidInputError, RefusedError, SourceError
+from gardener_mcp.extract.formats import looks_like_text
 from gardener_mcp.files import names
 from gardener_mcp.models import OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
 from gardener_mcp.policy.never_index import is_forbidden_folder
@@ -95,11 +95,9 @@ class MarkdownFolder:
 
     def _record(self, path: Path, where: str) -> Record:
         data = self._read(path)
-        fields = None
-        with contextlib.suppress(UnicodeDecodeError):
-            fields = markdown_layout.exact_fields(data.decode())
+        fields = markdown_layout.exact_fields(decode_text(data, keep_line_ends=True))
         if fields is None:
-            if not looks_like_text(data[:8192]):
+            if not looks_like_text(data):
                 raise SourceError("It is not text.")
             text = decode_text(data)
             fields = markdown_layout.exact_fields(text) or markdown_layout.rewritten_fields(text)

@@ -56,16 +56,10 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
         try:
             with open_read_only(Path(scratch, path.name)) as connection:
                 for row in connection.execute(f"SELECT {columns} FROM everything ORDER BY id"):
-                    yield dict(zip(_COLUMNS, map(_text, row), strict=True))
+                    texts = (decode_text(cell, keep_line_ends=True) for cell in row)
+                    yield dict(zip(_COLUMNS, texts, strict=True))
         except SourceError as error:
             raise SourceError(str(error).replace(scratch, shorten(path.parent))) from error
-
-
-def _text(value: Any) -> str:
-    try:
-        return str(value.decode())
-    except UnicodeDecodeError:
-        return decode_text(value)
 
 
 def _items(context: Context, path: Path, row: dict[str, str]) -> Iterator[Item]:

@@ -201,12 +201,14 @@ def test_a_file_that_cannot_be_understood_is_named_and_left_alone(home, data):
     assert bytes_under(home) == {".gemini/settings.json": data}
 
 
-def test_a_utf_16_file_stays_utf_16(home):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_a_file_keeps_its_encoding_and_its_mark(home, encoding, mark):
     path = home / ".cursor/mcp.json"
     path.parent.mkdir()
-    path.write_text('{"note": "é"}', encoding="utf-16")
+    path.write_text(mark + '{"note": "é"}', encoding=encoding)
     connect()
-    assert '"note": "é", "mcpServers"' in path.read_text(encoding="utf-16")
+    assert path.read_text(encoding=encoding).startswith(mark + '{"note": "é", "mcpServers"')
 
 
 def test_a_read_only_file_is_left_alone(home):

@@ -17,7 +17,7 @@ from gardener_mcp.sources.transcripts.values import (
     MAX_RECORD_BYTES,
     Record,
     as_records,
-    decode,
+    line_text,
     parse,
 )
 
@@ -165,7 +165,7 @@ class FileScan(Scan):
                 value = parse(raw)
                 if records := [value] if isinstance(value, dict) else as_records(value):
                     yield records, lines.number
-                elif not lines.unfinished and decode(raw).strip("\ufeff \t\r\n"):
+                elif not lines.unfinished and line_text(raw).strip():
                     self.skipped += 1
 
     def _document_batches(self, chunks: Iterable[bytes], unwrap: bool) -> Iterator[Batch]:
@@ -178,7 +178,7 @@ class FileScan(Scan):
     def _text_lines(self, chunks: Iterable[bytes]) -> Iterator[str]:
         for raw in Lines().split(chunks):
             self.skipped += raw is None
-            yield decode(raw or b"").strip("\ufeff\r\n")
+            yield line_text(raw or b"").strip("\r\n")
 
     def _counted(self, items: Iterable[tuple[Any, int]]) -> Iterator[tuple[Any, int]]:
         for item in islice(items, self._batches_done, None):

@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from gardener_mcp.base.clock import epoch_stamp, to_stamp
+from gardener_mcp.base.decoding import decode_text
 
 Record = dict[str, Any]
 
@@ -28,18 +29,16 @@ def parse(raw: bytes) -> Any:
     except orjson.JSONDecodeError:
         pass
     try:
-        value = json.loads(decode(raw).strip("\ufeff\0"), strict=False)
+        value = json.loads(line_text(raw).strip("\0"), strict=False)
         # JavaScript leaves half a surrogate pair where it cuts a string; SQLite refuses those.
         return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
     except (ValueError, RecursionError):
         return None
 
 
-def decode(raw: bytes) -> str:
-    """UTF-8, or Windows' Western encoding if nothing beyond ASCII is valid UTF-8."""
-    if raw.isascii() or not raw.decode("utf-8", "ignore").isascii():
-        return raw.decode("utf-8", "replace")
-    return raw.decode("cp1252", "replace")
+def line_text(raw: bytes) -> str:
+    """A line or record as text. One is too little to tell code pages apart, so it names one."""
+    return decode_text(raw, "cp1252", keep_line_ends=True)
 
 
 def read_sidecar(path: Path) -> bytes:

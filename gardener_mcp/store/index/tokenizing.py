@@ -7,6 +7,8 @@ import unicodedata
 
 import apsw
 
+from gardener_mcp.base.unseen import without_unseen
+
 UNSPACED = (
     "\u0e01-\u0e30\u0e32\u0e40-\u0e46\u1100-\u11ff\u3005\u3007\u3041-\u3096\u30a1-\u30fa"
     "\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
@@ -16,7 +18,6 @@ UNSPACED = (
 SYMBOL_NAMES = {"c++": "cplusplus", "g++": "gplusplus", "c#": "csharp", "f#": "fsharp"}
 SYMBOL_NAME = re.compile(r"(?<![^\W_])(?:[cg]\+\+(?!\+)|[cf]#(?![a-z#]))", re.IGNORECASE)
 FLAG_MARK = "dashdash"
-_UNSEEN = re.compile("\xad|\x1b\\[[0-9;]*[mK]")
 
 # SQLite takes emoji newer than its tables for letters, and would glue them to a word.
 _GLUED_EMOJI = re.compile("[\U0001f300-\U0001faff](?:(?<=\\w.)|(?=\\w))")
@@ -41,14 +42,9 @@ def unspaced_run() -> re.Pattern[str]:
     return re.compile(f"[{UNSPACED}]+")
 
 
-def visible(text: str) -> str:
-    """Without soft hyphens and a terminal's colours, which would part a word or stick to it."""
-    return _UNSEEN.sub("", text) if "\x1b" in text or "\xad" in text else text
-
-
 def prepared(text: str) -> str:
     """The text that goes to the tokenizer, for an entry and for a query alike."""
-    text = visible(text)
+    text = without_unseen(text)
     if not text.isascii():
         # An ellipsis or a hard space alone is not worth a second copy of the text.
         plain = text.replace("…", "...").replace("\xa0", " ")

@@ -57,10 +57,11 @@ def test_any_usual_encoding_is_read_and_resumed(home, encoding, newline):
     assert [(turn.text, turn.line) for turn in index.latest] == [("turn 3", 3)]
 
 
-def test_bad_bytes_and_half_characters_cost_only_themselves(home):
-    content = jsonl(claude(1, "é X"), claude(2, "cut Y")).replace(b"X", b"\xff")
+def test_a_bad_byte_or_half_a_character_loses_no_turn_and_spoils_no_other(home):
+    content = jsonl(claude(1, "bad X"), claude(2, "é cut Y"), claude(3, "é"))
+    content = content.replace(b"X", b"\x81")
     index = Index().refresh(write(home / "a.jsonl", content.replace(b"Y", rb"\ud83d")))
-    assert index.texts == ["é \ufffd", "cut ?"]
+    assert index.texts == ["bad \ufffd", "é cut ?", "é"]
 
 
 def test_bad_lines_are_counted_and_blank_ones_are_not(home):

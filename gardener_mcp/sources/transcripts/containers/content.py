@@ -6,6 +6,8 @@ from functools import partial
 from itertools import chain
 from typing import IO
 
+from gardener_mcp.base.decoding import wide_encoding
+
 CHUNK_BYTES = 128 << 10
 HEAD_BYTES = 4096
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -26,7 +28,7 @@ class Content:
         self.head = stream.read(HEAD_BYTES)
         if self.head.startswith(ZSTD_MAGIC):
             self._convert(_decompressed(stream))
-        if encoding := _wide_encoding(self.head):
+        if encoding := wide_encoding(self.head):
             texts = codecs.iterdecode(self.chunks(), encoding, "replace")
             self._convert(text.encode() for text in texts)
 
@@ -44,17 +46,6 @@ class Content:
         while chunk := self._stream.read(min(CHUNK_BYTES, max(self._size - offset, 0))):
             offset += len(chunk)
             yield chunk
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    zeros = [byte == 0 for byte in head[:4]]
-    if zeros == [False, True, False, True]:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False, True, False] else None
 
 
 def _decompressed(stream: IO[bytes]) -> Iterator[bytes]:

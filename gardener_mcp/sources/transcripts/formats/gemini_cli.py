@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.sources.transcripts.keys import counted_key, digest, occurrence, scoped
 from gardener_mcp.sources.transcripts.prose import Injections, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
@@ -15,7 +16,6 @@ from gardener_mcp.sources.transcripts.values import (
     as_records,
     as_stamp,
     as_text,
-    decode,
     read_sidecar,
     sidecar_record,
 )
@@ -82,7 +82,7 @@ class Format(Reader):
         if chats is None:
             return None
         project = chats.parent
-        if root := decode(read_sidecar(project / ".project_root")).strip():
+        if root := decode_text(read_sidecar(project / ".project_root")).strip():
             return root
         registry = sidecar_record(project.parent.parent / "projects.json")
         for folder, name in as_record(registry.get("projects")).items():
