@@ -5,12 +5,13 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gardener_mcp import projects
 from gardener_mcp.base.paths import PathLike, absolute, is_inside
+from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError, InvalidInputError, NotFoundError, SourceError
 from gardener_mcp.files import absorb, garden, names, observing
@@ -29,9 +30,6 @@ from gardener_mcp.store.tables import observed
 
 QUIET_SECONDS = 1.0
 """How long a file must have stayed the same before it is taken for complete."""
-
-Progress = Callable[[str, int, int], None]
-"""Is given what is being done, and how many files of how many are finished."""
 
 
 def sync(

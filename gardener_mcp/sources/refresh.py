@@ -5,13 +5,14 @@ import copy
 import time
 from collections.abc import Callable
 
+from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.models import Refresh
 from gardener_mcp.policy.read_access import read_policy
 from gardener_mcp.sources import registry
 from gardener_mcp.sources.exclusions import apply_exclusions
-from gardener_mcp.sources.sweep import Progress, Sweep
+from gardener_mcp.sources.sweep import Sweep
 from gardener_mcp.store.db import snapshot
 from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.store.tables import sources as table

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from gardener_mcp.base.paths import is_inside, shorten
+from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.cloud_alerts import report_cloud_secrets
@@ -12,9 +13,6 @@ from gardener_mcp.policy.read_access import ReadPolicy
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.sources.globs import Listing
 from gardener_mcp.store.tables.sources import Definition, State
-
-Progress = Callable[[str, int, int], None]
-"""Called with the source's id, the bytes read and the bytes to read."""
 
 
 @dataclass

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gardener_mcp.base.paths import PathLike, absolute, shorten
+from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.errors import ConfigError, StoreError
@@ -14,7 +15,6 @@ from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import blobs, observed, written
 from gardener_mcp.store.upkeep import erasure
 from gardener_mcp.transfer.folders import filling, require_place_for_copy, require_store, write_new
-from gardener_mcp.transfer.records import Progress
 
 _WAIT_SECONDS = 600
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gardener_mcp.base.paths import PathLike, absolute, shorten
+from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.errors import ConflictError, InvalidInputError
@@ -20,7 +21,7 @@ from gardener_mcp.transfer.folders import (
     write_errors,
     write_new,
 )
-from gardener_mcp.transfer.records import Progress, Record, Tombstone
+from gardener_mcp.transfer.records import Record, Tombstone
 
 
 @dataclass

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.paths import PathLike, absolute, shorten
+from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.errors import InvalidInputError, NotFoundError, SourceError
 from gardener_mcp.store.folder import Store
@@ -17,7 +18,7 @@ from gardener_mcp.transfer.folders import is_data_folder
 from gardener_mcp.transfer.markdown_reading import SUFFIXES, MarkdownFolder
 from gardener_mcp.transfer.merging import Merger
 from gardener_mcp.transfer.merging_observed import ObservedMerger
-from gardener_mcp.transfer.records import Item, Progress, Record, Skip, Tombstone
+from gardener_mcp.transfer.records import Item, Record, Skip, Tombstone
 from gardener_mcp.transfer.report import ImportReport
 
 # A batch of written entries holds up other writers, so they weigh more.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
+from gardener_mcp.base.progress import Progress
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Attachment, Entry, Forgotten
 from gardener_mcp.policy.checks import shown
@@ -14,7 +15,6 @@ from gardener_mcp.store.upkeep import moving
 FORMAT_VERSION = 1
 _FIELDS = tuple(item.name for item in fields(Entry) if item.name != "notices")
 
-Progress = Callable[[str, int, int], None]
 ReadBytes = Callable[[Attachment], Iterable[bytes]]
 
 
