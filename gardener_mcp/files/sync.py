@@ -159,16 +159,18 @@ class Pass:
 
     def _observe(self, listing: garden.Listing, top: Path) -> None:
         self.observed_names = list(observing.note_names(self.context, listing.files))
-        changes = observing.update_index(self.context, listing, top, dry_run=self.dry_run)
-        with contextlib.closing(changes):
-            for done, change in enumerate(changes, 1):
-                self._show("Observing", done, len(listing.files))
-                if change:
-                    self._changes.append(change)
-                else:
-                    self._unchanged += 1
-                if self.stop.is_set():
-                    return
+        for change in observing.update_index(
+            self.context,
+            listing,
+            top,
+            dry_run=self.dry_run,
+            should_stop=self.stop.is_set,
+            progress=self._show,
+        ):
+            if change:
+                self._changes.append(change)
+            else:
+                self._unchanged += 1
 
     def _record(self, action: Action, path: Path, *notices: str, name: str | None = None) -> None:
         label = names.readable(garden.relative(self.context, path))

@@ -41,15 +41,14 @@ def signature_at(path: str) -> str | None:
 
 
 @dataclass
-class Listing:
+class GlobSearch:
     """The regular files that globs match, and what the search met on its way."""
 
     should_stop: Callable[[], bool] = lambda: False
     files: dict[str, os.stat_result] = field(default_factory=dict)
     looked_at: dict[str, str | None] = field(default_factory=dict)
-    """The signature of every path whose change could change this listing."""
+    """The signature of every path whose change could change what is found."""
     unreadable: dict[str, str] = field(default_factory=dict)
-    complete: bool = True
 
     def add(self, pattern: str, within: Sequence[str] = ()) -> None:
         """Add the files that a glob matches, and those matching `within` in folders it matches."""
@@ -69,10 +68,8 @@ class Listing:
         if not parts:
             if stat.S_ISREG(status.st_mode):
                 self.files[path] = status
-        elif stat.S_ISDIR(status.st_mode):
-            if self.should_stop():
-                self.complete = False
-            elif parts[0] == "**":
+        elif stat.S_ISDIR(status.st_mode) and not self.should_stop():
+            if parts[0] == "**":
                 self._descend(path, status, parts, entered)
             elif _MAGIC.search(parts[0]):
                 matches = matcher(parts[0])

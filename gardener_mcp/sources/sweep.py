@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from gardener_mcp.base.paths import is_inside, shorten
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
+from gardener_mcp.entries.mirroring import Original, mirror
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.cloud_alerts import report_cloud_secrets
 from gardener_mcp.policy.read_access import ReadPolicy
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.sources.globs import Listing
+from gardener_mcp.sources.globs import GlobSearch
 from gardener_mcp.store.tables.sources import Definition, State
 
 
@@ -24,6 +25,7 @@ class Sweep:
     should_stop: Callable[[], bool]
     progress: Progress
     looked_at: dict[str, str | None]
+    """The signature of every path whose change calls for another pass."""
     indexed: int = 0
     removed: int = 0
     skipped: int = 0
@@ -39,31 +41,37 @@ class Sweep:
         return list(self.source.options.get("extra_tags", ()))
 
     def must_stop(self) -> bool:
-        self.complete = self.complete and not self.should_stop()
+        """Whether time is up, which makes the pass incomplete. Ask only when work is left."""
+        if self.should_stop():
+            self.complete = False
         return not self.complete
 
     def fail(self, path: str, reason: object) -> None:
+        """Record an error, with the path unless the reason already names it."""
         detail = reason.strerror if isinstance(reason, OSError) and reason.strerror else reason
         message = str(detail) if path in str(detail) else f"{shorten(path)}: {detail}"
         self.errors.append(storable(message))
 
     def may_read(self, path: str) -> bool:
-        allowed = self.policy.refusal(path) is None
-        self.skipped += not allowed
-        return allowed
+        """Whether the policy lets a file be read. One that it refuses is counted as skipped."""
+        if self.policy.refusal(path):
+            self.skipped += 1
+            return False
+        return True
 
     def found_secrets(self, path: str, families: Iterable[str]) -> None:
+        """Raise an alert if a file that holds secrets lies in a cloud folder."""
         places, now = self.context.places, self.context.now()
         self.cloud_alerts += report_cloud_secrets(places, path, families, now)
 
     def check_roots(self, roots: Iterable[str]) -> None:
-        """A folder that was there and is not any more is an error, never a deletion."""
+        """Report each folder that was there and is not any more. That is never a deletion."""
         present = {root for root in roots if os.path.isdir(root)}
         self.state.roots = sorted({*self.state.roots, *present})
         for root in self.state.roots:
             if not os.path.isdir(root):
                 self.looked_at[root] = None
-                self._unreachable.append(root)
+                self._unreachable.append(storable(root))
                 self.fail(
                     root,
                     "is unreachable; its entries are kept. Bring it back, or remove the source",
@@ -71,17 +79,34 @@ class Sweep:
 
     def list_files(self, globs: Iterable[tuple[str, list[str]]]) -> dict[str, os.stat_result]:
         """The files matching (glob, patterns inside the folders that it matches) pairs."""
-        listing = Listing(self.must_stop, looked_at=self.looked_at)
+        search = GlobSearch(self.must_stop, looked_at=self.looked_at)
         for pattern, within in globs:
-            listing.add(pattern, within)
-        for path, reason in listing.unreadable.items():
-            self._unreachable.append(path)
+            search.add(pattern, within)
+        for path, reason in search.unreadable.items():
+            self._unreachable.append(storable(path))
             self.fail(path, reason)
-        return listing.files
+        return search.files
 
-    def is_deleted(self, path: str) -> bool:
+    def is_deleted(self, stored_path: str) -> bool:
         """Whether a file that was not listed is really gone, and not merely out of reach."""
-        return not any(is_inside(path, folder) for folder in self._unreachable)
+        is_unreachable = any(is_inside(stored_path, folder) for folder in self._unreachable)
+        return self.complete and not is_unreachable
+
+    def mirror(self, originals: Iterable[Original], is_deleted: Callable[[str], bool]) -> None:
+        """Make the source's observed notes follow these originals, and count what that took."""
+        store, source = self.context.store, self.source.id
+        for step in mirror(
+            store, source, originals, is_deleted=is_deleted, should_stop=self.must_stop
+        ):
+            if step.outcome == "indexed":
+                self.indexed += 1
+            elif step.outcome == "removed":
+                self.removed += 1
+            elif step.outcome == "skipped":
+                self.skipped += 1
+            elif step.outcome == "failed":
+                self.skipped += 1
+                self.fail(step.place, *step.notices)
 
 
 def storable(text: str) -> str:

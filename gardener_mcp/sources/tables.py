@@ -3,12 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import apsw
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.decoding import decode_text
+from gardener_mcp.entries.mirroring import Original, observed_note
 from gardener_mcp.errors import GardenerError, InvalidInputError, RefusedError, StoreError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import shown
@@ -16,18 +18,17 @@ from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.sources.foreign_db import open_read_only
 from gardener_mcp.sources.globs import signature_at
 from gardener_mcp.sources.sweep import Sweep, storable
-from gardener_mcp.store.tables import observed
-from gardener_mcp.store.tables.observed import Note
 
 _CREDENTIALS = re.compile(
     r"(^|[\W_])(credentials?|secrets?|passwords?|api_?keys?|(access|auth|oauth|refresh)_?tokens?)$"
     r"|^(tokens?|auth|logins|cookies|moz_cookies|keychain)$",
     re.IGNORECASE,
 )
-_BATCH_CHARS = 4_000_000
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def check_table(options: Mapping[str, Any]) -> None:
+    """Raise if the options do not fit the database as it is now."""
     with open_read_only(options["db_path"]) as connection:
         _query(connection, options)
 
@@ -39,10 +40,12 @@ def _quoted(identifier: str) -> str:
 def _query(connection: apsw.Connection, options: Mapping[str, Any]) -> str:
     """The SELECT for id, name, tags and content, checked against the live schema."""
     table, wanted = options["table"], options.get("columns", {})
-    listed = connection.execute("SELECT name, type, wr FROM pragma_table_list").fetchall()
-    has_rowid = {str(row[0]).lower(): row[1] != "view" and not row[2] for row in listed}
+    listed = connection.execute(
+        "SELECT name, type != 'view' AND NOT wr FROM pragma_table_list"
+    ).fetchall()
+    has_rowid = {str(name).lower(): bool(flag) for name, flag in listed}
     if table.lower() not in has_rowid:
-        names = sorted(str(row[0]) for row in listed if not str(row[0]).startswith("sqlite_"))
+        names = sorted(str(name) for name, _ in listed if not str(name).startswith("sqlite_"))
         raise InvalidInputError(
             f"{options['db_path']} has no table {shown(table)}. Its tables are {', '.join(names)}."
         )
@@ -57,9 +60,11 @@ def _query(connection: apsw.Connection, options: Mapping[str, Any]) -> str:
         raise InvalidInputError(
             f"Say which column holds the text: columns.content=NAME. {there_are}"
         )
-    chosen = [*(wanted.get(role) for role in ("id", "name", "tags")), *wanted["content"]]
-    known = {name.lower() for name in columns} | ({"rowid"} if has_rowid[table.lower()] else set())
-    for column in filter(None, chosen):
+    others = [wanted.get("name"), wanted.get("tags"), *wanted["content"]]
+    known = {name.lower() for name in columns}
+    if has_rowid[table.lower()]:
+        known.add("rowid")
+    for column in filter(None, [wanted.get("id"), *others]):
         if column.lower() not in known:
             raise InvalidInputError(f"There is no column {shown(column)}. {there_are}")
         if _CREDENTIALS.search(column):
@@ -67,12 +72,12 @@ def _query(connection: apsw.Connection, options: Mapping[str, Any]) -> str:
                 f"{shown(column)} holds credentials and is never indexed. {there_are}"
             )
     keys = [str(name) for name, is_key in info if is_key]
-    chosen[0] = chosen[0] or (keys[0] if len(keys) == 1 else "rowid")
-    if chosen[0].lower() not in known:
+    id_column = wanted.get("id") or (keys[0] if len(keys) == 1 else "rowid")
+    if id_column.lower() not in known:
         raise InvalidInputError(f"Say which column identifies a row: columns.id=NAME. {there_are}")
     # As bytes, because one cell that is not UTF-8 would otherwise end the whole query.
     as_text = connection.pragma("encoding") != "UTF-8"
-    cells = (_cell(column, as_text) for column in chosen)
+    cells = (_cell(column, as_text) for column in (id_column, *others))
     return f"SELECT {', '.join(cells)} FROM {_quoted(table)}"
 
 
@@ -83,64 +88,46 @@ def _cell(column: str | None, as_text: bool) -> str:
 
 
 def index_table(sweep: Sweep) -> None:
+    """Index the rows of a `sqlite_table` source, unless its database is as it was last time."""
     path = sweep.source.options["db_path"]
-    marks = {item: signature_at(item) for item in (path, f"{path}-wal")}
-    sweep.looked_at |= marks
+    files = {file: signature_at(file) for file in (path, f"{path}-wal")}
+    sweep.looked_at |= files
+    signature = repr(list(files.values()))
     if refusal := sweep.policy.refusal(path):
         sweep.fail(path, refusal)
-    elif sweep.state.signature == repr(list(marks.values())):
+    elif sweep.state.signature == signature:
         sweep.skipped = sweep.state.skipped
     else:
         try:
-            _mirror_rows(sweep)
+            # A table is read whole or raises, so a row that is not listed is gone.
+            sweep.mirror(_originals(sweep), is_deleted=lambda _: True)
         except StoreError:
             raise
         except (GardenerError, OSError) as error:
             sweep.fail(path, error)
         else:
-            sweep.state.signature = repr(list(marks.values())) if sweep.complete else None
+            sweep.state.signature = signature if sweep.complete else None
 
 
-def _mirror_rows(sweep: Sweep) -> None:
-    store = sweep.context.store
-    known = observed.note_signatures(store, sweep.source.id)
-    present: set[str] = set()
-    batch: list[Note] = []
-    pending = 0
-    for row in _rows(sweep.source.options):
-        name = f"observed/{sweep.source.id}/" + storable(
-            f"{sweep.source.options['table']}/{_key(row[0])}"
-        )
-        if row[0] is None or name in present:
-            sweep.skipped += 1
-            continue
-        present.add(name)
-        mark = hashlib.sha256(repr((row, sweep.source.options)).encode()).hexdigest()[:16]
-        if known.get(name) == mark:
-            continue
-        if sweep.must_stop():
-            break
-        if entry := _entry(sweep, name, row):
-            batch.append(Note(entry, mark))
-            pending += len(entry.content) + 2_000
-        else:
-            present.remove(name)
-            sweep.skipped += 1
-        if pending > _BATCH_CHARS:
-            sweep.indexed += observed.save_notes(store, batch)
-            batch, pending = [], 0
-    sweep.indexed += observed.save_notes(store, batch)
-    if sweep.complete:
-        sweep.removed += observed.delete_notes(store, known.keys() - present)
-
-
-def _rows(options: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
+def _originals(sweep: Sweep) -> Iterator[Original]:
+    source, options = sweep.source.id, sweep.source.options
     with open_read_only(options["db_path"]) as connection:
-        yield from connection.execute(_query(connection, options))
+        for row in connection.execute(_query(connection, options)):
+            row_id, *cells = row
+            if row_id is None:
+                sweep.skipped += 1
+                continue
+            key = _key(row_id)
+            name = f"observed/{source}/" + storable(f"{options['table']}/{key}")
+            signature = hashlib.sha256(repr((row, options)).encode()).hexdigest()[:16]
+            read = partial(_read, sweep, name, key, cells)
+            yield Original(name, signature, options["db_path"], read)
 
 
 def _text(cell: object) -> str:
-    return "" if cell is None else decode_text(cell) if isinstance(cell, bytes) else str(cell)
+    if isinstance(cell, bytes):
+        return decode_text(cell)
+    return "" if cell is None else str(cell)
 
 
 def _key(cell: object) -> str:
@@ -149,29 +136,19 @@ def _key(cell: object) -> str:
     return text if text.isprintable() else text.encode("utf-8", "surrogateescape").hex()
 
 
-def _entry(sweep: Sweep, name: str, row: tuple[Any, ...]) -> Entry | None:
+def _read(sweep: Sweep, name: str, key: str, cells: list[object]) -> Entry | None:
+    """The observed note of a row; None if it is empty or too long."""
     options = sweep.source.options
-    title, tags, *parts = map(_text, row[1:])
+    title, tags, *parts = map(_text, cells)
     content = mask("\n\n".join(part for part in parts if part.strip()))
     if not (content.text or title) or len(content.text) > limits.CONTENT_CHARS:
         return None
-    key = _key(row[0])
-    row_id = int(key) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", key) else key
+    row_id = int(key) if _WHOLE_NUMBER.fullmatch(key) else key
     ref = {"path": options["db_path"], "table": options["table"], "row_id": row_id}
     meta, in_meta = mask_json({"source_ref": ref} | ({"title": title} if title else {}))
     row_tags = mask(tags)
     if families := content.families + in_meta + row_tags.families:
         sweep.found_secrets(options["db_path"], families)
     names = (tag.strip(" []\"'") for tag in row_tags.text.split(","))
-    now = sweep.context.stamp()
-    return Entry(
-        name=name,
-        type="observed",
-        content=content.text,
-        tags=list(dict.fromkeys([*sweep.tags, *filter(None, names)]))[: limits.TAGS],
-        meta=meta,
-        author=sweep.source.id,
-        source=sweep.source.id,
-        created=now,
-        updated=now,
-    )
+    all_tags = [*sweep.tags, *filter(None, names)]
+    return observed_note(sweep.context, sweep.source.id, name, content.text, meta, tags=all_tags)

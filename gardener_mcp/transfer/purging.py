@@ -83,7 +83,7 @@ def describe(context: Context, planned: Plan) -> list[str]:
         lines.append(f"{seen}, never to be indexed again. Originals are untouched:")
         lines += _listed(planned.observed)
     if planned.traces:
-        lines.append("What the index still holds of files that have left the garden.")
+        lines.append("The remains of deleted notes and of files that have left the garden.")
     if kept := [path.name for file in _files(store, planned) for path in copies.kept_beside(file)]:
         lines.append(f"These older copies, with all else that they hold: {', '.join(kept)}.")
     if strays := blobs.strays(store):
