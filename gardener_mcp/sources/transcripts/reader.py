@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from gardener_mcp.errors import SourceError
+from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
 from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import Record
-
-if TYPE_CHECKING:
-    from gardener_mcp.sources.transcripts.database_scan import Database
 
 
 class Reader(ABC):
@@ -40,7 +38,7 @@ class Reader(ABC):
         """The records, with their line numbers, if this file is plain text and not JSON."""
         return None
 
-    def database_turns(self, database: "Database") -> Iterable[Turn]:
+    def database_turns(self, database: AgentDatabase) -> Iterable[Turn]:
         """Read a SQLite file. `state` must move past a turn only after it has been yielded."""
         raise self.foreign_database()
 

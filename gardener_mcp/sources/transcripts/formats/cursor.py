@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gardener_mcp.base.clock import to_stamp
+from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
 from gardener_mcp.sources.transcripts.folder_slug import find_folder
 from gardener_mcp.sources.transcripts.keys import counted_key
 from gardener_mcp.sources.transcripts.prose import Injections, inside, joined, text_parts
@@ -22,9 +23,6 @@ from gardener_mcp.sources.transcripts.values import (
     as_text,
     sidecar_record,
 )
-
-if TYPE_CHECKING:
-    from gardener_mcp.sources.transcripts.database_scan import Database
 
 CONTEXT = Injections(r"[a-z]+_[a-z_]+", "timestamp", "rules")
 THINKING = Injections("think")
@@ -78,7 +76,7 @@ class Format(Reader):
     def text_records(self, lines: Iterable[str]) -> Iterator[tuple[Record, int]] | None:
         return _text_records(lines) if self.path.suffix.lower() == ".txt" else None
 
-    def database_turns(self, database: "Database") -> Iterator[Turn]:
+    def database_turns(self, database: AgentDatabase) -> Iterator[Turn]:
         if not database.has_tables(TABLE):
             raise self.foreign_database()
         done, latest_key = self.state.get("done", (0, ""))
@@ -95,7 +93,7 @@ class Format(Reader):
                 yield turn
             self.state = {"done": [rowid, as_text(key)]}
 
-    def _chat_turns(self, database: "Database", chat: str) -> Iterator[Turn]:
+    def _chat_turns(self, database: AgentDatabase, chat: str) -> Iterator[Turn]:
         found = database.rows(f"SELECT rowid FROM {TABLE} WHERE key = ?", f"composerData:{chat}")
         composer = database.record(TABLE, "value", found[0][0]) if found else {}
         if composer.get("subagentInfo") and not self.include_sidechain:
@@ -114,7 +112,7 @@ class Format(Reader):
                 yield Turn(key, role, text, chat, time, cwd, None, place)
 
 
-def _bubbles(database: "Database", chat: str, composer: Record) -> Iterator[tuple[str, Record]]:
+def _bubbles(database: AgentDatabase, chat: str, composer: Record) -> Iterator[tuple[str, Record]]:
     """A chat's messages in order, with their rows' keys. Old chats hold them inline."""
     prefix = f"bubbleId:{chat}:"
     headers = as_records(composer.get("fullConversationHeadersOnly"))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gardener_mcp.base.clock import now
+from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
 from gardener_mcp.sources.transcripts.keys import scoped
 from gardener_mcp.sources.transcripts.prose import joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
@@ -17,9 +18,6 @@ from gardener_mcp.sources.transcripts.values import (
     as_text,
     sidecar_record,
 )
-
-if TYPE_CHECKING:
-    from gardener_mcp.sources.transcripts.database_scan import Database
 
 # A row can be committed after one that was stamped later.
 LATE_COMMIT_MS = 5000
@@ -76,7 +74,7 @@ class Format(Reader):
             cwd = as_text(details.get("directory")) or None
             yield Turn(scoped(identifier, session), record["role"], text, session, time, cwd, line)
 
-    def database_turns(self, database: "Database") -> Iterator[Turn]:
+    def database_turns(self, database: AgentDatabase) -> Iterator[Turn]:
         schemas = [s for s in (V1, V2) if database.has_tables(s.sessions, *s.text_tables)]
         if not schemas:
             raise self.foreign_database()
@@ -90,7 +88,7 @@ class Format(Reader):
             if goal == marks:
                 return
 
-    def _changed_turns(self, database: "Database", schema: Schema) -> Iterator[Turn]:
+    def _changed_turns(self, database: AgentDatabase, schema: Schema) -> Iterator[Turn]:
         table = schema.messages
         updated, last_rowid = self.state.get("reached", {}).get(table, (0, 0))
         since = min(updated, now().timestamp() * 1000) - LATE_COMMIT_MS
@@ -111,7 +109,7 @@ class Format(Reader):
             self.state[table] = rowid
 
 
-def _marks(database: "Database", schemas: list[Schema]) -> dict[str, list[int]]:
+def _marks(database: AgentDatabase, schemas: list[Schema]) -> dict[str, list[int]]:
     """For each table of messages, the time of the latest change, and its last row."""
     marks = {}
     for schema in schemas:
@@ -121,7 +119,7 @@ def _marks(database: "Database", schemas: list[Schema]) -> dict[str, list[int]]:
     return marks
 
 
-def _largest(database: "Database", table: str, value: str) -> int:
+def _largest(database: AgentDatabase, table: str, value: str) -> int:
     return database.rows(f"SELECT max({value}) FROM {table}")[0][0] or 0
 
 
@@ -129,7 +127,7 @@ def _inline_parts(message: Record) -> Iterable[Record]:
     return [{"type": "text", "text": message.get("text")}, *as_records(message.get("content"))]
 
 
-def _stored_parts(database: "Database", identifier: object) -> Iterable[Record]:
+def _stored_parts(database: AgentDatabase, identifier: object) -> Iterable[Record]:
     rows = database.rows("SELECT rowid FROM part WHERE message_id = ? ORDER BY id", identifier)
     return (database.record("part", "data", rowid) for (rowid,) in rows)
 
