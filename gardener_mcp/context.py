@@ -7,9 +7,11 @@ from typing import Self
 
 from gardener_mcp.base import clock
 from gardener_mcp.base.paths import PathLike, Places, find_places
+from gardener_mcp.base.upgrading import Upgrading
 from gardener_mcp.config import Config, load_config
 from gardener_mcp.errors import RefusedError
 from gardener_mcp.policy.read_access import ReadPolicy, read_policy
+from gardener_mcp.store.assembly import make_store
 from gardener_mcp.store.folder import Store
 
 SCOPES = ("read", "write", "observed", "sources", "run")
@@ -92,7 +94,9 @@ def make_context(
     data_dir: PathLike | None = None,
     *,
     read_only: bool = False,
+    upgrading: Upgrading | None = None,
 ) -> Context:
     """Touches no file: each database opens on first use. End with `context.close()`."""
     places = find_places(home, data_dir)
-    return Context(places, Store(places.data_dir, read_only=read_only), caller)
+    store = make_store(places.data_dir, read_only=read_only, upgrading=upgrading)
+    return Context(places, store, caller)

@@ -9,7 +9,7 @@ from typing import Any
 
 from gardener_mcp import projects
 from gardener_mcp.base import limits
-from gardener_mcp.base.clock import to_stamp
+from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import fading, reading, trash, writing
@@ -39,6 +39,7 @@ def remember(
     project: object = None,
     replaces: Names | None = None,
 ) -> Entry:
+    """Store a memo, lesson or session report under a new name, and retire what it replaces."""
     kind = checks.check_choice(kind, "kind", KINDS)
     title = " ".join(checks.check_text(title or "", "title", limits.NAME_CHARS).split())
     text = checks.check_text(text, "text").strip() or title
@@ -131,6 +132,7 @@ def _boosted(context: Context, hits: Hits) -> Hits:
 
 
 def consolidate(context: Context) -> Consolidation:
+    """Let each live, unpinned memory lose one step of its weight."""
     patches = {}
     faded = 0
     with context.store.user.write():
@@ -146,8 +148,9 @@ def consolidate(context: Context) -> Consolidation:
 
 
 def _consolidate_if_due(context: Context) -> None:
-    last = context.store.user.get_property("consolidated") or ""
-    if last <= to_stamp(context.now() - timedelta(days=1)):
+    last = context.store.user.get_property("consolidated")
+    # In either direction: a time in the future came from a wrong clock, and must not stop fading.
+    if last is None or abs(context.now() - from_stamp(last)) >= timedelta(days=1):
         consolidate(context)
 
 
@@ -160,11 +163,13 @@ def _outdated_names(context: Context, replaces: Names | None) -> list[str]:
 def _twin(
     context: Context, entry_type: str, text: str, title: str, project: str | None
 ) -> Entry | None:
+    """The stored memory that a new one would repeat exactly."""
     user = context.store.user
     # A report that matches an older one is still news: it is the latest now.
     same = written.with_content(user, entry_type, mask(text).text)
     if entry_type == "session":
-        same = [entry for entry in written.visible_in(user, project, "session", 1) if entry in same]
+        latest = written.visible_in(user, project, "session", 1, context.stamp())
+        same = [entry for entry in latest if entry in same]
     for entry in same:
         if entry.project == project and entry.meta.get("title", "") == mask(title).text:
             return entry
@@ -179,6 +184,7 @@ def _repeat(
     pinned: bool | None,
     severity: str | None,
 ) -> Entry:
+    """Strengthen a memory that was given again, and add what is new about it."""
     weight = max(fading.weight_of(twin.type, twin.meta), start)
     written.patch_meta(context.store.user, {twin.name: fading.weight_patch(weight)})
     entry = writing.put(
@@ -194,8 +200,9 @@ def _repeat(
 
 def _free_name(context: Context, kind: str, title: str) -> str:
     slug = "-".join(re.findall(r"[^\W_]+", mask(title).text.lower()))[:60].strip("-")
-    stem = f"{kind}/{slug if slug and kind != 'session' else context.stamp()[:10]}"
-    name = stem if slug and kind != "session" else None
+    is_named_by_title = bool(slug) and kind != "session"
+    stem = f"{kind}/{slug if is_named_by_title else context.stamp()[:10]}"
+    name = stem if is_named_by_title else None
     user = context.store.user
     while name is None or written.get(user, name) or written.in_trash(user, name):
         name = f"{stem}-{os.urandom(3).hex()}"
@@ -220,6 +227,6 @@ def _words(entry: Entry) -> dict[str, None]:
 
 
 def _overlap(ours: dict[str, None], theirs: dict[str, None]) -> float:
-    """Weighted by length, so that shared little words count for little."""
+    """The share of words that two texts have in common, where a short word counts for little."""
     shared = sum(len(word) for word in ours if word in theirs)
     return 2 * shared / sum(len(word) for word in (*ours, *theirs))

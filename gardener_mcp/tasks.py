@@ -1,6 +1,5 @@
 """Tasks: creating and updating them, and how each one stands."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
@@ -47,13 +46,9 @@ def save(
     if checks.check_flag(take_over, "take_over") and status is None:
         meta["status"] = "doing"
     with context.store.user.write():
-        existing = written.get(context.store.user, name)
-        if existing and existing.type != "task":
-            raise _not_a_task(existing)
-        log = None
-        if note and (text := checks.check_text(note, "note", _NOTE_CHARS).strip()):
-            line = {"at": context.stamp(), "author": context.caller.author, "text": text}
-            log = [*(log_of(existing) if existing else ()), line]
+        stored_type = written.type_of(context.store.user, name)
+        if stored_type not in (None, "task"):
+            raise _not_a_task(name, stored_type)
         entry = writing.put(
             context,
             name,
@@ -63,13 +58,13 @@ def save(
             meta,
             project=project,
             take_over=take_over,
-            log=log,
+            task_note=checks.check_text(note or "", "note", _NOTE_CHARS).strip(),
         )
-    return entry if existing or content else entry.noting(_new_name_notice(context, name))
+    return entry if stored_type or content else entry.noting(_new_name_notice(context, name))
 
 
 def _new_name_notice(context: Context, name: str) -> str:
-    """A new task with no text is often a mistyped name."""
+    """Say that a task was created, and which ones have a similar name: it may be a typo."""
     import difflib
 
     others = [
@@ -81,19 +76,19 @@ def _new_name_notice(context: Context, name: str) -> str:
 
 
 def set_status(context: Context, name: str, status: str, note: str | None = None) -> Entry:
-    """Unlike `save`, this never creates: a mistyped name is an error."""
+    """Change an existing task's status. Unlike with `save`, a mistyped name is an error."""
     with context.store.user.write():
         task = reading.require(context, name)
         if task.type != "task":
-            raise _not_a_task(task)
+            raise _not_a_task(task.name, task.type)
         return save(
             context, name, status=checks.check_choice(status, "status", STATUSES), note=note
         )
 
 
-def _not_a_task(entry: Entry) -> ConflictError:
+def _not_a_task(name: str, entry_type: object) -> ConflictError:
     return ConflictError(
-        f"{shown(entry.name)} is an entry of type {entry.type}, not a task, and was not changed. "
+        f"{shown(name)} is an entry of type {entry_type}, not a task, and was not changed. "
         "Choose another name."
     )
 
@@ -106,7 +101,7 @@ def listing(
     priority: str | None = None,
     tags: Names | None = None,
 ) -> list[Entry]:
-    """Unfinished first; then by priority, due date, the caller's project and age."""
+    """The tasks that pass the filters: unfinished first, then by priority, due date and age."""
     statuses = [
         checks.check_choice(item, "status", (*STATUSES, "all"))
         for item in checks.check_names(status or "all", "status")
@@ -134,17 +129,15 @@ def listing(
     )
 
 
-def log_of(task: Entry) -> list[Mapping[str, Any]]:
-    """The task's notes, oldest first. `put` can write anything there, so shape it first."""
-    log = task.meta.get("log", [])
-    return [
-        line if isinstance(line, Mapping) and "text" in line else {"text": line}
-        for line in (log if isinstance(log, list) else [log])
-    ]
+def most_urgent(context: Context, project: str | None, most: int) -> list[Entry]:
+    """A project's unfinished tasks and the global ones: those under way, then as in `listing`."""
+    return written.most_urgent_tasks(context.store.user, project, PRIORITIES, most)
 
 
 @dataclass(frozen=True)
 class Standing:
+    """Who holds a task, and whether it can be started."""
+
     claim: Claim | None
     """The last claim, whether or not it is still in force."""
     held: bool
@@ -177,7 +170,7 @@ def standing(context: Context, task: Entry) -> Standing:
 
 
 def _is_past(context: Context, due: str | None) -> bool:
-    """A date without a time lasts to the end of that day, in the local zone."""
+    """Whether a due date has passed. One without a time lasts to the end of that local day."""
     if due is None:
         return False
     try:

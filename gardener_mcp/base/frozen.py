@@ -27,6 +27,8 @@ class FrozenList(list[_T]):
 
 def freeze(value: Any) -> Any:
     """A read-only deep copy of a JSON value."""
+    if isinstance(value, FrozenDict):
+        return value
     if isinstance(value, dict):
         return FrozenDict({key: freeze(item) for key, item in value.items()})
     if isinstance(value, list | tuple):

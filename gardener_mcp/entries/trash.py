@@ -4,7 +4,7 @@ from gardener_mcp import projects
 from gardener_mcp.context import Context
 from gardener_mcp.entries import claims, task_rules
 from gardener_mcp.entries.reading import get, require
-from gardener_mcp.entries.writing import store_entry
+from gardener_mcp.entries.writing import update_shelves
 from gardener_mcp.errors import ConflictError, NotFoundError, RefusedError
 from gardener_mcp.models import OBSERVED_PREFIX, Entry
 from gardener_mcp.policy.checks import check_lookup_name, shown
@@ -14,6 +14,7 @@ from gardener_mcp.store.tables import observed, written
 def forget(
     context: Context, name: str, *, replaced_by: str | None = None, project: str | None = None
 ) -> Entry:
+    """Move an entry to the trash. `project` names one that the caller may reach into."""
     name = check_lookup_name(name)
     if name.startswith(OBSERVED_PREFIX):
         entry = require(context, name)
@@ -29,12 +30,13 @@ def forget(
             )
         _require_reach(context, entry, project)
         claims.release(context, entry)
-        trashed = written.Trashed(entry, context.stamp(), context.caller.author, replaced_by)
-        written.move_to_trash(context.store.user, trashed)
+        author = context.caller.author
+        written.move_to_trash(context.store.user, name, context.stamp(), author, replaced_by)
     return entry
 
 
 def restore(context: Context, name: str) -> Entry:
+    """Bring an entry back from the trash."""
     name = check_lookup_name(name)
     if name.startswith(OBSERVED_PREFIX):
         context.require_observed()
@@ -48,7 +50,8 @@ def restore(context: Context, name: str) -> Entry:
                 if get(context, name):
                     context.require_owner(f"forget {name} --undo")
                 task_rules.refuse_cycle(context, trashed.entry)
-                store_entry(context, trashed.entry, None, restoring=True)
+                written.take_from_trash(context.store.user, trashed.entry)
+                update_shelves(context, trashed.entry, None, restoring=True)
                 return trashed.entry
     if get(context, name):
         raise NotFoundError(f"{shown(name)} is not in the trash. It is live: just get it.")
@@ -56,7 +59,7 @@ def restore(context: Context, name: str) -> Entry:
 
 
 def _require_reach(context: Context, entry: Entry, named: str | None) -> None:
-    """`forget` has no project argument, so a server in a repository keeps to it."""
+    """Refuse an agent in one repository that would forget or restore another's entry."""
     caller = context.caller
     if caller.is_owner or caller.project is None or entry.project in (None, caller.project, named):
         return

@@ -1,13 +1,13 @@
 """The one path by which people and agents change an entry."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from gardener_mcp import projects
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
-from gardener_mcp.entries import claims, fading, task_rules
+from gardener_mcp.entries import claims, fading, task_log, task_rules
 from gardener_mcp.entries.reading import get_shipped, require
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
 from gardener_mcp.models import WRITTEN_TYPES, Attachment, Entry
@@ -31,7 +31,7 @@ def put(
     if_revision: int | None = None,
     take_over: bool = False,
     attachment: Attachment | None = None,
-    log: Sequence[Mapping[str, Any]] | None = None,
+    task_note: str = "",
 ) -> Entry:
     """Create an entry, or change the fields given and keep the old revision."""
     name = checks.check_name(name)
@@ -54,10 +54,10 @@ def put(
         base = previous or shipped or Entry(name=name, project=target)
         if append:
             changes["content"] = _appended(base.content, changes["content"])
-        if "log" in meta_patch and "task" in (base.type, changes.get("type")):
-            _require_owner_of_log(context)
-        meta_patch |= {"log": log} if log else {}
         draft = replace(base, **changes, meta=merged(base.meta, meta_patch))
+        draft = task_log.settled(context, draft, previous, sets_log="log" in meta_patch)
+        if task_note:
+            draft = task_log.with_note(context, draft, task_note)
         entry = _commit(context, draft, previous, "status" in meta_patch, take_over)
     if project and entry.project != target:
         return entry.noting(f"It stays in {projects.label(entry.project)}: updates never move.")
@@ -78,7 +78,10 @@ def revert(context: Context, name: str, revision: int) -> Entry:
 
 
 def require_project(context: Context, entry: Entry, named: str | None) -> None:
-    """Names are shared by all projects, so an agent could hit another project's by accident."""
+    """Refuse an agent's write to another project's entry, unless it named that project.
+
+    Names are shared by all projects, so it could hit one by accident.
+    """
     if context.caller.is_owner or entry.project in (None, context.caller.project, named):
         return
     where = projects.label(entry.project)
@@ -96,7 +99,7 @@ def masking_notice(families: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def masked(entry: Entry) -> Entry:
-    """The gate: no secret gets past it into a written entry."""
+    """The entry with its secrets masked. Every written entry passes through here."""
     content = mask(entry.content)
     if content.families and entry.type == "tool":
         raise InvalidInputError(
@@ -116,17 +119,24 @@ def store_entry(
     """Save a finished entry, with its shelf row if it has or had one."""
     with context.store.user.write():
         written.save(context.store.user, entry)
-        if any(
-            item and (item.type == "shelf" or "shelf" in item.meta) for item in (entry, previous)
-        ):
-            from gardener_mcp.entries import shelves
+        update_shelves(context, entry, previous, restoring=restoring)
 
-            shelves.on_write(context, entry, previous, restoring=restoring)
+
+def update_shelves(
+    context: Context, entry: Entry, previous: Entry | None, *, restoring: bool
+) -> None:
+    """Keep the shelves' tables in step with a write, if the entry is or was a shelf or on one."""
+    versions = filter(None, (entry, previous))
+    if any(version.type == "shelf" or "shelf" in version.meta for version in versions):
+        from gardener_mcp.entries import shelves
+
+        shelves.on_write(context, entry, previous, restoring=restoring)
 
 
 def _commit(
     context: Context, draft: Entry, previous: Entry | None, sets_status: bool, take_over: bool
 ) -> Entry:
+    """Check, mask and save a draft as the next revision, unless nothing differs."""
     if draft.type == "task":
         draft = task_rules.normalised(context, draft, previous)
     draft = masked(fading.with_fading_settled(draft, previous))
@@ -157,9 +167,10 @@ def _commit(
 
 
 def _replacement_notice(entry: Entry, last: Entry, *, was_forgotten: bool) -> str:
+    which = "the forgotten revision" if was_forgotten else "revision"
     notice = (
-        f"This replaced {'the forgotten ' * was_forgotten}revision {last.revision} by "
-        f"{last.author} ({last.updated[:10]}), which is kept in the history."
+        f"This replaced {which} {last.revision} by {last.author} ({last.updated[:10]}), "
+        "which is kept in the history."
     )
     if last.content and not entry.content:
         return f"{notice} The text is now empty."
@@ -183,6 +194,7 @@ def _checked_fields(content: object, type: object, tags: object, pinned: object)
 
 
 def _shipped_base(context: Context, name: str) -> Entry | None:
+    """The shipped entry that a write to this name would replace. Only the owner may."""
     shipped = get_shipped(context, name)
     if shipped and not context.caller.is_owner:
         raise RefusedError(
@@ -190,13 +202,6 @@ def _shipped_base(context: Context, name: str) -> Entry | None:
             "Choose another name."
         )
     return shipped
-
-
-def _require_owner_of_log(context: Context) -> None:
-    if not context.caller.is_owner:
-        raise RefusedError(
-            "A task's meta.log says who noted what, so put cannot set it. Use task with note."
-        )
 
 
 def _require_revision(name: str, current: Entry | None, expected: int | None) -> None:
@@ -214,12 +219,21 @@ def _require_revision(name: str, current: Entry | None, expected: int | None) ->
 
 
 def _appended(old: str, new: str) -> str:
-    joint = "\n" if old and new and not old.endswith("\n") and not new.startswith("\n") else ""
+    has_line_break = old.endswith("\n") or new.startswith("\n")
+    joint = "\n" if old and new and not has_line_break else ""
     return checks.check_text(old + joint + new, "The entry with this text appended")
 
 
 def merged(meta: Mapping[str, Any], patch: dict[str, Any]) -> Mapping[str, Any]:
+    """The meta with a patch applied by key, where None deletes one."""
     if not patch:
         return meta
     result = {key: value for key, value in {**meta, **patch}.items() if value is not None}
-    return checks.check_object(result, "meta", limits.META_CHARS)
+    check_meta_size(result)
+    return result
+
+
+def check_meta_size(meta: Mapping[str, Any]) -> None:
+    """Refuse a meta that is too large. A task's notes have rows of their own, and do not count."""
+    without_notes = {key: value for key, value in meta.items() if key != "log"}
+    checks.check_object(without_notes, "meta", limits.META_CHARS)

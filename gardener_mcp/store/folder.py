@@ -1,24 +1,37 @@
 """The data folder: three databases that open, and fail, independently."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from gardener_mcp.errors import StoreError
 from gardener_mcp.store.db import lifecycle, schema, snapshot
 from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.failures import UpgradingError
 from gardener_mcp.store.db.locks import Lock, Presence
-from gardener_mcp.store.tables.seeds import install_seeds
+from gardener_mcp.store.db.migration import Migrator
 
 
 class Store:
-    def __init__(self, data_dir: Path, *, read_only: bool = False) -> None:
+    """The databases and locks of one data folder. `assembly.make_store` makes one."""
+
+    def __init__(
+        self,
+        data_dir: Path,
+        install_seeds: Callable[[Database], None],
+        migrator: Migrator,
+        *,
+        read_only: bool,
+    ) -> None:
         self.data_dir = data_dir
         self.read_only = read_only
         self.presence = Presence(data_dir)
-        check = self._refuse_foreign_folder
-        self.user = Database(data_dir, schema.USER, read_only=read_only, before_open=check)
-        self.observed = Database(data_dir, schema.OBSERVED, read_only=read_only, before_open=check)
-        self.shipped = Database(
-            data_dir, schema.SHIPPED, read_only=True, before_open=check, after_open=install_seeds
+        database = partial(
+            Database, data_dir, migrator=migrator, check_folder=self._refuse_foreign_folder
         )
+        self.user = database(schema.USER, read_only=read_only)
+        self.observed = database(schema.OBSERVED, read_only=read_only)
+        self.shipped = database(schema.SHIPPED, read_only=True, fill=install_seeds)
 
     @property
     def databases(self) -> tuple[Database, Database, Database]:
@@ -28,6 +41,21 @@ class Store:
     def follows_sources(self) -> bool:
         """Whether sources and the garden are read unasked. That also carries deletions over."""
         return not (self.read_only or snapshot.is_snapshot(self.data_dir))
+
+    @property
+    def is_upgrading(self) -> bool:
+        """Whether a file still awaits an upgrade that this process does not wait for."""
+        try:
+            self.upgrade()
+        except StoreError as error:
+            return isinstance(error, UpgradingError)
+        return False
+
+    def upgrade(self) -> None:
+        """Bring the files that exist to this release's format, without creating any."""
+        for database in (self.user, self.observed):
+            if database.path.exists():
+                database.open()
 
     def lock(self, name: str) -> Lock:
         """A lock between all processes on this store."""
@@ -40,7 +68,7 @@ class Store:
             database.close()
 
     def _refuse_foreign_folder(self) -> None:
-        """Create nothing in a folder that holds another program's files under our names."""
+        """Raise if the folder holds another program's files under our names, and none of ours."""
         for database in self.databases:
             if lifecycle.is_present(database.path, database.layout):
                 return

@@ -1,6 +1,7 @@
 """What an imported entry must pass: the checks and the masking gate of every other write."""
 
 import re
+import sys
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -9,7 +10,7 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.entries import fading, task_rules
-from gardener_mcp.entries.writing import masked
+from gardener_mcp.entries.writing import check_meta_size, masked
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.absorb import text_digest
 from gardener_mcp.models import OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry, Forgotten
@@ -86,7 +87,7 @@ def _common(context: Context, entry: Entry) -> Entry:
         entry,
         content=checks.check_text(entry.content, "content"),
         tags=checks.check_tags(entry.tags),
-        meta=checks.check_object(entry.meta, "meta"),
+        meta=_meta(entry),
         pinned=checks.check_flag(entry.pinned, "pinned"),
         project=_label(entry.project, "project") if entry.project else None,
         author=_label(entry.author or IMPORT_AUTHOR, "author"),
@@ -95,6 +96,12 @@ def _common(context: Context, entry: Entry) -> Entry:
         created=_stamp(context, entry.created or updated),
         updated=updated,
     )
+
+
+def _meta(entry: Entry) -> dict[str, Any]:
+    meta = checks.check_object(entry.meta, "meta", sys.maxsize)
+    check_meta_size(meta)
+    return meta
 
 
 def _task(context: Context, task: Entry) -> Entry:

@@ -11,7 +11,7 @@ from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.errors import InvalidInputError, NotFoundError, SourceError
-from gardener_mcp.store.folder import Store
+from gardener_mcp.store.assembly import make_store
 from gardener_mcp.transfer import json_lines, memory_graph, prototype
 from gardener_mcp.transfer.admission import admitted
 from gardener_mcp.transfer.folders import is_data_folder
@@ -52,7 +52,10 @@ def _target(context: Context, dry_run: bool) -> Iterator[Context]:
     if not dry_run or context.store.user.path.exists():
         yield context
         return
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Store(Path(folder))) as empty:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.closing(make_store(Path(folder))) as empty,
+    ):
         yield replace(context, store=empty)
 
 

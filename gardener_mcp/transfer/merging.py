@@ -135,7 +135,7 @@ class Merger:
             store_entry(self._context, version, previous, restoring=True)
             previous = version
         if record.forgotten and local is None:
-            written.move_to_trash(self._store.user, written.Trashed(entry, *record.forgotten))
+            written.move_to_trash(self._store.user, entry.name, *record.forgotten)
 
 
 def _names(wish: str) -> Iterator[str]:

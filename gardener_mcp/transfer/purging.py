@@ -84,7 +84,8 @@ def describe(context: Context, planned: Plan) -> list[str]:
         lines += _listed(planned.observed)
     if planned.traces:
         lines.append("The remains of deleted notes and of files that have left the garden.")
-    if kept := [path.name for file in _files(store, planned) for path in copies.kept_beside(file)]:
+    files = _files(store, planned)
+    if kept := [copy.name for file in files for copy in copies.kept_beside(file.path)]:
         lines.append(f"These older copies, with all else that they hold: {', '.join(kept)}.")
     if strays := blobs.strays(store):
         lines.append(f"Not erased: {count(len(strays), 'file')} in blobs/ that `doctor` names.")

@@ -8,6 +8,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.conversations.handover import latest_turns
 from gardener_mcp.describe import clip, minute
 from gardener_mcp.entries import claims
+from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_number
 from gardener_mcp.store.tables import observed
@@ -66,8 +67,8 @@ def turn_line(turn: Entry, most: int) -> str:
 
 
 def _handover_lines(context: Context, task: Entry) -> list[str]:
-    """The last note and turns come first, so that they are on the first page."""
-    notes = [_note_line(note) for note in reversed(tasks.log_of(task))]
+    """A task's notes and its last holder's turns. The latest lead, to be on the first page."""
+    notes = [_note_line(note) for note in reversed(log_of(task))]
     lines = [f"Last note: {notes[0]}"] if notes else []
     claim = claims.last_claim(context, task.name)
     # One who has just taken the task over needs its predecessor's turns, not its own.

@@ -93,9 +93,9 @@ def as_agent(name="test-agent", project=None, **traits):
 class RawServer:
     """A stdio server process, for tests that kill it or send what the SDK's client would not."""
 
-    def __init__(self, name="raw", cwd=None):
+    def __init__(self, name="raw", cwd=None, env=None):
         self.process = subprocess.Popen(
-            COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=cwd
+            COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=cwd, env=env
         )
         self.sent = 0
         hello = {"name": name, "version": "1"}

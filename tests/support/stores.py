@@ -3,13 +3,16 @@
 import contextlib
 import json
 import random
+import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import apsw
 
 from gardener_mcp.context import Caller, make_context
 from gardener_mcp.core import garden_over
+from gardener_mcp.store.db import schema
 from gardener_mcp.transfer import records
 from support.transcripts import claude, jsonl, write
 
@@ -91,6 +94,23 @@ def contents(context, observed=True):
     items = records.stored_items(context.store, observed, lambda *_: None)
     found = (records.record_to_json(item) for item in items if isinstance(item, records.Record))
     return {values["name"]: values for values in json.loads(json.dumps(list(found)))}
+
+
+def without_times(text):
+    return re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME", text)
+
+
+def query(path, sql):
+    """Run SQL on a file as another program would."""
+    with contextlib.closing(apsw.Connection(str(path))) as connection:
+        connection.set_busy_timeout(30_000)
+        return connection.execute(sql).fetchall()
+
+
+def later_release(monkeypatch, layout_name, step):
+    """From now on, this process is a release in which a file's format has one more step."""
+    layout = getattr(schema, layout_name)
+    monkeypatch.setattr(schema, layout_name, replace(layout, steps=(*layout.steps, step)))
 
 
 def files_holding(folder, word):

@@ -20,8 +20,9 @@ from support.transcripts import write
 WORD, STEM = "Qwyzzlefrobbing", "yzzlefrob"
 DIES_BEFORE_THE_COMMIT = f"""
 import os, pathlib
-from gardener_mcp.store import blobs, folder
-store = folder.Store(pathlib.Path(os.environ["GARDENER_DATA"]))
+from gardener_mcp.store.assembly import make_store
+from gardener_mcp.store.tables import blobs
+store = make_store(pathlib.Path(os.environ["GARDENER_DATA"]))
 with blobs.stage(store, [b"{WORD}"]) as staged, store.user.write():
     blobs.keep(store, staged, 0)
     os._exit(0)

@@ -1,28 +1,47 @@
 """Whole copies of a database file: for backups, for checks, and those kept in the data folder."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 
 import apsw
 
-from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.failures import translated
 
+PagesCopied = Callable[[int, int], None]
+"""Is told how many pages of how many are copied."""
 
-def copy_pages(source: apsw.Connection, target: apsw.Connection) -> None:
-    """One snapshot, page by page, so it also copies a damaged file and holds up no writer."""
-    with target.backup("main", source, "main") as copying:
-        copying.step()
+_PAGES_PER_STEP = 4096
 
 
-def copy_to(source: apsw.Connection, path: Path) -> None:
+def copy_pages(
+    source: apsw.Connection, target: apsw.Connection, progress: PagesCopied = lambda *_: None
+) -> None:
+    """Copy a database as it is at one moment. That works on a damaged one, and stops no writer."""
+    # Within one read, or the copy would start again at each write by another process.
+    with source, target.backup("main", source, "main") as copying:
+        source.pragma("schema_version")
+        while not copying.done:
+            copying.step(_PAGES_PER_STEP)
+            progress(copying.page_count - copying.remaining, copying.page_count)
+
+
+def copy_to(source: apsw.Connection, path: Path, progress: PagesCopied = lambda *_: None) -> None:
+    """Copy a database to a new file that only its owner can read."""
     with translated(path):
         path.touch(mode=0o600, exist_ok=False)
         with contextlib.closing(apsw.Connection(str(path))) as target:
-            copy_pages(source, target)
+            copy_pages(source, target, progress)
+
+
+def remove(path: Path) -> None:
+    """Delete a database file that nobody has open, with its journals."""
+    for suffix in ("", "-journal", "-wal", "-shm"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def is_sound(path: Path) -> bool:
+    """Whether a copy passes SQLite's quick check."""
     with translated(path), contextlib.closing(apsw.Connection(str(path))) as connection:
         try:
             return bool(connection.pragma("quick_check") == "ok")
@@ -36,8 +55,7 @@ def strip_authority(path: Path) -> None:
         connection.execute("DELETE FROM claims; UPDATE sources SET approved = 0")
 
 
-def kept_beside(database: Database) -> list[Path]:
-    """Copies from before a migration or a repair, drafts, and the logs of deleted files."""
-    folder, name = database.path.parent, database.path.name
+def kept_beside(path: Path) -> list[Path]:
+    """A file's copies from before a migration or a repair, its drafts, and its orphaned logs."""
     patterns = (".v*.bak*", ".damaged*", ".new*", "-*.orphan")
-    return sorted(path for pattern in patterns for path in folder.glob(name + pattern))
+    return sorted(copy for pattern in patterns for copy in path.parent.glob(path.name + pattern))

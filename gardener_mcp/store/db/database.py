@@ -4,19 +4,29 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import apsw
 
 from gardener_mcp.errors import RefusedError, StoreError
 from gardener_mcp.store.db import lifecycle
 from gardener_mcp.store.db.failures import DamagedError, translated
-from gardener_mcp.store.db.schema import Layout
+from gardener_mcp.store.db.migration import Migrator, checked_version
+from gardener_mcp.store.db.steps import Layout
 
 
-class _Transaction(threading.local):
+class _ThreadState(threading.local):
     connection: apsw.Connection | None = None
-    writing = False
+    """The connection of the transaction that this thread is in."""
+    is_writing = False
+    is_filling = False
+    """Whether this thread is running `fill`, which may write even to a read-only file."""
+
+
+class _Idle(NamedTuple):
+    inode: int
+    """Of the file that the connection has open."""
+    connection: apsw.Connection
 
 
 @contextlib.contextmanager
@@ -33,7 +43,11 @@ def _savepoint(connection: apsw.Connection) -> Iterator[None]:
 
 
 class Database:
-    """`read()` and `write()` nest: an inner block joins the transaction of the outer one."""
+    """One of our files. `read()` and `write()` nest: an inner block joins the outer transaction.
+
+    `check_folder` may refuse the folder before the file is made, and `fill` writes the rows that
+    it must always have.
+    """
 
     def __init__(
         self,
@@ -41,55 +55,53 @@ class Database:
         layout: Layout,
         *,
         read_only: bool = False,
-        before_open: Callable[[], None] | None = None,
-        after_open: Callable[["Database"], None] | None = None,
+        migrator: Migrator | None = None,
+        check_folder: Callable[[], None] = lambda: None,
+        fill: Callable[["Database"], None] = lambda _: None,
     ) -> None:
         self.path = folder / layout.file_name
         self.layout = layout
         self._read_only = read_only
-        self._before_open = before_open
-        self._after_open = after_open
-        self._idle: list[tuple[int, apsw.Connection]] = []
-        """Each with the inode of the file that it has open."""
-        self._current = _Transaction()
-        self._opening = threading.RLock()
-        self._opened = False
-        self._preparing: int | None = None
+        self._migrator = migrator or Migrator()
+        self._check_folder = check_folder
+        self._fill = fill
+        self._is_open = False
+        self._idle: list[_Idle] = []
+        self._thread = _ThreadState()
         # Threads queue here, which is fairer than polling in SQLite's busy handler.
         self._writer = threading.Lock()
 
     def open(self) -> None:
-        """Create or check the file. A failure is not remembered, so a mended file just works."""
-        if self._opened:
+        """Create, check or upgrade the file. A failure is not remembered, so a mended one works."""
+        if self._is_open or self._thread.is_filling:
             return
-        with self._opening:
-            if self._opened or self._preparing:
-                return
-            self._preparing = threading.get_ident()
-            try:
-                if self._before_open:
-                    self._before_open()
-                if not lifecycle.is_present(self.path, self.layout):
-                    lifecycle.create(self.path, self.layout)
-                with self.read():
-                    pass
-                if self._after_open:
-                    self._after_open(self)
-                self._opened = True
-            finally:
-                self._preparing = None
+        self._check_folder()
+        if not lifecycle.is_present(self.path, self.layout):
+            lifecycle.create(self.path, self.layout)
+        self._idle.append(_Idle(self._inode(), self.connect()))
+        self._thread.is_filling = True
+        try:
+            self._fill(self)
+        finally:
+            self._thread.is_filling = False
+        self._is_open = True
+
+    def connect(self) -> apsw.Connection:
+        """A new connection to the existing file, which the caller closes."""
+        with translated(self.path, os_errors=False):
+            return lifecycle.connect(self.path, self.layout, self._migrator)
 
     @contextlib.contextmanager
     def connection(self) -> Iterator[apsw.Connection]:
-        """A connection outside any transaction, for VACUUM, checkpoints and backups."""
+        """Borrow a connection outside any transaction, for VACUUM, checkpoints and backups."""
         self.open()
         inode = self._inode()
         with translated(self.path, os_errors=False):
-            connection = self._idle_connection(inode) or lifecycle.connect(self.path, self.layout)
+            connection = self._idle_connection(inode) or self.connect()
             try:
                 yield connection
             finally:
-                self._idle.append((inode, connection))
+                self._idle.append(_Idle(inode, connection))
 
     def _inode(self) -> int:
         try:
@@ -100,55 +112,56 @@ class Database:
             ) from error
 
     def _idle_connection(self, inode: int) -> apsw.Connection | None:
-        """After a restore, an old connection would write to a file that nobody can open again."""
-        with contextlib.suppress(IndexError):
-            while True:
-                opened, connection = self._idle.pop()
-                if opened == inode:
-                    return connection
-                connection.close()
+        """An idle connection to the file that is there now. A restore may have replaced it."""
+        with contextlib.suppress(IndexError):  # Another thread may take the last one.
+            while (idle := self._idle.pop()).inode != inode:
+                idle.connection.close()
                 lifecycle.is_present(self.path, self.layout)
+            return idle.connection
         return None
 
     @contextlib.contextmanager
     def read(self) -> Iterator[apsw.Connection]:
-        """A consistent snapshot."""
+        """A transaction that sees the file as it is at one moment."""
         with self._transaction(writing=False) as connection:
             yield connection
 
     @contextlib.contextmanager
     def write(self) -> Iterator[apsw.Connection]:
-        """Commits at the end of the outermost block; a block that raises is rolled back."""
-        if self._read_only and self._preparing != threading.get_ident():
+        """A transaction that commits with the outermost block. A block that raises is undone."""
+        if self._read_only and not self._thread.is_filling:
             raise RefusedError("The store is open read-only here. Write through another door.")
-        if self._current.connection is None:
+        if self._thread.connection is None:
             self.open()
             with self._writer, self._transaction(writing=True) as connection:
                 yield connection
-        elif self._current.writing:
-            with translated(self.path, os_errors=False), _savepoint(self._current.connection):
-                yield self._current.connection
+        elif self._thread.is_writing:
+            with translated(self.path, os_errors=False), _savepoint(self._thread.connection):
+                yield self._thread.connection
         else:
             raise RuntimeError("A write cannot start inside a read of the same file.")
 
     @contextlib.contextmanager
     def _transaction(self, *, writing: bool) -> Iterator[apsw.Connection]:
-        if self._current.connection is not None:
+        if self._thread.connection is not None:
             with translated(self.path, os_errors=False):
-                yield self._current.connection
+                yield self._thread.connection
             return
         with self.connection() as connection:
             connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-            self._current.connection, self._current.writing = connection, writing
+            self._thread.connection, self._thread.is_writing = connection, writing
             try:
+                # A newer release may have migrated the file since this connection was made.
+                checked_version(connection, self.path, self.layout)
                 yield connection
                 connection.execute("COMMIT")
             finally:
-                self._current.connection = None
+                self._thread.connection = None
                 if connection.in_transaction:
                     connection.execute("ROLLBACK")
 
     def rows(self, sql: str, bindings: "apsw.Bindings" = ()) -> list[Any]:
+        """Run a query, and return all of its rows."""
         with self.read() as connection:
             try:
                 return connection.execute(sql, bindings).fetchall()
@@ -156,6 +169,7 @@ class Database:
                 raise DamagedError(self.path, "a row's text is garbled") from error
 
     def execute(self, sql: str, bindings: "apsw.Bindings" = ()) -> list[Any]:
+        """Run a statement that writes, and return the rows of its RETURNING clause."""
         with self.write() as connection:
             return connection.execute(sql, bindings).fetchall()
 
@@ -166,8 +180,11 @@ class Database:
     def set_property(self, key: str, value: str | int) -> None:
         self.execute("INSERT OR REPLACE INTO properties VALUES (?, ?)", (key, value))
 
+    def delete_property(self, key: str) -> None:
+        self.execute("DELETE FROM properties WHERE key = ?", (key,))
+
     def close(self) -> None:
         """Close idle connections. The next use opens the file again."""
-        self._opened = False
+        self._is_open = False
         while self._idle:
-            self._idle.pop()[1].close()
+            self._idle.pop().connection.close()

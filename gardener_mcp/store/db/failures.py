@@ -9,8 +9,12 @@ import apsw
 
 from gardener_mcp.errors import StoreError
 
+_SIGNS_OF_DAMAGE = ("no such table", "vtable constructor", "invalid fts5 file", "malformed JSON")
+
 
 class DamagedError(StoreError):
+    """One of our files cannot be read as it should."""
+
     def __init__(self, path: Path, detail: object) -> None:
         remedy = (
             "`gardener-mcp doctor` says whether to repair it or to restore a backup."
@@ -20,7 +24,19 @@ class DamagedError(StoreError):
         super().__init__(f"{path} is damaged ({detail}) and was left as it is. {remedy}")
 
 
+class UpgradingError(StoreError):
+    """The file has an older format, and this process does not wait for its migration."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"An upgrade of the store is under way, so {path.name} cannot be used yet. "
+            "Try again shortly; `gardener-mcp status` sees it through."
+        )
+
+
 class ForeignFileError(StoreError):
+    """Another program's file has one of our names."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(
             f"{path} is not a gardener-mcp file (the gardener prototype uses the same names), so "
@@ -44,6 +60,7 @@ def _unwritable(path: Path, detail: object) -> StoreError:
 
 @contextlib.contextmanager
 def translated(path: Path, *, os_errors: bool = True) -> Iterator[None]:
+    """Raise the block's failures as StoreError. Without `os_errors`, an OSError is not ours."""
     try:
         yield
     except (apsw.CorruptError, apsw.NotADBError) as error:
@@ -57,7 +74,7 @@ def translated(path: Path, *, os_errors: bool = True) -> Iterator[None]:
     except (apsw.ReadOnlyError, apsw.CantOpenError, apsw.IOError, apsw.PermissionsError) as error:
         raise _unwritable(path, error) from error
     except apsw.SQLError as error:
-        if str(error).startswith(("no such table", "vtable constructor", "invalid fts5 file")):
+        if str(error).startswith(_SIGNS_OF_DAMAGE):
             raise DamagedError(path, error) from error
         raise
     except OSError as error:

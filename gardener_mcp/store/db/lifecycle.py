@@ -1,4 +1,4 @@
-"""Recognising, creating and migrating one database file."""
+"""Recognising, creating and connecting to one database file."""
 
 import contextlib
 import os
@@ -6,10 +6,10 @@ from pathlib import Path
 
 import apsw
 
-from gardener_mcp.errors import StoreError
+from gardener_mcp.store.db import copies, migration
 from gardener_mcp.store.db.failures import DamagedError, ForeignFileError, translated
 from gardener_mcp.store.db.locks import Lock
-from gardener_mcp.store.db.schema import Layout
+from gardener_mcp.store.db.steps import Layout
 
 BUSY_MS = 30_000
 
@@ -39,12 +39,10 @@ def create(path: Path, layout: Layout) -> None:
         if os.name == "posix" and path.parent.stat().st_uid == os.getuid():
             path.parent.chmod(0o700)
         draft = path.with_name(f"{path.name}.new")
-        for leftover in path.parent.glob(f"{draft.name}*"):
-            leftover.unlink()
+        copies.remove(draft)
         draft.touch(mode=0o600)
         with contextlib.closing(apsw.Connection(str(draft))) as connection:
-            connection.pragma("application_id", layout.application_id)
-            _apply_steps(connection, layout, 0)
+            migration.build(connection, layout)
             connection.pragma("journal_mode", "wal")
         # SQLite would replay the log of a deleted file into the new one.
         for suffix in ("-wal", "-shm"):
@@ -53,7 +51,8 @@ def create(path: Path, layout: Layout) -> None:
         os.replace(draft, path)
 
 
-def connect(path: Path, layout: Layout) -> apsw.Connection:
+def connect(path: Path, layout: Layout, migrator: migration.Migrator) -> apsw.Connection:
+    """A new connection to the file, once that has this release's format."""
     connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
     try:
         connection.set_busy_timeout(BUSY_MS)
@@ -62,37 +61,8 @@ def connect(path: Path, layout: Layout) -> apsw.Connection:
         connection.pragma("journal_size_limit", 4 << 20)
         if layout.synchronous == "full":
             connection.pragma("fullfsync", True)  # On macOS a plain fsync is not durable.
-        if _version(connection, path, layout) < layout.version:
-            _migrate(connection, path, layout)
+        migrator.upgrade(connection, path, layout)
     except BaseException:
         connection.close()
         raise
     return connection
-
-
-def _version(connection: apsw.Connection, path: Path, layout: Layout) -> int:
-    version: int = connection.pragma("user_version")
-    if version > layout.version:
-        raise StoreError(
-            f"{path} has format version {version}, newer than this gardener-mcp reads "
-            f"({layout.version}), and was left as it is. Upgrade gardener-mcp."
-        )
-    return version
-
-
-def _migrate(connection: apsw.Connection, path: Path, layout: Layout) -> None:
-    with Lock(path.parent, "layout").holding(600):
-        version = _version(connection, path, layout)
-        if version < layout.version:
-            copy = path.with_name(f"{path.name}.v{version}.bak")
-            copy.unlink(missing_ok=True)
-            copy.touch(mode=0o600)
-            connection.execute("VACUUM INTO ?", (str(copy),))
-            _apply_steps(connection, layout, version)
-
-
-def _apply_steps(connection: apsw.Connection, layout: Layout, version: int) -> None:
-    with connection:
-        connection.pragma("user_version", layout.version)
-        for step in layout.steps[version:]:
-            connection.execute(step).fetchall()

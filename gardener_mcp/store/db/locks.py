@@ -15,11 +15,14 @@ from gardener_mcp.store.db.failures import translated
 
 
 class Lock:
+    """A named lock that one process, or one thread, of a data folder holds at a time."""
+
     def __init__(self, data_dir: Path, name: str) -> None:
         self.path = data_dir / "locks" / f"{name}.lock"
         self._connection: apsw.Connection | None = None
 
     def acquire(self, seconds: float = 0) -> bool:
+        """Take the lock if it comes free within this time, and say whether it did."""
         with translated(self.path):
             self.path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -49,7 +52,7 @@ class Lock:
             self.release()
 
     def is_held(self) -> bool:
-        """Ask by reading, so that two who ask at once do not take each other for the holder."""
+        """Whether anyone holds it. It only reads, so two who ask do not mistake each other."""
         try:
             connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)
         except apsw.CantOpenError:
@@ -71,6 +74,7 @@ class Presence:
         self._lock: Lock | None = None
 
     def announce(self) -> None:
+        """Hold this process's lock from now until it ends."""
         if self._lock is None:
             self._lock = self._lock_of(self.id)
             self._lock.acquire(5)

@@ -1,19 +1,7 @@
-"""The tables of the three files. Step N of a layout makes version N; never edit a released one."""
+"""The three files, each with its tables of format 1 and the steps to later formats."""
 
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Layout:
-    file_name: str
-    application_id: int
-    synchronous: str
-    steps: tuple[str, ...]
-
-    @property
-    def version(self) -> int:
-        return len(self.steps)
-
+from gardener_mcp.store.db import format_2
+from gardener_mcp.store.db.steps import Layout, Step
 
 _ENTRY = """
     name TEXT NOT NULL,
@@ -166,6 +154,6 @@ CREATE UNIQUE INDEX files_present ON files(source, path) WHERE NOT gone;
 CREATE TABLE source_states(source TEXT PRIMARY KEY, state TEXT NOT NULL) WITHOUT ROWID;
 """
 
-SHIPPED = Layout("gardener.db", 0x47524453, "normal", (_WRITTEN,))
-USER = Layout("user.db", 0x47524455, "full", (_USER_1,))
-OBSERVED = Layout("observed.db", 0x4752444F, "normal", (_OBSERVED_1,))
+SHIPPED = Layout("gardener.db", 0x47524453, "normal", (Step(_WRITTEN),))
+USER = Layout("user.db", 0x47524455, "full", (Step(_USER_1), format_2.USER))
+OBSERVED = Layout("observed.db", 0x4752444F, "normal", (Step(_OBSERVED_1), format_2.OBSERVED))

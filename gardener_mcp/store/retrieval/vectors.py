@@ -9,7 +9,7 @@ from typing import NamedTuple
 import apsw
 
 from gardener_mcp.store.db.database import Database
-from gardener_mcp.store.db.schema import Layout
+from gardener_mcp.store.db.steps import Layout, Step
 from gardener_mcp.store.retrieval.selection import Kind, Part
 from gardener_mcp.store.tables.observed import POSITION_BITS
 from gardener_mcp.store.tables.rows import to_json
@@ -28,7 +28,7 @@ CREATE INDEX vectors_in_order ON vectors(kind);
 -- How far each conversation is embedded, which spares comparing its turns one by one.
 CREATE TABLE threads(id INTEGER PRIMARY KEY, version INTEGER NOT NULL, length INTEGER NOT NULL);
 """
-LAYOUT = Layout("vectors.db", 0x47524456, "normal", (_VERSION_1,))
+LAYOUT = Layout("vectors.db", 0x47524456, "normal", (Step(_VERSION_1),))
 
 
 class Due(NamedTuple):

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 
 from gardener_mcp.models import Entry
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables.rows import COLUMNS, FIELDS, delete_row, save_row, to_entry, to_json
+from gardener_mcp.store.tables.rows import (
+    COLUMNS,
+    FIELDS,
+    delete_row,
+    save_row,
+    to_columns,
+    to_entry,
+    to_json,
+)
 
 POSITION_BITS = 16
 FIRST_TURN_ID = 1 << 32
@@ -123,7 +131,8 @@ def save_notes(store: Store, notes: Iterable[Note]) -> int:
         last_id = store.observed.get_property("last_note_id") or 0
         for note in notes:
             if not buried or buried.isdisjoint(digests(note.entry.name, note.entry)):
-                row_id = save_row(connection, note.entry, id=last_id + 1, signature=note.signature)
+                place = {"id": last_id + 1, "signature": note.signature}
+                row_id = save_row(connection, note.entry, to_columns(note.entry) | place)
                 last_id = max(last_id, row_id)
                 saved += 1
         store.observed.set_property("last_note_id", last_id)
@@ -188,7 +197,7 @@ def restore(store: Store, name: str) -> None:
             "DELETE FROM tombstones WHERE digest IN (SELECT value FROM json_each(?))", (stones,)
         )
         # Its folder may have been excluded since; the next pass judges all turns again.
-        store.observed.execute("DELETE FROM properties WHERE key = 'excluded'")
+        store.observed.delete_property("excluded")
 
 
 def _take_from_trash(store: Store, name: str) -> None:
@@ -196,8 +205,8 @@ def _take_from_trash(store: Store, name: str) -> None:
         for row in store.observed.rows(
             f"SELECT {', '.join(_PLACE)}, {COLUMNS} FROM trash WHERE name = ?", (name,)
         ):
-            place = dict(zip(_PLACE, row, strict=False))
-            save_row(connection, to_entry(row[len(_PLACE) :]), **place)
+            columns = dict(zip((*_PLACE, *FIELDS), row, strict=True))
+            save_row(connection, to_entry(columns[field] for field in FIELDS), columns)
         connection.execute("DELETE FROM trash WHERE name = ?", (name,))
 
 

@@ -1,7 +1,7 @@
 """Entries as rows of `everything`, kept in step with the search index of the same file."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -29,22 +29,21 @@ FIELDS = (
     "content",
 )
 COLUMNS = ", ".join(FIELDS)
-PLACEHOLDERS = ", ".join("?" * len(FIELDS))
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def to_row(entry: Entry) -> tuple[Any, ...]:
-    encoded = {
+def to_columns(entry: Entry, meta: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """An entry's values as they are stored, with this meta in place of its own."""
+    return {name: getattr(entry, name) for name in FIELDS} | {
         "tags": to_json(entry.tags),
-        "meta": to_json(entry.meta),
+        "meta": to_json(entry.meta if meta is None else meta),
         "attachment": entry.attachment and to_json(asdict(entry.attachment)),
     }
-    return tuple(encoded[name] if name in encoded else getattr(entry, name) for name in FIELDS)
 
 
-def to_entry(row: Sequence[Any], more_meta: dict[str, Any] | None = None) -> Entry:
-    """Text is masked again on the way out, so that a new rule covers old text."""
+def to_entry(row: Iterable[Any], more_meta: dict[str, Any] | None = None) -> Entry:
+    """The entry in a row of `COLUMNS`. It is masked again, so that a new rule covers old text."""
     values = dict(zip(FIELDS, row, strict=True))
     values["content"] = mask(values["content"]).text
     values["tags"] = mask_json(json.loads(values["tags"]))[0]
@@ -56,15 +55,23 @@ def to_entry(row: Sequence[Any], more_meta: dict[str, Any] | None = None) -> Ent
     return Entry(**values)
 
 
-def save_row(connection: apsw.Connection, entry: Entry, **more_columns: Any) -> int:
-    """Insert or update an entry by name, index it, and return its id, which an update keeps."""
+def insert_row(connection: apsw.Connection, table: str, columns: Mapping[str, Any]) -> None:
+    marks = ", ".join(f":{name}" for name in columns)
+    connection.execute(f"INSERT INTO {table}({', '.join(columns)}) VALUES ({marks})", columns)
+
+
+def save_row(connection: apsw.Connection, entry: Entry, columns: Mapping[str, Any]) -> int:
+    """Store these columns under the entry's name, and index it. An update keeps the row's id."""
     row_id = find_id(connection, entry.name)
     text = searchable_entry(entry)
-    values = dict(zip(FIELDS, to_row(entry), strict=True)) | more_columns
-    values |= {"search_title": text.title, "search_body": text.body, "search_extra": text.extra}
+    values = {
+        **columns,
+        "search_title": text.title,
+        "search_body": text.body,
+        "search_extra": text.extra,
+    }
     if row_id is None:
-        marks = ", ".join(f":{name}" for name in values)
-        connection.execute(f"INSERT INTO everything({', '.join(values)}) VALUES ({marks})", values)
+        insert_row(connection, "everything", values)
         row_id = connection.last_insert_rowid()
     else:
         unindex_row(connection, row_id)

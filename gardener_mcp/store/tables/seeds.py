@@ -7,7 +7,7 @@ from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.models import SHIPPED_AUTHOR, Entry
 from gardener_mcp.store.db.database import Database
-from gardener_mcp.store.tables.rows import delete_row, save_row
+from gardener_mcp.store.tables.rows import delete_row, save_row, to_columns
 from gardener_mcp.version import __version__
 
 
@@ -30,7 +30,7 @@ def install_seeds(database: Database) -> None:
         for (name,) in connection.execute("SELECT name FROM everything").fetchall():
             delete_row(connection, str(name))
         for entry in entries:
-            save_row(connection, entry)
+            save_row(connection, entry, to_columns(entry))
         database.set_property("seeds", edition)
 
 

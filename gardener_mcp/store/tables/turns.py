@@ -10,6 +10,7 @@ import apsw
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index import lexicon
 from gardener_mcp.store.index.searchable import searchable_turn
+from gardener_mcp.store.tables import conversations
 from gardener_mcp.store.tables.observed import POSITION_BITS, name_digest, tombstones
 from gardener_mcp.store.tables.rows import index_row, to_json, unindex_row
 
@@ -202,6 +203,7 @@ class _Writer:
         if thread is None or thread.length == _THREAD_LENGTH:
             if thread:
                 self._save_thread(thread)
+            conversations.register(self._connection, self._source, turn.session)
             self._connection.execute(
                 "INSERT INTO threads(source, session, project, cwd, author, length, started, ended)"
                 " VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6, ?6)",

@@ -1,19 +1,45 @@
-"""What people and agents wrote: current entries, their revisions and the trash."""
+"""What people and agents wrote: the current entries and the trash."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import apsw
+
 from gardener_mcp.models import Entry
+from gardener_mcp.store.db import identity
 from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.tables import revisions as revision_table
+from gardener_mcp.store.tables import task_notes
 from gardener_mcp.store.tables.rows import (
     COLUMNS,
-    PLACEHOLDERS,
+    FIELDS,
     delete_row,
+    insert_row,
     save_row,
+    to_columns,
     to_entry,
     to_json,
-    to_row,
 )
+
+_WITH_IDENTITY = ("uid", "parents", *FIELDS)
+_LAST_REVISION = 2**63 - 1
+
+
+def believable_time(row: str, now: str) -> str:
+    """SQL for when a row of `everything` was written, given SQL for the present time.
+
+    A time in the future came from a wrong clock. Such a row counts as written right after the one
+    that was made before it, or it would be the latest for years.
+    """
+    latest = f"date({now}, '+2 days')"
+    earlier = f"SELECT updated FROM everything WHERE id < {row}.id AND updated < {latest}"
+    return (
+        f"iif({row}.updated < {latest}, {row}.updated, "
+        f"coalesce(({earlier} ORDER BY id DESC LIMIT 1), '1970-01-01T00:00:00.000Z'))"
+    )
+
+
+_NEWEST_FIRST = f"{believable_time('e', ':now')} DESC, id DESC"
 
 
 class Trashed(NamedTuple):
@@ -23,46 +49,92 @@ class Trashed(NamedTuple):
     replaced_by: str | None
 
 
-def _select(database: Database, rest: str, *bindings: Any) -> list[Entry]:
-    return [to_entry(row) for row in database.rows(f"SELECT {COLUMNS} FROM {rest}", bindings)]
+def _select(database: Database, rest: str, **bindings: Any) -> list[Entry]:
+    with database.read() as connection:
+        rows = database.rows(f"SELECT {COLUMNS} FROM everything e {rest}", bindings)
+        return [task_notes.with_log(connection, to_entry(row)) for row in rows]
 
 
 def get(database: Database, name: str) -> Entry | None:
-    return next(iter(_select(database, "everything WHERE name = ?", name)), None)
+    found = _select(database, "WHERE name = :name", name=name)
+    return found[0] if found else None
+
+
+def type_of(database: Database, name: str) -> str | None:
+    """An entry's type, without the cost of loading it. None if there is no such entry."""
+    rows = database.rows("SELECT type FROM everything WHERE name = ?", (name,))
+    return rows[0][0] if rows else None
 
 
 def by_ids(database: Database, ids: Iterable[int]) -> dict[int, Entry]:
     sql = f"SELECT id, {COLUMNS} FROM everything WHERE id IN (SELECT value FROM json_each(?))"
-    return {row[0]: to_entry(row[1:]) for row in database.rows(sql, (to_json(list(ids)),))}
+    with database.read() as connection:
+        rows = database.rows(sql, (to_json(list(ids)),))
+        return {row_id: task_notes.with_log(connection, to_entry(row)) for row_id, *row in rows}
 
 
 def of_type(database: Database, entry_type: str) -> list[Entry]:
-    return _select(database, "everything WHERE type = ? ORDER BY name", entry_type)
+    return _select(database, "WHERE type = :type ORDER BY name", type=entry_type)
 
 
-def visible_in(database: Database, project: str | None, entry_type: str, most: int) -> list[Entry]:
+def visible_in(
+    database: Database, project: str | None, entry_type: str, most: int, now: str
+) -> list[Entry]:
     """A project's live entries and then the global ones, newest first."""
     return _select(
         database,
-        "everything WHERE type = ?2 AND (project = ?1 OR project IS NULL) "
-        "AND meta ->> 'faded' IS NOT 1 ORDER BY project IS NULL, updated DESC, id DESC LIMIT ?3",
-        project,
-        entry_type,
-        most,
+        "WHERE type = :type AND (project = :project OR project IS NULL) "
+        f"AND meta ->> 'faded' IS NOT 1 ORDER BY project IS NULL, {_NEWEST_FIRST} LIMIT :most",
+        project=project,
+        type=entry_type,
+        most=most,
+        now=now,
     )
 
 
-def pinned(database: Database, most: int) -> list[Entry]:
-    return _select(database, "everything WHERE pinned ORDER BY updated DESC LIMIT ?", most)
+def pinned(database: Database, most: int, now: str) -> list[Entry]:
+    """The pinned entries other than tasks, newest first."""
+    rest = f"WHERE pinned AND type != 'task' ORDER BY {_NEWEST_FIRST} LIMIT :most"
+    return _select(database, rest, most=most, now=now)
+
+
+# In the words of the index `unfinished_tasks`, so that it answers without reading a task's row.
+_UNFINISHED = (
+    "everything INDEXED BY unfinished_tasks "
+    "WHERE type = 'task' AND json_extract(meta, '$.status') != 'done'"
+)
+
+
+def count_unfinished_tasks(database: Database) -> dict[str | None, int]:
+    """How many tasks are unfinished in each project."""
+    return dict(database.rows(f"SELECT project, count(*) FROM {_UNFINISHED} GROUP BY project"))
+
+
+def most_urgent_tasks(
+    database: Database, project: str | None, priorities: Sequence[str], most: int
+) -> list[Entry]:
+    """A project's unfinished tasks and the global ones. `priorities` goes from low to high."""
+    with database.read():
+        rows = database.rows(
+            f"SELECT id FROM {_UNFINISHED} AND (project = ?1 OR project IS NULL) "
+            "ORDER BY json_extract(meta, '$.status') != 'doing', "
+            "instr(?2, json_extract(meta, '$.priority')) DESC, "
+            "json_extract(meta, '$.due') NULLS LAST, project IS NULL, created, id LIMIT ?3",
+            (project, " ".join(priorities), most),
+        )
+        ids = [row_id for (row_id,) in rows]
+        tasks = by_ids(database, ids)
+    return [tasks[row_id] for row_id in ids]
 
 
 def with_content(database: Database, entry_type: str, content: str) -> list[Entry]:
+    """The entries of this type that have exactly this text."""
     return _select(
         database,
-        "everything WHERE type = ?1 AND substr(content, 1, 64) = substr(?2, 1, 64) "
-        "AND content = ?2",
-        entry_type,
-        content,
+        "WHERE type = :type AND substr(content, 1, 64) = substr(:content, 1, 64) "
+        "AND content = :content",
+        type=entry_type,
+        content=content,
     )
 
 
@@ -85,16 +157,33 @@ def count_trash(database: Database) -> int:
 
 
 def save(database: Database, entry: Entry) -> None:
-    """Make this the current revision. What held the name, live or trashed, becomes history."""
+    """Add this as the next revision. What held the name, live or trashed, becomes history."""
     with database.write() as connection:
+        parent = ""
         for table in ("everything", "trash"):
-            connection.execute(
-                f"INSERT INTO revisions({COLUMNS}) SELECT {COLUMNS} FROM {table} "
-                "WHERE name = ? AND revision != ?",
-                (entry.name, entry.revision),
-            )
+            if replaced := _stored_row(connection, table, entry.name):
+                revision_table.add(connection, replaced, entry.content)
+                parent = replaced["uid"]
         connection.execute("DELETE FROM trash WHERE name = ?", (entry.name,))
-        save_row(connection, entry)
+        meta, log = task_notes.split_log(entry)
+        last_note = task_notes.save_log(connection, entry, log) if entry.type == "task" else None
+        row = to_columns(entry, meta)
+        row |= {"uid": identity.of_revision(row, parent, last_note), "parents": parent}
+        save_row(connection, entry, row)
+
+
+def _stored_row(connection: apsw.Connection, table: str, name: str) -> dict[str, Any]:
+    """An entry's columns as they are, not masked again. Empty if the table lacks it."""
+    sql = f"SELECT {', '.join(_WITH_IDENTITY)} FROM {table} WHERE name = ?"
+    values = connection.execute(sql, (name,)).get
+    return dict(zip(_WITH_IDENTITY, values, strict=True)) if values else {}
+
+
+def reindex(database: Database, name: str) -> None:
+    """Bring the search index in line with a row whose meta was changed in place."""
+    with database.write() as connection:
+        if entry := get(database, name):
+            save_row(connection, entry, _stored_row(connection, "everything", name))
 
 
 def unpinned_meta(database: Database, types: Sequence[str]) -> list[tuple[str, str, str]]:
@@ -107,7 +196,7 @@ def unpinned_meta(database: Database, types: Sequence[str]) -> list[tuple[str, s
 
 
 def patch_meta(database: Database, patches: Mapping[str, Mapping[str, Any]]) -> None:
-    """Bookkeeping that is no edit: no new revision, no new time, nothing to index."""
+    """Change the meta of entries by name, as bookkeeping: no new revision, time or index."""
     with database.write() as connection:
         connection.executemany(
             "UPDATE everything SET meta = json_patch(meta, ?) WHERE name = ?",
@@ -117,26 +206,42 @@ def patch_meta(database: Database, patches: Mapping[str, Mapping[str, Any]]) -> 
 
 def revisions(database: Database, name: str) -> list[Entry]:
     """The earlier revisions, newest first."""
-    return _select(database, "revisions WHERE name = ? ORDER BY revision DESC", name)
+    with database.read() as connection:
+        return revision_table.between(connection, name, 1, _LAST_REVISION)
 
 
 def revision(database: Database, name: str, number: int) -> Entry | None:
-    found = _select(database, "revisions WHERE name = ? AND revision = ?", name, number)
-    return next(iter(found), None)
+    with database.read() as connection:
+        found = revision_table.between(connection, name, number, number)
+    return found[0] if found else None
 
 
-def move_to_trash(database: Database, trashed: Trashed) -> None:
+def latest_task_log(database: Database, name: str) -> list[Any]:
+    """The notes that this entry had when it was last a task."""
+    with database.read() as connection:
+        return task_notes.latest_log(connection, name)
+
+
+def move_to_trash(
+    database: Database, name: str, at: str, by: str, replaced_by: str | None = None
+) -> None:
     with database.write() as connection:
-        connection.execute(
-            f"INSERT INTO trash(forgotten, forgotten_by, replaced_by, {COLUMNS}) "
-            f"VALUES (?, ?, ?, {PLACEHOLDERS})",
-            (*trashed[1:], *to_row(trashed.entry)),
-        )
-        delete_row(connection, trashed.entry.name)
+        row = _stored_row(connection, "everything", name)
+        forgetting = {"forgotten": at, "forgotten_by": by, "replaced_by": replaced_by}
+        insert_row(connection, "trash", row | forgetting)
+        delete_row(connection, name)
+
+
+def take_from_trash(database: Database, entry: Entry) -> None:
+    """Make a forgotten entry current again, as the same revision."""
+    with database.write() as connection:
+        save_row(connection, entry, _stored_row(connection, "trash", entry.name))
+        connection.execute("DELETE FROM trash WHERE name = ?", (entry.name,))
 
 
 def in_trash(database: Database, name: str) -> Trashed | None:
     sql = f"SELECT forgotten, forgotten_by, replaced_by, {COLUMNS} FROM trash WHERE name = ?"
-    for row in database.rows(sql, (name,)):
-        return Trashed(to_entry(row[3:]), *row[:3])
+    with database.read() as connection:
+        for at, by, replaced_by, *row in database.rows(sql, (name,)):
+            return Trashed(task_notes.with_log(connection, to_entry(row)), at, by, replaced_by)
     return None

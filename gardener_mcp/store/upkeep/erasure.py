@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import apsw
@@ -12,9 +11,9 @@ from gardener_mcp.store.db import copies, lifecycle
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.failures import translated
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import blobs, observed, shelves, written
+from gardener_mcp.store.tables import blobs, conversations, observed, shelves, written
 from gardener_mcp.store.tables.observed import POSITION_BITS
-from gardener_mcp.store.tables.rows import save_row, to_json
+from gardener_mcp.store.tables.rows import to_json
 from gardener_mcp.store.upkeep import reindex
 
 LOCK = "whole-store"
@@ -106,7 +105,7 @@ def unfinished(store: Store) -> list[Database]:
 
 
 def mark_finished(store: Store) -> None:
-    store.user.execute("DELETE FROM properties WHERE key = ?", (_UNFINISHED,))
+    store.user.delete_property(_UNFINISHED)
 
 
 def erase_written(store: Store, names: Collection[str]) -> None:
@@ -114,7 +113,7 @@ def erase_written(store: Store, names: Collection[str]) -> None:
         _mark_unfinished(store, store.user)
         bindings = (to_json(list(names)),)
         _cut_links(store, connection, set(names))
-        for table in (*_ENTRY_TABLES, "claims", "runs"):
+        for table in (*_ENTRY_TABLES, "task_notes", "claims", "runs"):
             connection.execute(f"DELETE FROM {table} WHERE {_NAMED}", bindings)
         shelves.drop_unused(store.user)
         reindex.rebuild(connection)
@@ -135,7 +134,8 @@ def erase_observed(store: Store, names: Collection[str]) -> None:
             f"DELETE FROM threads WHERE id NOT IN (SELECT id >> {POSITION_BITS} FROM everything "
             f"UNION SELECT id >> {POSITION_BITS} FROM trash)"
         )
-        connection.execute("DELETE FROM properties WHERE key = ?", (_TRACES,))
+        conversations.delete_empty(connection)
+        store.observed.delete_property(_TRACES)
         reindex.rebuild(connection)
 
 
@@ -147,7 +147,7 @@ def erase_source(store: Store, source: str) -> None:
             "UPDATE sources SET removed = 1, approved = 0, options = '{}' WHERE id = ?", (source,)
         )
     with store.observed.write() as connection:
-        for table in ("everything", "trash", "threads", "files", "source_states"):
+        for table in ("everything", "trash", "threads", "conversations", "files", "source_states"):
             connection.execute(f"DELETE FROM {table} WHERE source = ?", (source,))
         reindex.rebuild(connection)
 
@@ -157,7 +157,7 @@ def scrub(store: Store, database: Database, patience: float) -> None:
     if database is store.user:
         blobs.delete_unreferenced(store)
     with translated(store.data_dir):
-        for path in copies.kept_beside(database):
+        for path in copies.kept_beside(database.path):
             path.unlink(missing_ok=True)
     with database.connection() as connection:
         connection.execute("VACUUM")
@@ -190,11 +190,10 @@ def _cut_links(store: Store, connection: apsw.Connection, names: set[str]) -> No
             meta = json.loads(text)
             if (cut := _without_links(meta, names)) == meta:
                 continue
-            if table == "everything" and (entry := written.get(store.user, name)):
-                save_row(connection, replace(entry, meta=cut))
-            else:
-                sql = f"UPDATE {table} SET meta = ? WHERE rowid = ?"
-                connection.execute(sql, (to_json(cut), rowid))
+            sql = f"UPDATE {table} SET meta = ? WHERE rowid = ?"
+            connection.execute(sql, (to_json(cut), rowid))
+            if table == "everything":
+                written.reindex(store.user, name)
 
 
 def _without_links(meta: Mapping[str, Any], names: set[str]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import blobs, sources
 from gardener_mcp.store.upkeep import erasure, reindex, rescue
+from gardener_mcp.store.upkeep.salvage import UNREADABLE
 
 _REPAIR = "Run `gardener-mcp doctor --repair`"
 _FILE_REMEDIES = {
@@ -22,7 +23,6 @@ _FILE_REMEDIES = {
     "gardener.db": f"{_REPAIR}, which builds it again.",
     "observed.db": f"{_REPAIR}, which keeps this file aside and rescues what can be read.",
 }
-_DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError)
 
 
 class Fault(NamedTuple):
@@ -38,7 +38,7 @@ class _Damage(NamedTuple):
 
 
 def check(store: Store) -> list[Fault]:
-    """Changes nothing, holds up no writer, and reports a broken file instead of raising."""
+    """The faults of the files. It mends nothing, holds up no writer, and does not raise."""
     faults = [fault for database in store.databases if (fault := _fault_of(database))]
     if store.user.path.exists():
         with contextlib.suppress(StoreError):  # Then user.db has its fault above.
@@ -93,13 +93,14 @@ def _mend(store: Store, database: Database, damage: _Damage) -> str:
         rescued, aside = rescue.rescue_observed(store)
         return (
             f"Rescued {rescued:,} entries from {name}; the damaged file is kept as {aside.name}. "
-            "`gardener-mcp observe-source refresh` reads the sources again."
+            "`gardener-mcp observe-source refresh` reads the sources again, and "
+            f"`sqlite3 {aside.name} .recover` may find more of what only this file held."
         )
     kept = ""
     if database is store.user:
         kept = f" The file as it was is kept as {rescue.keep_aside(database).name}."
     database.close()
-    with contextlib.closing(lifecycle.connect(database.path, database.layout)) as connection:
+    with contextlib.closing(database.connect()) as connection:
         reindex.recreate(connection, database.layout)
     return f"Rebuilt the search index of {name} from its rows.{kept}"
 
@@ -120,13 +121,13 @@ def _fault_of(database: Database) -> Fault | None:
 
 
 def _examine(database: Database) -> _Damage | None:
-    """Checks a temporary copy, because FTS5 compares index and rows only under the write lock."""
+    """What is wrong with a file. It checks a copy, as FTS5's check needs the write lock."""
     path, layout = database.path, database.layout
     try:
         if not lifecycle.is_present(path, layout):
             return None
         with translated(path), contextlib.closing(apsw.Connection("")) as copy:
-            with contextlib.closing(lifecycle.connect(path, layout)) as connection:
+            with contextlib.closing(database.connect()) as connection:
                 try:
                     copies.copy_pages(connection, copy)
                 except apsw.FullError as error:
@@ -137,7 +138,7 @@ def _examine(database: Database) -> _Damage | None:
             return _damage_in(copy, database)
     except DamagedError as error:
         return _Damage(str(error.__cause__ or "it is empty"))
-    except _DAMAGE as error:
+    except UNREADABLE as error:
         return _Damage(str(error))
 
 
@@ -167,7 +168,7 @@ def _damage_in(copy: apsw.Connection, database: Database) -> _Damage | None:
 def _first_complaint(connection: apsw.Connection, checks: str) -> str | None:
     try:
         answers = [str(answer) for (answer,) in connection.execute(checks)]
-    except _DAMAGE as error:
+    except UNREADABLE as error:
         return str(error)
     return next((answer.splitlines()[-1] for answer in answers if answer != "ok"), None)
 

@@ -4,14 +4,15 @@ import contextlib
 
 import apsw
 
-from gardener_mcp.store.db.schema import Layout
+from gardener_mcp.store.db import migration
+from gardener_mcp.store.db.steps import Layout
 from gardener_mcp.store.index import lexicon
 
 _DERIVED = "(tbl_name GLOB 'everything_fts*' OR tbl_name = 'lexicon')"
 
 
 def rebuild(connection: apsw.Connection) -> None:
-    """Leaves no word of a deleted row in the index. Call it inside a write transaction."""
+    """Index all rows afresh, inside a write transaction. No word of a deleted row is left."""
     connection.execute("INSERT INTO everything_fts(everything_fts) VALUES ('rebuild')")
     lexicon.rebuild(connection)
 
@@ -25,7 +26,7 @@ def tables_of_record(connection: apsw.Connection) -> list[str]:
 def model_of(layout: Layout) -> apsw.Connection:
     """An empty database in memory, which shows what a file should have."""
     model = apsw.Connection(":memory:")
-    model.execute("".join(layout.steps)).fetchall()
+    migration.build(model, layout)
     return model
 
 

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import apsw
 
@@ -13,29 +14,29 @@ from gardener_mcp.errors import StoreError
 from gardener_mcp.store.db import copies, lifecycle
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.failures import DamagedError, translated
+from gardener_mcp.store.db.migration import Migrator
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import observed
+from gardener_mcp.store.tables import conversations, observed
 from gardener_mcp.store.tables.observed import FIRST_TURN_ID, POSITION_BITS
-from gardener_mcp.store.upkeep import pages, reindex
+from gardener_mcp.store.upkeep import reindex
+from gardener_mcp.store.upkeep.salvage import column_names, readable_rows
 
-_TABLES = ("everything", "trash", "threads", "files")
-_COLUMN_TYPES = {"TEXT": str, "INTEGER": int}
+_ALL_IDS = range(2**63)
+_THREAD_LENGTH = 1 << POSITION_BITS
 _ALL_ROWS = "(SELECT {0} FROM everything UNION ALL SELECT {0} FROM trash)"
-_TURNS = _ALL_ROWS.format("id, file, source, project, author, created")
-# Each turn needs a thread and a file. Every file is read again, which brings lost turns back.
-_MEND = f"""
-DELETE FROM everything WHERE NOT json_valid(tags) OR NOT json_valid(meta);
-DELETE FROM trash WHERE NOT json_valid(tags) OR NOT json_valid(meta);
-INSERT INTO threads
-    SELECT id >> {POSITION_BITS}, source, 'rescued-' || (id >> {POSITION_BITS}), project, NULL,
-        author, max(id % {1 << POSITION_BITS}) + 1, min(created), max(created)
-    FROM {_TURNS} WHERE id >= {FIRST_TURN_ID} GROUP BY 1
-    ON CONFLICT DO UPDATE SET length = max(length, excluded.length);
+_PLACES = _ALL_ROWS.format("id, file, source, project, author, created")
+_THREADS_OF_TURNS = f"""
+SELECT id >> {POSITION_BITS}, source, project, author,
+    max(id % {_THREAD_LENGTH}) + 1, min(created), max(created)
+FROM {_PLACES} WHERE id >= {FIRST_TURN_ID} GROUP BY 1
+"""
+# Each turn needs a file. Every file is read again, which brings lost turns back.
+_MEND_FILES = f"""
 INSERT OR IGNORE INTO files(id, source, path, gone)
-    SELECT DISTINCT file, source, '', 1 FROM {_TURNS} WHERE file IS NOT NULL;
+    SELECT DISTINCT file, source, '', 1 FROM {_PLACES} WHERE file IS NOT NULL;
 UPDATE files SET signature = NULL, reading = NULL, position = iif(json_valid(position), position);
 INSERT INTO properties
-    SELECT 'last_note_id', ifnull(max(id), 0) FROM {_TURNS} WHERE id < {FIRST_TURN_ID};
+    SELECT 'last_note_id', ifnull(max(id), 0) FROM {_PLACES} WHERE id < {FIRST_TURN_ID};
 """
 
 
@@ -60,27 +61,79 @@ def keep_aside(database: Database) -> Path:
 
 
 def rescue_observed(store: Store) -> tuple[int, Path]:
-    """Returns how many entries were rescued, and where the damaged file is kept."""
+    """Rebuild `observed.db` from its readable rows. Returns their number and the kept file."""
     try:
         buried = observed.tombstones(store)
     except StoreError:
         buried = set()
     aside = keep_aside(store.observed)
     with _draft(store.observed) as fresh, fresh:
-        _copy_records(aside, fresh)
+        _copy_readable_rows(aside, fresh)
         _drop_unplaced_exclusions(fresh, buried)
-        fresh.execute(_MEND)
-        # A free page may still show an entry that was forgotten since.
-        names = (str(name) for (name,) in fresh.execute("SELECT name FROM everything"))
-        forgotten = [(name,) for name in names if observed.name_digest(name) in buried]
-        fresh.executemany("DELETE FROM everything WHERE name = ?", forgotten)
+        _mend_threads(fresh)
+        fresh.execute(_MEND_FILES)
         reindex.rebuild(fresh)
         rescued = int(fresh.execute("SELECT count(*) FROM everything").get)
     return rescued, aside
 
 
+def _copy_readable_rows(path: Path, fresh: apsw.Connection) -> None:
+    with contextlib.closing(_connect_leniently(path)) as damaged:
+        for table in ("conversations", "files"):
+            _copy_table(damaged, fresh, table, [_ALL_IDS])
+        # A thread's conversation may be among what was lost.
+        for source, session in _sessions(damaged):
+            conversations.register(fresh, source, session)
+        _copy_table(damaged, fresh, "threads", [_ALL_IDS])
+        for table in ("everything", "trash"):
+            _copy_table(damaged, fresh, table, _entry_ranges(fresh))
+            fresh.execute(f"DELETE FROM {table} WHERE NOT json_valid(tags) OR NOT json_valid(meta)")
+
+
+def _sessions(damaged: apsw.Connection) -> set[tuple[str, str]]:
+    threads = readable_rows(damaged, "threads", ("id", "source", "session"), _ALL_IDS)
+    return {(source, session) for _, source, session in threads}
+
+
+def _entry_ranges(fresh: apsw.Connection) -> list[range]:
+    """The ids of notes, and of each known thread's turns. Wide gaps lie between them."""
+    threads = fresh.execute("SELECT id FROM threads ORDER BY id")
+    starts = [0, *(thread << POSITION_BITS for (thread,) in threads), _ALL_IDS.stop]
+    return [range(start, stop) for start, stop in itertools.pairwise(starts)]
+
+
+def _copy_table(
+    damaged: apsw.Connection, fresh: apsw.Connection, table: str, ranges: list[range]
+) -> None:
+    """Copy by the names of the columns, since the damaged file may have an older format."""
+    wanted = column_names(fresh, table)
+    columns = [column for column in column_names(damaged, table) if column in wanted]
+    if not columns:
+        return
+    marks = ", ".join("?" * len(columns))
+    insert = f"INSERT OR IGNORE INTO {table}({', '.join(columns)}) VALUES ({marks})"
+    for ids in ranges:
+        fresh.executemany(insert, readable_rows(damaged, table, columns, ids))
+
+
+def _mend_threads(fresh: apsw.Connection) -> None:
+    """Make each thread as long as its turns, and put a new one in the place of a lost one."""
+    threads: list[Any] = fresh.execute(_THREADS_OF_TURNS).fetchall()
+    for thread, source, project, author, length, *times in threads:
+        fresh.execute("UPDATE threads SET length = max(length, ?) WHERE id = ?", (length, thread))
+        if not fresh.changes():
+            session = f"rescued-{thread}"
+            conversations.register(fresh, source, session)
+            fresh.execute(
+                "INSERT INTO threads(id, source, session, project, author, length, started, ended)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (thread, source, session, project, author, length, *times),
+            )
+    conversations.delete_empty(fresh)
+
+
 def _drop_unplaced_exclusions(fresh: apsw.Connection, buried: set[str]) -> None:
-    """Without its thread, an excluded turn has no folder to be judged by, and would come back."""
+    """Delete excluded turns whose thread is lost. With no folder to judge by, they would return."""
     unplaced = fresh.execute(
         f"SELECT name FROM trash WHERE id >> {POSITION_BITS} NOT IN (SELECT id FROM threads)"
     )
@@ -89,6 +142,7 @@ def _drop_unplaced_exclusions(fresh: apsw.Connection, buried: set[str]) -> None:
 
 
 def start_afresh(database: Database) -> None:
+    """Put an empty file in the place of this one."""
     with _draft(database):
         pass
 
@@ -97,11 +151,10 @@ def start_afresh(database: Database) -> None:
 def _draft(database: Database) -> Iterator[apsw.Connection]:
     """An empty file of the same layout, which takes the database's place when the block ends."""
     draft = Path(f"{database.path}.new-rescue")
-    for leftover in draft.parent.glob(f"{draft.name}*"):
-        leftover.unlink()
+    copies.remove(draft)
     try:
         lifecycle.create(draft, database.layout)
-        with contextlib.closing(lifecycle.connect(draft, database.layout)) as fresh:
+        with contextlib.closing(lifecycle.connect(draft, database.layout, Migrator())) as fresh:
             yield fresh
             database.close()
             is_in_place = _overwrite(database.path, fresh)
@@ -114,7 +167,7 @@ def _draft(database: Database) -> Iterator[apsw.Connection]:
 
 
 def _overwrite(path: Path, fresh: apsw.Connection) -> bool:
-    """Through SQLite where it still opens the file, so that running servers follow."""
+    """Write over the file through SQLite, so that running servers follow. False if it cannot."""
     try:
         with translated(path), contextlib.closing(_connect_leniently(path)) as damaged:
             copies.copy_pages(fresh, damaged)
@@ -128,21 +181,3 @@ def _connect_leniently(path: Path) -> apsw.Connection:
     connection.set_busy_timeout(lifecycle.BUSY_MS)
     connection.pragma("writable_schema", True)  # Accepts a file that was cut short.
     return connection
-
-
-def _copy_records(damaged: Path, fresh: apsw.Connection) -> None:
-    """A page does not say which table it belongs to, but the shape of its rows does."""
-    shapes = {
-        table: [
-            (_COLUMN_TYPES[kind],) if required else (_COLUMN_TYPES[kind], type(None))
-            for _, _, kind, required, *_ in fresh.pragma("table_info", table)
-        ]
-        for table in _TABLES
-    }
-    for rowid, values in pages.records(damaged):
-        for table, shape in shapes.items():
-            if len(values) == len(shape) and all(map(isinstance, values, shape)):
-                marks = ", ".join("?" * len(values))
-                fresh.execute(
-                    f"INSERT OR IGNORE INTO {table} VALUES ({marks})", (rowid, *values[1:])
-                )

@@ -6,6 +6,7 @@ from gardener_mcp import tasks
 from gardener_mcp.base import limits
 from gardener_mcp.describe import is_turn
 from gardener_mcp.entries import fading, reading
+from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.models import MEMORY_TYPES, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text, shown
@@ -63,7 +64,7 @@ def _by_type(visit: Visit, item: Entry, is_current: bool) -> dict[str, Any]:
     if item.type in MEMORY_TYPES:
         return {"weight": fading.weight_of(item.type, item.meta)}
     if item.type == "task":
-        log, paging = tasks.log_of(item)[::-1], visit.paging(_LOG_PAGE)
+        log, paging = log_of(item)[::-1], visit.paging(_LOG_PAGE)
         notes = [
             (note, markup.markdown(str(note["text"]), visit.text("q"), keep_line_breaks=True))
             for note in log[paging.start : paging.end]

@@ -1,9 +1,5 @@
 """Every release must open a store of format version 1 whole. Never edit the fixture to pass."""
 
-import json
-import shutil
-from pathlib import Path
-
 import pytest
 
 from gardener_mcp.core import garden_over
@@ -11,15 +7,13 @@ from gardener_mcp.entries import shelves
 from gardener_mcp.models import TYPES
 from gardener_mcp.store.tables import claims, observed, runs, sources
 from gardener_mcp.store.upkeep import health
-from support import stores
-
-FIXTURE = Path(__file__).parents[2] / "fixtures" / "store-v1"
-MANIFEST = json.loads((FIXTURE / "manifest.json").read_bytes())
+from support import release_1, stores
+from support.release_1 import MANIFEST
 
 
 @pytest.fixture(autouse=True)
 def old_store(data_dir):
-    shutil.copytree(FIXTURE / "data", data_dir)
+    release_1.copy_store(data_dir)
 
 
 def test_all_that_it_holds_is_read(context):

@@ -2,16 +2,12 @@ import os
 import stat
 import subprocess
 import sys
-from contextlib import closing
-from dataclasses import replace
 
-import apsw
 import pytest
 
 from gardener_mcp import Gardener, StoreError
-from gardener_mcp.store.db import schema
-from gardener_mcp.store.db.database import Database
 from support.doors import agent_in_memory, bytes_under, cli, cli_json
+from support.stores import query
 
 WRITER = """
 import sys
@@ -22,11 +18,6 @@ with Gardener() as garden:
     for number in range(50):
         garden.memo(f"writer {sys.argv[1]} note {number}")
 """
-
-
-def sql(path, statement):
-    with closing(apsw.Connection(str(path))) as connection:
-        return connection.execute(statement).fetchall()
 
 
 def test_eight_processes_start_together_on_an_empty_folder(data_dir):
@@ -40,16 +31,16 @@ def test_eight_processes_start_together_on_an_empty_folder(data_dir):
         with writer:
             assert writer.wait(120) == 0
     user = data_dir / "user.db"
-    assert sql(user, "SELECT count(DISTINCT content) FROM everything") == [(400,)]
-    assert sql(user, "PRAGMA integrity_check") == [("ok",)]
-    sql(user, "INSERT INTO everything_fts(everything_fts, rank) VALUES ('integrity-check', 1)")
+    assert query(user, "SELECT count(DISTINCT content) FROM everything") == [(400,)]
+    assert query(user, "PRAGMA integrity_check") == [("ok",)]
+    query(user, "INSERT INTO everything_fts(everything_fts, rank) VALUES ('integrity-check', 1)")
 
 
 @pytest.mark.parametrize("files", [("user.db", "gardener.db"), ("gardener.db",)])
 async def test_a_prototype_folder_is_refused_at_every_door_and_left_alone(data_dir, files):
     data_dir.mkdir()
     for name in files:
-        sql(data_dir / name, "PRAGMA journal_mode=wal; CREATE TABLE everything(name, content)")
+        query(data_dir / name, "PRAGMA journal_mode=wal; CREATE TABLE everything(name, content)")
     before, mode = bytes_under(data_dir), data_dir.stat().st_mode
 
     with pytest.raises(StoreError, match="gardener-mcp import"):
@@ -68,31 +59,11 @@ async def test_a_prototype_folder_is_refused_at_every_door_and_left_alone(data_d
 
 def test_a_newer_file_is_refused(data_dir):
     Gardener().close()
-    sql(data_dir / "user.db", "PRAGMA user_version = 99")
+    query(data_dir / "user.db", "PRAGMA user_version = 99")
     before = (data_dir / "user.db").read_bytes()
     with pytest.raises(StoreError, match=r"version 99.*Upgrade"):
         Gardener()
     assert (data_dir / "user.db").read_bytes() == before
-
-
-def test_an_older_file_is_copied_and_migrated(data_dir):
-    with Gardener() as garden:
-        garden.put("kept", "through the migration")
-    later = replace(schema.USER, steps=(*schema.USER.steps, "CREATE TABLE added(value)"))
-    with closing(Database(data_dir, later)) as database:
-        assert database.rows("SELECT name FROM everything") == [("kept",)]
-        assert database.rows("SELECT * FROM added") == []
-    assert sql(data_dir / "user.db", "PRAGMA user_version") == [(2,)]
-    assert sql(data_dir / "user.db.v1.bak", "SELECT name FROM everything") == [("kept",)]
-
-
-def test_a_failing_migration_leaves_the_old_version(data_dir):
-    Gardener().close()
-    later = replace(schema.USER, steps=(*schema.USER.steps, "CREATE TABLE added(value); oops"))
-    with pytest.raises(apsw.SQLError):
-        Database(data_dir, later).open()
-    assert sql(data_dir / "user.db", "PRAGMA user_version") == [(1,)]
-    assert sql(data_dir / "user.db", "SELECT 1 FROM sqlite_schema WHERE name = 'added'") == []
 
 
 @pytest.mark.parametrize("content", [b"", b"not a database" * 100])
@@ -110,7 +81,7 @@ def test_shipped_entries_are_rebuilt_when_missing_or_outdated(data_dir):
     (data_dir / "gardener.db").unlink()
     with Gardener() as garden:
         assert garden.get("file-info") == original
-    sql(
+    query(
         data_dir / "gardener.db",
         "UPDATE properties SET value = 'old'; UPDATE everything SET content = 'old'",
     )

@@ -1,10 +1,13 @@
 import contextlib
+import itertools
 import os
+import random
 
 import apsw
 import pytest
 
 from gardener_mcp.core import garden_over
+from gardener_mcp.store.db.steps import Step
 from gardener_mcp.store.tables import blobs
 from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer.exporting import export
@@ -99,14 +102,51 @@ def spoil(path, fault):
 
 
 @pytest.mark.parametrize("fault", ["header", "everything internal"])
-def test_all_rows_are_rescued_when_only_the_way_to_them_is_lost(context, chats, data_dir, fault):
+def test_what_sqlite_cannot_reach_is_kept_and_the_way_to_it_is_named(
+    context, chats, data_dir, fault
+):
     spoil(data_dir / "observed.db", fault)
     damaged = (data_dir / "observed.db").read_bytes()
     assert faulty_files(context) == ["observed.db"]
+    assert "sqlite3 observed.db.damaged-1 .recover" in health.repair(context.store)[0]
+    assert health.check(context.store) == []
+    assert (data_dir / "observed.db.damaged-1").read_bytes()[100:] == damaged[100:]
+
+
+def test_all_rows_are_rescued_when_only_an_index_of_them_is_lost(context, chats, data_dir):
+    spoil(data_dir / "observed.db", "everything_by_name leaf")
     assert f"Rescued {TURNS - 1} entries" in health.repair(context.store)[0]
     assert health.check(context.store) == []
     assert contents(context) == chats
-    assert (data_dir / "observed.db.damaged-1").read_bytes()[100:] == damaged[100:]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_row_on_a_whole_page_is_rescued_after_a_column_was_added(
+    garden, home, data_dir, monkeypatch, seed
+):
+    chance = random.Random(seed)
+    for number in range(30):
+        texts = [f"turn {number} {n} " + "filler " * 30 for n in range(chance.randint(1, 60))]
+        stores.conversation(home / "chats", texts, session=f"chat{number}", first=number * 100)
+    stores.index_chats(garden, home / "chats")
+    garden.close()
+    path = data_dir / "observed.db"
+    add_column = Step("ALTER TABLE everything ADD COLUMN added TEXT DEFAULT 'new'")
+    stores.later_release(monkeypatch, "OBSERVED", add_column)
+    with stores.opened(data_dir) as later:
+        later.store.upgrade()
+
+    rows = iter(stores.query(path, "SELECT id, content, added FROM everything ORDER BY id"))
+    leaves = "SELECT pageno, ncell FROM dbstat WHERE name = 'everything' AND pagetype = 'leaf'"
+    pages = {page: list(itertools.islice(rows, size)) for page, size in stores.query(path, leaves)}
+    for page in chance.sample(sorted(pages), len(pages) // 3):
+        garble_page(path, page)
+        del pages[page]
+    with stores.opened(data_dir) as later:
+        health.repair(later.store)
+        assert health.check(later.store) == []
+    rescued = stores.query(path, "SELECT id, content, added FROM everything ORDER BY id")
+    assert rescued == [row for rows in pages.values() for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -131,21 +171,22 @@ def test_a_rescue_keeps_the_rest_and_the_source_fills_the_gap(
 def test_rows_that_were_only_in_the_log_are_rescued(context, garden, home, data_dir):
     context.store.observed.open()
     path = data_dir / "observed.db"
+    [lost_page] = pages_of(path, "everything_tagged", "leaf")
     with contextlib.closing(apsw.Connection(str(path))) as holder:
         holder.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         holder.pragma("user_version")
         stores.conversation(home / "chats", ["Only in the log."])
         stores.index_chats(garden_over(context), home / "chats")
         context.store.close()
-    garble_page(path, 1)
+    garble_page(path, lost_page)
     assert "Rescued 1 " in health.repair(context.store)[0]
     assert garden.find("log", source="chats")[0].content == "Only in the log."
 
 
 def test_a_running_server_follows_the_rescue(context, chats, data_dir):
-    spoil(data_dir / "observed.db", "everything internal")
+    spoil(data_dir / "observed.db", "threads leaf")
     with RawServer() as server:
-        server.call("find", query="turn120")
+        assert "turn120 filler" not in server.call("find", query="turn120")
         health.repair(context.store)
         assert "turn120 filler" in server.call("find", query="turn120")
 

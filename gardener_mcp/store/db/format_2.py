@@ -1,0 +1,202 @@
+"""The steps from format 1 to format 2.
+
+They use no code of the tables, which follows later formats. Release 1.0.0 does not look at the
+version once it has a file open, so triggers refuse each of its writes that would not be whole.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import apsw
+
+from gardener_mcp.store.db import identity
+from gardener_mcp.store.db.steps import Job, Step
+
+_REFUSE = "SELECT RAISE(ABORT, 'A newer gardener-mcp has upgraded the store. Restart this one.')"
+
+_USER_TABLES = f"""
+-- `uid` names a revision in every store. `parents` has the uids of those that it was made from,
+-- with spaces between them.
+ALTER TABLE everything ADD COLUMN uid TEXT;
+ALTER TABLE everything ADD COLUMN parents TEXT;
+ALTER TABLE trash ADD COLUMN uid TEXT;
+ALTER TABLE trash ADD COLUMN parents TEXT;
+
+-- If a revision's text is the start of the next one's, `content` is NULL and `length` has the
+-- number of its characters. So an append costs only what it adds.
+ALTER TABLE revisions RENAME TO format_1_revisions;
+CREATE TABLE revisions(
+    uid TEXT NOT NULL,
+    parents TEXT NOT NULL,
+    name TEXT NOT NULL,
+    type TEXT NOT NULL,
+    tags TEXT NOT NULL,
+    meta TEXT NOT NULL,
+    pinned INTEGER NOT NULL,
+    project TEXT,
+    author TEXT NOT NULL,
+    by_agent INTEGER NOT NULL,
+    source TEXT,
+    revision INTEGER NOT NULL,
+    created TEXT NOT NULL,
+    updated TEXT NOT NULL,
+    attachment TEXT,
+    length INTEGER,
+    content TEXT,
+    UNIQUE(name, revision)
+);
+
+-- An item of a task's `meta.log`, as JSON. It belongs to the revisions from `added` until before
+-- `removed`.
+CREATE TABLE task_notes(
+    id INTEGER PRIMARY KEY,
+    uid TEXT NOT NULL,
+    name TEXT NOT NULL,
+    added INTEGER NOT NULL,
+    removed INTEGER,
+    note TEXT NOT NULL
+);
+CREATE INDEX task_notes_by_name ON task_notes(name);
+
+-- With these, the brief reads only the rows that it shows.
+CREATE INDEX everything_pinned ON everything(updated) WHERE pinned;
+CREATE INDEX unfinished_tasks ON everything(
+    project,
+    json_extract(meta, '$.status'),
+    json_extract(meta, '$.priority'),
+    json_extract(meta, '$.due'),
+    created
+) WHERE type = 'task' AND json_extract(meta, '$.status') != 'done';
+
+CREATE TRIGGER entry_needs_uid BEFORE INSERT ON everything
+    WHEN new.uid IS NULL BEGIN {_REFUSE}; END;
+CREATE TRIGGER revision_needs_uid BEFORE INSERT ON revisions
+    WHEN new.uid IS NULL BEGIN {_REFUSE}; END;
+CREATE TRIGGER trash_needs_uid BEFORE INSERT ON trash
+    WHEN new.uid IS NULL BEGIN {_REFUSE}; END;
+"""
+
+_ENTRY_TABLES = ("format_1_revisions", "everything", "trash")
+_COLUMNS = (
+    *("name", "type", "tags", "meta", "pinned", "project", "author", "by_agent", "source"),
+    *("revision", "created", "updated", "attachment", "content"),
+)
+_NAMES = " UNION ".join(f"SELECT name FROM {table} WHERE name > ?1" for table in _ENTRY_TABLES)
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def _convert_entries(connection: apsw.Connection, after: str | None) -> Iterator[str]:
+    """Give each entry's revisions their identities, and store its texts and notes only once."""
+    name = after or ""
+    while name := connection.execute(f"{_NAMES} ORDER BY 1 LIMIT 1", (name,)).get:
+        _convert_history(connection, name)
+        connection.execute("DELETE FROM format_1_revisions WHERE name = ?", (name,))
+        yield name
+    connection.execute("DROP TABLE format_1_revisions")
+
+
+def _convert_history(connection: apsw.Connection, name: str) -> None:
+    """One revision at a time, oldest first, since a history can be larger than the memory."""
+    versions = " UNION ALL ".join(
+        f"SELECT revision, '{table}' FROM {table} WHERE name = ?1" for table in _ENTRY_TABLES
+    )
+    notes: list[tuple[str, object]] = []
+    parent = ""
+    earlier = None
+    for revision, table in connection.execute(f"{versions} ORDER BY 1", (name,)).fetchall():
+        this_row = f"name = :name AND revision = {revision}"
+        sql = f"SELECT {', '.join(_COLUMNS)} FROM {table} WHERE {this_row}"
+        row = dict(zip(_COLUMNS, connection.execute(sql, {"name": name}).get, strict=True))
+        last_note = None
+        if row["type"] == "task":
+            notes = _move_notes_out(connection, row, notes)
+            last_note = notes[-1][0] if notes else None
+        row |= {"parents": parent, "uid": identity.of_revision(row, parent, last_note)}
+        if earlier:
+            _insert_revision(connection, earlier, row["content"])
+        if table == "format_1_revisions":
+            earlier = row
+        else:
+            changes = "uid = :uid, parents = :parents, meta = :meta"
+            connection.execute(f"UPDATE {table} SET {changes} WHERE {this_row}", row)
+            earlier = None
+        parent = row["uid"]
+    if earlier:
+        _insert_revision(connection, earlier, None)
+
+
+def _insert_revision(connection: apsw.Connection, row: dict[str, Any], then: str | None) -> None:
+    if then is not None and then.startswith(row["content"]):
+        row = row | {"content": None, "length": len(row["content"])}
+    marks = ", ".join(f":{column}" for column in row)
+    connection.execute(f"INSERT INTO revisions({', '.join(row)}) VALUES ({marks})", row)
+
+
+def _move_notes_out(
+    connection: apsw.Connection, task: dict[str, Any], notes: list[tuple[str, object]]
+) -> list[tuple[str, object]]:
+    """Move the log out of a revision's meta. `notes` has the uid and value of each one so far."""
+    meta = json.loads(task["meta"])
+    has_log = isinstance(meta.get("log"), list) and meta["log"]
+    log = meta.pop("log") if has_log else []
+    task["meta"] = _to_json(meta)
+    shared = 0
+    while shared < min(len(log), len(notes)) and log[shared] == notes[shared][1]:
+        shared += 1
+    connection.executemany(
+        "UPDATE task_notes SET removed = ? WHERE name = ? AND uid = ? AND removed IS NULL",
+        [(task["revision"], task["name"], uid) for uid, _ in notes[shared:]],
+    )
+    notes = notes[:shared]
+    for note in log[shared:]:
+        uid = identity.of_task_note(task["name"], note, notes[-1][0] if notes else None)
+        connection.execute(
+            "INSERT INTO task_notes(uid, name, added, note) VALUES (?, ?, ?, ?)",
+            (uid, task["name"], task["revision"], _to_json(note)),
+        )
+        notes.append((uid, note))
+    return notes
+
+
+_OBSERVED_TABLES = f"""
+-- One session of one client. Its threads have the same source and session.
+CREATE TABLE conversations(
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    source TEXT NOT NULL,
+    session TEXT NOT NULL,
+    UNIQUE(source, session)
+);
+
+CREATE TRIGGER thread_needs_conversation BEFORE INSERT ON threads
+    WHEN NOT EXISTS (
+        SELECT 1 FROM conversations WHERE source = new.source AND session = new.session
+    ) BEGIN {_REFUSE}; END;
+"""
+
+
+def _list_conversations(connection: apsw.Connection, after: int | None) -> Iterator[int]:
+    sql = "SELECT id, source, session FROM threads WHERE id > ? ORDER BY id LIMIT 1"
+    thread = after or 0
+    while row := connection.execute(sql, (thread,)).get:
+        thread, source, session = row
+        connection.execute(
+            "INSERT OR IGNORE INTO conversations(name, source, session) VALUES (?, ?, ?)",
+            (identity.conversation_name(source, session), source, session),
+        )
+        yield thread
+
+
+USER = Step(
+    _USER_TABLES,
+    then=Job(
+        "converting entries",
+        "SELECT (SELECT count(*) FROM everything) + (SELECT count(*) FROM trash)",
+        _convert_entries,
+    ),
+)
+OBSERVED = Step(
+    _OBSERVED_TABLES,
+    then=Job("listing conversations", "SELECT count(*) FROM threads", _list_conversations),
+)

@@ -1,0 +1,53 @@
+"""The terms in which a file's format is described: a layout, its steps and their jobs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import apsw
+
+
+@dataclass(frozen=True)
+class Job:
+    """Work in Python that is committed piece by piece, and goes on after a kill."""
+
+    title: str
+    """What users read beside its progress."""
+    pieces: str
+    """SQL that counts the pieces, before any is done."""
+    work: Callable[[apsw.Connection, Any], Iterator[str | int]]
+    """Does the pieces after a cursor (None at first), and yields the new cursor after each.
+
+    A commit may follow any yield, so no query may be left open across one.
+    """
+
+
+class Chore(StrEnum):
+    """A job that a step can only ask for. It needs today's tables, so it runs after the last."""
+
+    REBUILD_INDEX = "rebuild_index"
+    READ_SOURCES_AGAIN = "read_sources_again"
+
+
+@dataclass(frozen=True)
+class Step:
+    """From one format version to the next. `sql` commits together with the new number."""
+
+    sql: str
+    then: Job | None = None
+    asks_for: tuple[Chore, ...] = ()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One of our database files. Step N makes version N; never edit a released one."""
+
+    file_name: str
+    application_id: int
+    synchronous: str
+    steps: tuple[Step, ...]
+
+    @property
+    def version(self) -> int:
+        return len(self.steps)
