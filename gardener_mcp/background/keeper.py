@@ -10,17 +10,20 @@ from collections.abc import Iterator
 from gardener_mcp.base.processes import kill_group, own_group
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
+from gardener_mcp.store.db import schema
 from gardener_mcp.store.tables import sources
 
 _TICK_SECONDS = 0.5
+# A server of an older format may still run. Its worker cannot write, and must not keep ours out.
+_LOCK = f"keeper-{schema.USER.version}-{schema.OBSERVED.version}"
 
 
 @contextlib.contextmanager
 def keeping_fresh(context: Context) -> Iterator[None]:
-    """Indexing runs in a process of its own, so that it never holds this one's GIL."""
-    if context.store.read_only:
-        yield
-        return
+    """While the block runs: upgrade an older store, then offer to host the worker.
+
+    Indexing runs in a process of its own, so that it never holds this one's GIL.
+    """
     stop = threading.Event()
     thread = threading.Thread(target=_offer, args=(context, stop), daemon=True)
     thread.start()
@@ -32,9 +35,11 @@ def keeping_fresh(context: Context) -> Iterator[None]:
 
 
 def _offer(context: Context, stop: threading.Event) -> None:
+    with contextlib.suppress(StoreError, OSError):  # The tools report a broken store.
+        context.store.upgrade()
     while not stop.wait(_TICK_SECONDS):
-        with contextlib.suppress(StoreError, OSError):  # The tools report a broken store.
-            if _has_work(context) and (lock := context.store.lock("keeper")).acquire():
+        with contextlib.suppress(StoreError, OSError):
+            if _has_work(context) and (lock := context.store.lock(_LOCK)).acquire():
                 try:
                     _host_worker(context, stop)
                 finally:

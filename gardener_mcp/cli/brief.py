@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from gardener_mcp.cli.shell import Shell, json_option, project_option, report, warn
+from gardener_mcp.cli.upgrading import for_a_hook
 from gardener_mcp.clients import hooks
 from gardener_mcp.projects import working_in
 from gardener_mcp.sources.refresh import catch_up
@@ -46,7 +47,7 @@ def _answer_hook(shell: Shell, project: str | None) -> None:
     watchdog.daemon = True
     watchdog.start()
     try:
-        event, context = _hook_event(), shell.context
+        event, context = _hook_event(), shell.open(upgrading=for_a_hook())
         caller = replace(context.caller, session=str(event.get("session_id") or "") or None)
         if isinstance(cwd := event.get("cwd"), str) and cwd:
             caller = working_in(caller, cwd)

@@ -9,6 +9,7 @@ import click
 
 from gardener_mcp.cli import language
 from gardener_mcp.cli.shell import Shell, warn
+from gardener_mcp.cli.upgrading import for_a_server
 from gardener_mcp.errors import GardenerError, InvalidInputError
 from gardener_mcp.version import __version__
 
@@ -74,7 +75,7 @@ def cli(ctx: click.Context, data_dir: str | None) -> None:
             warn("Serving MCP over stdio; stop with Ctrl-C. For commands, see --help.")
         from gardener_mcp.server.stdio import serve_stdio
 
-        serve_stdio(shell.context)
+        serve_stdio(shell.open(upgrading=for_a_server()))
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from gardener_mcp.cli.shell import Shell, say, warn
+from gardener_mcp.cli.upgrading import for_a_server
 from gardener_mcp.context import Context
 from gardener_mcp.errors import InvalidInputError, RefusedError
 
@@ -53,7 +54,7 @@ def serve(shell: Shell, /, transport: str, read_only: bool, **options: Any) -> N
       gardener-mcp serve --transport http
       gardener-mcp serve --transport http --host 100.64.0.7 --allow-host desk --behind-proxy
     """
-    context = shell.open(read_only=read_only)
+    context = shell.open(read_only=read_only, upgrading=for_a_server())
     if transport != "stdio":
         _serve_network(context, transport, **options)
         return

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gardener_mcp.base.decoding import decode_text
+from gardener_mcp.base.upgrading import Upgrading
+from gardener_mcp.cli.upgrading import for_a_command
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.describe import escape_controls
 from gardener_mcp.errors import RefusedError
@@ -30,11 +32,17 @@ class Shell:
         self._data_dir = data_dir
         self._contexts: list[Context] = []
 
-    def open(self, *, read_only: bool = False) -> Context:
+    def open(self, *, read_only: bool = False, upgrading: Upgrading | None = None) -> Context:
         """A context for the owner, closed when the command ends."""
         owner = working_in(Caller(author="cli", is_owner=True))
-        self._contexts.append(make_context(owner, data_dir=self._data_dir, read_only=read_only))
-        return self._contexts[-1]
+        context = make_context(
+            owner,
+            data_dir=self._data_dir,
+            read_only=read_only,
+            upgrading=upgrading or for_a_command(),
+        )
+        self._contexts.append(context)
+        return context
 
     @functools.cached_property
     def context(self) -> Context:
