@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from gardener_mcp.base.clock import to_stamp
+from gardener_mcp.base.clock import from_stamp, to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.errors import ConflictError
 from gardener_mcp.models import Entry
@@ -19,11 +19,12 @@ def last_claim(context: Context, name: str) -> Claim | None:
 
 
 def in_force(context: Context, claim: Claim | None) -> bool:
-    return (
-        claim is not None
-        and (claim.expires or "") > context.stamp()
-        and context.store.presence.is_alive(claim.process)
-    )
+    """Whether a claim's lease is running, and its holder's process too."""
+    if claim is None or claim.expires is None:
+        return False
+    # A lease that ends far ahead was taken with a wrong clock.
+    is_running = timedelta() < from_stamp(claim.expires) - context.now() < 2 * LEASE
+    return is_running and context.store.presence.is_alive(claim.process)
 
 
 def is_mine(context: Context, claim: Claim) -> bool:
@@ -31,7 +32,7 @@ def is_mine(context: Context, claim: Claim) -> bool:
 
 
 def renew(context: Context) -> None:
-    """Any call by the holder extends its leases."""
+    """Extend the caller's running leases. Each of its calls does this."""
     if not context.store.read_only:
         end = context.now() + LEASE
         due_before = to_stamp(end - _RENEW_AFTER)
@@ -45,7 +46,8 @@ def settle(
 ) -> tuple[str, ...]:
     """Take, keep or release the claim as this write demands. Runs inside its transaction."""
     before, after = _status(previous), _status(task)
-    if before == after and not (after == "doing" and (sets_status or take_over)):
+    asks_to_hold = after == "doing" and (sets_status or take_over)
+    if before == after and not asks_to_hold:
         return ()
     claim = last_claim(context, task.name)
     rival = _rival(context, claim, take_over)
@@ -59,7 +61,7 @@ def settle(
 
 
 def release(context: Context, entry: Entry) -> None:
-    """For a task that is being forgotten."""
+    """End the claim on a task that is being forgotten, or refuse if it is another agent's."""
     if claim := last_claim(context, entry.name):
         _rival(context, claim, take_over=False)
         table.release(context.store.user, entry.name)
@@ -91,7 +93,10 @@ def _take(context: Context, name: str, claim: Claim | None) -> None:
     presence.announce()
     if claim and not presence.is_alive(claim.process):
         presence.clear(claim.process)
-    own = claim if claim and is_mine(context, claim) else None
+    since, predecessor = context.stamp(), claim.author if claim else None
+    if claim and is_mine(context, claim):
+        predecessor = claim.predecessor
+        since = claim.since if claim.expires else since
     table.save(
         context.store.user,
         Claim(
@@ -99,8 +104,8 @@ def _take(context: Context, name: str, claim: Claim | None) -> None:
             holder=_holder(context),
             process=presence.id,
             author=context.caller.author,
-            since=own.since if own and own.expires else context.stamp(),
-            predecessor=own.predecessor if own else claim.author if claim else None,
+            since=since,
+            predecessor=predecessor,
             expires=to_stamp(context.now() + LEASE),
         ),
     )
