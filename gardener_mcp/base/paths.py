@@ -38,6 +38,19 @@ def shorten(path: PathLike) -> str:
     return "~" + text[len(home) :] if home and is_inside(text, home) else text
 
 
+def signature(status: os.stat_result) -> str:
+    """A text that changes when the file is written to or replaced."""
+    return f"{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"
+
+
+def signature_at(path: PathLike) -> str | None:
+    """The signature of what is at a path; None if nothing can be seen there."""
+    try:
+        return signature(os.stat(path))
+    except OSError:
+        return None
+
+
 @dataclass(frozen=True)
 class Places:
     data_dir: Path

@@ -1,12 +1,16 @@
 """Syncing the garden whenever something in it changes."""
 
+import contextlib
 import logging
+import math
 import os
 import threading
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from gardener_mcp.base.watching import Pace, Watcher
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError
 from gardener_mcp.files import garden
@@ -14,17 +18,15 @@ from gardener_mcp.files.report import Change, SyncReport
 from gardener_mcp.files.sync import Pass
 from gardener_mcp.policy.never_index import is_forbidden_folder
 
-_TICK_SECONDS = 2
-_POLL_SECONDS = 15
+_PACE = Pace(busy=1.6, unwatched=15, idle=600)
+_UNSETTLED_SECONDS = 2
 _RETRY_SECONDS = 60
-# Network drives send no events.
-_RESCAN_SECONDS = 600
 
 _log = logging.getLogger(__name__)
 
 
 def keep_in_sync(context: Context, stop: threading.Event) -> None:
-    """A server's background work, until `stop`. It never makes or empties the garden."""
+    """Watch the garden for a server, and log what fails. It never makes or empties the garden."""
     for news in watch(context, stop, may_empty_garden=False):
         if isinstance(news, GardenerError) or news.action == "failed":
             _log.warning("Syncing the garden: %s", news)
@@ -37,13 +39,8 @@ def watch(
 
     A fault or a skipped file that lasts over several passes is yielded once.
     """
-    due = 0.0
     lasting: set[str] = set()
-    for changed in _ticks(context, stop):
-        if not changed and time.monotonic() < due:
-            continue
-        outcome = _sync(context, stop, may_empty_garden)
-        due = time.monotonic() + _pause_after(outcome)
+    for outcome in _passes(context, stop, may_empty_garden):
         news = outcome.changes if isinstance(outcome, SyncReport) else (outcome,)
         yield from (item for item in news if str(item) not in lasting)
         lasting = {
@@ -53,9 +50,27 @@ def watch(
         }
 
 
+def _passes(
+    context: Context, stop: threading.Event, may_empty_garden: bool
+) -> Iterator[SyncReport | GardenerError]:
+    """Sync whenever the garden may have changed, or the last pass left something to try again."""
+    home, config = context.places.home, context.places.config
+    watcher = Watcher(config, _PACE, recursive=True, matters=partial(_matters, home), stop=stop)
+    retry_at = math.inf
+    with contextlib.closing(watcher):
+        while not stop.is_set():
+            watcher.watch([os.path.realpath(home)])
+            is_due = watcher.wait() or time.monotonic() >= retry_at
+            if is_due and os.path.isdir(home) and not stop.is_set():
+                outcome = _sync(context, stop, may_empty_garden)
+                retry_at = time.monotonic() + _seconds_until_retry(outcome)
+                yield outcome
+
+
 def _sync(
     context: Context, stop: threading.Event, may_empty_garden: bool
 ) -> SyncReport | GardenerError:
+    """Make one pass. A failure is returned, not raised."""
     try:
         return Pass(context, stop=stop).sync(may_empty_garden=may_empty_garden)
     except GardenerError as error:
@@ -65,65 +80,17 @@ def _sync(
         return GardenerError(f"The sync failed ({type(error).__name__}) and will be tried again.")
 
 
-def _pause_after(outcome: SyncReport | GardenerError) -> float:
+def _seconds_until_retry(outcome: SyncReport | GardenerError) -> float:
     if isinstance(outcome, GardenerError) or outcome.failed:
         return _RETRY_SECONDS
     # Closing a file causes no event.
-    return _TICK_SECONDS if outcome.unsettled else _RESCAN_SECONDS
+    return _UNSETTLED_SECONDS if outcome.unsettled else math.inf
 
 
-def _ticks(context: Context, stop: threading.Event) -> Iterator[bool]:
-    """Every few seconds while the garden exists: whether something may have changed."""
-    while not stop.is_set():
-        if not os.path.isdir(context.places.home):
-            stop.wait(_TICK_SECONDS)
-            continue
-        pause = _POLL_SECONDS
-        try:
-            for changed in _watched_ticks(context, stop):
-                pause = 0  # it works here, so after a failure it is worth starting again at once
-                yield changed
-        except Exception as error:  # the system's limit on watches, or a name that is not UTF-8
-            _log.info("Watching the garden failed (%s), so it is polled.", error)
-            yield True
-            stop.wait(pause)
-
-
-def _watched_ticks(context: Context, stop: threading.Event) -> Iterator[bool]:
-    """Ends when the garden's folder goes or is replaced, which a watch does not survive."""
-    import watchfiles
-
-    home = Path(os.path.realpath(context.places.home))
-    folder = _identity(context.places.home)
-    config: object = "unread"  # so that the first tick syncs, now that the watch is in place
-    for changes in watchfiles.watch(
-        home,
-        watch_filter=None,
-        stop_event=stop,
-        step=200,
-        rust_timeout=_TICK_SECONDS * 1000,
-        yield_on_timeout=True,
-        ignore_permission_denied=True,
-        raise_interrupt=True,
-    ):
-        paths = {Path(path) for _, path in changes}
-        deleted = (watchfiles.Change.deleted, str(home)) in changes
-        if deleted or _identity(context.places.home) != folder:
-            return
-        previous, config = config, _modified(context.places.config)
-        yield config != previous or any(_matters(home, path) for path in paths)
-
-
-def _matters(home: Path, path: Path) -> bool:
-    parts = path.parts[len(home.parts) :]
-    return parts[:1] == (garden.MAILBOX,) or not any(
-        part.startswith(".") or is_forbidden_folder(part) for part in parts
-    )
-
-
-def _identity(path: Path) -> int | None:
-    return path.stat().st_ino if os.path.exists(path) else None
-
-
-def _modified(path: Path) -> int | None:
-    return path.stat().st_mtime_ns if os.path.exists(path) else None
+def _matters(home: Path, changed: str) -> bool:
+    """Whether a changed path is in the mailbox, or in a part of the garden that is read."""
+    depth = len(Path(os.path.realpath(home)).parts)
+    parts = Path(changed).parts[depth:]
+    if parts and parts[0] == garden.MAILBOX:
+        return True
+    return not any(part.startswith(".") or is_forbidden_folder(part) for part in parts)

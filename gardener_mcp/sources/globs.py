@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+from gardener_mcp.base.paths import signature
 from gardener_mcp.policy.never_index import is_forbidden_folder
 
 _MAGIC = re.compile(r"[*?]|\[.+\]")
@@ -27,17 +28,6 @@ def split_glob(pattern: str) -> tuple[str, tuple[str, ...]]:
             return base, tuple(parts[index:])
         base = os.path.join(base, part)
     return base, ()
-
-
-def signature(status: os.stat_result) -> str:
-    return f"{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"
-
-
-def signature_at(path: str) -> str | None:
-    try:
-        return signature(os.stat(path))
-    except OSError:
-        return None
 
 
 @dataclass

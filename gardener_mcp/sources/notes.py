@@ -11,13 +11,13 @@ from typing import Any
 from gardener_mcp.base import limits
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.front_matter import split_front_matter
-from gardener_mcp.base.paths import is_inside
+from gardener_mcp.base.paths import is_inside, signature
 from gardener_mcp.entries.mirroring import Original, observed_note
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.projects import repository_of
-from gardener_mcp.sources.globs import matcher, signature, split_glob
+from gardener_mcp.sources.globs import matcher, split_glob
 from gardener_mcp.sources.sweep import Sweep, storable
 from gardener_mcp.store.tables import observed
 

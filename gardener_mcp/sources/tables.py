@@ -10,13 +10,13 @@ import apsw
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.decoding import decode_text
+from gardener_mcp.base.paths import signature_at
 from gardener_mcp.entries.mirroring import Original, observed_note
 from gardener_mcp.errors import GardenerError, InvalidInputError, RefusedError, StoreError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.sources.foreign_db import open_read_only
-from gardener_mcp.sources.globs import signature_at
 from gardener_mcp.sources.sweep import Sweep, storable
 
 _CREDENTIALS = re.compile(

@@ -7,10 +7,11 @@ import zlib
 from typing import NamedTuple
 
 from gardener_mcp.base.clock import epoch_stamp
+from gardener_mcp.base.paths import signature_at
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources import notes, transcripts
 from gardener_mcp.sources.exclusions import Exclusions, apply_exclusions
-from gardener_mcp.sources.globs import signature_at, split_glob
+from gardener_mcp.sources.globs import split_glob
 from gardener_mcp.sources.sweep import Sweep, storable
 from gardener_mcp.sources.turn_rows import RowMaker
 from gardener_mcp.store.tables import observed, turns

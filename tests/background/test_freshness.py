@@ -1,10 +1,7 @@
-import shutil
-
 import psutil
 
-from gardener_mcp.background import changes
 from gardener_mcp.store.upkeep import health
-from support.doors import RawServer, cli, cli_json, wait_for
+from support.doors import RawServer, cli, cli_json, wait_for, write_config
 from support.tools import wait_until_gone
 from support.transcripts import append, claude, jsonl, write
 
@@ -80,15 +77,12 @@ def test_with_no_server_a_search_catches_up_or_says_that_it_is_behind(garden, co
     assert len(wait_for(lambda: cli_json("find", "penguin"))) == 1
 
 
-def test_a_recreated_folder_is_still_watched(home, monkeypatch):
-    monkeypatch.setattr(changes, "_LOOK_ANYWAY_SECONDS", 3_600)
-    note = write(home / "n" / "sub" / "a.md", b"one")
-    watcher = changes.Changes()
-    watcher.watch([str(note), str(note.parent)])
-    wait_for(lambda: not watcher.wait())
-    shutil.rmtree(note.parent)
-    write(note, b"two")
-    wait_for(watcher.wait)
-    wait_for(lambda: not watcher.wait())
-    write(note, b"three")
-    assert wait_for(watcher.wait, seconds=20)
+def test_a_running_server_follows_a_change_to_the_config(garden, home):
+    shop = home / "shop"
+    chat = jsonl(claude(1, "walrus") | {"cwd": str(shop)})
+    write(home / ".claude" / "projects" / "p" / "a.jsonl", chat)
+    garden.observe_source_add("claude-code")
+    with RawServer():
+        wait_for(lambda: garden.find("walrus"))
+        write_config(f"exclude_projects = ['{shop}']")
+        assert wait_for(lambda: not garden.find("walrus"))
