@@ -6,17 +6,20 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from gardener_mcp.base.decoding import decode_exactly
 from gardener_mcp.base.paths import Places, absolute
 from gardener_mcp.errors import ConfigError
 
 MODES = ("selective", "always_absorb", "observe_only")
+_LONGEST_TIMEOUT = 86_400
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
+    """The settings of `config.toml`. A key such as `run.timeout` is the field `run_timeout`."""
+
     read_roots: tuple[Path, ...]
     mode: str = "selective"
     exclude_projects: tuple[Path, ...] = ()
@@ -35,23 +38,28 @@ def _mode(value: object) -> str:
 
 def _folders(value: object) -> tuple[Path, ...]:
     # A relative path would mean another folder in each client's working directory.
-    if not isinstance(value, list) or not all(
-        isinstance(item, str) and "\0" not in item and os.path.isabs(os.path.expanduser(item))
-        for item in value
-    ):
+    if not isinstance(value, list) or not all(map(_is_absolute_path, value)):
         raise ValueError('a list of absolute folders, such as ["~/notes"]')
     return tuple(absolute(item) for item in value)
 
 
+def _is_absolute_path(value: object) -> bool:
+    return isinstance(value, str) and "\0" not in value and os.path.isabs(os.path.expanduser(value))
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
 def _size(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+    if not _is_number(value) or not 0 <= value < math.inf:
         raise ValueError("a number, 0 or more")
     return value
 
 
 def _seconds(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= 86_400:
-        raise ValueError("a number of seconds above 0, up to 86400")
+    if not _is_number(value) or not 0 < value <= _LONGEST_TIMEOUT:
+        raise ValueError(f"a number of seconds above 0, up to {_LONGEST_TIMEOUT}")
     return value
 
 
@@ -61,6 +69,7 @@ def _hashes(value: object) -> dict[str, str]:
     return value
 
 
+# Each check returns the clean value, or raises ValueError with what the value must be.
 _SETTINGS: dict[str, Callable[[object], Any]] = {
     "mode": _mode,
     "read_roots": _folders,
@@ -73,6 +82,7 @@ _SETTINGS: dict[str, Callable[[object], Any]] = {
 
 
 def read_config_text(path: Path) -> str:
+    """The file's text; empty if there is no such file."""
     try:
         return decode_exactly(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -84,7 +94,7 @@ def read_config_text(path: Path) -> str:
 
 
 def load_config(places: Places) -> Config:
-    """Read the file afresh, so that an approval or its withdrawal needs no restart."""
+    """Read the settings. Nothing is cached, so an approval or its withdrawal needs no restart."""
     values = {"read_roots": (places.home,), **_values_in(places.config)}
     # A restored backup brings its exclusions along in the data folder.
     restored = places.data_dir / "config.toml"
@@ -94,6 +104,7 @@ def load_config(places: Places) -> Config:
 
 
 def _values_in(path: Path) -> dict[str, Any]:
+    """The file's checked values, by the names of `Config`'s fields."""
     text = read_config_text(path)
     values = {}
     for key, value in _settings_in(path, text):
@@ -108,6 +119,7 @@ def _values_in(path: Path) -> dict[str, Any]:
 
 
 def _settings_in(path: Path, text: str) -> list[tuple[str, object]]:
+    """The file's dotted keys with their values, not yet checked."""
     if not text:
         return []
     import tomllib
@@ -127,11 +139,15 @@ def _settings_in(path: Path, text: str) -> list[tuple[str, object]]:
 
 
 def _line_of(key: str, text: str) -> str:
+    """The words " at line N" for an error about this key; empty if it is not found."""
     table, _, leaf = key.rpartition(".")
     start = max(text.find(f"[{table}"), 0) if table else 0
     pattern = re.compile(rf"""^[^#\n]*?(?<![\w-]){re.escape(leaf)}["']?[ \t]*[=.\]]""", re.M)
     found = pattern.search(text, start)
-    return f" at line {text.count(chr(10), 0, found.start()) + 1}" if found else ""
+    if not found:
+        return ""
+    line = text.count("\n", 0, found.start()) + 1
+    return f" at line {line}"
 
 
 def _broken(path: Path, fault: str) -> ConfigError:

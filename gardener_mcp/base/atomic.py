@@ -8,7 +8,10 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Write through a link, keep an existing file's mode, and make a new file private."""
+    """Replace the file's content in one step.
+
+    A link is written through, an existing file keeps its mode, and a new one is private.
+    """
     target = Path(os.path.realpath(path))
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")

@@ -7,7 +7,7 @@ _BLOCK = re.compile(r"\A---[ \t]*\r?\n(.{0,20000}?)^(?:---|\.\.\.)[ \t]*(?:\r?\n
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """The fields and the body. A block that is no YAML mapping stays in the body.
+    """Split a text into its fields and its body. A block that is no YAML mapping is body.
 
     Every scalar is read as text, so `version: 1.10` and `country: no` keep their spelling.
     """

@@ -10,7 +10,7 @@ _BACKLOG = 1024
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """A socket that already listens. Port 0 picks a free one: see `getsockname()`."""
+    """Open a socket that listens on this address. Port 0 picks a free one: see `getsockname`."""
     if not 0 <= port <= 65535:
         raise InvalidInputError(f"{port} is no port. Give --port a number from 0 to 65535.")
     try:

@@ -11,7 +11,7 @@ PathLike = str | os.PathLike[str]
 
 
 def absolute(path: PathLike) -> Path:
-    """Paths arrive without a shell: expand `~`, never `$VAR`, and leave links as they are."""
+    """Make a path absolute. `~` is expanded, `$VAR` is not, and links stay as they are."""
     text = os.fspath(path) if isinstance(path, str | os.PathLike) else ""
     if not text or "\0" in text or not _can_encode(text):
         raise InvalidInputError(f"{path!r} is not a path. Give one such as ~/notes.")
@@ -53,6 +53,8 @@ def signature_at(path: PathLike) -> str | None:
 
 @dataclass(frozen=True)
 class Places:
+    """The data folder, the config file and the garden that one process works with."""
+
     data_dir: Path
     config: Path
     home: Path
@@ -68,14 +70,17 @@ class Places:
 
 
 def default_data_dir() -> Path:
+    """The platform's folder for this program's data."""
     import platformdirs
 
     return absolute(platformdirs.user_data_dir(APP, appauthor=False))
 
 
 def find_places(home: PathLike | None = None, data_dir: PathLike | None = None) -> Places:
+    """Take each place from its argument, else from the environment, else from the defaults."""
     config: PathLike | None = os.environ.get("GARDENER_CONFIG")
-    if data_dir := data_dir or os.environ.get("GARDENER_DATA"):
+    data_dir = data_dir or os.environ.get("GARDENER_DATA")
+    if data_dir:
         config = config or absolute(data_dir) / "config.toml"
     else:
         import platformdirs

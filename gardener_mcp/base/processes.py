@@ -35,5 +35,6 @@ def take_stdin() -> int:
 
 
 def wait_for_end(lifeline: int) -> None:
+    """Block until the pipe that `take_stdin` gave is closed."""
     while os.read(lifeline, 1):
         pass

@@ -1,1 +1,1 @@
-"""Text out of files: plain text in any common encoding, and documents."""
+"""Text out of files: plain text, documents, web pages and mail."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 def join_cells(cells: Iterable[str]) -> str:
-    """One line. Empty cells inside the row stay, so that a value keeps its column."""
+    """Join cells into one line. Empty ones inside the row stay, so a value keeps its column."""
     texts = [" ".join(cell.split()) for cell in cells]
     while texts and not texts[-1]:
         texts.pop()

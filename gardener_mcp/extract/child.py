@@ -13,8 +13,11 @@ from gardener_mcp.base.processes import take_stdin, wait_for_end
 from gardener_mcp.extract.readers import read_text
 from gardener_mcp.extract.result import Limits
 
+_MEMORY_CHECK_SECONDS = 0.05
+
 
 def main() -> None:
+    """Read the file that the request names, and print the result."""
     path, filename, given_limits = json.loads(sys.argv[1])
     limits = Limits(**given_limits)
     threading.Thread(target=_leave_with_parent, args=(take_stdin(),), daemon=True).start()
@@ -30,13 +33,14 @@ def _leave_with_parent(lifeline: int) -> None:
 
 
 def _restrict(limits: Limits) -> None:
+    """Limit this process's processor time and memory, where the system can."""
     if sys.platform == "win32":
         return
     import resource
 
     def leave_when_too_large() -> None:
         while resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < limits.memory_bytes:
-            time.sleep(0.05)
+            time.sleep(_MEMORY_CHECK_SECONDS)
         os._exit(1)
 
     for kind, most in (

@@ -23,6 +23,8 @@ _TERMINAL_CONTROLS = "\x1b\b"
 
 
 class Format(Enum):
+    """The kinds of file that have a reader."""
+
     PLAIN = auto()
     PDF = auto()
     ZIPPED = auto()
@@ -33,7 +35,7 @@ class Format(Enum):
 
 
 def detect_format(stream: BinaryIO, filename: str) -> Format:
-    """Raises `UnreadableError` for a file that no reader takes. Rewinds `stream`."""
+    """Tell a file's format, and rewind `stream`. Raises `UnreadableError` if no reader takes it."""
     head = stream.read(_HEAD_BYTES)
     stream.seek(0)
     suffix = PurePath(filename).suffix.lower()
@@ -53,9 +55,8 @@ def detect_format(stream: BinaryIO, filename: str) -> Format:
         if suffix in _IMAGE_SUFFIXES:
             raise UnreadableError(IMAGE)
         raise UnreadableError(DAMAGED if suffix in _BINARY_SUFFIXES else NO_READER)
-    if suffix in (".html", ".htm", ".xhtml") or (
-        suffix in _DISGUISED_HTML_SUFFIXES and _HTML_START.match(decode_text(head))
-    ):
+    is_disguised_html = suffix in _DISGUISED_HTML_SUFFIXES and _HTML_START.match(decode_text(head))
+    if suffix in (".html", ".htm", ".xhtml") or is_disguised_html:
         return Format.HTML
     if suffix in _BINARY_SUFFIXES:
         raise UnreadableError(f"it is damaged, or not really a {suffix} file")

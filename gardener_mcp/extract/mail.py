@@ -27,6 +27,7 @@ def _read_message(message: MIMEPart, read_attachment: ReadAttachment) -> Iterato
         if name in raw:
             # Headers should be ASCII, but mail programs also write raw bytes there.
             value = decode_text(raw[name].encode("utf-8", "surrogateescape")).replace("\n", "")
+            # Parsed as a subject, any header has its =?utf-8?...?= words spelled out.
             yield f"{name}: {policy.default.header_factory('Subject', value)}"
     yield ""
     yield from _read_part(message, read_attachment)

@@ -32,18 +32,18 @@ _NOT_CONTENT = frozenset(
 )
 _METADATA_NAMESPACE = "{http://purl.org/dc/"
 _ASIDES = frozenset(("note", "annotation", "txbxContent", "frame"))
+_HEAD_BYTES = 65536
 _WORD_EXTRAS = re.compile(r"word/(header|footer|footnotes|endnotes|comments|diagrams/data)\d*\.xml")
 
 
 def read_office(stream: BinaryIO, unpacked_bytes: int) -> Iterator[str]:
+    """The lines of a document, presentation or workbook that unpacks to at most this size."""
     with ZipFile(stream) as archive:
         package = _Package(archive)
         parts = package.names
-        if "META-INF/manifest.xml" in parts and b"encryption-data" in package.head(
-            "META-INF/manifest.xml"
-        ):
+        if b"encryption-data" in package.head("META-INF/manifest.xml"):
             raise UnreadableError(ENCRYPTED)
-        mimetype = package.head("mimetype") if "mimetype" in parts else b""
+        mimetype = package.head("mimetype")
         body = next((name for name in parts if re.fullmatch(r"word/document\d*\.xml", name)), None)
         if b"spreadsheet" in mimetype or parts & {"xl/workbook.xml", "xl/workbook.bin"}:
             from gardener_mcp.extract.sheets import read_sheets
@@ -63,18 +63,23 @@ def read_office(stream: BinaryIO, unpacked_bytes: int) -> Iterator[str]:
 
 
 class _Package:
+    """The zip archive of a document, whose members are called parts."""
+
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
         self.names = frozenset(archive.namelist())
 
     def markup_bytes(self) -> int:
-        """Pictures and films do not count: they are never unpacked."""
+        """The unpacked size of the parts that may be parsed, which pictures and films are not."""
         members = self._archive.infolist()
         return sum(m.file_size for m in members if m.filename.endswith((".xml", ".rels", ".bin")))
 
     def head(self, name: str) -> bytes:
+        """The first bytes of a part; empty if there is no such part."""
+        if name not in self.names:
+            return b""
         with self._archive.open(name) as member:
-            return member.read(65536)
+            return member.read(_HEAD_BYTES)
 
     def parse(self, name: str) -> Element:
         return fromstring(self._archive.read(name))
@@ -83,12 +88,13 @@ class _Package:
         """The parts that the part `name` refers to, by relationship id."""
         folder, filename = posixpath.split(name)
         listing = f"{folder}/_rels/{filename}.rels"
-        return {
-            link.attrib["Id"]: posixpath.normpath(
-                posixpath.join(folder, link.attrib["Target"])
-            ).lstrip("/")
-            for link in (self.parse(listing) if listing in self.names else ())
-        }
+        if listing not in self.names:
+            return {}
+        parts = {}
+        for link in self.parse(listing):
+            target = posixpath.join(folder, link.attrib["Target"])
+            parts[link.attrib["Id"]] = posixpath.normpath(target).lstrip("/")
+        return parts
 
 
 def _read_word(package: _Package, body: str) -> Iterator[str]:
@@ -129,7 +135,11 @@ def _local_name(element: Element) -> str:
 
 
 def _text(element: Element, *, only_runs: bool) -> str:
-    """Office keeps its text in `t` elements only; OpenDocument has it between any tags."""
+    """The text of an element and all below it.
+
+    With `only_runs` it is taken from `t` elements alone, where Office keeps it. OpenDocument
+    has it between any tags.
+    """
     name = _local_name(element)
     if name in _NOT_CONTENT or element.tag.startswith(_METADATA_NAMESPACE):
         return ""
@@ -138,7 +148,7 @@ def _text(element: Element, *, only_runs: bool) -> str:
     if name in _ROWS:
         cells = (child for child in element if _local_name(child) in _CELLS)
         row = join_cells(_text(cell, only_runs=only_runs) for cell in cells)
-        return row and row + "\n"
+        return row + "\n" if row else ""
     pieces = [element.text or ""] if name == "t" or not only_runs else []
     for child in element:
         pieces.append(_text(child, only_runs=only_runs))

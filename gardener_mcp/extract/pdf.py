@@ -17,6 +17,8 @@ _LARGEST_READ_TO_OPEN = 100_000_000
 
 
 class _Metered(RawIOBase):
+    """A stream that counts the bytes read, and refuses a huge read while a file is opened."""
+
     def __init__(self, stream: Any) -> None:
         self._stream = stream
         self.bytes_read = 0
@@ -34,6 +36,7 @@ class _Metered(RawIOBase):
 
 
 def read_pdf(stream: BinaryIO) -> Iterator[str]:
+    """The text of each page. Scanned pages raise `UnreadableError`, after all others are given."""
     pages = scanned = 0
     for page in _pages(stream):
         pages += 1
@@ -48,7 +51,7 @@ def read_pdf(stream: BinaryIO) -> Iterator[str]:
 
 
 def _pages(stream: BinaryIO) -> Iterator[pypdfium2.PdfPage]:
-    """PDFium keeps every image that it has met, so a large file is opened afresh now and then."""
+    """Yield each page. A large file is reopened now and then, as PDFium keeps each image it met."""
     metered = _Metered(stream)
     document = _open(metered)
     for number in range(len(document)):

@@ -21,12 +21,15 @@ from gardener_mcp.extract.result import (
 )
 
 _DEEPEST_ATTACHMENT = 3
+_LONGEST_WORD = 4096
 _CANNOT_BE_STORED = re.compile("[\0\ud800-\udfff]")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".ipynb")
+# Many programs write each letter beyond ASCII as an escape. Spelled out, it is equal JSON.
 _JSON_ESCAPE = re.compile(r"\\\\|(?:\\u(?!00[0-9])[0-9a-fA-F]{4})+")
 
 
 def read_text(stream: BinaryIO, filename: str, limits: Limits, depth: int = 0) -> Extracted:
+    """The text of a file, or why it has none. `depth` counts the mails that it is attached to."""
     try:
         kind = detect_format(stream, filename)
         if kind is Format.PLAIN:
@@ -43,13 +46,13 @@ def read_text(stream: BinaryIO, filename: str, limits: Limits, depth: int = 0) -
 
 
 def _spelled_out(escape: re.Match[str]) -> str:
-    """Many programs write each letter beyond ASCII as an escape. Spelled out, it is equal JSON."""
+    """The letters that a run of JSON escapes stands for. An escaped backslash stays as it is."""
     letters: str = json.loads(f'"{escape[0]}"')
     return escape[0] if letters == "\\" else letters
 
 
 def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extracted:
-    """A reader that fails half way still gives what it had read."""
+    """Join a reader's lines, up to the limit. One that fails half way gives what it had read."""
     lines: list[str] = []
     length = 0
     failure = None
@@ -76,17 +79,19 @@ def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extr
 
 
 def _finish(text: str, limits: Limits, *, cut: bool = False) -> Extracted:
+    """Remove what is not text, and shorten a text that is `cut` to its excerpt."""
     text = without_unseen(_CANNOT_BE_STORED.sub("", text))
     if not cut:
         return Extracted(text)
     text = text[: limits.excerpt_length]
     # Half of a secret would no longer be recognised, so end between words.
-    boundary = max(text.rfind(" ", -4096), text.rfind("\n", -4096))
+    boundary = max(text.rfind(" ", -_LONGEST_WORD), text.rfind("\n", -_LONGEST_WORD))
     text = text[:boundary] if boundary > 0 else text
     return Extracted(text, f"only its first {len(text):,} characters are searchable")
 
 
 def _read_lines(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Iterable[str]:
+    """Run the format's reader. Each is imported only when needed, since most load slowly."""
     match kind:
         case Format.PDF:
             from gardener_mcp.extract.pdf import read_pdf

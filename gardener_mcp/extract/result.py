@@ -13,6 +13,8 @@ class Extracted:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """The most that reading one file may cost."""
+
     seconds: float = 60
     memory_bytes: int = 1 << 30
     unpacked_bytes: int = 256 << 20
@@ -25,6 +27,7 @@ class UnreadableError(Exception):
     """A file has no text to give. The message completes "It has no text, because ..."."""
 
     def as_result(self) -> Extracted:
+        """A result without text, whose problem is this error."""
         return Extracted(problem=f"it has no searchable text, because {self}")
 
 

@@ -7,6 +7,7 @@ from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.extract.cells import join_cells
 
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
+_HEAD_BYTES = 4096
 _INVISIBLE = frozenset(("script", "style", "template"))
 _INLINE = frozenset(
     (
@@ -20,7 +21,8 @@ _CELL, _ROW, _BREAK = "\ud800", "\ud801", "\ud802"
 
 
 def read_html(data: bytes, declared: str | None = None) -> str:
-    if not declared and (charset := _CHARSET.search(data[:4096])):
+    """A page's visible text. `declared` is the encoding that its mail claims, if it came in one."""
+    if not declared and (charset := _CHARSET.search(data[:_HEAD_BYTES])):
         declared = charset[1].decode("ascii")
     parser = _TextParser()
     parser.feed(decode_text(data, declared))
@@ -34,15 +36,19 @@ def read_html(data: bytes, declared: str | None = None) -> str:
 
 
 class _TextParser(HTMLParser):
+    """Collects a page's text in `pieces`, with a mark at each cell, row and line break."""
+
     def __init__(self) -> None:
         super().__init__()
         self.pieces: list[str] = []
-        self._invisible = 0
+        self._invisible = 0  # How many invisible elements are open.
         self._preformatted = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._invisible += tag in _INVISIBLE
-        self._preformatted |= tag == "pre"
+        if tag in _INVISIBLE:
+            self._invisible += 1
+        if tag == "pre":
+            self._preformatted = True
         if tag in ("td", "th"):
             self.pieces.append(_CELL)
         elif tag == "img":
@@ -53,7 +59,8 @@ class _TextParser(HTMLParser):
     def handle_endtag(self, tag: str) -> None:
         if self._invisible and tag in _INVISIBLE:
             self._invisible -= 1
-        self._preformatted &= tag != "pre"
+        if tag == "pre":
+            self._preformatted = False
         self._separate(tag)
 
     def handle_data(self, data: str) -> None:

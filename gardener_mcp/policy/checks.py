@@ -12,6 +12,9 @@ from gardener_mcp.policy.secrets import mask
 
 Names = str | Iterable[str]
 
+_SHOWN_CHARS = 120
+_LOOKUP_NAME_CHARS = 5_000
+_LARGEST_NUMBER = 2**53  # JSON carries no larger whole number exactly.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_IN_A_NAME = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -24,10 +27,11 @@ def well_formed(text: str) -> str:
 def shown(value: object) -> str:
     """A caller's value, fit to be quoted in an error."""
     text = mask(repr(value)).text
-    return text if len(text) <= 120 else text[:117] + "..."
+    return text if len(text) <= _SHOWN_CHARS else text[: _SHOWN_CHARS - len("...")] + "..."
 
 
 def check_text(value: object, what: str, most: int = limits.CONTENT_CHARS) -> str:
+    """Text of at most `most` characters. `what` names the argument in an error."""
     if not isinstance(value, str):
         raise InvalidInputError(f"{what} must be text, not {shown(value)}.")
     if len(value) > most:
@@ -39,7 +43,7 @@ def check_text(value: object, what: str, most: int = limits.CONTENT_CHARS) -> st
 
 def check_lookup_name(value: object) -> str:
     """A name to look for. Observed names hold paths, so they may be longer than written ones."""
-    name = check_text(value, "name", 5_000).strip()
+    name = check_text(value, "name", _LOOKUP_NAME_CHARS).strip()
     if not name:
         raise InvalidInputError("name is empty. Give an entry's name, as find shows it.")
     return name
@@ -65,16 +69,19 @@ def check_name(value: object) -> str:
 
 
 def check_choice(value: object, what: str, choices: Collection[str]) -> str:
+    """One of `choices`, given in any letter case."""
     choice = value.strip().lower() if isinstance(value, str) else None
     if choice is None or choice not in choices:
         raise InvalidInputError(f"{what} cannot be {shown(value)}. Use {', '.join(choices)}.")
     return choice
 
 
-def check_number(value: object, what: str, least: int, most: int = 2**53) -> int:
+def check_number(value: object, what: str, least: int, most: int = _LARGEST_NUMBER) -> int:
+    """A whole number from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-        too_far = isinstance(value, int) and value > most
-        span = f"from {least} to {most}" if most < 2**53 or too_far else f"of {least} or more"
+        is_too_large = isinstance(value, int) and value > most
+        names_most = most < _LARGEST_NUMBER or is_too_large
+        span = f"from {least} to {most}" if names_most else f"of {least} or more"
         raise InvalidInputError(f"{what} must be a whole number {span}, not {shown(value)}.")
     return value
 
@@ -105,6 +112,7 @@ def check_tags(value: object) -> list[str]:
 
 
 def parse_json(text: str, what: str) -> Any:
+    """The value of a JSON text."""
     try:
         return json.loads(text)
     except RecursionError:

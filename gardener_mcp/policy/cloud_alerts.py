@@ -1,4 +1,4 @@
-"""A secret in a file under a cloud folder has left the machine, so masking alone is not enough."""
+"""Alerts for secrets in cloud folders. Those have left the machine, so masking is not enough."""
 
 import os
 from collections.abc import Iterable
@@ -12,11 +12,13 @@ from gardener_mcp.policy.secrets import mask
 
 
 def alert_file(places: Places) -> Path:
+    """The file that lists the alerts, one a line."""
     chosen = os.environ.get("GARDENER_CLOUD_ALERT_FILE")
     return absolute(chosen) if chosen else places.data_dir / "cloud-alerts.txt"
 
 
 def count_alerts(places: Places) -> int:
+    """How many alerts have been recorded."""
     try:
         return len(alert_file(places).read_bytes().splitlines())
     except OSError:
@@ -24,7 +26,10 @@ def count_alerts(places: Places) -> int:
 
 
 def report_cloud_secrets(places: Places, path: str, families: Iterable[str], now: datetime) -> int:
-    """Warn of and record each family once per file, never a value. Returns how many were new."""
+    """Warn of the secrets in a file, if it is in the cloud folder, and return how many are new.
+
+    Each family of secret is recorded once per file, and never with its value.
+    """
     root = absolute(os.environ.get("GARDENER_CLOUD_ROOT") or "~/OneDrive")
     if not is_within(path, [str(root)]):
         return 0

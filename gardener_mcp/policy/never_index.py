@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 
+from gardener_mcp.base.paths import is_inside
+
 FOLDERS = frozenset(
     {
         ".absorber",
@@ -29,16 +31,21 @@ _FILES = re.compile(
 
 
 def _folded(name: str) -> str:
+    """A name as the list spells it: in lower case, and without what Windows ignores."""
     # Windows opens "secrets.json." and "secrets.json::$DATA" as secrets.json.
-    return (name.partition(":")[0] if os.name == "nt" else name).casefold().rstrip(". ")
+    if os.name == "nt":
+        name = name.partition(":")[0]
+    return name.casefold().rstrip(". ")
 
 
 def is_forbidden_folder(name: str) -> bool:
+    """Whether a folder of this name is on the never-index list."""
     return _folded(name) in FOLDERS
 
 
 def is_forbidden_file(name: str) -> bool:
-    return _folded(name) in FOLDERS or _FILES.fullmatch(_folded(name)) is not None
+    """Whether a file of this name is on the never-index list."""
+    return is_forbidden_folder(name) or _FILES.fullmatch(_folded(name)) is not None
 
 
 def forbidden_part(path: str, own_paths: Iterable[str]) -> str | None:
@@ -55,15 +62,12 @@ def forbidden_part(path: str, own_paths: Iterable[str]) -> str | None:
         if is_forbidden_folder(name) or (is_forbidden_file(name) and not os.path.isdir(form)):
             return name
         for item in own:
-            if (form + os.sep).casefold().startswith(item.casefold().rstrip(os.sep) + os.sep):
+            if is_inside(form.casefold(), item.casefold()):
                 return item
     return None
 
 
 def is_within(path: str, roots: Iterable[str]) -> bool:
     """Whether a path, with its links resolved, lies in one of these folders."""
-    resolved = os.path.normcase(os.path.realpath(path)) + os.sep
-    return any(
-        resolved.startswith(os.path.normcase(os.path.realpath(root)).rstrip(os.sep) + os.sep)
-        for root in roots
-    )
+    resolved = os.path.realpath(path)
+    return any(is_inside(resolved, os.path.realpath(root)) for root in roots)

@@ -11,6 +11,8 @@ from gardener_mcp.policy.never_index import forbidden_part, is_within
 
 @dataclass(frozen=True)
 class ReadPolicy:
+    """Decides whether one caller may have a file read."""
+
     own_paths: tuple[str, ...]
     roots: tuple[str, ...] | None
     """None for the owner, who is not confined."""
@@ -31,11 +33,15 @@ class ReadPolicy:
         return None
 
     def require(self, path: PathLike) -> None:
+        """Raise `RefusedError` if this absolute path may not be read."""
         if refusal := self.refusal(path):
             raise RefusedError(refusal)
 
 
 def read_policy(places: Places, *, confined: bool) -> ReadPolicy:
-    """Raises ConfigError for a confined caller while the config is broken."""
+    """The policy for a caller; a `confined` one is kept to `read_roots`.
+
+    For that one it raises `ConfigError` while the config is broken.
+    """
     roots = tuple(map(str, load_config(places).read_roots)) if confined else None
     return ReadPolicy((str(places.data_dir), str(places.config)), roots)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 REDACTED = "***REDACTED***"
 
-# Every match of a rule in TOKEN_RULES has its literal inside such a run.
+# Every match of a rule in PREFIX_RULES has its literal inside such a run.
 RUN_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.+/=~"
 SHORTEST_RUN = 18
 
 
 class Rule(NamedTuple):
-    """One shape. Its patterns are compiled with re.ASCII and re.DOTALL."""
+    """The shape of one kind of secret. Its patterns are compiled with re.ASCII and re.DOTALL."""
 
     family: str
     literal: str  # found in every match, so a text without it skips the pattern
@@ -64,11 +64,12 @@ def _word_start(behind: int = 0) -> str:
 
 
 def _word(literal: str) -> str:
+    """A pattern for `literal` at the start of a word."""
     # With the literal first, the regex engine jumps from one occurrence to the next.
     return re.escape(literal) + _word_start(len(literal))
 
 
-def _tokens(family: str, prefixes: str, body: str, kept: str = "") -> list[Rule]:
+def _prefixed(family: str, prefixes: str, body: str, kept: str = "") -> list[Rule]:
     """One rule per prefix. `kept` is a variable part of the prefix, which stays readable."""
     return [
         Rule(family, prefix, f"{_word(prefix)}{kept}(?P<secret>{body})", _WORDS)
@@ -97,6 +98,7 @@ _PATH = r"/?(?:[A-Za-z][a-z0-9]{1,15}/){3}.*"
 
 
 def _aws_secrets_beside(prefix: str) -> list[Rule]:
+    """Rules for an AWS secret key, which has no prefix, shortly after or before its key id."""
     key_id = f"{_word(prefix)}[A-Z0-9]?{_AWS_ID_BODY}"
     patterns = (
         f"{key_id}.{{1,100}}?{_AWS_SECRET}",
@@ -105,22 +107,23 @@ def _aws_secrets_beside(prefix: str) -> list[Rule]:
     return [Rule("AWS secret key", prefix, p, f"[0-9a-f]+|{_PATH}") for p in patterns]
 
 
-TOKEN_RULES: tuple[Rule, ...] = (
-    *_tokens("Gardener access token", "gmcp_", _at_least(43, _URL_SAFE)),
-    *_tokens("Anthropic API key", "sk-ant-api", _at_least(40, _URL_SAFE), r"\d\d-"),
-    *_tokens("Anthropic admin key", "sk-ant-admin", _at_least(40, _URL_SAFE), r"\d\d-"),
-    *_tokens(
+# Secrets known by their own shape, which nearly always starts with a prefix.
+PREFIX_RULES: tuple[Rule, ...] = (
+    *_prefixed("Gardener access token", "gmcp_", _at_least(43, _URL_SAFE)),
+    *_prefixed("Anthropic API key", "sk-ant-api", _at_least(40, _URL_SAFE), r"\d\d-"),
+    *_prefixed("Anthropic admin key", "sk-ant-admin", _at_least(40, _URL_SAFE), r"\d\d-"),
+    *_prefixed(
         "Anthropic login token",
         "sk-ant-oat sk-ant-ort sk-ant-sid",
         _at_least(40, _URL_SAFE),
         r"\d\d-",
     ),
-    *_tokens("OpenAI API key", "sk-proj- sk-svcacct- sk-admin-", _at_least(40, _URL_SAFE)),
-    *_tokens("OpenAI API key", "sk-", f"{_ALNUM}{{20,80}}T3BlbkFJ{_at_least(20, _ALNUM)}"),
-    *_tokens("OpenRouter API key", "sk-or-v1-", _hex(64)),
+    *_prefixed("OpenAI API key", "sk-proj- sk-svcacct- sk-admin-", _at_least(40, _URL_SAFE)),
+    *_prefixed("OpenAI API key", "sk-", f"{_ALNUM}{{20,80}}T3BlbkFJ{_at_least(20, _ALNUM)}"),
+    *_prefixed("OpenRouter API key", "sk-or-v1-", _hex(64)),
     # DeepSeek, Kimi and many OpenAI-compatible services share this shape.
-    *_tokens("sk- API key", "sk-", f"(?!{_ALNUM}{{20,80}}T3BlbkFJ){_ALNUM}{{32}}{_URL_SAFE}*+"),
-    *_tokens("Kimi API key", "sk-kimi-", _at_least(40, _URL_SAFE)),
+    *_prefixed("sk- API key", "sk-", f"(?!{_ALNUM}{{20,80}}T3BlbkFJ){_ALNUM}{{32}}{_URL_SAFE}*+"),
+    *_prefixed("Kimi API key", "sk-kimi-", _at_least(40, _URL_SAFE)),
     Rule(
         "Kimi API key",
         "sk-",
@@ -128,38 +131,38 @@ TOKEN_RULES: tuple[Rule, ...] = (
         f"(?P<secret>{_at_least(48, _URL_SAFE)})",
         _WORDS,
     ),
-    *_tokens("GitHub token", "ghp_ gho_ ghu_ ghr_ ghs_", _at_least(36, r"\w")),
-    *_tokens("GitHub token", "ghs_", r"\d{1,20}_ey" + _dotted(30)),
-    *_tokens("GitHub fine-grained token", "github_pat_", _at_least(70, r"\w")),
-    *_tokens(
+    *_prefixed("GitHub token", "ghp_ gho_ ghu_ ghr_ ghs_", _at_least(36, r"\w")),
+    *_prefixed("GitHub token", "ghs_", r"\d{1,20}_ey" + _dotted(30)),
+    *_prefixed("GitHub fine-grained token", "github_pat_", _at_least(70, r"\w")),
+    *_prefixed(
         "GitLab token",
         "glpat- glrt- gldt- glft- glffct- glsoat- glcbt- glimt- glptt- glagent- gloas-",
         _dotted(20),
     ),
-    *_tokens("AWS key id", _AWS_ID_PREFIXES, _AWS_ID_BODY),
-    *_tokens("AWS key id", "A3T", _AWS_ID_BODY, "[A-Z0-9]"),
+    *_prefixed("AWS key id", _AWS_ID_PREFIXES, _AWS_ID_BODY),
+    *_prefixed("AWS key id", "A3T", _AWS_ID_BODY, "[A-Z0-9]"),
     *(
         rule
         for prefix in (*_AWS_ID_PREFIXES.split(), "A3T")
         for rule in _aws_secrets_beside(prefix)
     ),
-    *_tokens("AWS Bedrock key", "ABSK", _at_least(109, _BASE64) + "=*"),
-    *_tokens("AWS Bedrock key", "bedrock-api-key-", _at_least(28, _PADDED)),
-    *_tokens(
+    *_prefixed("AWS Bedrock key", "ABSK", _at_least(109, _BASE64) + "=*"),
+    *_prefixed("AWS Bedrock key", "bedrock-api-key-", _at_least(28, _PADDED)),
+    *_prefixed(
         "Slack token",
         "xoxb- xoxa- xoxp- xoxr- xoxs- xoxe- xoxo- xoxc-",
         _at_least(20, "[A-Za-z0-9-]"),
     ),
-    *_tokens("Slack app token", "xapp-", _at_least(20, "[A-Za-z0-9-]")),
-    *_tokens(
+    *_prefixed("Slack app token", "xapp-", _at_least(20, "[A-Za-z0-9-]")),
+    *_prefixed(
         "Slack webhook",
         "hooks.slack.com/",
         _at_least(43, _BASE64),
         "(?:services|workflows|triggers)/",
     ),
-    *_tokens("Google API key", "AIza", _at_least(35, _URL_SAFE)),
-    *_tokens("Gemini API key", "AQ.", _at_least(50, _URL_SAFE)),
-    *_tokens("npm token", "npm_", _at_least(36, _ALNUM)),
+    *_prefixed("Google API key", "AIza", _at_least(35, _URL_SAFE)),
+    *_prefixed("Gemini API key", "AQ.", _at_least(50, _URL_SAFE)),
+    *_prefixed("npm token", "npm_", _at_least(36, _ALNUM)),
     Rule(
         "JWT",
         ".ey",
@@ -168,60 +171,60 @@ TOKEN_RULES: tuple[Rule, ...] = (
         r"\.[\w-]*+)|[\w-]*+)",
         _WORDS,
     ),
-    *_tokens("Hugging Face token", "hf_ api_org_", _at_least(34, _ALNUM)),
-    *_tokens(
+    *_prefixed("Hugging Face token", "hf_ api_org_", _at_least(34, _ALNUM)),
+    *_prefixed(
         "Stripe key",
         "sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_",
         _at_least(10, _ALNUM),
     ),
-    *_tokens("PyPI token", "pypi-", "AgE" + _at_least(62, _URL_SAFE)),
+    *_prefixed("PyPI token", "pypi-", "AgE" + _at_least(62, _URL_SAFE)),
     Rule(
         "Azure client secret",
         "Q~",
         rf"Q~(?<=[\w~.-]{{3}}\dQ~)(?P<secret>{_dotted(31, '[A-Za-z0-9_~.-]')})",
         _WORDS,
     ),
-    *_tokens("Perplexity API key", "pplx-", _at_least(48, _ALNUM)),
-    *_tokens("SendGrid API key", "SG.", _dotted(66, r"[\w.=-]")),
-    *_tokens("Twilio API key", "SK", _hex(32)),
-    *_tokens("DigitalOcean token", "dop_v1_ doo_v1_ dor_v1_", _hex(64)),
-    *_tokens("Databricks token", "dapi", _hex(32) + r"(?:-\d+)?"),
-    *_tokens("Vault token", "hvs. hvb.", _at_least(90, _URL_SAFE)),
+    *_prefixed("Perplexity API key", "pplx-", _at_least(48, _ALNUM)),
+    *_prefixed("SendGrid API key", "SG.", _dotted(66, r"[\w.=-]")),
+    *_prefixed("Twilio API key", "SK", _hex(32)),
+    *_prefixed("DigitalOcean token", "dop_v1_ doo_v1_ dor_v1_", _hex(64)),
+    *_prefixed("Databricks token", "dapi", _hex(32) + r"(?:-\d+)?"),
+    *_prefixed("Vault token", "hvs. hvb.", _at_least(90, _URL_SAFE)),
     Rule(
         "Terraform Cloud token",
         ".atlasv1.",
         rf"\.atlasv1\.(?P<secret>{_at_least(60, '[A-Za-z0-9_=-]')})",
         _WORDS,
     ),
-    *_tokens("1Password service account token", "ops_", "ey" + _at_least(248, _ANY_BASE64)),
-    *_tokens("age secret key", "AGE-SECRET-KEY-1", _at_least(58, _ALNUM)),
-    *_tokens("Notion token", "ntn_", r"\d{11}" + _at_least(35, _ALNUM)),
-    *_tokens("Linear API key", "lin_api_", _at_least(40, _ALNUM)),
-    *_tokens("Shopify token", "shpat_ shpca_ shppa_ shpss_", _hex(32)),
-    *_tokens("RubyGems API key", "rubygems_", _hex(48)),
-    *_tokens("Doppler token", "dp.pt.", _at_least(43, _ALNUM)),
-    *_tokens("Pulumi token", "pul-", _hex(40)),
-    *_tokens("Fly.io token", "fo1_", _at_least(43, _URL_SAFE)),
-    *_tokens("Fly.io token", "fm2_", _at_least(100, _ANY_BASE64)),
-    *_tokens("Heroku API key", "HRKU-", "AA" + _at_least(58, _URL_SAFE)),
-    *_tokens("Grafana token", "glc_", _at_least(32, _PADDED)),
-    *_tokens("Grafana token", "glsa_", f"{_ALNUM}{{32,64}}_{_hex(8)}"),
-    *_tokens("Sentry token", "sntryu_", _hex(64)),
-    *_tokens("Sentry token", "sntrys_", "ey" + _at_least(50, _ANY_BASE64)),
-    *_tokens("Postman API key", "PMAK-", f"{_HEX}{{24}}-{_hex(34)}"),
-    *_tokens("PlanetScale token", "pscale_tkn_ pscale_pw_", _dotted(32, r"[\w.=-]")),
-    *_tokens("Groq API key", "gsk_", _at_least(52, _ALNUM)),
-    *_tokens("xAI API key", "xai-", _at_least(70, _URL_SAFE)),
-    *_tokens("Cerebras API key", "csk-", _at_least(48, _ALNUM)),
-    *_tokens("NVIDIA API key", "nvapi-", _at_least(60, _URL_SAFE)),
-    *_tokens("Replicate token", "r8_", _at_least(37, _ALNUM)),
-    *_tokens("LangSmith API key", "lsv2_pt_ lsv2_sk_", f"{_HEX}{{32}}_{_hex(10)}"),
-    *_tokens("Pinecone API key", "pcsk_", f"{_ALNUM}{{5,6}}_{_at_least(63, _ALNUM)}"),
-    *_tokens("Supabase key", "sbp_", _at_least(40, _URL_SAFE)),
-    *_tokens("Supabase key", "sb_secret_", _at_least(31, _URL_SAFE)),
-    *_tokens("Vercel token", "vcp_ vck_ vca_ vcr_ vci_", _at_least(56, _URL_SAFE)),
-    *_tokens("Docker Hub token", "dckr_pat_ dckr_oat_", _at_least(27, _URL_SAFE)),
-    *_tokens("Tailscale key", "tskey-api- tskey-auth- tskey-client-", _at_least(20, _URL_SAFE)),
+    *_prefixed("1Password service account token", "ops_", "ey" + _at_least(248, _ANY_BASE64)),
+    *_prefixed("age secret key", "AGE-SECRET-KEY-1", _at_least(58, _ALNUM)),
+    *_prefixed("Notion token", "ntn_", r"\d{11}" + _at_least(35, _ALNUM)),
+    *_prefixed("Linear API key", "lin_api_", _at_least(40, _ALNUM)),
+    *_prefixed("Shopify token", "shpat_ shpca_ shppa_ shpss_", _hex(32)),
+    *_prefixed("RubyGems API key", "rubygems_", _hex(48)),
+    *_prefixed("Doppler token", "dp.pt.", _at_least(43, _ALNUM)),
+    *_prefixed("Pulumi token", "pul-", _hex(40)),
+    *_prefixed("Fly.io token", "fo1_", _at_least(43, _URL_SAFE)),
+    *_prefixed("Fly.io token", "fm2_", _at_least(100, _ANY_BASE64)),
+    *_prefixed("Heroku API key", "HRKU-", "AA" + _at_least(58, _URL_SAFE)),
+    *_prefixed("Grafana token", "glc_", _at_least(32, _PADDED)),
+    *_prefixed("Grafana token", "glsa_", f"{_ALNUM}{{32,64}}_{_hex(8)}"),
+    *_prefixed("Sentry token", "sntryu_", _hex(64)),
+    *_prefixed("Sentry token", "sntrys_", "ey" + _at_least(50, _ANY_BASE64)),
+    *_prefixed("Postman API key", "PMAK-", f"{_HEX}{{24}}-{_hex(34)}"),
+    *_prefixed("PlanetScale token", "pscale_tkn_ pscale_pw_", _dotted(32, r"[\w.=-]")),
+    *_prefixed("Groq API key", "gsk_", _at_least(52, _ALNUM)),
+    *_prefixed("xAI API key", "xai-", _at_least(70, _URL_SAFE)),
+    *_prefixed("Cerebras API key", "csk-", _at_least(48, _ALNUM)),
+    *_prefixed("NVIDIA API key", "nvapi-", _at_least(60, _URL_SAFE)),
+    *_prefixed("Replicate token", "r8_", _at_least(37, _ALNUM)),
+    *_prefixed("LangSmith API key", "lsv2_pt_ lsv2_sk_", f"{_HEX}{{32}}_{_hex(10)}"),
+    *_prefixed("Pinecone API key", "pcsk_", f"{_ALNUM}{{5,6}}_{_at_least(63, _ALNUM)}"),
+    *_prefixed("Supabase key", "sbp_", _at_least(40, _URL_SAFE)),
+    *_prefixed("Supabase key", "sb_secret_", _at_least(31, _URL_SAFE)),
+    *_prefixed("Vercel token", "vcp_ vck_ vca_ vcr_ vci_", _at_least(56, _URL_SAFE)),
+    *_prefixed("Docker Hub token", "dckr_pat_ dckr_oat_", _at_least(27, _URL_SAFE)),
+    *_prefixed("Tailscale key", "tskey-api- tskey-auth- tskey-client-", _at_least(20, _URL_SAFE)),
 )
 
 # What stands between a name and its value in headers, JSON, code, XML, Markdown and URLs.
@@ -238,6 +241,7 @@ _PEM_FIELD = r"(?:Proc-Type|DEK-Info|Version|Comment|Charset): [^\r\n\\]{0,200}+
 
 
 def _curl_password(option: str) -> Rule:
+    """The rule for the password in `curl OPTION user:password`."""
     curl = _word("curl") + r"""(?:\.exe)?(?=[\s"'])"""
     same_command = rf"(?:\\\r?\n|(?!{curl}|&&| \| )[^\n])*?"
     password = (

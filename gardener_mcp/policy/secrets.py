@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 from gardener_mcp.policy.secret_rules import (
     CONTEXT_RULES,
+    PREFIX_RULES,
     REDACTED,
     RUN_CHARACTERS,
     SHORTEST_RUN,
-    TOKEN_RULES,
     Rule,
 )
 
 __all__ = ["REDACTED", "Masked", "mask", "mask_json"]
+
+_KEY_END_CHARS = 64  # What marks a key as a secret's stands at its end.
 
 
 class Masked(NamedTuple):
@@ -34,7 +36,10 @@ def mask(text: str) -> Masked:
     """Replace each secret, after its prefix, with REDACTED. Masking again changes nothing."""
     families: tuple[str, ...] = ()
     # Masking shortens the text, which can bring a secret within reach of its context.
-    while (rules := _candidate_rules(text)) and (findings := sorted(_find(text, rules))):
+    while rules := _candidate_rules(text):
+        findings = sorted(_find(text, rules))
+        if not findings:
+            break
         text = _redact(text, findings)
         families = _each_once([*families, *(finding.family for finding in findings)])
     return Masked(text, families)
@@ -65,7 +70,7 @@ def _mask_value(value: Any, key: str, families: list[str]) -> Any:
 
 def _mask_string(text: str, key: str, families: list[str]) -> str:
     """Mask a string as if it followed its key, which may be all that marks it as a secret."""
-    label = f"{key[-64:]}: " if key else ""
+    label = f"{key[-_KEY_END_CHARS:]}: " if key else ""
     masked = mask(label + text)
     if not masked.text.startswith(label):
         label, masked = "", mask(text)
@@ -80,13 +85,14 @@ def _by_literal(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
     return index
 
 
-_TOKEN_RULES = _by_literal(TOKEN_RULES)
+_PREFIX_RULES = _by_literal(PREFIX_RULES)
 # One missing character, such as "_", rules out dozens of literals at once.
-_TOKEN_LITERALS_BY_ENDING = [
-    (ending, [literal for literal in _TOKEN_RULES if literal[-1] == ending])
-    for ending in sorted({literal[-1] for literal in _TOKEN_RULES})
+_PREFIX_LITERALS_BY_ENDING = [
+    (ending, [literal for literal in _PREFIX_RULES if literal[-1] == ending])
+    for ending in sorted({literal[-1] for literal in _PREFIX_RULES})
 ]
 _CONTEXT_RULES = _by_literal(CONTEXT_RULES)
+# Translates a text to its outline: "x" for each character of a run, a space for any other.
 _OUTLINE = bytes(ord("x" if chr(byte) in RUN_CHARACTERS else " ") for byte in range(256))
 _LONG_RUN = b"x" * SHORTEST_RUN
 
@@ -100,15 +106,16 @@ def _candidate_rules(text: str) -> list[Rule]:
         if literal in lowered:
             rules += _CONTEXT_RULES[literal]
     if runs := _long_runs(text, plain.translate(_OUTLINE)):
-        for ending, literals in _TOKEN_LITERALS_BY_ENDING:
+        for ending, literals in _PREFIX_LITERALS_BY_ENDING:
             if ending in runs:
                 for literal in literals:
                     if literal in runs:
-                        rules += _TOKEN_RULES[literal]
+                        rules += _PREFIX_RULES[literal]
     return rules
 
 
 def _long_runs(text: str, outline: bytes) -> str:
+    """The runs of `text` that are long enough to be a secret, joined by spaces."""
     runs = []
     end = 0
     while (start := outline.find(_LONG_RUN, end)) >= 0:
@@ -128,12 +135,14 @@ def _find(text: str, rules: Iterable[Rule]) -> Iterator[_Finding]:
     for rule in rules:
         for match in _compiled(rule.pattern).finditer(text):
             secret = match["secret"]
-            if secret not in (None, REDACTED) and not _compiled(rule.placeholder).fullmatch(secret):
+            if secret in (None, REDACTED):
+                continue
+            if not _compiled(rule.placeholder).fullmatch(secret):
                 yield _Finding(*match.span("secret"), rule.family)
 
 
 def _redact(text: str, findings: list[_Finding]) -> str:
-    """Findings come sorted. Those that overlap become one, so that none leaves a tail."""
+    """Replace the sorted findings. Those that overlap become one, so that none leaves a tail."""
     parts = []
     position = 0
     for start, end, _ in findings:

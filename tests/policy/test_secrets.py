@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from gardener_mcp.policy.secret_rules import CONTEXT_RULES, TOKEN_RULES
+from gardener_mcp.policy.secret_rules import CONTEXT_RULES, PREFIX_RULES
 from gardener_mcp.policy.secrets import REDACTED, mask, mask_json
 from support import made_up_secrets
 from support.made_up_secrets import HEX, filler, pem_line
@@ -154,7 +154,7 @@ def by_prefix(token: made_up_secrets.Token) -> str:
 
 def test_every_family_has_an_example():
     examples = {token.family for token in TOKENS} | {case[0] for case in IN_CONTEXT}
-    assert {rule.family for rule in TOKEN_RULES + CONTEXT_RULES} == examples | {"private key"}
+    assert {rule.family for rule in PREFIX_RULES + CONTEXT_RULES} == examples | {"private key"}
 
 
 @pytest.mark.parametrize("token", TOKENS, ids=by_prefix)

@@ -11,9 +11,9 @@ import pytest
 from gardener_mcp.policy import secrets
 from gardener_mcp.policy.secret_rules import (
     CONTEXT_RULES,
+    PREFIX_RULES,
     RUN_CHARACTERS,
     SHORTEST_RUN,
-    TOKEN_RULES,
     Rule,
 )
 from support import made_up_secrets
@@ -81,7 +81,7 @@ def always_has_its_literal_in_a_long_run(rule):
 
 
 def test_every_match_of_a_token_rule_passes_the_prefilter():
-    assert [rule for rule in TOKEN_RULES if not always_has_its_literal_in_a_long_run(rule)] == []
+    assert [rule for rule in PREFIX_RULES if not always_has_its_literal_in_a_long_run(rule)] == []
 
 
 def test_every_match_of_a_context_rule_passes_the_prefilter():
@@ -107,7 +107,7 @@ def test_the_proof_rejects_a_rule_that_the_prefilter_would_hide(pattern):
 
 def test_the_prefilter_offers_every_rule_whose_condition_holds():
     for before, after in [("", ""), ("é中🙂\ud800 " + "y" * 30 + " ", "中")]:
-        for rule in TOKEN_RULES:
+        for rule in PREFIX_RULES:
             run = rule.literal.ljust(SHORTEST_RUN, "x")
             assert rule in secrets._candidate_rules(before + run + after)
         for rule in CONTEXT_RULES:

@@ -13,7 +13,7 @@ from gardener_mcp.sources.transcripts.scan import Scan, Turn
 
 
 class DatabaseScan(Scan):
-    """The position is the reader's state, which moves on only after a turn has been taken."""
+    """A pass over a database. Its position is the reader's state."""
 
     def __init__(
         self,

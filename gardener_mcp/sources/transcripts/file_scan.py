@@ -28,6 +28,8 @@ Batch = tuple[list[Record], int]
 
 
 class FileScan(Scan):
+    """A pass over a file. Its position names a zip member, a line or batch, and a turn."""
+
     def __init__(
         self,
         path: str,
@@ -65,6 +67,7 @@ class FileScan(Scan):
         }
 
     def _rewind(self, state: dict[str, Any]) -> None:
+        """Go to the start of the file or member, with this state for its reader."""
         self._lines = Lines()
         self._batches_done = 0  # Counted where there is no offset to return to.
         self._turns_done = 0  # Within the current batch.
@@ -72,14 +75,12 @@ class FileScan(Scan):
         self._live_state = state
 
     def _lasting(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        """The part of a reader's state that outlives a rewrite of the file."""
         return {key: state[key] for key in self._format_class.lasting_state if key in state}
 
     def _resume(self, position: Mapping[str, Any]) -> None:
-        earlier = Fingerprint(*position["file"]) if "file" in position else None
-        if earlier and (
-            self._fingerprint.is_same(earlier)
-            or (position["appendable"] and self._fingerprint.extends(earlier, self._file))
-        ):
+        """Go on from `position` if the file still continues it, else start again."""
+        if self._continues(position):
             self._appendable = position["appendable"]
             self._member = position["member"]
             self._lines = Lines(*position["lines"])
@@ -90,6 +91,15 @@ class FileScan(Scan):
         self.restarted = True
         if not position.get("member"):
             self._rewind(self._lasting(position.get("state", {})))
+
+    def _continues(self, position: Mapping[str, Any]) -> bool:
+        """Whether the file is as it was at `position`, or has only gained lines since."""
+        if "file" not in position:
+            return False
+        earlier = Fingerprint(*position["file"])
+        if self._fingerprint.is_same(earlier):
+            return True
+        return bool(position["appendable"]) and self._fingerprint.extends(earlier, self._file)
 
     def _turns(self) -> Generator[Turn, None, None]:
         self._file.seek(0)
@@ -125,6 +135,7 @@ class FileScan(Scan):
                 self._rewind({})
 
     def _stream_turns(self, stream: IO[bytes], size: int, path: Path) -> Iterator[Turn]:
+        """The turns of the file or of one member, without those that were already taken."""
         reader = self._format_class(path, self._options, self._state)
         self._live_state = reader.state
         for records, line in self._batches(reader, stream, size):
@@ -140,9 +151,11 @@ class FileScan(Scan):
                 self._state = reader.state.copy()
 
     def _batches(self, reader: Reader, stream: IO[bytes], size: int) -> Iterator[Batch]:
+        """Split a stream into records, as plain text, one JSON document or JSON lines."""
         content = Content(stream, size)
         chunks = self._with_progress(content)
-        if (records := reader.text_records(self._text_lines(chunks))) is not None:
+        records = reader.text_records(self._text_lines(chunks))
+        if records is not None:
             return self._counted(([record], line) for record, line in records)
         is_lines = reader.path.name.lower().endswith(LINE_SUFFIXES)
         if not is_lines and not self._lines.offset and DOCUMENT_START.match(content.head):
@@ -163,7 +176,8 @@ class FileScan(Scan):
                 self.skipped += 1
             elif not is_noise(raw):
                 value = parse(raw)
-                if records := [value] if isinstance(value, dict) else as_records(value):
+                records = [value] if isinstance(value, dict) else as_records(value)
+                if records:
                     yield records, lines.number
                 elif not lines.unfinished and line_text(raw).strip():
                     self.skipped += 1
@@ -177,10 +191,12 @@ class FileScan(Scan):
 
     def _text_lines(self, chunks: Iterable[bytes]) -> Iterator[str]:
         for raw in Lines().split(chunks):
-            self.skipped += raw is None
+            if raw is None:
+                self.skipped += 1
             yield line_text(raw or b"").strip("\r\n")
 
     def _counted(self, items: Iterable[tuple[Any, int]]) -> Iterator[tuple[Any, int]]:
+        """Leave out the batches that were done before, and count the others as they are done."""
         for item in islice(items, self._batches_done, None):
             yield item
             self._batches_done += 1

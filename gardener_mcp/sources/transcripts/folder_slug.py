@@ -20,6 +20,7 @@ def _slug(name: str) -> str:
 
 
 def _descend(folder: str, rest: str) -> str | None:
+    """The folder below `folder` whose relative path has the slug `rest`."""
     try:
         names = sorted(os.listdir(folder))
     except OSError:
@@ -28,6 +29,8 @@ def _descend(folder: str, rest: str) -> str | None:
         slug, child = _slug(name), os.path.join(folder, name)
         if slug and slug == rest and os.path.isdir(child):
             return child
-        if rest.startswith(f"{slug}-") and (found := _descend(child, rest[len(slug) + 1 :])):
-            return found
+        if rest.startswith(f"{slug}-"):
+            found = _descend(child, rest.removeprefix(f"{slug}-"))
+            if found:
+                return found
     return None

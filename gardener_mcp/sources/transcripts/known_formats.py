@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.sources.transcripts import formats
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Readers load orjson, which most commands do not need.
     from gardener_mcp.sources.transcripts.reader import Reader
 
 # Not through pkgutil, whose imports would slow every command's start.
@@ -23,6 +23,7 @@ SHARED_VERSION = 1
 
 
 def canonical_format(name: str) -> str:
+    """A format's own name, from any spelling or alias. An unknown one is an error."""
     spelled = str(name).strip().lower().replace("-", "_")
     canonical = ALIASES.get(spelled, spelled)
     if canonical not in FORMATS:
@@ -34,13 +35,16 @@ def canonical_format(name: str) -> str:
 
 @cache
 def reader_class(name: str) -> "type[Reader]":
+    """Import a format's module, and return its reader."""
     reader: type[Reader] = import_module(f"{formats.__name__}.{canonical_format(name)}").Format
     return reader
 
 
 def author_of(format: str) -> str:
+    """The author of a format's turns; empty if it names none."""
     return reader_class(format).author
 
 
 def reader_version(format: str) -> str:
+    """The version of a format's reader. When it changes, its files are read again."""
     return f"{SHARED_VERSION}.{reader_class(format).version}"

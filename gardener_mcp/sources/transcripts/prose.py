@@ -22,6 +22,7 @@ def text_parts(content: object, types: tuple[str | None, ...] = ("text",)) -> li
 
 
 def joined(parts: Iterable[str]) -> str:
+    """Join the parts that are not blank as paragraphs."""
     return "\n\n".join(filter(None, map(str.strip, parts)))
 
 
@@ -32,19 +33,22 @@ def inside(text: str, tag: str) -> str | None:
 
 
 class Injections:
-    """Elements that an agent adds around a prompt."""
+    """Finds the elements with these tags, which an agent adds around a prompt."""
 
     def __init__(self, *tags: str) -> None:
         self._opening = re.compile(rf"<({'|'.join(tags)})(?: [^<>\n]*)?>")
 
     def strip(self, text: str) -> str:
-        """Remove those that begin or end a line. One within a sentence is a quotation."""
+        """Remove the elements that begin or end a line. One within a sentence is a quotation."""
         if "<" not in text:
             return text.strip()
         kept = []
         kept_from = search_from = 0
         unclosed: set[str] = set()
-        while len(unclosed) < MAX_UNCLOSED and (match := self._opening.search(text, search_from)):
+        while len(unclosed) < MAX_UNCLOSED:
+            match = self._opening.search(text, search_from)
+            if not match:
+                break
             gap = text[search_from : match.start()].rstrip(" \t")
             begins_line = gap.endswith("\n") if gap else search_from == kept_from
             search_from = match.end()
@@ -53,8 +57,10 @@ class Injections:
             if end < 0:
                 unclosed.add(closing)
                 continue
-            search_from = end = end + len(closing)
-            if begins_line or text[end : end + 1] in ("", "\r", "\n"):
+            end += len(closing)
+            search_from = end
+            ends_line = text[end : end + 1] in ("", "\r", "\n")
+            if begins_line or ends_line:
                 kept.append(text[kept_from : match.start()])
                 kept_from = end
         return ("".join(kept) + text[kept_from:]).strip()

@@ -12,7 +12,7 @@ from gardener_mcp.sources.transcripts.values import Record
 
 
 class Reader(ABC):
-    """Turns the records of one file into turns. A record may hold any JSON at any key."""
+    """Finds the turns in the records of one file. A record may hold any JSON at any key."""
 
     author: ClassVar[str]
     version: ClassVar[int] = 1  # Raise it to have files read again.
@@ -28,7 +28,8 @@ class Reader(ABC):
         self.file_label = printable(Path(path.name.removesuffix(".zst")).stem)
 
     @abstractmethod
-    def turns(self, record: Record, line: int | None) -> Iterable[Turn]: ...
+    def turns(self, record: Record, line: int | None) -> Iterable[Turn]:
+        """The turns that one record holds. `line` is where it starts in the file."""
 
     def is_noise(self, raw: bytes) -> bool:
         """Whether a line surely holds no turn and no state, so that parsing it can be saved."""
@@ -43,6 +44,7 @@ class Reader(ABC):
         raise self.foreign_database()
 
     def foreign_database(self) -> SourceError:
+        """The error for a database without the tables that this format has."""
         return SourceError(
             f"{self.path} is a database that this format does not know. "
             "Change the source's format, or add the file as a sqlite_table source."

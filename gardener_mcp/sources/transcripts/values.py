@@ -15,8 +15,7 @@ from gardener_mcp.base.decoding import decode_text
 Record = dict[str, Any]
 
 MAX_RECORD_BYTES = 16 << 20
-STAMP_LENGTH = 24
-STAMP_PUNCTUATION = "--T::.Z"
+STORED_TIME = re.compile(r"....-..-..T..:..:..\....Z")
 EPOCH = re.compile(r"\d{9,19}(\.\d+)?", re.ASCII)
 # As seconds, this lies in the year 5138, so a larger number is in a finer unit.
 LARGEST_EPOCH = 1e11
@@ -37,12 +36,12 @@ def parse(raw: bytes) -> Any:
 
 
 def line_text(raw: bytes) -> str:
-    """A line or record as text. One is too little to tell code pages apart, so it names one."""
+    """Decode a line or record. One is too short to tell code pages apart, so cp1252 is assumed."""
     return decode_text(raw, "cp1252", keep_line_ends=True)
 
 
 def read_sidecar(path: Path) -> bytes:
-    """A small file that describes a transcript; empty if it cannot be read."""
+    """The bytes of a small file that describes a transcript; empty if it cannot be read."""
     try:
         status = path.lstat()  # A link could lead to a file that must never be read.
         if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_RECORD_BYTES:
@@ -53,6 +52,7 @@ def read_sidecar(path: Path) -> bytes:
 
 
 def sidecar_record(path: Path) -> Record:
+    """The JSON object in such a file; empty if there is none."""
     return as_record(parse(read_sidecar(path)))
 
 
@@ -69,6 +69,7 @@ def as_list(value: object) -> list[Any]:
 
 
 def as_records(value: object) -> list[Record]:
+    """The objects in a list; empty for any other value."""
     return [item for item in as_list(value) if isinstance(item, dict)]
 
 
@@ -76,7 +77,7 @@ def as_stamp(value: object) -> str | None:
     """A stored time from ISO 8601 text, or from Unix seconds or any thousandth of them."""
     try:
         if isinstance(value, str):
-            if len(value) == STAMP_LENGTH and value[4:20:3] + value[-1] == STAMP_PUNCTUATION:
+            if STORED_TIME.fullmatch(value):
                 datetime.fromisoformat(value)  # Checking is far cheaper than formatting anew.
                 return value
             if not EPOCH.fullmatch(value):

@@ -21,6 +21,7 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
 
 
 def open_archive(file: IO[bytes]) -> zipfile.ZipFile:
+    """Open a zip, or raise `DamagedError`."""
     try:
         return zipfile.ZipFile(file)
     except ZIP_ERRORS as error:
@@ -47,6 +48,7 @@ def member_path(member: zipfile.ZipInfo) -> str:
 
 @contextmanager
 def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    """Open a member as a stream. Raises `DamagedError` if it is damaged or unsafe to unpack."""
     limit = min(MAX_MEMBER_BYTES, max(HARMLESS_BYTES, member.compress_size * MAX_RATIO))
     if member.file_size > limit or member.compress_type not in STREAMED_METHODS:
         raise DamagedError(f"{member.filename} cannot be unpacked safely")

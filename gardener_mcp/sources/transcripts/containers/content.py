@@ -18,7 +18,10 @@ class DamagedError(Exception):
 
 
 class Content:
-    """Reads a seekable stream once, up to `size` bytes if it is plain."""
+    """A seekable stream's content, to be read once. `head` is its start, after any conversion.
+
+    Of a stream that needs no conversion, only the first `size` bytes are read.
+    """
 
     def __init__(self, stream: IO[bytes], size: int) -> None:
         self._stream = stream
@@ -33,11 +36,13 @@ class Content:
             self._convert(text.encode() for text in texts)
 
     def chunks(self, offset: int = 0) -> Iterator[bytes]:
+        """The content from `offset` on, which counts converted bytes."""
         if self._converted is None:
             return self._plain(offset)
         return _after(self._converted, offset)
 
     def _convert(self, chunks: Iterator[bytes]) -> None:
+        """Take these chunks as the content from now on."""
         self.head = next(chunks, b"")
         self._converted = chain((self.head,), chunks)
 
@@ -62,6 +67,7 @@ def _decompressed(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def _after(chunks: Iterator[bytes], offset: int) -> Iterator[bytes]:
+    """The chunks without their first `offset` bytes."""
     for chunk in chunks:
         if offset < len(chunk):
             yield chunk[offset:]

@@ -11,6 +11,8 @@ SAMPLE_BYTES = 4096
 
 
 class Fingerprint(NamedTuple):
+    """A file's size, checksum and time of change."""
+
     size: int
     checksum: int
     modified: int
@@ -21,15 +23,18 @@ class Fingerprint(NamedTuple):
         return cls(status.st_size, _checksum(file, status.st_size), status.st_mtime_ns)
 
     def is_same(self, earlier: "Fingerprint") -> bool:
+        """Whether the file is unchanged since `earlier`."""
         if self.size > WHOLE_BYTES:
             return self == earlier  # Samples can miss an edit, which the time gives away.
         return (self.size, self.checksum) == (earlier.size, earlier.checksum)
 
     def extends(self, earlier: "Fingerprint", file: IO[bytes]) -> bool:
+        """Whether the file has only been appended to since `earlier`."""
         return self.size > earlier.size and _checksum(file, earlier.size) == earlier.checksum
 
 
 def _checksum(file: IO[bytes], size: int) -> int:
+    """A checksum of the first `size` bytes: of all up to `WHOLE_BYTES`, and of samples beyond."""
     whole = min(size, WHOLE_BYTES)
     spans = [(start, min(BLOCK_BYTES, whole - start)) for start in range(0, whole, BLOCK_BYTES)]
     if size > whole:

@@ -27,8 +27,9 @@ def split_document(chunks: Iterable[bytes], unwrap: bool) -> Iterator[tuple[byte
         line += piece.count(b"\n")
         if not depth:
             if bracket == b"{":
-                record, depth, first_line, oversized = bytearray(bracket), 1, line, False
-                is_wrapper = unwrap
+                record = bytearray(bracket)
+                depth, first_line = 1, line
+                is_wrapper, oversized = unwrap, False
             if bracket:
                 unwrap = False
             continue
@@ -55,7 +56,8 @@ def _pieces(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
         start = end = 0
         while True:
             pattern = REST_OF_STRING if in_string else UP_TO_BRACKET
-            end = match.end() if (match := pattern.match(chunk, end)) else end
+            if match := pattern.match(chunk, end):
+                end = match.end()
             if end < len(chunk) and chunk[end] == QUOTE:
                 in_string = not in_string
                 end += 1

@@ -5,9 +5,11 @@ from io import BytesIO
 
 from gardener_mcp.sources.transcripts.values import MAX_RECORD_BYTES
 
+NEWLINE = ord("\n")
+
 
 class Lines:
-    """Yields each line, or None for an oversized one. The attributes describe the current line."""
+    """Splits chunks into lines. Its attributes describe the current line."""
 
     def __init__(self, offset: int = 0, number: int = 1, oversized: bool = False) -> None:
         self.offset = offset
@@ -16,18 +18,21 @@ class Lines:
         self.unfinished = False  # No newline yet, so the next scan reads this line again.
 
     def cursor(self) -> list[int]:
+        """The arguments with which a new `Lines` goes on from here."""
         return [self.offset, self.number, self.oversized]
 
     def split(self, chunks: Iterable[bytes]) -> Iterator[bytes | None]:
+        """Yield each line, or None for an oversized one."""
         pending = bytearray()
         for chunk in chunks:
             for line in BytesIO(chunk):
-                ended = line[-1] == 10
+                ended = line[-1] == NEWLINE
                 if self.oversized or (pending and len(pending) + len(line) > MAX_RECORD_BYTES):
                     if not self.oversized:
                         yield None
                     self.offset += len(pending) + len(line)
-                    self.number += ended
+                    if ended:
+                        self.number += 1
                     self.oversized = not ended
                     pending.clear()
                 elif ended:

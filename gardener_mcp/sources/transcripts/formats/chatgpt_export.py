@@ -35,7 +35,10 @@ def _message(nodes: Record, node: str) -> Record:
 
 
 def _visible_branch(nodes: Record, leaf: str) -> list[str]:
-    """From the root to the leaf, without edits and regenerations; all nodes if there is no leaf."""
+    """The nodes from the root to `leaf`, which leaves out edits and regenerations.
+
+    Without a leaf it is all nodes, in order of time.
+    """
     if leaf not in nodes:
         return sorted(nodes, key=lambda n: as_stamp(_message(nodes, n).get("create_time")) or "")
     branch: dict[str, None] = {}
@@ -46,17 +49,18 @@ def _visible_branch(nodes: Record, leaf: str) -> list[str]:
 
 
 def _said(message: Record) -> str:
+    """The text of a message that the user saw; empty for any other."""
     content = as_record(message.get("content"))
-    if (
-        message.get("recipient") not in ("all", None)
-        or content.get("content_type") not in ("text", "multimodal_text")
-        or as_record(message.get("metadata")).get("is_visually_hidden_from_conversation")
-    ):
+    is_for_tool = message.get("recipient") not in ("all", None)
+    is_text = content.get("content_type") in ("text", "multimodal_text")
+    is_hidden = as_record(message.get("metadata")).get("is_visually_hidden_from_conversation")
+    if is_for_tool or is_hidden or not is_text:
         return ""
     # Of the parts that are objects, only a voice transcription has a text.
     return joined(MARKUP.sub(_word, part) for part in text_parts(content.get("parts"), (None,)))
 
 
 def _word(markup: re.Match[str]) -> str:
+    """The word that a piece of markup stands for, if any."""
     entity = ENTITY_NAME.match(markup[1] or "")
     return entity[1] if entity else ""

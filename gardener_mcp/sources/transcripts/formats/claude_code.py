@@ -65,16 +65,18 @@ class Format(Reader):
 
 
 def _is_flagged(record: Record) -> bool:
+    """Whether one of the flags that mark noise is set."""
     return not record.keys().isdisjoint(NOISE_FLAGS) and any(map(record.get, NOISE_FLAGS))
 
 
 def _original_id(record: Record) -> str:
-    """A fork made through the SDK renames each line, and notes the old name."""
+    """A record's id, or its earlier one if a fork through the SDK has renamed it."""
     fork = record.get("forkedFrom")
     return as_text((fork and as_record(fork).get("messageUuid")) or record.get("uuid"))
 
 
 def _queued_prompt(attachment: Record) -> str:
+    """A prompt that was typed while the agent worked; empty for any other attachment."""
     is_prompt = attachment.get("commandMode") in ("prompt", None) and not _is_flagged(attachment)
     if attachment.get("type") != "queued_command" or not is_prompt:
         return ""
@@ -82,8 +84,10 @@ def _queued_prompt(attachment: Record) -> str:
 
 
 def _prompt(record: Record, content: object) -> str:
+    """A prompt's text, without what a machine wrote in the user's name."""
     is_human = "origin" not in record or as_record(record["origin"]).get("kind") in ("human", None)
-    if (not is_human or record.get("promptSource") == "system") and not record.get("isSidechain"):
+    is_from_machine = not is_human or record.get("promptSource") == "system"
+    if is_from_machine and not record.get("isSidechain"):
         return ""
     parts = map(INJECTIONS.strip, text_parts(content))
     return joined([part for part in parts if not part.startswith(MACHINE_PROMPTS)])

@@ -37,10 +37,11 @@ UUID_LENGTH = 36
 
 
 class Format(Reader):
-    """A turn is stored as an event, which is what the user saw, and as an item for the model.
+    """Reads each turn once, though it is stored as an event and as an item for the model.
 
-    Items also carry injected context, so they count only until the file shows an event.
-    Keys are made of the turn id and the text, which forks and migrations both keep.
+    Events are what the user saw. Items also carry injected context, so they count only until
+    the file shows an event. Keys are made of the turn id and the text, which forks and
+    migrations both keep.
     """
 
     author = "codex"
@@ -79,28 +80,30 @@ class Format(Reader):
             yield Turn(key, "user", text, session or self.file_label, time, None, line)
 
     def _note_session(self, header: Record) -> None:
+        """Keep what a header says of its conversation."""
         # A second header opens a fork's copy of its parent, whose keys the copy must share.
         self.state["thread"] = as_text(header.get("id"))
         if "session" in self.state:
             return
         first_own = header.get("subagent_history_start_ordinal")
+        source = as_record(header.get("source"))
         self.state.update(
             session=self.state["thread"],
             cwd=as_text(header.get("cwd")),
             started=as_stamp(header.get("timestamp")) or "",
-            subagent=any(
-                kind in as_record(header.get("source")) for kind in ("subagent", "internal")
-            ),
+            subagent="subagent" in source or "internal" in source,
             first_own=first_own if isinstance(first_own, int) else 0,
         )
 
     def _is_left_out(self, record: Record) -> bool:
+        """Whether a record is an unwanted subagent's, or one that a subagent inherited."""
         if self.state.get("subagent") and not self.include_sidechain:
             return True
         ordinal = record.get("ordinal")
         return isinstance(ordinal, int) and ordinal < self.state.get("first_own", 0)
 
     def _note_turn(self, payload: Record) -> None:
+        """Keep the folder and the id of the turn that begins."""
         if cwd := as_text(payload.get("cwd")):
             self.state["cwd"] = cwd
         turn = as_text(payload.get("turn_id"))
@@ -110,6 +113,7 @@ class Format(Reader):
             forget_occurrences(self.state)
 
     def _event(self, payload: Record) -> tuple[str, str]:
+        """The role and text of an event; no text if its item has been read already."""
         kind = as_text(payload.get("type"))
         if kind == "task_started":
             self._note_turn(payload)
@@ -121,9 +125,11 @@ class Format(Reader):
             return "", ""
         self.state[f"{role}_events"] = True
         text = _said(role, text_parts(item.get("content", payload.get("message")), PART_TYPES))
-        return role, "" if self.state.pop(f"{role}_item", None) == _mark(text) else text
+        was_read_as_item = self.state.pop(f"{role}_item", None) == _mark(text)
+        return role, "" if was_read_as_item else text
 
     def _model_item(self, item: Record) -> tuple[str, str]:
+        """The role and text of an item; no text once the file has shown events of that role."""
         role = item.get("role") if item.get("type") == "message" else None
         if role not in ("user", "assistant") or self.state.get(f"{role}_events"):
             return "", ""
@@ -136,7 +142,7 @@ class Format(Reader):
         return role, text
 
     def _note_bare_cwd(self, parts: list[str]) -> None:
-        """The oldest rollouts name their folder only to the model."""
+        """Take the folder from the context for the model, where the oldest rollouts have it."""
         for part in parts:
             if not self.state.get("cwd") and part.startswith("<environment_context>"):
                 found = re.search(r"(?:<cwd>|Current working directory: )([^<\n]+)", part)
@@ -144,11 +150,12 @@ class Format(Reader):
 
 
 def _mark(text: str) -> str:
-    """The two copies of a turn may join its parts with different spacing."""
+    """A hash of a text without its spacing, in which a turn's two copies may differ."""
     return digest("".join(text.split()))
 
 
 def _said(role: str, parts: list[str]) -> str:
+    """The text of these parts, without injected context and tool traffic."""
     text = joined(map(INJECTIONS.strip, parts))
     if role == "user":
         return IDE_REQUEST.split(text, maxsplit=1)[-1].strip() if text.startswith("#") else text

@@ -24,7 +24,8 @@ class Format(Reader):
         role, text = ROLES.get(kind), as_text(data.get("content")).strip()
         if not role or not text:
             return
-        if (record.get("agentId") or data.get("parentToolCallId")) and not self.include_sidechain:
+        is_subagent = record.get("agentId") or data.get("parentToolCallId")
+        if is_subagent and not self.include_sidechain:
             return
         source = as_text(data.get("source"))
         if data.get("isAutopilotContinuation") or source.startswith(MACHINE_SOURCES):

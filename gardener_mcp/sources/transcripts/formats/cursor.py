@@ -33,6 +33,7 @@ TIMESTAMP = re.compile(
 )
 TEXT_ASIDES = ("[Thinking]", "[Tool call]", "[Tool result]")
 TABLE = "cursorDiskKV"
+USER_BUBBLE, ASSISTANT_BUBBLE = 1, 2
 # Saving a row replaces it under a higher rowid, so the highest one dates a chat's last change.
 CHANGED_CHATS = f"""
     SELECT substr(name, 1, instr(name || ':', ':') - 1) AS chat, max(rowid), key
@@ -42,7 +43,7 @@ CHANGED_CHATS = f"""
 
 
 class Format(Reader):
-    """Both stores give the same keys, so that a chat in both is there once."""
+    """Reads transcripts and the database with the same keys, so a chat in both is there once."""
 
     author = "cursor"
     lasting_state = ("chat",)
@@ -80,9 +81,8 @@ class Format(Reader):
         if not database.has_tables(TABLE):
             raise self.foreign_database()
         done, latest_key = self.state.get("done", (0, ""))
-        if not database.rows(
-            f"SELECT 1 FROM {TABLE} WHERE key = ? AND rowid >= ?", latest_key, done
-        ):
+        latest_row = f"SELECT 1 FROM {TABLE} WHERE key = ? AND rowid >= ?"
+        if not database.rows(latest_row, latest_key, done):
             done = 0  # Rows were deleted or renumbered, so rowids may come again.
         for chat, rowid, key in database.rows(CHANGED_CHATS, done):
             begun, taken = self.state.get("begun", (None, 0))
@@ -105,8 +105,8 @@ class Format(Reader):
         for row_id, bubble in _bubbles(database, chat, composer):
             kind, text = bubble.get("type"), as_text(bubble.get("text")).strip()
             cwd = as_text(bubble.get("workspaceProjectDir")) or cwd
-            if kind in (1, 2) and text:
-                role = "user" if kind == 1 else "assistant"
+            if kind in (USER_BUBBLE, ASSISTANT_BUBBLE) and text:
+                role = "user" if kind == USER_BUBBLE else "assistant"
                 time = as_stamp(bubble.get("createdAt") or bubble.get("timestamp")) or time
                 key, place = _key(seen, chat, role, text), {"table": TABLE, "row_id": row_id}
                 yield Turn(key, role, text, chat, time, cwd, None, place)
@@ -127,7 +127,7 @@ def _bubbles(database: AgentDatabase, chat: str, composer: Record) -> Iterator[t
 
 
 def _key(state: dict[str, Any], chat: str, role: str, text: str) -> str:
-    """A reply is saved while it still grows, so it is known by its rank after its prompt."""
+    """A turn's key. A reply is saved while it grows, so its key is its rank after its prompt."""
     if role == "user":
         state.update(prompt=counted_key(state, chat, text), replies=0)
     else:
@@ -136,11 +136,13 @@ def _key(state: dict[str, Any], chat: str, role: str, text: str) -> str:
 
 
 def _time(prompt: str) -> str | None:
+    """The stored time for the `<timestamp>` in a prompt; None if it has none."""
     if not (found := TIMESTAMP.search(prompt)):
         return None
     month, day, year, hour, minute, half, sign, zone_hours, zone_minutes = found.groups("0")
     zone = timedelta(hours=int(zone_hours), minutes=int(zone_minutes))
-    clock = f"{int(hour) % 12 + 12 * (half == 'P'):02}:{minute}"
+    hour_of_day = int(hour) % 12 + (12 if half == "P" else 0)
+    clock = f"{hour_of_day:02}:{minute}"
     try:
         local = datetime.fromisoformat(f"{year}-{MONTHS.index(month) + 1:02}-{day:0>2}T{clock}")
         return to_stamp(local + zone if sign == "-" else local - zone)
@@ -155,11 +157,12 @@ def _text_records(lines: Iterable[str]) -> Iterator[tuple[Record, int]]:
     for number, line in enumerate(lines, 1):
         is_heading = line.rstrip() in ("user:", "assistant:")
         is_aside = role == "assistant" and line.lstrip().startswith(TEXT_ASIDES)
+        continues_aside = in_aside and not line[:1].strip()
         if is_heading or is_aside:
             yield {"role": role, "message": {"content": "\n".join(prose)}}, start
             role = line.rstrip().removesuffix(":") if is_heading else role
             prose, size, in_aside = [], 0, is_aside
-        elif (line[:1].strip() or not in_aside) and size < MAX_RECORD_BYTES:
+        elif not continues_aside and size < MAX_RECORD_BYTES:
             start = start if prose else number
             prose.append(line)
             size += len(line) + 1

@@ -36,7 +36,7 @@ CANNED = (
 
 
 class Format(Reader):
-    """Rewinds and compression are not replayed: what they drop was still said."""
+    """Reads all that was said, also what a rewind or a compression later dropped."""
 
     author = "gemini-cli"
     zip_members = ("chats/*.json", "chats/*.jsonl", "session-*.json", "session-*.jsonl")
@@ -63,15 +63,18 @@ class Format(Reader):
             self.state.update(reply=identifier, reply_time=time or "")
         sent = _said(role, message.get("content"))
         text = _said(role, message["displayContent"]) if message.get("displayContent") else sent
+        if not sent or not text:
+            return
         # A checkpoint can repeat history under new ids, and without what was displayed.
-        if not sent or not text or (occurrence(self.state, digest(role, sent)) and is_copy):
+        was_seen = occurrence(self.state, digest(role, sent)) > 0
+        if was_seen and is_copy:
             return
         session = self.state.get("session") or self.file_label
         key = scoped(identifier, session) if identifier else counted_key(self.state, session, text)
         yield Turn(key, role, text, session, time, self._cwd, line)
 
     def _patched(self, change: Record) -> Record:
-        """A patch names no role, so only one to the latest reply can be placed."""
+        """The latest reply as a patch leaves it. A patch names no role, so no other is placed."""
         if not change.get("id") or change["id"] != self.state.get("reply"):
             return {}
         return {**change, "type": "gemini", "timestamp": self.state["reply_time"]}
@@ -92,9 +95,11 @@ class Format(Reader):
 
 
 def _said(role: str, content: object) -> str:
+    """The text of a message; empty for a command and for what the client wrote itself."""
     parts = text_parts(content, PART_TYPES)
     if role == "assistant":
         text = INJECTIONS.strip("".join(parts))  # Parts of a reply are cut in mid-sentence.
     else:
         text = joined(map(INJECTIONS.strip, parts)).partition(REFERENCED_FILES)[0].strip()
-    return "" if text.startswith(CANNED) or (role == "user" and COMMAND.match(text)) else text
+    is_command = role == "user" and COMMAND.match(text)
+    return "" if is_command or text.startswith(CANNED) else text

@@ -1,6 +1,6 @@
-"""Any JSON lines or JSON array of messages. A file is a session, and every role is kept."""
+"""Any JSON lines or JSON array of messages. A file is a conversation, and every role is kept."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -35,8 +35,8 @@ class Format(Reader):
         is_container = "messages" in record and not self._text(record)
         for message in as_records(record["messages"]) if is_container else (record,):
             if text := self._text(message):
-                role = next(filter(None, map(as_text, self._values(message, "role_field"))), "")
-                time = next(filter(None, map(as_stamp, self._values(message, "time_field"))), None)
+                role = self._first(message, "role_field", as_text)
+                time = self._first(message, "time_field", as_stamp)
                 content = digest(role, text, time)
                 key = counted_key(self.state, self._conversation(message, content), content)
                 role = role or self.options.get("default_role") or "unknown"
@@ -44,17 +44,18 @@ class Format(Reader):
                 yield Turn(key, role, text, self.session, time, cwd, line)
 
     def _text(self, message: Record) -> str:
-        for value in self._values(message, "text_field"):
-            if text := joined(text_parts(value, BLOCK_TYPES)):
-                return text
-        return ""
+        return self._first(message, "text_field", _prose) or ""
 
-    def _values(self, message: Record, option: str) -> Iterator[Any]:
+    def _first(self, message: Record, option: str, read: Callable[[Any], str | None]) -> str | None:
+        """What `read` makes of the field that `option` names, or of the first usual one."""
         named = self.options.get(option)
-        return (_lookup(message, field) for field in ((named,) if named else USUAL_FIELDS[option]))
+        for field in (named,) if named else USUAL_FIELDS[option]:
+            if value := read(_lookup(message, field)):
+                return value
+        return None
 
     def _conversation(self, message: Record, content: str) -> str:
-        """What sets a turn apart from its equal in another file. The name cannot: files move."""
+        """What sets a turn apart from its equal in another file. Files move, so it is no path."""
         for field in ID_FIELDS:
             if is_global(message.get(field)):
                 return as_text(message[field])
@@ -68,7 +69,12 @@ class Format(Reader):
         return opening.partition(content)[0]
 
 
+def _prose(value: object) -> str:
+    return joined(text_parts(value, BLOCK_TYPES))
+
+
 def _lookup(record: Record, dotted: str) -> Any:
+    """The value at a path such as `message.content.0`; None if there is none."""
     if dotted in record:
         return record[dotted]
     value: Any = record

@@ -25,7 +25,7 @@ INJECTIONS = Injections("system-reminder", "system")
 
 
 class Format(Reader):
-    """Keys hold no session where there is a time, because a fork copies the log as it is."""
+    """Keys a turn by its time if it has one, since a fork copies the log under a new session id."""
 
     author = "kimi"
     zip_members = ("wire.jsonl",)
@@ -79,14 +79,13 @@ class Format(Reader):
         if cwd := as_text(self._details.get("workDir") or self._details.get("cwd")):
             return cwd
         for raw in read_sidecar(self._home / "session_index.jsonl").splitlines():
-            if (entry := as_record(parse(raw))).get("sessionId") == self._folder.name:
+            entry = as_record(parse(raw))
+            if entry.get("sessionId") == self._folder.name:
                 return as_text(entry.get("workDir")) or None
         for entry in as_records(sidecar_record(self._home / "kimi.json").get("work_dirs")):
             cwd = as_text(entry.get("path"))
-            if (
-                hashlib.md5(cwd.encode(), usedforsecurity=False).hexdigest()
-                == self._folder.parent.name
-            ):
+            hashed = hashlib.md5(cwd.encode(), usedforsecurity=False).hexdigest()
+            if hashed == self._folder.parent.name:
                 return cwd
         return None
 

@@ -26,6 +26,8 @@ COLUMNS = "m.rowid, m.id, m.session_id, m.time_created, s.directory, s.parent_id
 
 
 class Schema(NamedTuple):
+    """The tables of one version of the database, and the query for its changed messages."""
+
     messages: str
     sessions: str
     text_tables: tuple[str, ...]
@@ -54,7 +56,7 @@ V2 = Schema(
 
 
 class Format(Reader):
-    """The key is the message's id, which every migration has kept."""
+    """Keys a turn by its message's id, which every migration has kept."""
 
     author = "opencode"
 
@@ -89,6 +91,7 @@ class Format(Reader):
                 return
 
     def _changed_turns(self, database: AgentDatabase, schema: Schema) -> Iterator[Turn]:
+        """The turns of the messages that changed since the last pass."""
         table = schema.messages
         updated, last_rowid = self.state.get("reached", {}).get(table, (0, 0))
         since = min(updated, now().timestamp() * 1000) - LATE_COMMIT_MS
@@ -133,6 +136,7 @@ def _stored_parts(database: AgentDatabase, identifier: object) -> Iterable[Recor
 
 
 def _said(message: Record, parts: Iterable[Record]) -> str:
+    """The text of a message's parts; empty for a summary and for other roles."""
     if message.get("role") not in ("user", "assistant") or message.get("summary") is True:
         return ""
     spoken = (part for part in parts if not part.get("synthetic") and not part.get("ignored"))
