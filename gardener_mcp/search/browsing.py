@@ -6,8 +6,9 @@ from gardener_mcp.search.match.scope import Found
 from gardener_mcp.search.parse import words
 from gardener_mcp.search.parse.query import Query
 from gardener_mcp.store.retrieval import matching
-from gardener_mcp.store.retrieval.matching import Demand
-from gardener_mcp.store.retrieval.selection import Favoured, Kind, Part, newest
+from gardener_mcp.store.retrieval.parts import Kind, Part, newest
+from gardener_mcp.store.retrieval.patterns import Demand
+from gardener_mcp.store.retrieval.selection import Favoured
 
 
 def latest(parts: Sequence[Part], most: int) -> list[Found]:
@@ -28,7 +29,7 @@ def names_no_topic(query: Query) -> bool:
 
 def browse(parts: Sequence[Part], query: Query, favoured: Favoured, most: int) -> list[Found]:
     """The entries of the named time and agents, newest first."""
-    excluded = query.excluded_patterns()
+    negated = query.negated_patterns()
     narrowed = []
     for part in parts:
         if part.kind is Kind.SHIPPED:
@@ -37,8 +38,8 @@ def browse(parts: Sequence[Part], query: Query, favoured: Favoured, most: int) -
         for start, end in favoured.spans[:1]:
             since, before = max(rows.since or start, start), min(rows.before or end, end)
             rows = rows._replace(since=since, before=before)
-        if excluded:
-            barred = matching.matching_ids(part._replace(selection=rows), Demand([excluded]))
+        if negated:
+            barred = matching.matching_ids(part._replace(selection=rows), Demand([negated]))
             rows = rows._replace(hidden_ids=tuple(barred))
         narrowed.append(part._replace(selection=rows))
     return latest(narrowed, most)

@@ -13,8 +13,8 @@ from gardener_mcp.search import browsing
 from gardener_mcp.search.match import candidates, fallback, scope
 from gardener_mcp.search.match.scope import Found
 from gardener_mcp.search.match.terms import Frequencies, Plan, make_plan
-from gardener_mcp.search.parse import negation, speakers
-from gardener_mcp.search.parse.filters import is_given, select
+from gardener_mcp.search.parse import speakers
+from gardener_mcp.search.parse.filters import Filters, is_given
 from gardener_mcp.search.parse.query import Query, parse
 from gardener_mcp.search.parse.spellings import Term
 from gardener_mcp.search.rank import answers, order, ranking, relevance
@@ -22,9 +22,9 @@ from gardener_mcp.search.semantic import fusion
 from gardener_mcp.search.snippets import Highlighter
 from gardener_mcp.store.index.searchable import meta_text
 from gardener_mcp.store.retrieval import matching
-from gardener_mcp.store.retrieval.matching import Demand
-from gardener_mcp.store.retrieval.selection import Favoured, Kind, Part, facts, named
-from gardener_mcp.store.tables import sources
+from gardener_mcp.store.retrieval.parts import Kind, Part, named
+from gardener_mcp.store.retrieval.patterns import Demand
+from gardener_mcp.store.retrieval.selection import Favoured
 
 
 def find(
@@ -44,16 +44,8 @@ def find(
     """One page of the entries that match, best first; without a query, newest first."""
     text = check_text(query, "query", limits.QUERY_CHARS).strip() if is_given(query) else ""
     end = check_number(limit, "limit", 1, limits.HITS) + check_number(offset, "offset", 0)
-    selection = select(
-        context,
-        types=type,
-        source=source,
-        project=project,
-        tags=tags,
-        since=since,
-        until=until,
-        faded=faded,
-    )
+    filters = Filters(type, source, project, tags, since, until, faded)
+    selection = scope.selection_of(context, filters)
     favourite = selection.project if selection.narrowed else context.caller.project
     failures = []
     for files in scope.file_choices(context, selection):
@@ -85,20 +77,19 @@ class _Search:
 
     def _search(self, text: str, most: int) -> list[Found]:
         now = self._context.now()
-        query = parse(text, now, negation.stored_in(self._parts, now))
+        query = parse(text, now)
         agents = []
         has_several_words = query.period or len(query.terms) + len(query.fillers) > 1
-        if has_several_words and self._context.caller.sees_observed:
-            known = sources.definitions(self._context.store, with_removed=True).values()
-            agents = speakers.mark_agents(query, known)
+        if has_several_words:
+            agents = speakers.mark_agents(query, scope.transcript_formats(self._context))
         favoured = Favoured(self._project, query.period.spans if query.period else (), agents)
         look = self._browsed if browsing.names_no_topic(query) else self._ranked
         found = look(query, favoured, most)
-        if query.excluded:
-            self._notices.append(f"Entries with {_listed(query.excluded)} are left out.")
+        if query.negated:
+            self._notices.append(f"Entries with {_listed(query.negated)} are left out.")
         for part in self._parts:
-            for row in facts(part, ids) if (ids := named(part, text)) else ():
-                top = Found(part, row.id, found[0].score + 1 if found else 1.0)
+            if (row_id := named(part, text)) is not None:
+                top = Found(part, row_id, found[0].score + 1 if found else 1.0)
                 return _distinct([top, *found])
         return found
 
@@ -123,7 +114,7 @@ class _Search:
         plan = make_plan(query, Frequencies(files), own)
         plan = fallback.with_guesses(plan, self._parts, own)
         pool = candidates.gather(self._parts, plan, favoured)
-        roles = speakers.named_roles(query, (candidate.facts for candidate in pool.candidates))
+        roles = speakers.named_roles(query, (candidate.facts.role for candidate in pool.candidates))
         plan.missing = [term for term in plan.missing if term.text.lower() not in roles]
         relevance.score_text(pool.candidates, plan, self._context.now())
         hits = ranking.relevant(pool.candidates, plan, favoured)
@@ -149,7 +140,7 @@ def _further(pool: candidates.Pool, plan: Plan, ranked: list[Found], most: int) 
     """The matches beyond the candidates, in FTS5's order, so that paging reaches all of them."""
     least = ranking.least_coverage(pool.candidates)
     telling = [pattern for s in plan.sought for pattern in s.telling if s.worth[pattern] >= least]
-    demand = Demand([telling, *plan.required], plan.excluded)
+    demand = Demand([telling, *plan.required], plan.negated)
     seen = {(found.part.kind, found.id) for found in ranked}
     return [
         Found(part, row_id)

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from gardener_mcp.search.match.shortlist import Shortlist
 from gardener_mcp.search.match.terms import Plan, Sought
 from gardener_mcp.store.retrieval import matching
-from gardener_mcp.store.retrieval.matching import Pattern, Places
-from gardener_mcp.store.retrieval.selection import Facts, Favoured, Kind, Part, facts
+from gardener_mcp.store.retrieval.matching import Places
+from gardener_mcp.store.retrieval.parts import Facts, Kind, Part, facts
+from gardener_mcp.store.retrieval.patterns import Pattern
+from gardener_mcp.store.retrieval.selection import Favoured
 from gardener_mcp.store.tables.observed import POSITION_BITS
 
 _MOST_LITERALS = 8
@@ -63,7 +65,7 @@ def gather(parts: Sequence[Part], plan: Plan, favoured: Favoured) -> Pool:
 
 def _describe(part: Part, plan: Plan, rows: list[matching.Occurrences]) -> list[Candidate]:
     ids = {row.id for row in rows}
-    is_open_question = plan.query.is_question and not (plan.required or plan.excluded)
+    is_open_question = plan.query.is_question and not (plan.required or plan.negated)
     if part.kind is Kind.TURNS and is_open_question:
         ids |= {row_id + 1 for row_id in ids}  # An answer need not repeat the question's words.
     found = {row.id: Candidate(part, row) for row in facts(part, sorted(ids), literals(plan))}

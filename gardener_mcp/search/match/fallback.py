@@ -7,8 +7,8 @@ from gardener_mcp.search.match import near_words
 from gardener_mcp.search.match.terms import Plan, stand_in_notice, weigh
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval import matching
-from gardener_mcp.store.retrieval.matching import Demand
-from gardener_mcp.store.retrieval.selection import Part
+from gardener_mcp.store.retrieval.parts import Part
+from gardener_mcp.store.retrieval.patterns import Demand
 
 _MOST_GUESSES = 4
 
@@ -31,7 +31,7 @@ def with_guesses(plan: Plan, parts: Sequence[Part], lexicons: Sequence[Database]
     known = {sought.term: sought for sought in plan.sought} | guesses
     sought = [known[term] for term in plan.query.terms if term in known]
     every_word = [item.telling for item in sought if item.telling and not item.term.hint]
-    demand = Demand(every_word, plan.excluded)
+    demand = Demand(every_word, plan.negated)
     if not any(matching.matching_ids(part, demand, most=1) for part in parts):
         return plan
     notices = [stand_in_notice(guess.term, plan.frequencies) for guess in guesses.values()]

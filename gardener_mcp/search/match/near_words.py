@@ -7,7 +7,7 @@ from gardener_mcp.search.parse import words as vocabulary
 from gardener_mcp.search.parse.spellings import Form, Term, Use
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.index import lexicon, tokenizing
-from gardener_mcp.store.retrieval.matching import Pattern
+from gardener_mcp.store.retrieval.patterns import Pattern
 
 _MOST_FORMS = 16
 _LONG_WORD = 7

@@ -4,11 +4,14 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gardener_mcp import projects
 from gardener_mcp.context import Context
-from gardener_mcp.models import Entry
+from gardener_mcp.models import GARDEN_SOURCE, Entry
+from gardener_mcp.search.parse.filters import Filters, is_given, select
 from gardener_mcp.store.db.database import Database
-from gardener_mcp.store.retrieval.selection import Kind, Part, Selection, shadowed_names
-from gardener_mcp.store.tables import observed, written
+from gardener_mcp.store.retrieval.parts import Kind, Part, shadowed_names
+from gardener_mcp.store.retrieval.selection import Selection
+from gardener_mcp.store.tables import observed, sources, written
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,28 @@ class Found:
     part: Part
     id: int
     score: float = 0.0
+
+
+def selection_of(context: Context, filters: Filters) -> Selection:
+    """Check a caller's filters against its scopes, and against the store's sources and projects."""
+    if filters.ask_for_observed():
+        context.require_observed()
+    known_sources: set[str] = set()
+    if is_given(filters.source):
+        known_sources = {*sources.definitions(context.store, with_removed=True), GARDEN_SOURCE}
+    project = projects.resolve(context, filters.project) if is_given(filters.project) else None
+    return select(filters, known_sources, project, context.now())
+
+
+def transcript_formats(context: Context) -> dict[str, object]:
+    """The format of each transcript source that the caller may see, by the source's id."""
+    if not context.caller.sees_observed:
+        return {}
+    return {
+        source.id: source.options.get("format")
+        for source in sources.definitions(context.store, with_removed=True).values()
+        if source.kind == "agent_transcripts"
+    }
 
 
 def file_choices(context: Context, selection: Selection) -> Iterator[list[Database]]:
@@ -49,11 +74,13 @@ def parts_of(context: Context, files: Sequence[Database], selection: Selection) 
     if store.user in files:
         parts.append(Part(Kind.WRITTEN, store.user, selection))
     if store.observed in files:
-        parts += [Part(kind, store.observed, selection) for kind in (Kind.NOTES, Kind.TURNS)]
+        parts += [
+            Part(kind, store.observed, selection) for kind in (Kind.OBSERVED_NOTES, Kind.TURNS)
+        ]
     if store.shipped in files:
         visible = selection._replace(hidden_names=shadowed_names(store.user, store.shipped))
         parts.append(Part(Kind.SHIPPED, store.shipped, visible))
-    return [part for part in parts if part.has_rows()]
+    return [part for part in parts if part.may_have_rows()]
 
 
 def load(context: Context, page: Sequence[Found]) -> list[tuple[Entry, float]]:

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 
 from gardener_mcp.search.match.terms import Plan, Sought
 from gardener_mcp.store.retrieval import matching
-from gardener_mcp.store.retrieval.matching import Demand, Occurrences
-from gardener_mcp.store.retrieval.selection import Favoured, Kind, Part
+from gardener_mcp.store.retrieval.matching import Occurrences
+from gardener_mcp.store.retrieval.parts import Kind, Part
+from gardener_mcp.store.retrieval.patterns import Demand
+from gardener_mcp.store.retrieval.selection import Favoured
 from gardener_mcp.store.tables.observed import POSITION_BITS
 
 _FEW_MATCHES = 400
@@ -54,7 +56,7 @@ class Shortlist:
             list(dict.fromkeys(pattern for sought in group for pattern in self._patterns[sought]))
             for group in groups
         ]
-        return Demand([*wanted, *self._plan.required], self._plan.excluded)
+        return Demand([*wanted, *self._plan.required], self._plan.negated)
 
     def _best_turns(self) -> list[int]:
         part, ids = self._latest() or (self._part, self._best(self._part))

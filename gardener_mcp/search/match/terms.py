@@ -12,7 +12,7 @@ from gardener_mcp.search.parse.spellings import Form, Term, Use
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.index import tokenizing
 from gardener_mcp.store.retrieval import matching
-from gardener_mcp.store.retrieval.matching import Pattern
+from gardener_mcp.store.retrieval.patterns import Pattern
 
 MOST_TERMS = 32
 VAGUE = 0.5
@@ -90,8 +90,8 @@ class Plan:
     notices: list[str]
 
     @cached_property
-    def excluded(self) -> list[Pattern]:
-        return self.query.excluded_patterns()
+    def negated(self) -> list[Pattern]:
+        return self.query.negated_patterns()
 
     @cached_property
     def telling_terms(self) -> int:
@@ -120,7 +120,7 @@ def make_plan(query: Query, frequencies: Frequencies, lexicons: Sequence[Databas
         term.forms += near_words.completions(term, lexicons)
         if not (term.required or term.vague or term.hint):
             term.forms += _relatives(term, query, frequencies, lexicons)
-    for term in query.excluded:
+    for term in query.negated:
         term.forms += near_words.completions(term, lexicons)
     frequencies.count(query.terms)
     sought = [found for term in query.terms if (found := weigh(term, frequencies))]

@@ -1,61 +1,73 @@
 """Turns the filters that a caller sends into a Selection, or names the one that is wrong."""
 
-from gardener_mcp import projects
-from gardener_mcp.context import Context
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, TYPES
+from gardener_mcp.models import OBSERVED_PREFIX, TYPES
 from gardener_mcp.policy.checks import check_choice, check_flag, check_names, check_tags, shown
 from gardener_mcp.search.parse.bounds import span_of
 from gardener_mcp.store.retrieval.selection import Selection
-from gardener_mcp.store.tables import sources
 
 
 def is_given(value: object) -> bool:
+    """Whether an argument has a value. Models send an empty string for one that they leave out."""
     return value is not None and not (isinstance(value, str) and not value.strip())
 
 
+class Filters(NamedTuple):
+    """The filters of a search as they were sent, not yet checked."""
+
+    type: object
+    source: object
+    project: object
+    tags: object
+    since: object
+    until: object
+    faded: object
+
+    def ask_for_observed(self) -> bool:
+        """Whether they name the type `observed`, or a source."""
+        return "observed" in _types(self.type) or bool(_source_ids(self.source))
+
+
 def select(
-    context: Context,
-    *,
-    types: object,
-    source: object,
-    project: object,
-    tags: object,
-    since: object,
-    until: object,
-    faded: object,
+    filters: Filters, known_sources: Collection[str], project: str | None, now: datetime
 ) -> Selection:
+    """Check the filters. `project` is the one that `filters.project` names."""
+    source_ids = _source_ids(filters.source)
+    for source_id in source_ids:
+        if source_id not in known_sources:
+            choices = ", ".join(sorted(known_sources))
+            raise InvalidInputError(f"There is no source {shown(source_id)}. Known: {choices}.")
     selection = Selection(
-        types=_types(context, types) if is_given(types) else (),
-        sources=_sources(context, source) if is_given(source) else (),
-        narrowed=is_given(project),
-        project=projects.resolve(context, project) if is_given(project) else None,
-        tags=tuple(check_tags(tags)) if is_given(tags) else (),
-        since=span_of(since, "since", context.now())[0] if is_given(since) else None,
-        before=span_of(until, "until", context.now())[1] if is_given(until) else None,
-        faded=check_flag(faded, "faded") if is_given(faded) else None,
+        types=_types(filters.type),
+        sources=source_ids,
+        narrowed=is_given(filters.project),
+        project=project,
+        tags=tuple(check_tags(filters.tags)) if is_given(filters.tags) else (),
+        since=span_of(filters.since, "since", now).since if is_given(filters.since) else None,
+        before=span_of(filters.until, "until", now).before if is_given(filters.until) else None,
+        faded=check_flag(filters.faded, "faded") if is_given(filters.faded) else None,
     )
     if selection.since and selection.before and selection.since >= selection.before:
         raise InvalidInputError(
-            f"since ({shown(since)}) is later than until ({shown(until)}). Swap them."
+            f"since ({shown(filters.since)}) is later than until ({shown(filters.until)}). "
+            "Swap them."
         )
     return selection
 
 
-def _types(context: Context, value: object) -> tuple[str, ...]:
-    types = tuple(check_choice(name, "type", TYPES) for name in check_names(value, "type"))
-    if "observed" in types:
-        context.require_observed()
-    return types
+def _types(value: object) -> tuple[str, ...]:
+    if not is_given(value):
+        return ()
+    return tuple(check_choice(name, "type", TYPES) for name in check_names(value, "type"))
 
 
-def _sources(context: Context, value: object) -> tuple[str, ...]:
-    ids = [name.removeprefix(OBSERVED_PREFIX).rstrip("/") for name in check_names(value, "source")]
-    if ids:
-        context.require_observed()
-    known = {*sources.definitions(context.store, with_removed=True), GARDEN_SOURCE}
-    for source_id in ids:
-        if source_id not in known:
-            choices = ", ".join(sorted(known))
-            raise InvalidInputError(f"There is no source {shown(source_id)}. Known: {choices}.")
-    return tuple(ids)
+def _source_ids(value: object) -> tuple[str, ...]:
+    """The ids that a filter names, each as `codex` or as `observed/codex/`."""
+    if not is_given(value):
+        return ()
+    names = check_names(value, "source")
+    return tuple(name.removeprefix(OBSERVED_PREFIX).rstrip("/") for name in names)

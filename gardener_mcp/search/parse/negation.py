@@ -1,81 +1,74 @@
-"""Whether `-word` and `NOT word` leave entries out, or belong to a pasted command or error."""
+"""Whether `-word` and `NOT word` leave entries out, or belong to a pasted command or error.
+
+The query's text alone decides, so that the same query always means the same. Quotes settle it:
+`-"word"` is always a negation, and `"-word"` never is.
+"""
 
 import re
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 
-from gardener_mcp.base.clock import to_stamp
-from gardener_mcp.search.parse.periods import JUST_NOW
-from gardener_mcp.search.parse.spellings import AROUND
-from gardener_mcp.store.index import tokenizing
-from gardener_mcp.store.retrieval import matching
-from gardener_mcp.store.retrieval.matching import Demand, Pattern
-from gardener_mcp.store.retrieval.selection import Kind, Part
-
-IsStored = Callable[[str, Sequence[str]], bool]
-"""Whether an entry holds exactly this text near one of these words."""
+from gardener_mcp.search.parse.spellings import PUNCTUATION
 
 _NOT = re.compile(
     r'(?<=\S) +(?P<and>AND +)?NOT +(?:"(?P<phrase>[^"]+)"|(?P<word>\w+)[?!.,]?(?!\S))'
 )
-_MOST_LOOKUPS = 4
-_MOST_NEIGHBOURS = 6
+_DASHED_WORD = re.compile(r"--?[^\W\d_]")
+_OPTION_MARKS = frozenset("-=:")
+_AFTER_A_WORD = PUNCTUATION.replace(":", "")
+_LONGEST_SHORT_OPTION = 2
+_LONGEST_ACRONYM = 3
 
 
-def stored_in(parts: Sequence[Part], now: datetime) -> IsStored:
-    # The request that led to this search may quote the query, and is already indexed.
-    lately = to_stamp(now - JUST_NOW)
+def with_minus_for_not(text: str, fillers: frozenset[str]) -> tuple[str, list[str]]:
+    """Rewrite `a NOT b` as `a -"b"`. Returns the text, and notices on what was left as it is."""
+    notices: list[str] = []
 
-    def is_stored(text: str, neighbours: Sequence[str]) -> bool:
-        word = tokenizing.split(text)[-1:]
-        near = [Pattern((other, *word), scattered=True) for other in neighbours]
-        return any(
-            matching.holds_text(part, Demand([near]), text, lately)
-            for part in parts
-            if word and near and part.kind is not Kind.SHIPPED
-        )
-
-    return is_stored
-
-
-class Minus:
-    def __init__(
-        self, lowered: Sequence[str], fillers: frozenset[str], is_stored: IsStored | None
-    ) -> None:
-        self._lowered, self._fillers, self._is_stored = lowered, fillers, is_stored
-        self._lookups = 0
-        self.notices: list[str] = []
-
-    def in_place_of_not(self, text: str) -> str:
-        """`a NOT b` is `a -"b"`. In "do NOT push", it is just a word."""
-
-        def as_exclusion(found: re.Match[str]) -> str:
-            before, word = text[: found.start()].split()[-1], found["word"]
-            is_prose = before.lower() in self._fillers or before.endswith(":")
-            if word and not found["and"] and (is_prose or self._is_pasted(f"NOT {word}", word)):
+    def rewrite(found: re.Match[str]) -> str:
+        word = found["word"]
+        if word and not found["and"]:
+            before = text[: found.start()].split()[-1]
+            # As in "do NOT push", "id NOT IN (1, 2)" and "Warning: NOT running".
+            if before.lower() in fillers or word.lower() in fillers or before.endswith(":"):
                 return found[0]
-            return f' -"{word or found["phrase"]}"'
+            # As in "varchar NOT NULL".
+            if word.isupper() and len(word) > _LONGEST_ACRONYM:
+                notices.append(_searched_for(f"NOT {word}", word))
+                return found[0]
+        return f' -"{word or found["phrase"]}"'
 
-        return text if text.isupper() else _NOT.sub(as_exclusion, text)
+    # Among words that are all in capitals, NOT does not stand out as an operator.
+    rewritten = text if text.isupper() else _NOT.sub(rewrite, text)
+    return rewritten, notices[:1]
 
-    def excluded_word(self, piece: str) -> str | None:
-        """The word of `deploy -staging`. An option, as in `rm -rf`, has none."""
-        word = piece[1:].rstrip(AROUND)
-        if not piece.startswith("-") or not word[:1].isalpha() or "=" in word:
-            return None
-        if all(other.startswith("-") for other in self._lowered):
-            return None
-        is_short = word.isascii() and len(word) <= 2
-        return None if is_short or self._is_pasted(f"-{word}", word) else word
 
-    def _is_pasted(self, typed: str, word: str) -> bool:
-        self._lookups += 1
-        if self._is_stored is None or self._lookups > _MOST_LOOKUPS:
-            return False
-        own = tokenizing.split(word)
-        plain = " ".join(other for other in self._lowered if other not in self._fillers)
-        neighbours = [other for other in tokenizing.split(plain) if other not in own]
-        if not self._is_stored(f" {typed}", neighbours[:_MOST_NEIGHBOURS]):
-            return False
-        self.notices.append(f'Read "{typed}" as stored text; -"{word}" would leave it out.')
-        return True
+def negated_words(pieces: Sequence[str], *, has_date: bool) -> tuple[dict[str, str], list[str]]:
+    """The word that each `-word` among a query's pieces leaves out, and notices.
+
+    One option makes the query a pasted command, in which no minus negates. An option either
+    looks like one (`rm -rf`), or stands among the words to look for (`java -jar app.jar`).
+    """
+    dashed = {n: piece for n, piece in enumerate(pieces) if _DASHED_WORD.match(piece)}
+    wanted = [n for n in range(len(pieces)) if n not in dashed]
+    if not dashed or not (wanted or has_date):
+        return {}, []
+    words = {piece: piece[1:].rstrip(_AFTER_A_WORD) for piece in dashed.values()}
+    is_among_wanted = bool(wanted) and any(wanted[0] < n < wanted[-1] for n in dashed)
+    if not is_among_wanted and not any(map(_looks_like_an_option, words.values())):
+        return words, []
+    doubtful = [word for word in words.values() if _could_be_meant_as_negation(word)]
+    return {}, [_searched_for(f"-{word}", word) for word in doubtful[:1]]
+
+
+def _looks_like_an_option(word: str) -> bool:
+    """Whether the word after a minus is like that of `-rf`, `--force`, `-auto-approve`, `-Da=b`."""
+    is_short = word.isascii() and len(word) <= _LONGEST_SHORT_OPTION
+    return is_short or not _OPTION_MARKS.isdisjoint(word)
+
+
+def _could_be_meant_as_negation(word: str) -> bool:
+    """Whether it is a word such as "staging" or "blue-green"."""
+    return word[0].isalpha() and not _looks_like_an_option(word.replace("-", ""))
+
+
+def _searched_for(typed: str, word: str) -> str:
+    return f'Read "{typed}" as text to look for; -"{word}" would leave it out.'

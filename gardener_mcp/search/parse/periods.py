@@ -8,11 +8,11 @@ from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
 from gardener_mcp.base.clock import to_stamp
+from gardener_mcp.store.retrieval.selection import TimeSpan
 
-Days = tuple[date, date]
-"""A first day, and the day after the last."""
-
-JUST_NOW = timedelta(minutes=30)
+FIRST_DAY = date(1971, 1, 1)
+"""Not every system can place an earlier day in a time zone."""
+_ONE_DAY = timedelta(days=1)
 
 _MONTH_NAMES = (
     "january jan januar, february feb februar, march mar märz, april apr, may mai, june jun juni, "
@@ -44,7 +44,7 @@ _UNITS = {
 }
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "few": 3, "four": 4, "five": 5, "six": 6}
-_CUES = frozenset(
+_TIME_WORDS = frozenset(
     {
         *_MONTHS,
         *_WEEKDAYS,
@@ -54,21 +54,25 @@ _CUES = frozenset(
         *(name.split()[-1] for name in _DAYS_BACK),
     }
 )
+_YEAR_DIGITS = 4
 _YEARS_BACK = 8
+"""In how many years a date without a year is looked for."""
 
 _MONTH = f"(?P<month>{'|'.join(_MONTHS)})"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _UNIT = f"(?P<unit>{'|'.join(_UNITS)})"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
-_OPEN = "since|seit|until|bis|before|after"
-_LEAD = f"(?:in|im|during|of|from|last|this|early|late|mid|{_OPEN})[ -]"
-_FIRST_DAY = date(1971, 1, 1)
+_OPEN_END = "since|seit|until|bis|before|after"
+_LEAD = f"(?:in|im|during|of|from|last|this|early|late|mid|{_OPEN_END})[ -]"
+"""A month or a year alone is a date only after such a word: "in May", but not "it may fail"."""
 
 
 class Period(NamedTuple):
-    spans: tuple[tuple[str, str], ...]
-    """Stamps from and before, latest first. A date without a year has one span for each year."""
+    """A time that a text names."""
+
+    spans: tuple[TimeSpan, ...]
+    """Latest first. A date without a year has one span for each year."""
     start: int
     end: int
     """Where the text names it."""
@@ -76,49 +80,87 @@ class Period(NamedTuple):
     """Its words, if they mean the same in any text: "7 May", but not "yesterday"."""
 
 
+class _Days(NamedTuple):
+    first: date
+    after: date
+    """The day after the last."""
+
+
+_Fields = dict[str, str]
+_Reader = Callable[[_Fields, date], list[_Days]]
+"""Turns the named groups of a match into days, given today's date."""
+
+
 def midnight(day: date) -> str:
+    """The stamp at which a day starts in local time."""
     return to_stamp(datetime.combine(day, time()).astimezone())
 
 
 def mentions_a_time(text: str) -> bool:
+    """Whether a text has a word such as "May", "week" or "yesterday", or a number like a year."""
     words = re.findall(r"\w+", text.lower())
-    return not _CUES.isdisjoint(words) or any(len(word) == 4 and word.isdigit() for word in words)
+    if not _TIME_WORDS.isdisjoint(words):
+        return True
+    return any(len(word) == _YEAR_DIGITS and word.isdigit() for word in words)
 
 
 def find_period(text: str, now: datetime) -> Period | None:
-    """The first kind of date that the text names, the most exact kind first."""
+    """The date that a text names; of several, the first of the most exact kind."""
     if not mentions_a_time(text):
         return None
     today = now.astimezone().date()
     for pattern, read in _readers():
         for found in pattern.finditer(text):
-            fields = {key: value.lower() for key, value in found.groupdict().items() if value}
+            # What only looks like a date, such as 2026-13-45, is none.
             with contextlib.suppress(KeyError, ValueError, OverflowError, OSError):
-                if days := read(fields, today):
-                    is_named = read is _calendar or found[0][:3].lower() in ("on ", "am ")
-                    name = re.sub(f"^(?:{_LEAD}|on |am )", "", found[0], flags=re.I)
-                    start, days = _open_ended(found, days, today)
-                    spans = tuple((midnight(first), midnight(after)) for first, after in days)
-                    return Period(spans, start, found.end(), name if is_named else None)
+                if period := _period(found, read, today):
+                    return period
     return None
 
 
-def _open_ended(found: re.Match[str], days: list[Days], today: date) -> tuple[int, list[Days]]:
-    """Where the date's words start, and its days as "since", "before" and the like widen them."""
-    text = found.string[: found.end()]
-    for lead in re.finditer(rf"(\w+ )?\b({_OPEN}) (?:the )?", text, re.I):
+def _period(found: re.Match[str], read: _Reader, today: date) -> Period | None:
+    fields = {key: value.lower() for key, value in found.groupdict().items() if value}
+    stretches = read(fields, today)
+    if not stretches:
+        return None
+    start = found.start()
+    if lead := _open_end(found):
+        start = lead.start("word")
+        stretches = [_opened(stretches[0], lead["word"].lower(), today)]
+    spans = tuple(TimeSpan(midnight(days.first), midnight(days.after)) for days in stretches)
+    name = None
+    if read is _calendar or found[0].lower().startswith(("on ", "am ")):
+        name = re.sub(f"^(?:{_LEAD}|on |am )", "", found[0], flags=re.IGNORECASE)
+    return Period(spans, start, found.end(), name)
+
+
+def _open_end(date_found: re.Match[str]) -> re.Match[str] | None:
+    """The "since", "before" or the like that leads up to a date."""
+    text = date_found.string[: date_found.end()]
+    leads = re.finditer(rf"(?:(?P<previous>\w+) )?\b(?P<word>{_OPEN_END}) (?:the )?", text, re.I)
+    for lead in leads:
+        touches_the_date = lead.end() >= date_found.start()
         # "The week before 7 May" stays near that day.
-        if lead.end() >= found.start() and (lead[1] or "").lower().strip() not in _CUES:
-            (first, after), tomorrow = days[0], today + timedelta(1)
-            since, until = (first, tomorrow), (_FIRST_DAY, after)
-            spans = {"since": since, "seit": since, "until": until, "bis": until}
-            spans |= {"after": (after, tomorrow), "before": (_FIRST_DAY, first)}
-            return lead.start(2), [spans[lead[2].lower()]]
-    return found.start(), days
+        is_measured = (lead["previous"] or "").lower() in _TIME_WORDS
+        if touches_the_date and not is_measured:
+            return lead
+    return None
+
+
+def _opened(days: _Days, word: str, today: date) -> _Days:
+    """The days that are since, until, after or before these."""
+    tomorrow = today + _ONE_DAY
+    return {
+        **dict.fromkeys(("since", "seit"), _Days(days.first, tomorrow)),
+        **dict.fromkeys(("until", "bis"), _Days(FIRST_DAY, days.after)),
+        "after": _Days(days.after, tomorrow),
+        "before": _Days(FIRST_DAY, days.first),
+    }[word]
 
 
 @functools.cache
-def _readers() -> list[tuple[re.Pattern[str], Callable[[dict[str, str], date], list[Days]]]]:
+def _readers() -> list[tuple[re.Pattern[str], _Reader]]:
+    """The ways to write a date, the most exact first. Compiled late, as most queries have none."""
     readers = {
         rf"{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?": _calendar,
         rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}": _calendar,
@@ -126,7 +168,7 @@ def _readers() -> list[tuple[re.Pattern[str], Callable[[dict[str, str], date], l
         rf"{_MONTH}\.? {_DAY}(?:, ?{_YEAR}| (?P<bare_year>20\d\d))?": _calendar,
         rf"{_MONTH},? (?:of )?{_YEAR}": _calendar,
         f"(?P<name>{'|'.join(_DAYS_BACK)})": _named_day,
-        f"(?:on|last|am|letzten|{_OPEN}) (?P<name>{'|'.join(_WEEKDAYS)})": _weekday,
+        f"(?:on|last|am|letzten|{_OPEN_END}) (?P<name>{'|'.join(_WEEKDAYS)})": _weekday,
         f"{_COUNT} {_UNIT} ago": _ago,
         f"vor {_COUNT} {_UNIT}": _ago,
         f"(?:last|past|letzten) {_COUNT} {_UNIT}": _recent,
@@ -134,58 +176,71 @@ def _readers() -> list[tuple[re.Pattern[str], Callable[[dict[str, str], date], l
         f"{_LEAD}{_MONTH}": _calendar,
         f"{_LEAD}{_YEAR}": _calendar,
     }
-    return [(re.compile(rf"(?<![\w/.-]){p}(?![\w/-])", re.I), read) for p, read in readers.items()]
+    # A date inside a path, a version or a name is none.
+    return [
+        (re.compile(rf"(?<![\w/.-]){pattern}(?![\w/-])", re.IGNORECASE), read)
+        for pattern, read in readers.items()
+    ]
 
 
-def _calendar(fields: dict[str, str], today: date) -> list[Days]:
+def _calendar(fields: _Fields, today: date) -> list[_Days]:
+    """Read a day, a month or a year. Without a year, it is that of each of the last few."""
     year = fields.get("year") or fields.get("bare_year")
     if "month" not in fields:
         return [_unit_around(date(int(fields["year"]), 1, 1), "year")]
     month = _MONTHS.get(fields["month"]) or int(fields["month"])
-    days = []
-    for number in [int(year)] if year else range(today.year, today.year - _YEARS_BACK, -1):
-        with contextlib.suppress(ValueError):
+    years = [int(year)] if year else range(today.year, today.year - _YEARS_BACK, -1)
+    stretches = []
+    for number in years:
+        with contextlib.suppress(ValueError):  # Not every year has a 29 February.
             first = date(number, month, int(fields.get("day", 1)))
             if year or first <= today:
-                days.append(_unit_around(first, "day" if "day" in fields else "month"))
-    return days
+                stretches.append(_unit_around(first, "day" if "day" in fields else "month"))
+    return stretches
 
 
-def _named_day(fields: dict[str, str], today: date) -> list[Days]:
-    return [_unit_around(today - timedelta(_DAYS_BACK[fields["name"]]), "day")]
+def _named_day(fields: _Fields, today: date) -> list[_Days]:
+    """Read "today" and "yesterday"."""
+    return [_unit_around(today - timedelta(days=_DAYS_BACK[fields["name"]]), "day")]
 
 
-def _weekday(fields: dict[str, str], today: date) -> list[Days]:
+def _weekday(fields: _Fields, today: date) -> list[_Days]:
+    """Read "on Monday" as the last Monday before today."""
     back = (today.weekday() - _WEEKDAYS[fields["name"]]) % 7 or 7
-    return [_unit_around(today - timedelta(back), "day")]
+    return [_unit_around(today - timedelta(days=back), "day")]
 
 
-def _length(fields: dict[str, str]) -> timedelta:
-    count = _COUNTS.get(fields["count"]) or int(fields["count"])
-    return timedelta(count * _UNIT_DAYS[_UNITS[fields["unit"]]])
+def _ago(fields: _Fields, today: date) -> list[_Days]:
+    """Read "3 weeks ago", give or take half of a week."""
+    leeway = timedelta(days=_UNIT_DAYS[_UNITS[fields["unit"]]] // 2)
+    middle = today - _duration(fields)
+    return [_Days(middle - leeway, middle + leeway + _ONE_DAY)]
 
 
-def _ago(fields: dict[str, str], today: date) -> list[Days]:
-    leeway = timedelta(_UNIT_DAYS[_UNITS[fields["unit"]]] // 2)
-    middle = today - _length(fields)
-    return [(middle - leeway, middle + leeway + timedelta(1))]
+def _recent(fields: _Fields, today: date) -> list[_Days]:
+    """Read "last 3 days"."""
+    return [_Days(today - _duration(fields), today + _ONE_DAY)]
 
 
-def _recent(fields: dict[str, str], today: date) -> list[Days]:
-    return [(today - _length(fields), today + timedelta(1))]
-
-
-def _this_or_last(fields: dict[str, str], today: date) -> list[Days]:
+def _this_or_last(fields: _Fields, today: date) -> list[_Days]:
+    """Read "this week" and "last month" as those of the calendar."""
     unit = _UNITS[fields["unit"]]
     current = _unit_around(today, unit)
-    return [current if "this" in fields else _unit_around(current[0] - timedelta(1), unit)]
+    return [current if "this" in fields else _unit_around(current.first - _ONE_DAY, unit)]
 
 
-def _unit_around(day: date, unit: str) -> Days:
+def _duration(fields: _Fields) -> timedelta:
+    count = _COUNTS.get(fields["count"]) or int(fields["count"])
+    return timedelta(days=count * _UNIT_DAYS[_UNITS[fields["unit"]]])
+
+
+def _unit_around(day: date, unit: str) -> _Days:
     """The calendar day, week, month or year that holds this day."""
     if unit == "year":
-        return date(day.year, 1, 1), date(day.year + 1, 1, 1)
+        return _Days(date(day.year, 1, 1), date(day.year + 1, 1, 1))
     if unit == "month":
-        return day.replace(day=1), (day.replace(day=1) + timedelta(32)).replace(day=1)
-    first = day - timedelta(day.weekday() if unit == "week" else 0)
-    return first, first + timedelta(_UNIT_DAYS[unit])
+        first = day.replace(day=1)
+        in_next_month = first + timedelta(days=31)
+        return _Days(first, in_next_month.replace(day=1))
+    first = day - timedelta(days=day.weekday()) if unit == "week" else day
+    return _Days(first, first + timedelta(days=_UNIT_DAYS[unit]))

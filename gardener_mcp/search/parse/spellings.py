@@ -1,5 +1,6 @@
 """A query's terms, each with the ways in which stored text may spell it."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,18 +9,48 @@ from typing import NamedTuple
 
 from gardener_mcp.search.parse import words
 from gardener_mcp.store.index import tokenizing
-from gardener_mcp.store.retrieval.matching import Pattern
+from gardener_mcp.store.retrieval.patterns import Pattern
 
-AROUND = "()[]{}<>'`!?:.…¿¡"
-_CLITIC = re.compile(r"(?<=\w)'(?:s|d|ll|m|re|ve)$", re.IGNORECASE)
-_FILE = re.compile(r"([^/\\]+\.[A-Za-z]\w{0,4})(?:(?::|#L)\d+)*$")
+PUNCTUATION = "()[]{}<>'`!?:.…¿¡"
+"""What may stand around a word and is no part of it."""
+_LEADING_PUNCTUATION = PUNCTUATION.replace(".", "")  # The dot of `.env` is part of it.
+
+# What a form is worth beside the spelling that was typed, which is worth 1.
+_WITHOUT_THE_V = 0.9  # v3.14 as 3.14
+_UMLAUTS_AS_TYPED = 0.85  # The index drops accents, so größe as typed also finds große.
+_JOINED = 0.8  # pre-commit as precommit; time zone as timezone
+_NUMBER_APART = 0.8  # python3.12 as Python 3.12
+_WITHOUT_LINE_NUMBER = 0.8  # pool.py:42 as pool.py
+_IN_PARTS = 0.7  # loadUserPrefs as load user prefs
+_RELATED = 0.7  # buy as bought; k8s as kubernetes
+_WITHOUT_KOREAN_ENDING = 0.7
+_FLAG_AS_WORDS = 0.6  # --dry-run as dry run
+_SCATTERED = 0.6  # load_user_prefs as its three words near each other
+_ONE_PART = 0.5  # load_user_prefs as prefs
+_FILE_NAME_ALONE = 0.45  # lib/db/pool.py as pool.py
+
 _LONGEST_PHRASE = 64
+_MOST_SCATTERED_WORDS = 8
+_MOST_SINGLE_PARTS, _SHORTEST_SINGLE_PART = 4, 4
+_LONGEST_UNSPACED_WORD = 3
+"""A longer run of letters is taken for several words."""
+_KOREAN_ENDING_LENGTHS, _SHORTEST_KOREAN_WORD = (1, 2, 3), 2
+
+_CLITIC = re.compile(r"(?<=\w)'(?:s|d|ll|m|re|ve)$", re.IGNORECASE)
+_FLAG = re.compile(r"--[A-Za-z][\w-]*")
+_FILE = re.compile(r"(?P<name>[^/\\]+\.[A-Za-z]\w{0,4})(?:(?::|#L)\d+)*$")
+_VERSION = r"\d+(\.\d+)+"
+_THOUSANDS = r"\d+(,\d{3})+"
 
 _HAN = "\u3005\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
+_HIRAGANA = "\u3041-\u3096"
+_FIRST_HANGUL, _LAST_HANGUL = "\uac00", "\ud7a3"
 _CHINESE_FILLERS = "为什么|怎么样|怎么办|怎么|什么|如何|哪里|多少|我们|是否|[的了吗呢]"
 
 
 class Use(Enum):
+    """What it means for a row to hold a form."""
+
     FULL = "a match makes a row a hit"
     SUPPORT = "a match only adds to the score"
     SPARE = "as FULL, but only where no FULL form of the term is stored"
@@ -35,50 +66,81 @@ class Form(NamedTuple):
 
 @dataclass(eq=False)
 class Term:
+    """A word or a phrase of a query."""
+
     text: str
     forms: list[Form]
+    """The first is the one that was typed."""
     required: bool = False
+    """It stood in quotes, so every hit must hold it."""
     vague: bool = False
     """It adds to a score, but makes no hit alone."""
     hint: bool = False
-    """It names a date or a speaker, so no text needs to hold it."""
+    """It is not missed if no text holds it: a date, a speaker, or a guess at a Chinese word."""
     literal: bool = False
     """Its punctuation matters: rows that hold it exactly rank higher."""
 
     @property
     def word(self) -> str | None:
-        """Its only token, if it is a plain word."""
-        words, prefix, _ = self.forms[0].pattern
-        is_plain = len(words) == 1 and not prefix and not self.text.startswith("--")
-        return words[0] if is_plain else None
+        """The term as the index spells it, if it is one plain word."""
+        pattern = self.forms[0].pattern
+        is_plain = len(pattern.words) == 1 and not pattern.prefix and not self.text.startswith("--")
+        return pattern.words[0] if is_plain else None
+
+
+def phrase(text: str, *, prefix: bool = False) -> list[Term]:
+    """The term for a text in quotes, or none if the text has no word."""
+    forms = phrase_forms(text, prefix=prefix)
+    return [Term(text, forms, required=True, literal=True)] if forms else []
+
+
+def phrase_forms(text: str, *, prefix: bool = False) -> list[Form]:
+    """The forms of a text that is meant word for word."""
+    pattern = _pattern(text, prefix=prefix)
+    if not pattern.words:
+        return []
+    if _FLAG.fullmatch(text):
+        return [_flag_form(text)]
+    if not text.isascii():
+        spelled_out = _pattern(tokenizing.without_umlauts(text), prefix=prefix)
+        if spelled_out != pattern:
+            return [Form(pattern), Form(spelled_out)]
+    return [Form(pattern)]
+
+
+def terms_of(piece: str, is_german: bool) -> Iterator[Term]:
+    """The terms of a text without spaces: one, unless it has a script that needs no spaces."""
+    position = 0
+    if not piece.isascii():
+        for run in tokenizing.unspaced_run().finditer(piece):
+            yield from _spaced_term(piece[position : run.start()], is_german)
+            yield from _unspaced_terms(run[0])
+            position = run.end()
+    yield from _spaced_term(piece[position:], is_german)
+
+
+def join_neighbours(first: Term, second: Term, *, is_particle: bool) -> None:
+    """Let "time zone" find "timezone", and "logged in" find "login"."""
+    head, tail = first.word, second.word
+    if not (head and tail and (head + tail).isalpha()):
+        return
+    heads = dict.fromkeys([head, *tokenizing.stems(head)]) if is_particle else [head]
+    joined = [Form(Pattern((spelling + tail,)), _JOINED) for spelling in heads]
+    first.forms += joined
+    second.forms += joined
 
 
 def _pattern(text: str, *, prefix: bool = False) -> Pattern:
     return Pattern(tuple(tokenizing.split(tokenizing.prepared(text))[:_LONGEST_PHRASE]), prefix)
 
 
-def phrase(text: str, *, prefix: bool = False) -> list[Term]:
-    pattern = _pattern(text, prefix=prefix)
-    spelled = (
-        pattern if text.isascii() else _pattern(tokenizing.without_umlauts(text), prefix=prefix)
-    )
-    forms = [Form(spelling) for spelling in dict.fromkeys([pattern, spelled])]
-    if re.fullmatch(r"--[A-Za-z][\w-]*", text):
-        forms = [Form(_pattern(tokenizing.flag_token(text)))]
-    return [Term(text, forms, required=True, literal=True)] if pattern.words else []
-
-
-def terms_of(piece: str, is_german: bool) -> Iterator[Term]:
-    position = 0
-    for run in () if piece.isascii() else tokenizing.unspaced_run().finditer(piece):
-        yield from _spaced_term(piece[position : run.start()], is_german)
-        yield from _unspaced_terms(run[0])
-        position = run.end()
-    yield from _spaced_term(piece[position:], is_german)
+def _flag_form(flag: str) -> Form:
+    return Form(_pattern(tokenizing.flag_word(flag)))
 
 
 def _spaced_term(piece: str, is_german: bool) -> Iterator[Term]:
-    text = piece.rstrip(AROUND).lstrip(AROUND.replace(".", ""))
+    """The term for a `prefix*`, a `--flag`, a compound or a word; none for punctuation alone."""
+    text = piece.rstrip(PUNCTUATION).lstrip(_LEADING_PUNCTUATION)
     prefix = text.endswith("*") and not text.startswith("*")
     text = text.strip("*")
     if text.lower() not in words.ENGLISH_FILLERS:
@@ -88,9 +150,9 @@ def _spaced_term(piece: str, is_german: bool) -> Iterator[Term]:
         return
     if prefix:
         yield Term(f"{text}*", [Form(pattern)])
-    elif flag := re.match(r"--[A-Za-z][\w-]*", text):
-        exact = Form(_pattern(tokenizing.flag_token(flag[0])))
-        yield Term(text, [exact, Form(pattern, 0.6, Use.SPARE)], literal=True)
+    elif flag := _FLAG.match(text):
+        as_words = Form(pattern, _FLAG_AS_WORDS, Use.SPARE)
+        yield Term(text, [_flag_form(flag[0]), as_words], literal=True)
     elif len(pattern.words) > 1:
         yield Term(text, _compound_forms(text, pattern), literal=True)
     else:
@@ -100,85 +162,112 @@ def _spaced_term(piece: str, is_german: bool) -> Iterator[Term]:
 
 
 def _word_forms(text: str, pattern: Pattern, is_german: bool) -> list[Form]:
+    """The forms of what the index takes for one word."""
     forms = [Form(pattern)]
-    if (parts := _pattern(" ".join(tokenizing.identifier_parts(text)))).words[
-        1:
-    ] and text.isalnum():
-        forms.append(Form(parts, 0.7))
-    if not text.isascii() and (spelled := _pattern(tokenizing.without_umlauts(text))) != pattern:
-        forms = [Form(pattern, 0.85), Form(spelled), *forms[1:]]
+    if not text.isascii():
+        spelled_out = _pattern(tokenizing.without_umlauts(text))
+        if spelled_out != pattern:
+            forms = [Form(pattern, _UMLAUTS_AS_TYPED), Form(spelled_out)]
+    in_parts = _in_parts(text)
+    if len(in_parts.words) > 1 and text.isalnum():
+        forms.append(Form(in_parts, _IN_PARTS))
     if not is_german:
-        word = pattern.words[0]
-        related = words.RELATED.get(word) or words.RELATED.get(word.removesuffix("s"), ())
-        # The stemmer takes the s of "status" for a plural, and so parts it from "statuses".
-        if plural := re.fullmatch("(..+[au]s)(es)?", word):
-            related += (plural[1] if plural[2] else f"{word}es",)
-        forms += [Form(Pattern((other,)), 0.7) for other in related]
+        forms += [Form(Pattern((other,)), _RELATED) for other in _related(pattern.words[0])]
     return forms + _with_number_apart(text)
 
 
-def _with_number_apart(text: str) -> list[Form]:
-    """`python3.12` is also "Python 3.12"."""
-    found = re.fullmatch(r"([A-Za-z]{3,})(\d[\d.]*)", text)
-    return [Form(_pattern(f"{found[1]} {found[2]}"), 0.8)] if found else []
-
-
-def join_neighbours(first: Term, second: Term, *, is_particle: bool) -> None:
-    """Let "time zone" find "timezone", and "logged in" find "login"."""
-    if not (first.word and second.word and (first.word + second.word).isalpha()):
-        return
-    heads = [first.word, *tokenizing.stems(first.word)] if is_particle else [first.word]
-    joined = [Form(Pattern((head + second.word,)), 0.8) for head in dict.fromkeys(heads)]
-    first.forms += joined
-    second.forms += joined
+def _related(word: str) -> tuple[str, ...]:
+    """The English words that mean the same, but have another stem."""
+    related = words.RELATED.get(word) or words.RELATED.get(word.removesuffix("s"), ())
+    # The stemmer takes the s of "status" for a plural, and so parts it from "statuses".
+    if found := re.fullmatch("(?P<singular>..+[au]s)(?:es)?", word):
+        singular = found["singular"]
+        related += (f"{word}es" if word == singular else singular,)
+    return related
 
 
 def _compound_forms(text: str, pattern: Pattern) -> list[Form]:
-    """A path, version, identifier or hyphenated word: whole if it is stored so, else in parts."""
+    """The forms of a path, a version, an identifier or a hyphenated word."""
     forms = [Form(pattern)]
-    parts = _pattern(" ".join(tokenizing.identifier_parts(text))).words
-    letters = [word for word in pattern.words if not word.isdigit()]
-    if letters:
-        forms.append(Form(Pattern(("".join(pattern.words),)), 0.8))
-        if len(parts) > len(pattern.words):
-            forms.append(Form(Pattern(parts), 0.7))
-    elif re.fullmatch(r"\d+(\.\d+)+", text):
-        forms.append(Form(Pattern((f"v{pattern.words[0]}", *pattern.words[1:]))))
-    elif re.fullmatch(r"\d+(,\d{3})+", text):
-        forms.append(Form(Pattern(("".join(pattern.words),))))
-    if re.fullmatch(r"v\d+(\.\d+)+", text):
-        forms.append(Form(_pattern(text[1:]), 0.9))
+    joined = Pattern(("".join(pattern.words),))
+    non_numbers = [word for word in pattern.words if not word.isdigit()]
+    if non_numbers:
+        forms.append(Form(joined, _JOINED))
+        in_parts = _in_parts(text)
+        if len(in_parts.words) > len(pattern.words):
+            forms.append(Form(in_parts, _IN_PARTS))
+    elif re.fullmatch(_VERSION, text):
+        major, *rest = pattern.words
+        forms.append(Form(Pattern((f"v{major}", *rest))))
+    elif re.fullmatch(_THOUSANDS, text):
+        forms.append(Form(joined))
+    if re.fullmatch(f"v{_VERSION}", text):
+        forms.append(Form(_pattern(text.removeprefix("v")), _WITHOUT_THE_V))
     forms += _with_number_apart(text)
-    if (file := _FILE.search(text)) and file[1] != text:
-        if file.end(1) < len(text):
-            forms.append(Form(_pattern(text[: file.end(1)]), 0.8))
-        forms.append(Form(_pattern(file[1]), 0.45))
-    if len(letters) == len(pattern.words) <= 8:
-        forms.append(Form(pattern._replace(scattered=True), 0.6, Use.SPARE))
-    telling = [word for word in letters if len(word) > 3 and word not in words.ENGLISH_FILLERS]
-    return forms + [Form(Pattern((word,)), 0.5, Use.SUPPORT) for word in telling[:4]]
+    forms += _file_forms(text)
+    has_numbers = len(non_numbers) < len(pattern.words)
+    if not has_numbers and len(pattern.words) <= _MOST_SCATTERED_WORDS:
+        forms.append(Form(pattern._replace(scattered=True), _SCATTERED, Use.SPARE))
+    single_parts = [
+        Form(Pattern((word,)), _ONE_PART, Use.SUPPORT)
+        for word in non_numbers
+        if len(word) >= _SHORTEST_SINGLE_PART and word not in words.ENGLISH_FILLERS
+    ]
+    return forms + single_parts[:_MOST_SINGLE_PARTS]
+
+
+def _in_parts(text: str) -> Pattern:
+    return _pattern(" ".join(tokenizing.identifier_parts(text)))
+
+
+def _with_number_apart(text: str) -> list[Form]:
+    found = re.fullmatch(r"(?P<name>[A-Za-z]{3,})(?P<number>\d[\d.]*)", text)
+    return [Form(_pattern(f"{found['name']} {found['number']}"), _NUMBER_APART)] if found else []
+
+
+def _file_forms(text: str) -> list[Form]:
+    """The shorter forms of a path: without its line number, and without its folders."""
+    file = _FILE.search(text)
+    if file is None or file["name"] == text:
+        return []
+    name_alone = Form(_pattern(file["name"]), _FILE_NAME_ALONE)
+    path = text[: file.end("name")]
+    if path == text:
+        return [name_alone]
+    return [Form(_pattern(path), _WITHOUT_LINE_NUMBER), name_alone]
 
 
 def _unspaced_terms(run: str) -> Iterator[Term]:
-    """Without a dictionary, a change of script and pairs of letters stand in for words."""
-    if len(run) > 3:
-        chunks = re.split(f"{_CHINESE_FILLERS}|[\u3041-\u3096]+", run)
-        chunks = [c for chunk in chunks for c in re.findall(f"[{_HAN}]+|[^{_HAN}]+", chunk)]
-    else:
-        chunks = []
+    """The terms for a run of Chinese, Japanese, Korean or Thai letters.
+
+    Without a dictionary, chunks of the run and pairs of letters stand in for its words.
+    """
+    chunks = _chunks(run) if len(run) > _LONGEST_UNSPACED_WORD else []
     if chunks != [run]:
-        yield Term(run, [Form(_pattern(run)), *_without_particle(run)], vague=bool(chunks))
+        yield Term(run, _unspaced_forms(run), vague=bool(chunks))
+    has_longer_chunks = any(len(chunk) > 1 for chunk in chunks)
     for chunk in chunks:
-        is_long_han = len(chunk) > 3 and re.match(f"[{_HAN}]", chunk) is not None
-        is_vague = is_long_han or (len(chunk) == 1 and max(map(len, chunks)) > 1)
-        yield Term(chunk, [Form(_pattern(chunk)), *_without_particle(chunk)], vague=is_vague)
-        for start in range(len(chunk) - 1 if is_long_han else 0):
-            pair = chunk[start : start + 2]
-            yield Term(pair, [Form(_pattern(pair))], hint=True)
+        if len(chunk) > _LONGEST_UNSPACED_WORD and re.match(f"[{_HAN}]", chunk):
+            yield Term(chunk, _unspaced_forms(chunk), vague=True)
+            for pair in map("".join, itertools.pairwise(chunk)):
+                yield Term(pair, [Form(_pattern(pair))], hint=True)
+        else:
+            yield Term(chunk, _unspaced_forms(chunk), vague=len(chunk) == 1 and has_longer_chunks)
 
 
-def _without_particle(word: str) -> list[Form]:
-    """Korean attaches its particles and endings to the word."""
-    if not "\uac00" <= word[-1] <= "\ud7a3":
-        return []
-    return [Form(_pattern(word[:-cut]), 0.7) for cut in (1, 2, 3) if len(word) - cut >= 2]
+def _chunks(run: str) -> list[str]:
+    """Cut a run at its small words (in Japanese, the hiragana) and where Han starts or ends."""
+    stretches = re.split(f"{_CHINESE_FILLERS}|[{_HIRAGANA}]+", run)
+    return [chunk for text in stretches for chunk in re.findall(f"[{_HAN}]+|[^{_HAN}]+", text)]
+
+
+def _unspaced_forms(word: str) -> list[Form]:
+    """The word itself and, in Korean, the word without the particle or ending that it may have."""
+    forms = [Form(_pattern(word))]
+    if _FIRST_HANGUL <= word[-1] <= _LAST_HANGUL:
+        forms += [
+            Form(_pattern(word[:-ending]), _WITHOUT_KOREAN_ENDING)
+            for ending in _KOREAN_ENDING_LENGTHS
+            if len(word) - ending >= _SHORTEST_KOREAN_WORD
+        ]
+    return forms

@@ -6,8 +6,11 @@ def _set(words: str) -> frozenset[str]:
 
 
 def _groups(text: str) -> dict[str, tuple[str, ...]]:
+    """For each word of these comma-separated groups, the others of its group."""
     groups = [group.split() for group in text.split(",")]
-    return {word: tuple(w for w in group if w != word) for group in groups for word in group}
+    return {
+        word: tuple(other for other in group if other != word) for group in groups for word in group
+    }
 
 
 QUESTION_WORDS = _set(
@@ -26,6 +29,7 @@ ENGLISH_FILLERS = _set(
     can't couldn't didn't doesn't don't hadn't hasn't haven't isn't shouldn't wasn't weren't won't
     wouldn't let's"""
 )
+"""Small words, which a search ignores if the query has others."""
 
 GERMAN_FILLERS = _set(
     """aber alle als also am an auch auf aus bei beim bin bis bitte da damit dann das dass dem den
@@ -87,3 +91,4 @@ ACTIVITY = _set(
 
 WHAT_OR_WHERE = _set("what where who wo woran")
 PAST = _set("did has have was were waren haben hat")
+"""With one of each, a question asks about the past: "what did", "where were"."""

@@ -5,8 +5,8 @@ import itertools
 
 from gardener_mcp.search.match.candidates import Candidate
 from gardener_mcp.search.match.terms import Plan
-from gardener_mcp.search.rank.echoes import ANNOUNCEMENT
-from gardener_mcp.store.retrieval.selection import USER_ROLES, Facts, Kind, facts
+from gardener_mcp.search.rank.echoes import ANNOUNCEMENT, USER_ROLES
+from gardener_mcp.store.retrieval.parts import Facts, Kind, facts
 
 _REQUESTS_AMONG = 5
 _LONGEST_REPLY = 24
@@ -15,7 +15,7 @@ _OF_A_QUESTION, _OF_KEYWORDS = 0.8, 0.99
 
 def with_answers(hits: list[Candidate], plan: Plan) -> list[Candidate]:
     """The hits, and the answers to the best requests among them."""
-    if plan.required or plan.excluded:
+    if plan.required or plan.negated:
         return hits
     turns = {hit.facts.id: hit for hit in hits if hit.part.kind is Kind.TURNS}
     added = []

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.search.match.candidates import Candidate
 from gardener_mcp.search.match.terms import Plan
-from gardener_mcp.search.parse.periods import JUST_NOW
-from gardener_mcp.search.parse.query import is_question
+from gardener_mcp.search.parse.query import is_direct_question
 from gardener_mcp.store.index import tokenizing
-from gardener_mcp.store.retrieval.selection import USER_ROLES
 
+USER_ROLES = ("user", "human")
+JUST_NOW = timedelta(minutes=30)
 _SPARE_WORDS = 8
 _REQUEST = re.compile(r"(?:please )?(?:remind|tell|search|find|look|check|recall|show)\b", re.I)
 ANNOUNCEMENT = re.compile(
@@ -33,7 +33,7 @@ def find_echoes(
         if turn.facts.updated >= lately and turn.facts.role in USER_ROLES:
             is_echo = turn.telling >= 0.6 * terms and _repeats(turn, plan)
         else:
-            is_echo = turn.telling == terms and turn.length <= longest and is_question(text)
+            is_echo = turn.telling == terms and turn.length <= longest and is_direct_question(text)
         if is_echo:
             echoes.add(turn)
             reply = by_id.get(turn.facts.id + 1)
@@ -47,6 +47,6 @@ def find_echoes(
 
 def _repeats(turn: Candidate, plan: Plan) -> bool:
     text = turn.facts.opening
-    if turn.asks or is_question(text) or _REQUEST.match(text):
+    if turn.asks or is_direct_question(text) or _REQUEST.match(text):
         return True
     return set(tokenizing.stems(text)) <= set(tokenizing.stems(plan.query.text))

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from gardener_mcp.search.match.candidates import Candidate
-from gardener_mcp.store.retrieval.selection import Kind
+from gardener_mcp.store.retrieval.parts import Kind
 
 SAME_THREAD = 0.99
 _COPY, _NEAR_COPY = 0.25, 0.7
@@ -21,7 +21,9 @@ def in_order(hits: Sequence[Candidate]) -> list[Candidate]:
     words = functools.cache(_words)
     _lower_copies([hit for hit in _by_score(hits) if hit.part.kind is Kind.TURNS], words)
     ranked = _by_score(hits)
-    notes = [hit for hit in ranked[:_COMPARED] if hit.part.kind in (Kind.WRITTEN, Kind.NOTES)]
+    notes = [
+        hit for hit in ranked[:_COMPARED] if hit.part.kind in (Kind.WRITTEN, Kind.OBSERVED_NOTES)
+    ]
     for place, better in enumerate(notes):
         for other in range(place + 1, len(notes)):
             newer = notes[other]

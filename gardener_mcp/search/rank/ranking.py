@@ -9,7 +9,9 @@ from gardener_mcp.models import MEMORY_TYPES
 from gardener_mcp.search.match.candidates import Candidate, literals
 from gardener_mcp.search.match.terms import Plan
 from gardener_mcp.search.parse import speakers
-from gardener_mcp.store.retrieval.selection import Facts, Favoured, Kind
+from gardener_mcp.search.parse.query import Query
+from gardener_mcp.store.retrieval.parts import Facts, Kind
+from gardener_mcp.store.retrieval.selection import Favoured
 
 LEAST_COVERAGE = 0.15
 """A hit holds at least this share of what the best one holds."""
@@ -75,8 +77,8 @@ def apply_signals(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> 
     """Scale each score by time, speaker, exact spelling, project, pin and weight."""
     if not hits:
         return
-    roles = speakers.named_roles(plan.query, (hit.facts for hit in hits))
-    named = {hit for hit in hits if speakers.is_by(hit.facts, plan.query, roles, favoured.sources)}
+    roles = speakers.named_roles(plan.query, (hit.facts.role for hit in hits))
+    named = {hit for hit in hits if _is_by(hit.facts, plan.query, roles, favoured.sources)}
     exact = len(literals(plan))
     newest = from_stamp(max(hit.facts.updated for hit in hits))
     for hit in hits:
@@ -93,6 +95,14 @@ def apply_signals(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> 
             hit.score *= OTHER_PROJECT if facts.project else NO_PROJECT
         days = (newest - from_stamp(facts.updated)).days
         hit.score *= _standing(facts) * (1 - AGE * days / (days + HALF_AGE_DAYS))
+
+
+def _is_by(row: Facts, query: Query, roles: set[str], sources: Sequence[str]) -> bool:
+    if row.role is not None:
+        return row.source in sources or (bool(roles) and speakers.first_name(row.role) in roles)
+    return any(
+        term.hint and term.text.lower() == speakers.first_name(row.author) for term in query.terms
+    )
 
 
 def _as_if_naming_its_agent(turn: Candidate, plan: Plan) -> float:

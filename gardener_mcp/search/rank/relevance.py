@@ -14,7 +14,7 @@ from gardener_mcp.search.match.terms import Plan, Sought
 from gardener_mcp.search.parse.periods import mentions_a_time
 from gardener_mcp.search.rank.echoes import find_echoes
 from gardener_mcp.store.retrieval.matching import Places
-from gardener_mcp.store.retrieval.selection import Kind
+from gardener_mcp.store.retrieval.parts import Kind
 
 TITLE = 2.5
 CLOSE_WORDS = 0.2
@@ -27,7 +27,7 @@ USUAL_NOTE, LONG_NOTE = 100, 800
 PASSAGE = 60
 STRAY = 0.7
 _MOST_PLACES = 40
-PURPOSE = {Kind.WRITTEN: 1.6, Kind.NOTES: 1.55, Kind.SHIPPED: 1.1}
+PURPOSE = {Kind.WRITTEN: 1.6, Kind.OBSERVED_NOTES: 1.55, Kind.SHIPPED: 1.1}
 
 TURN_SATURATION = 1.0
 TURN_LENGTH_EFFECT = 0.4

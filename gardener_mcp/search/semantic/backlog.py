@@ -14,7 +14,8 @@ from gardener_mcp.search.semantic.model import Model
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.failures import translated
 from gardener_mcp.store.retrieval import vectors
-from gardener_mcp.store.retrieval.selection import Kind, Part, Selection
+from gardener_mcp.store.retrieval.parts import Kind, Part
+from gardener_mcp.store.retrieval.selection import Selection
 
 Backlog = list[tuple[Part, vectors.Due]]
 _FileState = list[tuple[float, int]]
@@ -110,5 +111,9 @@ def _file_state(entries_path: Path, vectors_path: Path) -> _FileState | None:
 
 def _all_parts(context: Context) -> list[Part]:
     store = context.store
-    files = {Kind.WRITTEN: store.user, Kind.NOTES: store.observed, Kind.TURNS: store.observed}
+    files = {
+        Kind.WRITTEN: store.user,
+        Kind.OBSERVED_NOTES: store.observed,
+        Kind.TURNS: store.observed,
+    }
     return [Part(kind, file, Selection()) for kind, file in files.items()]

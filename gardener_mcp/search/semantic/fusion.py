@@ -14,8 +14,8 @@ from gardener_mcp.search.rank.relevance import form_of
 from gardener_mcp.search.semantic import backlog, model, switch
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval import matching, vectors
-from gardener_mcp.store.retrieval.matching import Demand
-from gardener_mcp.store.retrieval.selection import Kind, Part, facts
+from gardener_mcp.store.retrieval.parts import Kind, Part, facts
+from gardener_mcp.store.retrieval.patterns import Demand
 
 if TYPE_CHECKING:
     from gardener_mcp.search.semantic.similarity import Similarities
@@ -110,9 +110,11 @@ def _embed_fresh(database: Database, chosen: model.Model, parts: Sequence[Part])
 def _topic(plan: Plan, candidates: Sequence[Candidate]) -> str:
     """The query without exclusions, and without speakers, whose names would drown the rest."""
     text = plan.query.text
-    for term in plan.query.excluded:
+    for term in plan.query.negated:
         text = text.replace(f'-"{term.text}"', "").replace(f"-{term.text}", "")
-    for role in speakers.named_roles(plan.query, (candidate.facts for candidate in candidates)):
+    for role in speakers.named_roles(
+        plan.query, (candidate.facts.role for candidate in candidates)
+    ):
         text = re.sub(rf"\b{re.escape(role)}\b(?:['’]s)?", "", text, flags=re.IGNORECASE)
     return text.strip() or plan.query.text
 
@@ -137,8 +139,8 @@ def _closest(
     if ids and plan.required:
         allowed = set(matching.matching_ids(part, Demand(plan.required), ids))
         ids = [row_id for row_id in ids if row_id in allowed]
-    if ids and plan.excluded:
-        barred = set(matching.matching_ids(part, Demand([plan.excluded]), ids))
+    if ids and plan.negated:
+        barred = set(matching.matching_ids(part, Demand([plan.negated]), ids))
         ids = [row_id for row_id in ids if row_id not in barred]
     rows = []
     for start in range(0, len(ids), _CLOSEST):

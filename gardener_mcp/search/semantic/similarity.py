@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval import vectors
-from gardener_mcp.store.retrieval.selection import Kind
+from gardener_mcp.store.retrieval.parts import Kind
 
 _BLOCK = 2_000
 

@@ -108,7 +108,7 @@ def _other_spellings(text: str) -> list[str]:
         if hump.end() - start < _LONGEST_IDENTIFIER:
             found.append(_spaced_parts(text[start : hump.end()]))
     if "-" in text:
-        found += map(tokenizing.flag_token, _FLAG.findall(text))
+        found += map(tokenizing.flag_word, _FLAG.findall(text))
     if not text.isascii() and any(umlaut in text for umlaut in "äöüÄÖÜ"):
         spelled = ((word, tokenizing.without_umlauts(word)) for word in re.findall(r"\w+", text))
         found += [plain for word, plain in spelled if len(plain) > len(word)]

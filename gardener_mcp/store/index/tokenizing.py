@@ -90,6 +90,6 @@ def without_umlauts(word: str) -> str:
     return word.casefold().translate(_UMLAUTS)
 
 
-def flag_token(flag: str) -> str:
+def flag_word(flag: str) -> str:
     """One token for `--dry-run`, which the words "dry run" do not match."""
     return FLAG_MARK + "".join(filter(str.isalnum, flag)).lower()

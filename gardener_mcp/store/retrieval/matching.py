@@ -1,61 +1,44 @@
-"""Full-text queries on one file. This is the only place that writes FTS5's query syntax."""
+"""Full-text queries on one file: which rows hold some words, how many do, and where."""
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import apsw
 
 from gardener_mcp.store.db.database import Database
-from gardener_mcp.store.retrieval.selection import USER_ROLES, Favoured, Kind, Part
+from gardener_mcp.store.retrieval.parts import Bindings, Part, favour_factor
+from gardener_mcp.store.retrieval.patterns import Demand, Pattern
+from gardener_mcp.store.retrieval.selection import Favoured
 from gardener_mcp.store.tables.rows import to_json
 
-_NEAR_TOKENS = 12
-_MOST_READ = 500
+_BODY_COLUMN = 1
+_COLUMN_WEIGHTS = "3, 1, 1"
+"""What a word counts for in the title, the body and the extra text, in FTS5's own score."""
+_NO_LIMIT = -1
 _CACHE_KB = 32_000
-_equipped: "weakref.WeakSet[apsw.Connection]" = weakref.WeakSet()
 
-
-class Pattern(NamedTuple):
-    """Tokens to find in a row, as a phrase unless `scattered`."""
-
-    words: tuple[str, ...]
-    prefix: bool = False
-    scattered: bool = False
-
-
-class Demand(NamedTuple):
-    """A row must match one pattern of each group in `groups`, and none of `excluded`."""
-
-    groups: Sequence[Sequence[Pattern]]
-    excluded: Sequence[Pattern] = ()
-
+_Visitor = Callable[[apsw.FTS5ExtensionApi], None]
+_ready_for_visits: "weakref.WeakSet[apsw.Connection]" = weakref.WeakSet()
 
 Places = list[list[int]]
-"""The token positions of a pattern in a row's title, body and extra text."""
+"""Where a pattern stands in a row's title, body and extra text, counted in words."""
 
 
 class Occurrences(NamedTuple):
+    """The patterns that one row holds."""
+
     id: int
     length: int
+    """The number of words in its body."""
     places: dict[Pattern, Places]
 
 
-def _expression(pattern: Pattern) -> str:
-    words = [word.replace('"', '""') for word in pattern.words]
-    if pattern.scattered:
-        phrases = " ".join(f'"{word}"' for word in words)
-        return f"NEAR({phrases}, {_NEAR_TOKENS})"
-    return f'"{" ".join(words)}"' + "*" * pattern.prefix
+class Totals(NamedTuple):
+    """The size of one file's index."""
 
-
-def _any(patterns: Iterable[Pattern]) -> str:
-    return f"({' OR '.join(map(_expression, patterns))})"
-
-
-def _match(demand: Demand) -> str:
-    wanted = " AND ".join(map(_any, demand.groups))
-    return f"({wanted}) NOT {_any(demand.excluded)}" if demand.excluded else wanted
+    rows: int
+    body_words: int
 
 
 def counts(database: Database, patterns: Sequence[Pattern]) -> list[int]:
@@ -63,56 +46,48 @@ def counts(database: Database, patterns: Sequence[Pattern]) -> list[int]:
     rows = database.rows(
         "SELECT (SELECT count(*) FROM everything_fts WHERE everything_fts MATCH j.value) "
         "FROM json_each(?) j ORDER BY j.key",
-        (to_json([_expression(pattern) for pattern in patterns]),),
+        (to_json([pattern.expression() for pattern in patterns]),),
     )
     return [count for (count,) in rows]
 
 
-def totals(database: Database) -> tuple[int, int]:
-    """The number of rows, and of tokens in their bodies."""
-    found = [(0, 0)]
-    _visit(
-        database, "LIMIT 1", {}, lambda row: found.append((row.row_count, row.column_total_size(1)))
-    )
-    return found[-1]
+def totals(database: Database) -> Totals:
+    """The size of a file's index. FTS5 tells it at any row, without counting."""
+    found = Totals(0, 0)
+
+    def read(row: apsw.FTS5ExtensionApi) -> None:
+        nonlocal found
+        found = Totals(row.row_count, row.column_total_size(_BODY_COLUMN))
+
+    _visit(database, "LIMIT 1", {}, read)
+    return found
 
 
 def best(part: Part, demand: Demand, favoured: Favoured, most: int) -> list[tuple[float, int]]:
     """Score and id of the rows that FTS5 itself ranks first. Its scores hold in one file only."""
-    condition, bindings = part.condition()
-    factor, more_bindings = favoured.factor(part)
+    where, bindings = _where(part, demand)
+    factor, factor_bindings = favour_factor(part, favoured)
     return part.database.rows(
-        f"SELECT -bm25(everything_fts, 3, 1, 1) * {factor}, rowid FROM everything_fts f "
-        f"WHERE everything_fts MATCH :match AND {condition} ORDER BY 1 DESC, 2 DESC LIMIT :most",
-        bindings | more_bindings | {"match": _match(demand), "most": most},
+        f"SELECT -bm25(everything_fts, {_COLUMN_WEIGHTS}) * {factor}, rowid "
+        f"FROM everything_fts f {where} ORDER BY 1 DESC, 2 DESC LIMIT :most",
+        bindings | factor_bindings | {"most": most},
     )
 
 
 def matching_ids(
-    part: Part, demand: Demand, among: Iterable[int] | None = None, most: int = -1
+    part: Part, demand: Demand, among: Iterable[int] | None = None, most: int = _NO_LIMIT
 ) -> list[int]:
-    rest, bindings = _where(part, demand, among)
-    sql = f"SELECT rowid FROM everything_fts f {rest} LIMIT :most"
+    """The ids of the rows that meet a demand, unranked."""
+    where, bindings = _where(part, demand, among)
+    sql = f"SELECT rowid FROM everything_fts f {where} LIMIT :most"
     return [row_id for (row_id,) in part.database.rows(sql, bindings | {"most": most})]
 
 
-def holds_text(part: Part, demand: Demand, text: str, asked_before: str) -> bool:
-    """Whether a matching row, other than a user's later turn, holds exactly this text."""
-    rest, bindings = _where(part, demand, None)
-    test = "instr(e.content, :text)"
-    if part.kind is Kind.TURNS:
-        test += f" AND (e.updated < :asked OR e.role NOT IN {USER_ROLES})"
-    return bool(
-        part.database.rows(
-            f"SELECT 1 FROM (SELECT rowid AS id FROM everything_fts f {rest} LIMIT {_MOST_READ}) m "
-            f"CROSS JOIN everything e ON e.id = m.id WHERE {test} LIMIT 1",
-            bindings | {"text": text, "asked": asked_before},
-        )
-    )
-
-
-def occurrences(part: Part, demand: Demand, among: Iterable[int] | None) -> list[Occurrences]:
-    """Where the patterns of the demand's first group stand in each matching row."""
+def occurrences(
+    part: Part, demand: Demand, among: Iterable[int] | None = None
+) -> list[Occurrences]:
+    """Where the patterns of the demand's first group stand in each row that meets the demand."""
+    # FTS5 numbers the phrases of a query, and each word of a scattered pattern is one.
     phrases, number = [], 0
     for pattern in demand.groups[0]:
         phrases.append((number, pattern))
@@ -120,37 +95,43 @@ def occurrences(part: Part, demand: Demand, among: Iterable[int] | None) -> list
     found = []
 
     def collect(row: apsw.FTS5ExtensionApi) -> None:
-        locate = row.phrase_locations
-        places = {pattern: at for phrase, pattern in phrases if any(at := locate(phrase))}
-        found.append(Occurrences(row.rowid, row.column_size(1), places))
+        places_of = row.phrase_locations
+        held = {}
+        for number, pattern in phrases:
+            places = places_of(number)
+            if any(places):
+                held[pattern] = places
+        found.append(Occurrences(row.rowid, row.column_size(_BODY_COLUMN), held))
 
-    _visit(part.database, *_where(part, demand, among), collect)
+    where, bindings = _where(part, demand, among)
+    _visit(part.database, where, bindings, collect)
     return found
 
 
-def _where(part: Part, demand: Demand, among: Iterable[int] | None) -> tuple[str, dict[str, Any]]:
-    condition, bindings = part.condition()
+def _where(part: Part, demand: Demand, among: Iterable[int] | None = None) -> tuple[str, Bindings]:
+    """The WHERE clause for the rows of `everything_fts f` that meet a demand, and its bindings."""
+    test, bindings = part.index_test()
+    bindings["match"] = demand.expression()
     if among is not None:
         # The plus makes this one pass; FTS5 would otherwise start the query anew for each id.
-        condition = f"+f.rowid IN (SELECT value FROM json_each(:among)) AND {condition}"
+        test = f"+f.rowid IN (SELECT value FROM json_each(:among)) AND {test}"
         bindings["among"] = to_json(list(among))
-    return f"WHERE everything_fts MATCH :match AND {condition}", bindings | {
-        "match": _match(demand)
-    }
+    return f"WHERE everything_fts MATCH :match AND {test}", bindings
 
 
 def _call_visitor(row: apsw.FTS5ExtensionApi, *arguments: Any) -> None:
-    arguments[0](row)
+    [visitor] = arguments
+    visitor(row)
 
 
-def _visit(database: Database, rest: str, bindings: dict[str, Any], visitor: Any) -> None:
-    """Call `visitor` with FTS5's view of each row that the statement selects."""
+def _visit(database: Database, clauses: str, bindings: Bindings, visitor: _Visitor) -> None:
+    """Call `visitor` with FTS5's view of each row that the clauses select."""
     with database.read() as connection:
-        if connection not in _equipped:
+        if connection not in _ready_for_visits:
             connection.register_fts5_function("visit", _call_visitor)
             connection.pragma("cache_size", -_CACHE_KB)
-            _equipped.add(connection)
+            _ready_for_visits.add(connection)
         connection.execute(
-            f"SELECT visit(everything_fts, :visitor) FROM everything_fts f {rest}",
+            f"SELECT visit(everything_fts, :visitor) FROM everything_fts f {clauses}",
             bindings | {"visitor": apsw.pyobject(visitor)},
         ).fetchall()

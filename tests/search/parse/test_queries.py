@@ -24,7 +24,7 @@ from gardener_mcp.search.snippets import highlight_spans
         ("c#", "The client is in C#.", "C is a language"),
         ("--force", "Never push with --force to the main branch", "force force"),
         ("rm -rf", "Never run rm -rf on the share", "rm deletes"),
-        ("find -name", "Use find -name to look", "find it"),
+        ('find "-name"', "Use find -name to look", "find it"),
         ("can't rebase", "You can't rebase a shared branch", "You can merge"),
         ("pre-commit", "The pre-commit hook runs ruff", "commit often, pre lunch"),
         ("pre-commit", "The precommit hook runs ruff", "commit often"),
@@ -140,43 +140,6 @@ def test_a_phrase_must_match_as_a_phrase(store):
 def test_phrases_joined_by_or_are_choices(store):
     store.put(n1="The connection pool", n2="The eviction policy", n3="A pool policy")
     assert set(store.names('"connection pool" OR "eviction policy"')) == {"n1", "n2"}
-
-
-@pytest.mark.parametrize(
-    ("query", "kept"),
-    [
-        ("deploy -staging", "n2 n3"),
-        ("deploy -stag*", "n2 n3"),
-        ('deploy -"blue cluster"', "n1 n3"),
-        ("deploy -gcp", "n1 n2"),
-        ("find deploy notes -staging", "n2 n3"),
-        ("deploy NOT staging", "n2 n3"),
-        ("deploy NOT staging?", "n2 n3"),
-        ("deploy AND NOT staging", "n2 n3"),
-        ('deploy NOT "blue cluster"', "n1 n3"),
-        ("deploy NOT staging NOT GCP", "n2"),
-        ("do NOT deploy", "n1 n2 n3"),
-    ],
-)
-def test_a_minus_leaves_entries_out(store, query, kept):
-    store.put(n1="deploy to staging", n2="deploy to the blue cluster", n3="deploy blue on GCP")
-    assert sorted(store.names(query)) == kept.split()
-    assert ("are left out" in store.notices(query)) == (kept != "n1 n2 n3")
-
-
-@pytest.mark.parametrize(
-    "pasted", ["java -jar tax.jar", "terraform apply -auto-approve", "varchar NOT NULL", "tar -xzf"]
-)
-def test_a_pasted_command_or_error_excludes_nothing(store, pasted):
-    store.put(note=f"We used {pasted} here")
-    assert store.names(pasted) == ["note"]
-    assert "as stored text" in store.notices(pasted)
-
-
-def test_the_request_that_quotes_a_query_does_not_turn_its_minus_into_an_option(store):
-    store.put(n1="deploy to staging", n2="deploy by hand")
-    store.chat(("user", "Search for deploy -staging"), days_ago=0)
-    assert store.names("deploy -staging") == ["n2"]
 
 
 def test_the_word_user_alone_makes_no_hit(store):

@@ -14,7 +14,7 @@ from gardener_mcp.errors import ConfigError, InvalidInputError, RefusedError
 from gardener_mcp.search import semantic
 from gardener_mcp.search.semantic import model
 from gardener_mcp.store.retrieval import vectors
-from gardener_mcp.store.retrieval.selection import Kind
+from gardener_mcp.store.retrieval.parts import Kind
 from gardener_mcp.store.tables import rows
 
 NOTES = {

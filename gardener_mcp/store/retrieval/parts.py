@@ -1,0 +1,216 @@
+"""The parts of the store that a search reads, and the queries on their rows that need no words."""
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.retrieval.selection import Favoured, Selection
+from gardener_mcp.store.tables.observed import FIRST_TURN_ID, POSITION_BITS
+from gardener_mcp.store.tables.rows import to_json
+
+Bindings = dict[str, Any]
+
+_OPENING_CHARS = 600
+_THREAD = f"f.rowid >> {POSITION_BITS}"
+
+# What a favoured row adds to FTS5's score, as a share of it.
+_PROJECT_GAIN = 0.25
+_TIME_GAIN = 1.0
+_SOURCE_GAIN = 0.7
+_PIN_GAIN = 0.25
+
+
+class Kind(StrEnum):
+    """The kinds of rows. Their values are stored with the vectors."""
+
+    WRITTEN = "written"
+    OBSERVED_NOTES = "notes"
+    TURNS = "turns"
+    SHIPPED = "shipped"
+
+
+class Part(NamedTuple):
+    """The selected rows of one kind, which all lie in one file."""
+
+    kind: Kind
+    database: Database
+    selection: Selection
+
+    def id_test(self, column: str) -> str:
+        """SQL for whether the id in this column is of this kind. Turns have the high ids."""
+        return f"{column} {'>=' if self.kind is Kind.TURNS else '<'} {FIRST_TURN_ID}"
+
+    def index_test(self) -> tuple[str, Bindings]:
+        """SQL for whether a row of `everything_fts f` is in this part, and its bindings."""
+        selection, thread_test = self.selection, ""
+        if self.kind is Kind.TURNS:
+            thread_test = _thread_test(selection)
+            # Its thread settles all else about a turn.
+            selection = Selection(
+                tags=selection.tags, since=selection.since, before=selection.before
+            )
+        tests = [self.id_test("f.rowid")]
+        if thread_test:
+            tests.append(f"{_THREAD} IN (SELECT id FROM threads WHERE {thread_test})")
+        if row_test := _row_test(selection):
+            tests.append(f"(SELECT {row_test} FROM everything e WHERE e.id = f.rowid)")
+        return " AND ".join(tests), _bindings(self.selection)
+
+    def may_have_rows(self) -> bool:
+        """A quick test that spares a search all further work on an empty part."""
+        test = self.id_test("id")
+        if self.kind is Kind.TURNS and self.selection.tags:
+            # Turns seldom have tags. The plus lets SQLite use the index of those that do.
+            test = f"{self.id_test('+id')} AND {_row_test(Selection(tags=self.selection.tags))}"
+        sql = f"SELECT 1 FROM everything e WHERE {test} LIMIT 1"
+        return bool(self.database.rows(sql, _bindings(self.selection)))
+
+
+class Facts(NamedTuple):
+    """What ranking needs to know of a row, short of its whole text."""
+
+    id: int
+    name: str
+    type: str
+    role: str | None
+    author: str
+    source: str | None
+    project: str | None
+    pinned: int
+    updated: str
+    weight: Any
+    faded: Any
+    opening: str
+    """The start of its text."""
+    literals: int
+    """How many of the query's exact strings it holds."""
+
+
+def facts(part: Part, ids: Iterable[int], literals: Sequence[str] = ()) -> list[Facts]:
+    """The facts of those of these rows that are selected."""
+    if part.kind is Kind.TURNS:
+        role, text = "e.role", "lower(e.content)"
+    else:
+        role, text = "NULL", "lower(e.name || ' ' || e.content)"
+    weight_and_faded = "NULL, NULL"
+    if part.kind is Kind.WRITTEN:
+        weight_and_faded = "e.meta ->> 'weight', e.meta ->> 'faded'"
+    by_binding = {f"literal_{n}": literal for n, literal in enumerate(literals)}
+    literal_count = " + ".join(f"(instr({text}, lower(:{name})) > 0)" for name in by_binding)
+    rows = part.database.rows(
+        f"SELECT e.id, e.name, e.type, {role}, e.author, e.source, e.project, e.pinned, e.updated, "
+        f"{weight_and_faded}, substr(e.content, 1, {_OPENING_CHARS}), {literal_count or 0} "
+        "FROM json_each(:ids) j CROSS JOIN everything e ON e.id = j.value "
+        f"WHERE {_row_test(part.selection) or 1}",
+        _bindings(part.selection) | by_binding | {"ids": to_json(list(ids))},
+    )
+    return list(map(Facts._make, rows))
+
+
+def named(part: Part, name: str) -> int | None:
+    """The id of the selected row that has this name."""
+    sql = f"SELECT id FROM everything WHERE name = ? AND {part.id_test('id')}"
+    ids = [row_id for (row_id,) in part.database.rows(sql, (name,))]
+    return ids[0] if ids and facts(part, ids) else None
+
+
+def newest(part: Part, most: int) -> list[tuple[str, int]]:
+    """Time and id of the latest rows."""
+    is_turn = part.kind is Kind.TURNS
+    # The plus lets SQLite walk the index of times, not the range of all turns' ids.
+    tests = [part.id_test("+e.id" if is_turn else "e.id")]
+    if is_turn and (thread_test := _thread_test(part.selection)):
+        tests.append(f"e.id >> {POSITION_BITS} IN (SELECT id FROM threads WHERE {thread_test})")
+    if row_test := _row_test(part.selection):
+        tests.append(row_test)
+    return part.database.rows(
+        f"SELECT updated, id FROM everything e WHERE {' AND '.join(tests)} "
+        "ORDER BY updated DESC, id DESC LIMIT :most",
+        _bindings(part.selection) | {"most": most},
+    )
+
+
+def shadowed_names(user: Database, shipped: Database) -> tuple[str, ...]:
+    """The shipped entries that the owner has replaced."""
+    names = to_json([name for (name,) in shipped.rows("SELECT name FROM everything")])
+    sql = "SELECT name FROM json_each(?) j CROSS JOIN everything ON name = j.value"
+    return tuple(name for (name,) in user.rows(sql, (names,)))
+
+
+def favour_factor(part: Part, favoured: Favoured) -> tuple[str, Bindings]:
+    """SQL for a number to multiply the score of a row of `everything_fts f` by, and bindings."""
+    is_turn = part.kind is Kind.TURNS
+    bindings: Bindings = {}
+    gains = []
+    if favoured.project:
+        bindings["favoured_project"] = favoured.project
+        gains.append((_PROJECT_GAIN, "project IS :favoured_project"))
+    if favoured.spans:
+        first, last = ("started", "ended") if is_turn else ("updated", "updated")
+        overlaps = []
+        for n, span in enumerate(favoured.spans):
+            bindings |= {f"since_{n}": span.since, f"before_{n}": span.before}
+            overlaps.append(f"{last} >= :since_{n} AND {first} < :before_{n}")
+        gains.append((_TIME_GAIN, " OR ".join(overlaps)))
+    if favoured.sources and is_turn:
+        bindings["favoured_sources"] = to_json(favoured.sources)
+        gains.append((_SOURCE_GAIN, f"source IN {_listed('favoured_sources')}"))
+    if part.kind is Kind.WRITTEN:
+        gains.append((_PIN_GAIN, "pinned"))
+    factors = []
+    for gain, test in gains:
+        if is_turn:
+            passes = f"{_THREAD} IN (SELECT id FROM threads WHERE {test})"
+        else:
+            passes = f"SELECT {test} FROM everything WHERE id = f.rowid"
+        factors.append(f"(1 + {gain} * ({passes}))")
+    return " * ".join(factors) or "1", bindings
+
+
+def _bindings(selection: Selection) -> Bindings:
+    fields = selection._asdict().items()
+    return {name: to_json(value) if isinstance(value, tuple) else value for name, value in fields}
+
+
+def _row_test(selection: Selection) -> str:
+    """SQL for whether a row of `everything e` is selected; empty if all are."""
+    has_every_tag = (
+        "e.tags != '[]' AND NOT EXISTS (SELECT 1 FROM json_each(:tags) wanted WHERE NOT EXISTS "
+        "(SELECT 1 FROM json_each(e.tags) WHERE value = wanted.value COLLATE NOCASE))"
+    )
+    return _all_that_apply(
+        (selection.types, f"e.type IN {_listed('types')}"),
+        (selection.sources, f"e.source IN {_listed('sources')}"),
+        (selection.narrowed, "(e.project IS NULL OR e.project = :project)"),
+        (selection.since, "e.updated >= :since"),
+        (selection.before, "e.updated < :before"),
+        (selection.faded is not None, "(e.meta ->> 'faded' IS 1) = :faded"),
+        (selection.hidden_names, f"e.name NOT IN {_listed('hidden_names')}"),
+        (selection.hidden_ids, f"e.id NOT IN {_listed('hidden_ids')}"),
+        (selection.tags, has_every_tag),
+    )
+
+
+def _thread_test(selection: Selection) -> str:
+    """SQL for whether a row of `threads` is selected. It rules out most turns unread."""
+    test = _all_that_apply(
+        (selection.sources, f"source IN {_listed('sources')}"),
+        (selection.narrowed, "(project IS NULL OR project = :project)"),
+        (selection.since, "ended >= :since"),
+        (selection.before, "started < :before"),
+        (selection.hidden_threads, f"id NOT IN {_listed('hidden_threads')}"),
+    )
+    if not selection.latest_share:
+        return test
+    selected = f"FROM threads WHERE {test or 1}"
+    most = f"SELECT CAST(count(*) * :latest_share AS INTEGER) + 1 {selected}"
+    return f"id IN (SELECT id {selected} ORDER BY ended DESC, id DESC LIMIT ({most}))"
+
+
+def _all_that_apply(*tests: tuple[object, str]) -> str:
+    return " AND ".join(test for applies, test in tests if applies)
+
+
+def _listed(binding: str) -> str:
+    return f"(SELECT value FROM json_each(:{binding}))"
