@@ -19,7 +19,7 @@ SCOPES = ("read", "write", "observed", "sources", "run")
 
 @dataclass(frozen=True, kw_only=True)
 class Caller:
-    """Set by the entry point, never by an argument."""
+    """Who is calling. The door sets it, and no argument can."""
 
     author: str
     is_owner: bool
@@ -42,6 +42,8 @@ class Caller:
 
 @dataclass(frozen=True)
 class Context:
+    """What an operation works on, and for whom."""
+
     places: Places
     store: Store
     caller: Caller
@@ -72,6 +74,7 @@ class Context:
         return read_policy(self.places, confined=not self.caller.is_owner)
 
     def require_owner(self, command: str) -> None:
+        """Refuse an agent, and name the command with which the owner can do it."""
         if not self.caller.is_owner:
             raise RefusedError(
                 f"Only the owner can do this. Ask the user to run `gardener-mcp {command}`."
@@ -96,7 +99,7 @@ def make_context(
     read_only: bool = False,
     upgrading: Upgrading | None = None,
 ) -> Context:
-    """Touches no file: each database opens on first use. End with `context.close()`."""
+    """A context for this caller. No file is touched until it is used. End with `close()`."""
     places = find_places(home, data_dir)
     store = make_store(places.data_dir, read_only=read_only, upgrading=upgrading)
     return Context(places, store, caller)

@@ -32,7 +32,7 @@ class Gardener:
 
     @classmethod
     def _over(cls, context: Context) -> Self:
-        """For the other doors, which know their caller and open the store on first use."""
+        """A facade for another door, which knows its caller and opens the store on first use."""
         garden = cls.__new__(cls)
         garden._context = context
         return garden

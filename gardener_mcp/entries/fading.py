@@ -19,7 +19,7 @@ def starting_weight(entry_type: str, meta: Mapping[str, Any]) -> float:
 
 
 def weight_of(entry_type: str, meta: Mapping[str, Any]) -> float:
-    """Anyone can write `meta`, so a weight that is no number counts as the starting one."""
+    """An entry's weight, from 0 to 1. One that is no number counts as the starting weight."""
     weight = meta.get("weight")
     if isinstance(weight, bool) or not isinstance(weight, int | float):
         return starting_weight(entry_type, meta)

@@ -10,7 +10,7 @@ from gardener_mcp.store.tables import observed, written
 
 
 def get(context: Context, name: str, revision: int | None = None) -> Entry | None:
-    """None for an unknown name. A forgotten entry is reached only by its revision."""
+    """An entry or one of its revisions; None if unknown. A forgotten one needs its revision."""
     name = check_lookup_name(name)
     if revision is not None:
         return _get_revision(context, name, check_number(revision, "revision", 1))
@@ -29,6 +29,7 @@ def get_shipped(context: Context, name: str) -> Entry | None:
 
 
 def require(context: Context, name: str, revision: int | None = None) -> Entry:
+    """As `get`, but a missing entry is an error."""
     entry = get(context, name, revision)
     if entry is None:
         raise not_found(context, name)
@@ -36,6 +37,7 @@ def require(context: Context, name: str, revision: int | None = None) -> Entry:
 
 
 def not_found(context: Context, name: str) -> NotFoundError:
+    """The error for a name that has no live entry, which says what became of it."""
     name = check_lookup_name(name)
     undo = f"Bring it back with forget and {'--undo' if context.caller.is_owner else 'undo=true'}."
     if trashed := written.in_trash(context.store.user, name):
@@ -81,7 +83,7 @@ def _get_revision(context: Context, name: str, revision: int) -> Entry | None:
 
 
 def names_starting(context: Context, prefix: str, most: int) -> list[str]:
-    """For completion. Observed names are offered only once the prefix asks for them."""
+    """Names that complete a prefix. Observed ones are offered only once it asks for them."""
     context.require_scope("read")
     store, prefix = context.store, check_text(prefix, "name", 5_000)
     databases = [store.user, store.shipped]

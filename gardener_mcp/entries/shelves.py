@@ -61,22 +61,25 @@ def render_table(context: Context, shelf: Entry) -> str:
 
 
 def render_csv(context: Context, shelf: Entry) -> str:
-    """Text that a spreadsheet could take for a formula gets an apostrophe before it."""
+    """The shelf as CSV. Text that a spreadsheet could take for a formula gets an apostrophe."""
     columns, rows, _ = contents(context, shelf)
     output = io.StringIO()
     writer = csv.writer(output)
     writer.writerow(map(_inert, ["entry", *columns]))
     for name, values in rows.items():
         cells = zip(columns.values(), map(cell_text, columns.values(), values), strict=True)
-        writer.writerow([_inert(name), *(_inert(c) if kind == "text" else c for kind, c in cells)])
+        safe = [_inert(cell) if kind == "text" else cell for kind, cell in cells]
+        writer.writerow([_inert(name), *safe])
     return output.getvalue()
 
 
 def _refusing(strict: bool) -> contextlib.AbstractContextManager[None]:
+    """A block in which invalid input raises only if `strict`."""
     return contextlib.nullcontext() if strict else contextlib.suppress(InvalidInputError)
 
 
 def _register(context: Context, entry: Entry, previous: Entry | None, restoring: bool) -> None:
+    """Make, change or drop the table of an entry that is or was a shelf."""
     database = context.store.user
     if entry.type != "shelf":
         tables.drop(database, entry.name)
@@ -92,6 +95,7 @@ def _register(context: Context, entry: Entry, previous: Entry | None, restoring:
 
 
 def _shelve(context: Context, entry: Entry, previous: Entry | None) -> None:
+    """Move an entry's row off the shelf that it was on, and onto the one that it names."""
     database = context.store.user
     before = previous.meta if previous else {}
     shelf, left = entry.meta.get("shelf"), before.get("shelf")
@@ -135,7 +139,7 @@ def _checked_columns(given: object) -> dict[str, str]:
 def _refuse_misspelling(
     columns: Mapping[str, str], meta: Mapping[str, Any], new_keys: Iterable[str]
 ) -> None:
-    """A field that just misses its column would silently be absent from the totals."""
+    """Raise for a new field that just misses a column, and would be left out of the totals."""
     empty = {column.casefold(): column for column in columns if column not in meta}
     for key in set(new_keys) - {"shelf", *columns}:
         for close in difflib.get_close_matches(key.casefold().strip(), empty, 1, cutoff=0.85):
@@ -182,7 +186,10 @@ def _read_date(value: object) -> str:
 
 
 def _read_boolean(value: object) -> bool:
-    return bool(("false", "true").index(str(value).strip().lower()))
+    word = str(value).strip().lower()
+    if word not in ("true", "false"):
+        raise ValueError
+    return word == "true"
 
 
 _READERS: dict[str, tuple[Callable[[object], Any], str]] = {

@@ -12,6 +12,7 @@ from gardener_mcp.store.tables import written
 
 STATUSES = ("open", "doing", "done", "blocked", "waiting")
 PRIORITIES = ("low", "normal", "high", "critical")
+_DATE_CHARS = len("2027-01-15")
 
 
 def normalised(context: Context, task: Entry, previous: Entry | None) -> Entry:
@@ -24,12 +25,9 @@ def normalised(context: Context, task: Entry, previous: Entry | None) -> Entry:
         meta["due"] = due if due == before.get("due") else _checked_due(context, due)
     if blockers := check_names(meta.pop("blocked_by", ()), "blocked_by"):
         meta["blocked_by"] = blockers
+        already_checked = {task.name, *before.get("blocked_by", ())}
         for name in blockers:
-            if (
-                name not in before.get("blocked_by", ())
-                and name != task.name
-                and not _task(context, name)
-            ):
+            if name not in already_checked and not _task(context, name):
                 raise InvalidInputError(
                     f"blocked_by names {shown(name)}, which is no task. Create that task first."
                 )
@@ -40,6 +38,7 @@ def normalised(context: Context, task: Entry, previous: Entry | None) -> Entry:
 
 
 def refuse_cycle(context: Context, task: Entry) -> None:
+    """Raise if the task would wait for itself, through any number of blockers."""
     blockers = task.meta.get("blocked_by", ()) if task.type == "task" else ()
     paths = [[task.name, blocker] for blocker in blockers]
     seen = set(blockers)
@@ -65,7 +64,7 @@ def _checked_due(context: Context, due: object) -> str:
     if (days := {"today": 0, "tomorrow": 1}.get(text.lower())) is not None:
         return (context.now().astimezone().date() + timedelta(days)).isoformat()
     try:
-        if len(text) <= len("2027-01-15"):
+        if len(text) <= _DATE_CHARS:
             return date.fromisoformat(text).isoformat()
         datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError, OSError):

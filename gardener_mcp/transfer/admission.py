@@ -105,7 +105,7 @@ def _meta(entry: Entry) -> dict[str, Any]:
 
 
 def _task(context: Context, task: Entry) -> Entry:
-    """A field that no task may have is set aside, because the task itself must not be lost."""
+    """The task with valid fields. One that is not is set aside, so that the task is not lost."""
     meta: dict[str, Any] = dict(task.meta)
     for key in filter(meta.__contains__, _TASK_FIELDS):
         try:
@@ -139,7 +139,7 @@ def _label(value: object, what: str) -> str:
 
 
 def _stamp(context: Context, value: object) -> str:
-    """A time without a zone is local, as people and the prototype write it."""
+    """A time as it is stored. One without a zone is local, as people and the prototype write it."""
     if not value:
         return context.stamp()
     try:
@@ -150,7 +150,7 @@ def _stamp(context: Context, value: object) -> str:
 
 
 def stamp_or(context: Context, value: object, fallback: str) -> str:
-    """For other programs' times, which are not worth losing an entry over."""
+    """A time as it is stored, or the fallback. A bad time is not worth losing an entry over."""
     try:
         return _stamp(context, value) if value else fallback
     except InvalidInputError:

@@ -38,7 +38,7 @@ class BackupReport:
 
 
 def backup(context: Context, path: PathLike, progress: Progress | None = None) -> BackupReport:
-    """A damaged index or file is reported and does not keep the notes from being saved."""
+    """Copy the store to a new folder. A damaged part is reported, and the rest is saved."""
     context.require_owner("backup DIR")
     store, path = context.store, absolute(path)
     require_place_for_copy(context, path)
@@ -96,7 +96,7 @@ def _copy_blob(store: Store, sha256: str, draft: Path) -> None:
 
 
 def _keep_exclusions(context: Context, draft: Path, report: BackupReport) -> None:
-    """The one setting that a copy needs: without it, it would index what the owner ruled out."""
+    """Copy `exclude_projects`, without which the backup would index what the owner ruled out."""
     import tomlkit
 
     try:

@@ -50,7 +50,7 @@ def export(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> ExportReport:
-    """Only a JSON Lines file can be written over, and only once the new one is whole."""
+    """Write the store to a file or folder. Only a file is replaced, once the new one is whole."""
     context.require_owner("export FILE")
     if path == "-":
         raise InvalidInputError("export does not write to standard output. Name a file.")
@@ -71,7 +71,8 @@ def export(
 def _write_file(path: Path, lines: Iterable[bytes], overwrite: bool) -> None:
     def require_free() -> None:
         if os.path.lexists(path) and not (overwrite and path.is_file()):
-            hint = ", or pass --overwrite" * path.is_file() + ", or pass --markdown" * path.is_dir()
+            flag = "--markdown" if path.is_dir() else "--overwrite"
+            hint = f", or pass {flag}" if path.is_dir() or path.is_file() else ""
             raise ConflictError(f"{shorten(path)} is already there. Name a new file{hint}.")
 
     require_free()
@@ -135,7 +136,7 @@ class _Writer:
             self.report.entries += 1
 
     def _bytes(self, record: Record, sha256: str) -> Iterator[bytes]:
-        """One damaged file must not keep everything else from leaving."""
+        """A stored file's bytes. A damaged one is reported, and keeps nothing else from leaving."""
         try:
             yield from blobs.read(self._context.store, sha256)
             self.report.files += 1

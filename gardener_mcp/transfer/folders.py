@@ -23,7 +23,7 @@ from gardener_mcp.store.tables import blobs
 
 
 def require_within(folder: Path, path: Path) -> Path:
-    """A regular file that no link takes out of the folder."""
+    """Return the path if it is a regular file that no link takes out of the folder."""
     if not is_within(str(path), [str(folder)]):
         raise SourceError(f"{path.name} is a link that leads out of the folder, and was not read.")
     if not path.is_file():
@@ -44,13 +44,13 @@ def is_data_folder(folder: Path) -> bool:
 
 
 def require_store(store: Store) -> None:
-    """A mistyped data folder must not pass for an empty store, whose copy replaces a good one."""
+    """Raise if there is no store. A mistyped folder must not pass for an empty one."""
     if not store.user.path.exists():
         raise NotFoundError(f"There is no store in {shorten(store.data_dir)}. Check --data-dir.")
 
 
 def require_place_for_copy(context: Context, target: Path) -> None:
-    """A copy that is in a data folder, or that sync takes into one, would outlive a purge."""
+    """Refuse a place in a data folder or the garden, where a copy would outlive a purge."""
     parents = Path(os.path.realpath(target)).parents
     if is_within(str(target), [str(context.places.data_dir)]) or any(map(is_data_folder, parents)):
         raise InvalidInputError(f"{shorten(target)} is in a data folder. Choose a place outside.")
@@ -99,7 +99,7 @@ def filling(folder: Path) -> Iterator[Path]:
 
 
 def write_new(path: Path, chunks: Iterable[bytes], *, durable: bool = True) -> None:
-    """A private file, never over another. `durable` waits until it is on the disk."""
+    """Write a private file, never over another. `durable` waits until it is on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.writelines(chunks)

@@ -30,7 +30,7 @@ _HEAD_BYTES = 1 << 22
 def import_path(
     context: Context, path: PathLike, *, dry_run: bool = False, progress: Progress | None = None
 ) -> ImportReport:
-    """Safe to repeat, also after an interruption. It only reads `path`."""
+    """Merge what `path` holds into the store. It is safe to repeat, also after an interruption."""
     context.require_owner("import PATH")
     path = absolute(path)
     try:
@@ -48,7 +48,7 @@ def import_path(
 
 @contextlib.contextmanager
 def _target(context: Context, dry_run: bool) -> Iterator[Context]:
-    """A dry run does not even create the store."""
+    """The context to merge into. A dry run on a missing store gets a temporary one."""
     if not dry_run or context.store.user.path.exists():
         yield context
         return
@@ -60,6 +60,7 @@ def _target(context: Context, dry_run: bool) -> Iterator[Context]:
 
 
 def _recognise(context: Context, path: Path) -> tuple[str, Iterable[Item]]:
+    """The name of the format at this path, and its items."""
     if not path.exists():
         raise NotFoundError(f"There is nothing at {shorten(path)}. Check the path.")
     folder = path.parent if path.name in prototype.DATABASES else path

@@ -54,7 +54,7 @@ def parsed(line: bytes | str) -> dict[str, Any]:
 
 
 def read(path: Path, read_bytes: ReadBytes | None = None) -> Iterator[Item]:
-    """The bytes of files are taken from the export itself, unless `read_bytes` is given."""
+    """The items of an export. Files' bytes come from it too, unless `read_bytes` is given."""
     with path.open("rb") as file:
         read_bytes = read_bytes or _Chunks(path, file).read
         file.seek(0)

@@ -61,7 +61,7 @@ def history_path(name: str) -> str:
 
 
 def to_markdown(entry: Entry) -> bytes:
-    """Each field is JSON on one line, which is YAML too and reads back exactly."""
+    """An entry as a file. Each field is JSON on one line, which is YAML and reads back exactly."""
     fields = {MARK: FORMAT_VERSION} | entry_to_json(entry)
     lines = (
         f"{key}: {json.dumps(value, ensure_ascii=False)}\n"
@@ -85,7 +85,7 @@ def exact_fields(text: str) -> dict[str, Any] | None:
 
 
 def rewritten_fields(text: str) -> dict[str, Any] | None:
-    """The same, after an editor has put the front matter into its own style of YAML."""
+    """As `exact_fields`, after an editor has put the front matter into its own style of YAML."""
     fields, body = split_front_matter(text)
     if not str(fields.get(MARK)).isdecimal() or "name" not in fields:
         return None
@@ -100,12 +100,13 @@ def rewritten_fields(text: str) -> dict[str, Any] | None:
 
 
 def _folder(wish: str) -> str:
-    """Without dots, so that no folder has the name of a file."""
+    """A folder's name. It has no dots, so that it cannot be the name of a file."""
     name = _segment(wish.replace(".", "_"))
     return f"{name}_" if _folded(name) == FILES else name
 
 
 def _segment(wish: str) -> str:
+    """A name that is short, visible, valid everywhere, and not passed over by an import."""
     short = unicodedata.normalize("NFC", wish).encode()[:_SEGMENT_BYTES].decode(errors="ignore")
     name = re.sub(r"^[.\s]", "_", safe_filename(short))
     if is_forbidden_file(name) or is_forbidden_file(f"{name}.md"):

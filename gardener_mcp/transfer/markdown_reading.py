@@ -38,7 +38,7 @@ class MarkdownFolder:
         self.files = list(self._list()) if path.is_dir() else [path]
 
     def items(self) -> Iterator[Item]:
-        """Forgotten turns lie apart from their conversations, and are put back in their places."""
+        """The folder's items, with each forgotten turn put back into its conversation."""
         waiting: dict[str, list[Record]] = {}
         for item in self._items():
             if isinstance(item, Record) and is_turn(item.entry):
@@ -118,7 +118,7 @@ class MarkdownFolder:
             raise SourceError(f"Its history is no JSON. Mend or remove {path}.") from None
 
     def _note(self, path: Path, text: str) -> Entry:
-        """Front matter that means something here fills the fields; the rest becomes meta."""
+        """An entry from anyone's note. Known front matter fills fields; the rest is meta."""
         meta, body = split_front_matter(text)
         name = names.entry_name(path.relative_to(self._folder).with_suffix("").as_posix())
         if isinstance(meta.get("name"), str) and meta["name"].strip():
@@ -150,7 +150,7 @@ def _place(turn: Entry) -> tuple[str, int]:
 
 
 def _take_tags(meta: dict[str, Any]) -> list[str]:
-    """What cannot be tags stays in meta."""
+    """Take the tags out of front matter. What cannot be tags stays there."""
     given = meta.get("tags", [])
     items = given.replace(" #", ",").split(",") if isinstance(given, str) else given
     fits = [item for item in items if isinstance(item, str) and len(item) <= limits.TAG_CHARS]

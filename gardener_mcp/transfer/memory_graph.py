@@ -27,7 +27,7 @@ class _Entity:
 
 
 def read(path: Path) -> Iterator[Item]:
-    """A relation is written into the entity that it starts from, so it is found once."""
+    """An entry for each entity. A relation goes into the one that it starts from."""
     entities: dict[str, _Entity] = {}
     for number, line in enumerate(decode_text(path.read_bytes()).split("\n"), 1):
         where = f"{path.name} line {number}"

@@ -24,6 +24,8 @@ _DRIFTING = ("weight", "faded", "accessed", "last_accessed", "last_decay")
 
 
 class Merger:
+    """Adds, continues or sets beside each other written entries, and counts what it did."""
+
     def __init__(self, context: Context, report: ImportReport) -> None:
         self._context, self._store, self._report = context, context.store, report
         self._pretended: dict[str, Record] = {}
@@ -31,7 +33,7 @@ class Merger:
         self._has_tools = False
 
     def add(self, records: Sequence[Record]) -> None:
-        """Those without files share a transaction. Files are copied while no lock is held."""
+        """Merge records. Those without files share a transaction; files are copied outside any."""
         for has_files, group in itertools.groupby(records, lambda item: bool(item.attachments)):
             if has_files:
                 for record in group:
@@ -67,7 +69,7 @@ class Merger:
                         blobs.keep(self._store, copy, inline_bytes)
 
     def _merge(self, record: Record) -> bool:
-        """Returns whether anything was written."""
+        """Merge one record under the first name that suits it. Returns whether it was written."""
         wish, was_live, report = record.entry.name, not record.forgotten, self._report
         for name in _names(wish):
             incoming = _renamed(record, name)
@@ -96,7 +98,7 @@ class Merger:
         return True
 
     def _may_take(self, record: Record) -> bool:
-        """Only the owner's own replacement of a shipped entry comes back under that name."""
+        """Whether a record may have its name. Only the owner's own may replace a shipped entry."""
         entry = record.entry
         if get_shipped(self._context, entry.name) is None:
             return True
@@ -110,7 +112,7 @@ class Merger:
         return True
 
     def _may_change(self, current: Entry, newer: Entry) -> bool:
-        """An import does not pull a task from under the agent that is working on it."""
+        """Whether an entry may be updated: not a task that an agent here is working on."""
         claim = claims.last_claim(self._context, current.name)
         if claim and claims.in_force(self._context, claim) and newer.meta.get("status") != "doing":
             self._report.skipped.append(
@@ -167,6 +169,7 @@ def _essence(entry: Entry) -> object:
 
 
 def _are_related(local: Record, incoming: Record) -> bool:
+    """Whether both records began as the same entry."""
     if incoming.is_ours:
         return local.versions[0].created == incoming.versions[0].created
     origin = incoming.entry.meta.get("source_ref")
@@ -192,6 +195,7 @@ def _continuation(local: Record, incoming: Record) -> tuple[Entry, ...]:
 
 
 def _verified(record: Record, attachment: Attachment) -> Iterator[bytes]:
+    """An attachment's bytes. Raises after the last of them if they have another hash."""
     digest = hashlib.sha256()
     try:
         for chunk in record.read_bytes(attachment):

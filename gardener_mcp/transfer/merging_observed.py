@@ -57,7 +57,7 @@ class ObservedMerger:
             ]
 
     def _register(self, examples: Mapping[str, Entry]) -> None:
-        """As removed sources: they read nothing, searches know them, and no agent takes the id."""
+        """Add unknown sources as removed ones: they read nothing, and no agent takes their ids."""
         with self._store.user.write():
             known = {GARDEN_SOURCE, *sources.definitions(self._store, with_removed=True)}
             for source in examples.keys() - known:
@@ -68,6 +68,7 @@ class ObservedMerger:
                 sources.save_definition(self._store, definition)
 
     def _new(self, records: Sequence[Record]) -> list[Record]:
+        """The records that may come in and are not here yet. The others are counted."""
         known = moving.known_observed(self._store, [record.entry.name for record in records])
         buried = observed.tombstones(self._store)
         new = []

@@ -43,7 +43,7 @@ def read(context: Context, folder: Path) -> Iterator[Item]:
 
 
 def _rows(path: Path) -> Iterator[dict[str, str]]:
-    """Reads a copy: even a read-only connection writes to the log's index, or creates it."""
+    """The rows of a copy of the file, since even a reader would write beside the original."""
     columns = ", ".join(f"CAST(ifnull({column}, '') AS BLOB)" for column in _COLUMNS)
     with tempfile.TemporaryDirectory() as scratch:
         parts = [Path(f"{path}{suffix}") for suffix in ("", "-wal")]
@@ -104,7 +104,7 @@ def _meta(text: str) -> dict[str, Any]:
 
 
 def _with_blob(record: Record, folder: Path) -> Record:
-    """Found by its hash: the stored path goes stale, and could name any file."""
+    """The record with its file, found by hash: the stored path goes stale, and could name any."""
     entry, start = record.entry, str(record.entry.meta["blob_hash"])
     is_hash = re.fullmatch("[0-9a-f]{16}", start)
     for path in sorted((folder / "blobs").glob(f"{start}*")) if is_hash else ():

@@ -23,6 +23,8 @@ _NAMES_SHOWN = 20
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """What a purge will erase."""
+
     written: Sequence[str] = ()
     observed: Sequence[str] = ()
     source: str | None = None
@@ -64,6 +66,7 @@ def plan(
 
 
 def describe(context: Context, planned: Plan) -> list[str]:
+    """The plan in the lines that the owner agrees to."""
     store = context.store
     lines = ["An earlier purge did not finish; this one finishes it."] if planned.resumes else []
     if planned.written:
@@ -128,7 +131,7 @@ def _plan_entry(context: Context, name: str, empty: Plan) -> Plan:
 
 
 def _with_other_copies(store: Store, planned: Plan) -> Plan:
-    """A file may be in the store a second time: under another name, or as an observed entry."""
+    """The plan, saying where else its files are: under another name, or as observed entries."""
     if not erasure.belongings(store, planned.written).files:
         return planned
     staying = blobs.sharers(store, planned.written)
@@ -215,4 +218,5 @@ def _files(store: Store, planned: Plan) -> list[Database]:
 
 def _listed(names: Sequence[str]) -> list[str]:
     more = len(names) - _NAMES_SHOWN
-    return [f"  {name}" for name in names[:_NAMES_SHOWN]] + [f"  and {more:,} more"] * (more > 0)
+    lines = [f"  {name}" for name in names[:_NAMES_SHOWN]]
+    return [*lines, f"  and {more:,} more"] if more > 0 else lines

@@ -20,6 +20,8 @@ ReadBytes = Callable[[Attachment], Iterable[bytes]]
 
 @dataclass(frozen=True)
 class Record:
+    """An entry with its history and, if it is in the trash, how it got there."""
+
     entry: Entry
     history: tuple[Entry, ...] = ()
     """Earlier revisions, oldest first."""
@@ -97,7 +99,7 @@ def record_to_json(record: Record) -> dict[str, Any]:
 
 
 def record_from_json(values: Mapping[str, Any], where: str, read_bytes: ReadBytes) -> Record:
-    """Checks only the shape; `admission` checks the values."""
+    """A record from an export. This checks only its shape; `admission` checks the values."""
     try:
         history = tuple(map(_entry_from_json, values.get("history") or ()))
         forgotten = Forgotten(**values["forgotten"]) if values.get("forgotten") else None

@@ -21,6 +21,7 @@ _SHOWN_ELSEWHERE = {
 
 
 def header_lines(context: Context, entry: Entry) -> list[str]:
+    """The lines above an entry's text: what it is, where it is from, its tags and meta."""
     revision = "" if entry.type == "observed" else f" | revision {entry.revision}"
     lines = [f"{entry.name} | {describe.origin(entry)}{revision}"]
     if place := describe.place(entry):
@@ -56,6 +57,7 @@ def body(context: Context, entry: Entry, *, is_current: bool = True) -> str:
 
 
 def neighbours(context: Context, entry: Entry, each_side: int) -> tuple[list[Entry], list[Entry]]:
+    """The turns before and after an entry, if it is a turn."""
     check_number(each_side, "context", 0, MOST_CONTEXT)
     if not describe.is_turn(entry):
         return [], []

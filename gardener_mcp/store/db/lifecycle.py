@@ -32,7 +32,7 @@ def is_present(path: Path, layout: Layout) -> bool:
 
 
 def create(path: Path, layout: Layout) -> None:
-    """Build the file aside and move it into place, so that nobody sees it half made."""
+    """Make a new file. It is built aside and moved into place, so nobody sees it half made."""
     with Lock(path.parent, "layout").holding(), translated(path):
         if path.exists():
             return

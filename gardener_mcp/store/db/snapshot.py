@@ -9,12 +9,13 @@ MARK = "backup.json"
 
 
 def mark_of(original: Path) -> bytes:
+    """The content of the mark for a backup of this data folder."""
     about = "While this file is here, sources and the garden are not read into this folder unasked."
     return json.dumps({"about": about, "backup_of": str(original)}, indent=2).encode()
 
 
 def is_snapshot(data_dir: Path) -> bool:
-    """A backup that lies where its original lay, or in the usual place, has been restored."""
+    """Whether this is a backup. One in its original's place, or the usual one, was restored."""
     try:
         original = json.loads((data_dir / MARK).read_bytes())["backup_of"]
     except (OSError, ValueError, TypeError, KeyError):

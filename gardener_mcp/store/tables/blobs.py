@@ -56,6 +56,7 @@ def folder(store: Store) -> Path:
 
 
 def external_path(store: Store, sha256: str) -> Path:
+    """Where the bytes lie if they are not in `user.db`."""
     # The hash may come from an imported file, and must not lead out of the folder.
     if not re.fullmatch(_HASH, sha256):
         raise DamagedBlobError(sha256, "missing")
@@ -83,7 +84,7 @@ def stage(store: Store, chunks: Iterable[bytes]) -> Iterator[Staged]:
     finally:
         path.unlink(missing_ok=True)
         with contextlib.suppress(StoreError):  # A later sweep tries again.
-            _settle_arrival(store, _arrival_note(path, digest.hexdigest()))
+            _settle_arrival(store, _arrival_mark(path, digest.hexdigest()))
 
 
 def keep(store: Store, staged: Staged, inline_bytes: float) -> Blob:
@@ -98,7 +99,7 @@ def keep(store: Store, staged: Staged, inline_bytes: float) -> Blob:
         connection.execute("DELETE FROM blobs WHERE sha256 = ?", (blob.sha256,))
         connection.execute("INSERT INTO blobs VALUES (?, ?, ?)", blob)
         if blob.external:
-            _arrival_note(staged.path, blob.sha256).touch(mode=0o600)
+            _arrival_mark(staged.path, blob.sha256).touch(mode=0o600)
             _move_durably(staged.path, external_path(store, blob.sha256))
         else:
             with staged.path.open("rb") as copy:
@@ -120,6 +121,7 @@ def referenced(store: Store) -> list[str]:
 
 
 def holders(store: Store, sha256: str) -> list[str]:
+    """The names of the entries that hold these bytes, now or in their history."""
     sql = f"SELECT name FROM ({_HELD}) WHERE hash = ?"
     return [name for (name,) in store.user.rows(sql, (sha256,))]
 
@@ -148,6 +150,7 @@ def read(store: Store, sha256: str) -> Iterator[bytes]:
 
 
 def is_intact(store: Store, sha256: str) -> bool:
+    """Whether the bytes are all there, and have this hash."""
     try:
         for _ in read(store, sha256):
             pass
@@ -173,7 +176,7 @@ def delete_unreferenced(store: Store) -> int:
 
 
 def strays(store: Store) -> list[str]:
-    """Files without a row. Each may be an only copy, if `user.db` was lost or replaced."""
+    """The files in `blobs/` that have no row. Each may be an only copy, if `user.db` was lost."""
     files = folder(store).glob("[0-9a-f]" * 64)
     return sorted(path.name for path in files if find(store, path.name) is None)
 
@@ -213,17 +216,18 @@ def _flush(path: Path, flags: int) -> None:
         os.close(descriptor)
 
 
-def _arrival_note(staged: Path, sha256: str) -> Path:
-    """It tells a file whose row was never committed from one whose row was lost later."""
+def _arrival_mark(staged: Path, sha256: str) -> Path:
+    """The mark of a file on its way in. It tells a row never committed from one lost later."""
     return staged.with_suffix(f".{sha256}")
 
 
-def _settle_arrival(store: Store, note: Path) -> None:
-    if note.exists():
+def _settle_arrival(store: Store, mark: Path) -> None:
+    """Remove the mark, and the file too if its row was never committed."""
+    if mark.exists():
         with store.user.write(), translated(store.data_dir):
-            if find(store, note.suffix[1:]) is None:
-                external_path(store, note.suffix[1:]).unlink(missing_ok=True)
-            note.unlink(missing_ok=True)
+            if find(store, mark.suffix[1:]) is None:
+                external_path(store, mark.suffix[1:]).unlink(missing_ok=True)
+            mark.unlink(missing_ok=True)
 
 
 def _sweep_staging(store: Store) -> None:

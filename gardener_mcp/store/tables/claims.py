@@ -27,11 +27,12 @@ def save(database: Database, claim: Claim) -> None:
 
 
 def release(database: Database, name: str) -> None:
+    """End the lease, but remember who held it."""
     database.execute("UPDATE claims SET expires = NULL WHERE name = ?", (name,))
 
 
 def renew(database: Database, holder: str, now: str, due_before: str, expires: str) -> None:
-    """Extend running leases. Looking first spares most calls a write."""
+    """Extend a holder's running leases that are due. It looks first, as most calls find none."""
     due = "holder = ?1 AND expires > ?2 AND expires < ?3"
     if database.rows(f"SELECT 1 FROM claims WHERE {due}", (holder, now, due_before)):
         database.execute(

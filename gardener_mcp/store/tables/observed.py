@@ -53,7 +53,7 @@ def _turn_meta(
     path: str,
     gone: int,
 ) -> dict[str, Any]:
-    """What a turn shares with its thread and its file is stored once, there."""
+    """The meta of a turn that is stored in its own columns, its thread and its file."""
     if role is None:
         return {}
     ref = {"path": path} | ({"line": line} if line else {}) | json.loads(place or "{}")
@@ -145,12 +145,12 @@ def delete_notes(store: Store, names: Iterable[str]) -> int:
 
 
 def name_digest(name: str) -> str:
-    """Tombstones hold hashes, because a purged name must leave no trace."""
+    """The tombstone for a name. It is a hash, because a purged name must leave no trace."""
     return hashlib.sha256(name.encode()).hexdigest()
 
 
 def tombstones(store: Store) -> set[str]:
-    """Read this while holding the write lock on `observed.db`, so that no `forget` slips by."""
+    """All tombstones. Hold the write lock on `observed.db`, so that no `forget` slips by."""
     return {digest for (digest,) in store.user.rows("SELECT digest FROM tombstones")}
 
 
@@ -162,6 +162,7 @@ def digests(name: str, entry: Entry | None) -> list[str]:
 
 
 def bury(store: Store, name: str) -> None:
+    """Keep an entry from being indexed again."""
     stones = to_json(digests(name, get(store, name) or in_trash(store, name)))
     store.user.execute("INSERT OR IGNORE INTO tombstones SELECT value FROM json_each(?)", (stones,))
 
@@ -189,6 +190,7 @@ def in_trash(store: Store, name: str) -> Entry | None:
 
 
 def restore(store: Store, name: str) -> None:
+    """Bring a forgotten entry back, and let its source update it again."""
     with store.observed.write():
         stones = to_json(digests(name, in_trash(store, name)))
         _take_from_trash(store, name)

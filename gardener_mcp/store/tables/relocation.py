@@ -4,7 +4,7 @@ from gardener_mcp.store.folder import Store
 
 
 def move_project(store: Store, old: str, new: str | None) -> tuple[int, int]:
-    """Returns how many live entries moved: written ones, and observed ones."""
+    """Move the rows, and return how many live entries that was: written, and observed."""
     moved = []
     for database, others in ((store.user, "revisions"), (store.observed, "threads")):
         with database.write() as connection:

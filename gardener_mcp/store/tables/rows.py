@@ -83,6 +83,7 @@ def save_row(connection: apsw.Connection, entry: Entry, columns: Mapping[str, An
 
 
 def delete_row(connection: apsw.Connection, name: str) -> bool:
+    """Delete an entry's row and its words in the index. False if there was none."""
     row_id = find_id(connection, name)
     if row_id is not None:
         unindex_row(connection, row_id)

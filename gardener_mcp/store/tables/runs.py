@@ -7,6 +7,7 @@ _COLUMNS = ", ".join(LoggedRun._fields)
 
 
 def begin(database: Database, run: LoggedRun) -> int:
+    """Log the start of a run, and return the id for `finish`."""
     sql = f"INSERT INTO runs({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
     return int(database.execute(sql, run)[0][0])
 

@@ -68,6 +68,7 @@ def members(database: Database, shelf: str) -> dict[str, dict[str, Any]]:
 
 
 def save_row(database: Database, table: Table, name: str, values: Sequence[Any]) -> None:
+    """Put an entry's values, in the order of the columns, into the shelf's table."""
     database.execute(
         f"INSERT OR REPLACE INTO shelf_{table.id} "
         f"SELECT id{', ?' * len(values)} FROM everything WHERE name = ?",

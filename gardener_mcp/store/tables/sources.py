@@ -9,6 +9,8 @@ from gardener_mcp.store.tables.rows import to_json
 
 
 class Definition(NamedTuple):
+    """A source as it was added: what it reads, and on whose authority."""
+
     id: str
     kind: str
     options: dict[str, Any]
@@ -25,6 +27,8 @@ class Definition(NamedTuple):
 
 @dataclass
 class State:
+    """How far a source has been read, and what went wrong."""
+
     refreshed: str | None = None
     behind: bool = False
     errors: list[str] = field(default_factory=list)

@@ -20,6 +20,8 @@ _MARK_GONE = "UPDATE files SET gone = 1, position = NULL WHERE id = ?"
 
 
 class TurnRow(NamedTuple):
+    """A turn as it is stored: masked, named, and placed in a project."""
+
     name: str
     role: str
     text: str
@@ -34,6 +36,8 @@ class TurnRow(NamedTuple):
 
 @dataclass
 class FileState:
+    """How far a transcript has been read."""
+
     path: str
     id: int | None = None
     signature: str | None = None
@@ -49,6 +53,8 @@ class FileState:
 
 @dataclass
 class FileBatch:
+    """Turns from one transcript, with the state of that file after them."""
+
     file: FileState
     turns: list[TurnRow] = field(default_factory=list)
 
@@ -112,12 +118,15 @@ class _Thread:
 
 
 def _meta(turn: TurnRow, threads_cwd: str | None) -> str:
+    """A turn's meta as JSON. It names its folder only where that is not its thread's."""
     if turn.cwd in (threads_cwd, None):
         return turn.meta
     return to_json(json.loads(turn.meta) | {"cwd": turn.cwd})
 
 
 class _Writer:
+    """Gives new turns their ids and inserts them together, and updates those seen before."""
+
     def __init__(
         self, connection: apsw.Connection, source: str, author: str, tags: str, buried: set[str]
     ) -> None:
@@ -198,6 +207,7 @@ class _Writer:
         return file.id
 
     def _next_id(self, turn: TurnRow) -> int:
+        """The id at the end of the turn's thread, which is started if need be."""
         key = turn.session, turn.project
         thread = self._threads.get(key) or self._stored_thread(turn)
         if thread is None or thread.length == _THREAD_LENGTH:
@@ -234,7 +244,7 @@ class _Writer:
         )
 
     def _update(self, turn: TurnRow, file_id: int) -> None:
-        """A turn seen again: follow it to its new place, and take a fuller or edited text."""
+        """Follow a turn that was seen again to its new place, and take a fuller or edited text."""
         turn_id, text, session, cwd, gone, *place = self._connection.execute(
             "SELECT e.id, e.content, t.session, t.cwd, f.gone, e.file, e.line, e.meta, e.tags "
             f"FROM everything e JOIN threads t ON t.id = e.id >> {POSITION_BITS} "

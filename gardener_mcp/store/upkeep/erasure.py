@@ -35,6 +35,7 @@ class Belongings(NamedTuple):
 
 
 def is_stored(database: Database, name: str) -> bool:
+    """Whether the entry is live or in the trash."""
     sql = "SELECT 1 FROM everything WHERE name = ?1 UNION SELECT 1 FROM trash WHERE name = ?1"
     return bool(database.rows(sql, (name,)))
 
@@ -90,7 +91,7 @@ def notes_of_files(store: Store, paths: Collection[str]) -> list[str]:
 
 
 def note_traces(store: Store) -> None:
-    """A file left the garden, perhaps to be absorbed. Its words linger in `observed.db`."""
+    """Remember that observed notes were deleted, whose words linger in `observed.db`."""
     store.observed.set_property(_TRACES, 1)
 
 
@@ -109,6 +110,7 @@ def mark_finished(store: Store) -> None:
 
 
 def erase_written(store: Store, names: Collection[str]) -> None:
+    """Delete these entries' rows, with their histories and all that refers to them."""
     with store.user.write() as connection:
         _mark_unfinished(store, store.user)
         bindings = (to_json(list(names)),)
@@ -120,7 +122,7 @@ def erase_written(store: Store, names: Collection[str]) -> None:
 
 
 def erase_observed(store: Store, names: Collection[str]) -> None:
-    """They are buried first, so that their source cannot bring them back."""
+    """Delete these entries' rows, and bury them so that their source cannot bring them back."""
     with store.observed.write() as connection:
         with store.user.write():
             _mark_unfinished(store, store.observed)
@@ -140,7 +142,7 @@ def erase_observed(store: Store, names: Collection[str]) -> None:
 
 
 def erase_source(store: Store, source: str) -> None:
-    """Only its id stays, as that of a removed source, which no agent or setup takes up again."""
+    """Delete a source's entries. Its id stays, as a removed one that nobody takes up unasked."""
     with store.user.write() as connection:
         _mark_unfinished(store, store.user, store.observed)
         connection.execute(
@@ -178,7 +180,7 @@ def _mark_unfinished(store: Store, *databases: Database) -> None:
 
 
 def _cut_links(store: Store, connection: apsw.Connection, names: set[str]) -> None:
-    """A name tells something too, so other entries stop pointing at it."""
+    """Take these names out of other entries' links, since a name tells something too."""
     connection.execute(
         "UPDATE trash SET replaced_by = NULL WHERE replaced_by IN (SELECT value FROM json_each(?))",
         (to_json(list(names)),),

@@ -143,6 +143,7 @@ def _examine(database: Database) -> _Damage | None:
 
 
 def _damage_in(copy: apsw.Connection, database: Database) -> _Damage | None:
+    """Check a copy of the file: its tables, its rows, and then its search index."""
     tables = reindex.tables_of_record(copy)
     with contextlib.closing(reindex.model_of(database.layout)) as model:
         if missing := set(reindex.tables_of_record(model)) - set(tables):
@@ -166,6 +167,7 @@ def _damage_in(copy: apsw.Connection, database: Database) -> _Damage | None:
 
 
 def _first_complaint(connection: apsw.Connection, checks: str) -> str | None:
+    """Run checks that answer "ok", and return the first other answer or error."""
     try:
         answers = [str(answer) for (answer,) in connection.execute(checks)]
     except UNREADABLE as error:

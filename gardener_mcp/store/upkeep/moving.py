@@ -14,7 +14,7 @@ _PLACE_COLUMNS = ("path", "line")
 
 
 def written_names(store: Store) -> list[str]:
-    """Live entries in the order of their making; then forgotten ones."""
+    """The names of live entries, oldest first, and then those of forgotten ones."""
     sql = "SELECT name FROM everything ORDER BY id; SELECT name FROM trash ORDER BY rowid"
     return [name for (name,) in store.user.rows(sql)]
 
@@ -37,6 +37,7 @@ def observed_entries(store: Store, buried: Collection[str]) -> Iterator[tuple[En
 
 
 def known_observed(store: Store, names: Sequence[str]) -> set[str]:
+    """Those of these names that the store has, live or in the trash."""
     if not store.observed.path.exists():  # A dry run must not create it.
         return set()
     sql = " UNION ".join(
@@ -61,7 +62,7 @@ def add_turns(store: Store, entries: Sequence[Entry]) -> None:
 
 
 def add_tombstones(store: Store, digests: set[str]) -> None:
-    """Except those of entries that are live here."""
+    """Add these tombstones, except those of entries that are live here."""
     with store.observed.write() as connection, store.user.write() as user:
         names = connection.execute("SELECT name FROM everything")
         digests = digests.difference(observed.name_digest(str(name)) for (name,) in names)
@@ -76,7 +77,7 @@ def _digests_of_notes(store: Store) -> Iterator[str]:
 
 
 def _file_id(store: Store, source: str, path: str, gone: bool) -> int:
-    """A file without a read position: its source reads it from the start, and meets these turns."""
+    """The row of a transcript. A new one has no position, so its source reads it all."""
     values = source, path, gone
     find = "SELECT id FROM files WHERE source = ? AND path = ? AND gone = ?"
     add = "INSERT INTO files(source, path, gone) VALUES (?, ?, ?) RETURNING id"
