@@ -26,6 +26,8 @@ _SETTLED_SECONDS = 2
 
 @dataclass(frozen=True)
 class Token:
+    """What is kept of a bearer token: all but its secret."""
+
     name: str
     scopes: tuple[str, ...]
     created: str
@@ -33,7 +35,7 @@ class Token:
 
     @property
     def caller(self) -> Caller:
-        """Claims go by name, so that a replaced token keeps its tasks."""
+        """The agent with this token. Claims go by name, so a replaced token keeps its tasks."""
         return Caller(
             author=self.name,
             is_owner=False,
@@ -60,7 +62,7 @@ def add(context: Context, name: str, scopes: Names = DEFAULT_SCOPES) -> tuple[To
 
 
 def listing(context: Context) -> list[Token]:
-    """Oldest first."""
+    """The tokens, oldest first."""
     context.require_owner("token list")
     tokens = _read(_path(context))
     if not tokens:
@@ -69,7 +71,7 @@ def listing(context: Context) -> list[Token]:
 
 
 def revoke(context: Context, name: str) -> Token:
-    """Works on a damaged store too: shutting someone out cannot wait for a repair."""
+    """End a token. This works on a damaged store too, because it cannot wait for a repair."""
     context.require_owner("token revoke")
     tokens = listing(context)
     token = _named(tokens, name)
@@ -91,10 +93,11 @@ class Keyring:
         self._by_digest: dict[str, Token] = {}
 
     def find(self, secret: str) -> Token | None:
-        # The time that a look-up takes tells only of the hash, which gives no way to the secret.
+        """The token with this secret. A look-up's timing reveals only the hash, not the secret."""
         return self._current().get(_digest(secret))
 
     def holds(self, token: Token) -> bool:
+        """Whether this token is still valid."""
         return self._current().get(token.sha256) == token
 
     def _current(self) -> dict[str, Token]:
@@ -105,6 +108,7 @@ class Keyring:
         return self._by_digest
 
     def _settled_signature(self) -> tuple[int, ...] | None:
+        """What changes when the file does; None if it is too new for that to be relied on."""
         try:
             state = self._path.stat()
         except OSError:
@@ -115,7 +119,7 @@ class Keyring:
 
 
 def _digest(secret: str) -> str:
-    """A secret is 256 random bits, so a slow or salted hash would add nothing."""
+    """Hash a secret. It is 256 random bits, so a slow or salted hash would add nothing."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gardener_mcp.base.paths import shorten
@@ -10,24 +10,29 @@ from gardener_mcp.models import Entry, Refresh, Source
 from gardener_mcp.projects import label
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MOST_FILES_NAMED = 5
 
 
 def clip(text: object, most: int) -> str:
-    """One line of at most this many characters."""
-    line = " ".join(str(text).lstrip()[: most * 8].split())
+    """The text as one line of at most this many characters."""
+    opening = str(text).lstrip()[: most * 8]  # Enough to fill the line, and quick on a huge text.
+    line = " ".join(opening.split())
     return line if len(line) <= most else line[: most - 1].rstrip() + "…"
 
 
 def escape_controls(text: str) -> str:
-    """Show what would otherwise steer a terminal or reorder a line."""
+    """Spell out the characters that would steer a terminal or reorder a line."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """A number with its noun: "1 task", "1,200 tasks"."""
+    plural = plural or f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def minute(stamp: object) -> str:
+    """A UTC stamp to the minute: "2026-03-01 09:00Z"."""
     return f"{str(stamp)[:10]} {str(stamp)[11:16]}Z"
 
 
@@ -86,56 +91,73 @@ def text_diff(old: str, new: str, *, whole: bool = False) -> list[str]:
 
 def revision_diff(old: Entry, new: Entry) -> list[str]:
     """What changed between two revisions: fields first, then the text."""
-    before, after = (
-        {"type": entry.type, "tags": entry.tags, "pinned": entry.pinned}
-        | {f"meta.{key}": value for key, value in entry.meta.items()}
-        for entry in (old, new)
-    )
+    return field_changes(old, new) + text_diff(old.content, new.content)
+
+
+def field_changes(old: Entry, new: Entry) -> list[str]:
+    """A line for each field that differs between two revisions, and one for a new task note."""
+    before, after = _fields(old), _fields(new)
     changes = [
         f"{key}: {clip(compact_json(before.get(key)), 200)} -> "
         f"{clip(compact_json(after.get(key)), 200)}"
         for key in before | after
         if before.get(key) != after.get(key) and key != "meta.log"
     ]
-    if before.get("meta.log") != (log := after.get("meta.log")):
-        changes.append(
-            f"note: {clip(compact_json(log[-1] if isinstance(log, list) and log else log), 400)}"
-        )
-    return changes + text_diff(old.content, new.content)
+    log = new.meta.get("log")
+    if log != old.meta.get("log"):
+        latest = log[-1] if isinstance(log, list) and log else log
+        changes.append(f"note: {clip(compact_json(latest), 400)}")
+    return changes
+
+
+def _fields(entry: Entry) -> dict[str, Any]:
+    meta = {f"meta.{key}": value for key, value in entry.meta.items()}
+    return {"type": entry.type, "tags": entry.tags, "pinned": entry.pinned, **meta}
 
 
 def source_lines(source: Source) -> list[str]:
-    what = source.options.get("format", "")
-    where = source.options.get("root") or source.options.get("path") or source.options["db_path"]
+    """What a source is, where it reads, and how its index stands."""
+    options = source.options
+    kind = f"{source.kind} {options['format']}" if options.get("format") else source.kind
+    where = options.get("root") or options.get("path") or options["db_path"]
     paths = [where] if isinstance(where, str) else where
     facts = [count(source.entries, "entry", "entries")]
     if source.files:
         facts.append(count(source.files, "transcript"))
-    if source.skipped:
-        facts.append(f"{source.skipped:,} skipped")
-    if source.cloud_alerts:
-        facts.append(count(source.cloud_alerts, "secret") + " found in a cloud folder")
+    facts += _warnings(source)
     if source.waiting:
         facts.append(f"waiting for the owner's `gardener-mcp observe-source approve {source.id}`")
     elif source.refreshed is None:
         facts.append("first index not complete")
-    empty = [shorten(path) for path in source.files_without_turns]
-    return [
-        f"{source.id} ({' '.join(filter(None, [source.kind, what]))}): {', '.join(facts)}",
+    lines = [
+        f"{source.id} ({kind}): {', '.join(facts)}",
         f"  {clip(', '.join(map(shorten, paths)), 300)}",
-        *(f"  error: {clip(error, 400)}" for error in source.errors),
-        *(f"  read with no turns: {clip(path, 300)}" for path in empty[-5:]),
-        *([f"  and {len(empty) - 5:,} more files with no turns"] if len(empty) > 5 else []),
+        *_error_lines(source),
     ]
+    named = source.files_without_turns[-_MOST_FILES_NAMED:]
+    lines += [f"  read with no turns: {clip(shorten(path), 300)}" for path in named]
+    if unnamed := len(source.files_without_turns) - len(named):
+        lines.append(f"  and {unnamed:,} more files with no turns")
+    return lines
 
 
 def refresh_lines(refresh: Refresh) -> list[str]:
+    """What one pass over a source did."""
     facts = [f"{refresh.indexed:,} indexed"]
-    facts += [f"{refresh.removed:,} removed"] if refresh.removed else []
-    facts += [f"{refresh.skipped:,} skipped"] if refresh.skipped else []
-    if refresh.cloud_alerts:
-        facts.append(count(refresh.cloud_alerts, "secret") + " found in a cloud folder")
+    if refresh.removed:
+        facts.append(f"{refresh.removed:,} removed")
+    facts += _warnings(refresh)
     if not refresh.complete and not refresh.errors:
         facts.append("not finished yet")
-    errors = (f"  error: {clip(error, 400)}" for error in refresh.errors)
-    return [f"{refresh.id}: {', '.join(facts)}", *errors]
+    return [f"{refresh.id}: {', '.join(facts)}", *_error_lines(refresh)]
+
+
+def _warnings(state: Source | Refresh) -> Iterator[str]:
+    if state.skipped:
+        yield f"{state.skipped:,} skipped"
+    if state.cloud_alerts:
+        yield f"{count(state.cloud_alerts, 'secret')} found in a cloud folder"
+
+
+def _error_lines(state: Source | Refresh) -> list[str]:
+    return [f"  error: {clip(error, 400)}" for error in state.errors]

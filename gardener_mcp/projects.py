@@ -32,7 +32,7 @@ def repository_of(folder: str) -> str | None:
 
 
 def _main_checkout(checkout: Path) -> Path:
-    """A worktree's `.git` file leads to the shared git folder; a submodule has none."""
+    """The main folder of a worktree's repository. A submodule is a repository of its own."""
     try:
         pointer = (checkout / ".git").read_text(encoding="utf-8").removeprefix("gitdir:").strip()
         git_dir = checkout / pointer
@@ -44,6 +44,7 @@ def _main_checkout(checkout: Path) -> Path:
 
 
 def _storable(path: str) -> str:
+    """A path as the store keeps it: valid Unicode, with any secret masked."""
     return mask(well_formed(path)).text
 
 
@@ -60,7 +61,10 @@ def working_in(caller: Caller, folder: str | None = None) -> Caller:
 
 
 def project_of_turn(cwd: str) -> str | None:
-    """A folder that is gone, or on another machine, cannot be asked, so it stands for itself."""
+    """The project of a turn's working folder; None for a folder outside any repository.
+
+    A folder that is gone, or on another machine, cannot be looked at, so it stands for itself.
+    """
     try:
         if os.path.isabs(cwd) and (repository := repository_of(cwd)):
             return repository
@@ -80,25 +84,31 @@ def resolve(context: Context, project: object, *, may_be_new: bool = False) -> s
     named = sorted(item for item in known if text in (item, os.path.basename(item)))
     if len(named) == 1:
         return named[0]
-    if not named:
-        path = str(absolute(text))
-        is_absolute = os.path.isabs(os.path.expanduser(text))
-        # Outside a repository, a server's working folder is an accident.
-        has_base = is_absolute or context.caller.is_owner or context.caller.project is not None
-        exists = has_base and os.path.isdir(path)
-        if path in known and not exists:
-            return path
-        if (exists or is_absolute) and (repository := repository_of(path)):
-            return repository
-        if path in known:
-            return path
-        if exists or (is_absolute and may_be_new):
-            return _storable(os.path.realpath(path))
+    if not named and (at_path := _project_at(context, text, known, may_be_new)):
+        return at_path
     choices = ", ".join([*map(label, named or sorted(known)[:15]), GLOBAL])
     fault = "is the name of several projects" if named else "is no known project or folder"
     raise InvalidInputError(
         f"project {shown(text)} {fault}. Give the repository's full path, or one of: {choices}."
     )
+
+
+def _project_at(context: Context, text: str, known: set[str], may_be_new: bool) -> str | None:
+    """The project that this text means as a path, if any."""
+    path = str(absolute(text))
+    is_absolute = os.path.isabs(os.path.expanduser(text))
+    # Outside a repository, a server's working folder is an accident.
+    may_be_relative = context.caller.is_owner or context.caller.project is not None
+    exists = (is_absolute or may_be_relative) and os.path.isdir(path)
+    if path in known and not exists:
+        return path
+    if (exists or is_absolute) and (repository := repository_of(path)):
+        return repository
+    if path in known:
+        return path
+    if exists or (is_absolute and may_be_new):
+        return _storable(os.path.realpath(path))
+    return None
 
 
 def for_writing(context: Context, project: object) -> str | None:
@@ -109,7 +119,7 @@ def for_writing(context: Context, project: object) -> str | None:
 
 
 def move(context: Context, old: object, new: object) -> tuple[str | None, int, int]:
-    """For a repository that was renamed. Returns the new project and the entries that moved."""
+    """Follow a renamed repository. Returns it, and how many written and observed entries moved."""
     context.require_owner("move-project OLD NEW")
     source, target = resolve(context, old), resolve(context, new)
     if source is None or source == target:

@@ -31,10 +31,11 @@ def row(label: str, text: str, level: str | None = None) -> None:
 
 
 def _wrapped(text: str, indent: int) -> str:
-    """Only a terminal gets line breaks, and never inside a command or a settings path."""
+    """Break the text into lines on a terminal, but never inside a command or a settings path."""
     if not sys.stdout.isatty():
         return text
     width = max(min(shutil.get_terminal_size().columns, 100) - indent - 1, 30)
+    # A NUL holds the place of each space at which no line may break.
     text = _UNBREAKABLE.sub(lambda found: found[0].replace(" ", "\0"), mask(text).text)
     lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
     return ("\n" + " " * indent).join(lines).replace("\0", " ")

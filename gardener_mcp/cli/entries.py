@@ -25,6 +25,9 @@ from gardener_mcp.projects import label
 from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import detail
 
+_DIFF_COLOURS = {"+": "green", "-": "red"}
+_NEIGHBOUR_CHARS = 600
+
 
 class FreeText(click.Command):
     """A command whose words may start with a hyphen, as in `find deploy -staging`."""
@@ -80,7 +83,8 @@ def find(shell: Shell, /, words: tuple[str, ...], as_json: bool, **options: Any)
     hits = shell.garden.find(" ".join(words), **options)
     show_hits(hits, as_json)
     # A mistyped option becomes a search word; say so, or the filter would seem to have applied.
-    if flags := [word for word in words if word.startswith("--") and len(words) > 1]:
+    flags = [word for word in words if word.startswith("--")]
+    if flags and len(words) > 1:
         warn(f"{flags[0]} is no option of find, so it was searched for as text.")
     if hits.more and not as_json:
         warn(f"More with --offset {options['offset'] + len(hits)}.")
@@ -112,12 +116,12 @@ def get(
     before, after = detail.neighbours(shell.context, entry, each_side)
     text = detail.body(shell.context, entry, is_current=revision is None)[offset:]
     say(*detail.header_lines(shell.context, entry), "", err=True, dim=True)
-    say(*(detail.turn_line(turn, 600) + "\n" for turn in before), dim=True)
+    say(*(detail.turn_line(turn, _NEIGHBOUR_CHARS) + "\n" for turn in before), dim=True)
     if sys.stdout.isatty():
         say(text.replace("\r\n", "\n").removesuffix("\n"))
     else:
         click.echo(text.encode(), nl=bool(after))
-    say(*("\n" + detail.turn_line(turn, 600) for turn in after), dim=True)
+    say(*("\n" + detail.turn_line(turn, _NEIGHBOUR_CHARS) for turn in after), dim=True)
 
 
 @click.command(cls=TakesText)
@@ -167,8 +171,9 @@ def history(shell: Shell, name: str, restore: int | None, as_json: bool) -> None
         return
     for new, old in zip(revisions, [*revisions[1:], None], strict=True):
         say(f"revision {new.revision} | {describe.origin(new)}", bold=True)
-        for line in describe.revision_diff(old, new) if old else new.content.split("\n"):
-            say(f"  {line}", fg={"+": "green", "-": "red"}.get(line[:1]) if old else None)
+        lines = describe.revision_diff(old, new) if old else new.content.split("\n")
+        for line in lines:
+            say(f"  {line}", fg=_DIFF_COLOURS.get(line[:1]) if old else None)
     if shell.garden.get(name) is None:
         warn(str(reading.not_found(shell.context, name)))
 

@@ -37,7 +37,7 @@ def gui(shell: Shell, port: int | None, no_browser: bool) -> None:
 
 
 def _open_browser(url: str) -> None:
-    """In a process of its own: a browser may block, print to our stdout, or die of our Ctrl-C."""
+    """Open it from a process of its own, since a browser may block, print, or die of our Ctrl-C."""
     subprocess.Popen(
         [sys.executable, "-I", "-m", "webbrowser", "-t", url],
         stdin=subprocess.DEVNULL,

@@ -31,6 +31,8 @@ _MODULES = {name: module for section in SECTIONS.values() for name, module in se
 
 
 class _Commands(click.Group):
+    """The group of all commands, which imports each on demand and lists them by section."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 

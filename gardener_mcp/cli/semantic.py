@@ -1,4 +1,4 @@
-"""`semantic`: search by meaning."""
+"""The command semantic."""
 
 import click
 

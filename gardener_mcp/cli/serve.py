@@ -95,7 +95,7 @@ def _serve_network(
 
 
 class _MaskedLog(logging.Handler):
-    """Log lines quote what clients sent."""
+    """Prints log lines masked, because they quote what clients sent."""
 
     def emit(self, record: logging.LogRecord) -> None:
         try:

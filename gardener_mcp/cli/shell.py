@@ -28,6 +28,8 @@ _HYPHEN_TEXT = re.compile(r"-[^=\s]*\s")
 
 
 class Shell:
+    """The owner's way to the store for one command. Nothing opens until it is used."""
+
     def __init__(self, data_dir: str | None) -> None:
         self._data_dir = data_dir
         self._contexts: list[Context] = []
@@ -64,7 +66,8 @@ class TakesText(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # No argument can hold a NUL, so it is a safe mark for "this is no option".
-        rest = super().parse_args(ctx, [f"\0{a}" if _HYPHEN_TEXT.match(a) else a for a in args])
+        marked = [f"\0{word}" if _HYPHEN_TEXT.match(word) else word for word in args]
+        rest = super().parse_args(ctx, marked)
         for name, value in ctx.params.items():
             if isinstance(value, tuple):
                 ctx.params[name] = tuple(item.removeprefix("\0") for item in value)
@@ -92,17 +95,18 @@ def say(*lines: str, err: bool = False, **style: Any) -> None:
 
 
 def warn(*lines: str) -> None:
-    """Notices and errors go to stderr, so that stdout stays data."""
+    """Print notices and errors to stderr, so that stdout stays data."""
     say(*lines, err=True)
 
 
 def say_json(value: object) -> None:
     plain = json.loads(json.dumps(value, default=_plain))
-    text = json.dumps(mask_json(plain)[0], indent=2, ensure_ascii=not sys.stdout.isatty())
-    click.echo(text)
+    masked, _ = mask_json(plain)
+    click.echo(json.dumps(masked, indent=2, ensure_ascii=not sys.stdout.isatty()))
 
 
 def _plain(value: Any) -> object:
+    """A path or a dataclass as JSON has it. Empty `notices` are left out."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
@@ -119,14 +123,14 @@ def report(value: Any, as_json: bool, lines: Iterable[str]) -> None:
 
 
 def text_or_stdin(text: str | None) -> str | None:
-    """`-` stands for standard input, in whatever encoding it comes."""
+    """The text, or for `-` all of standard input, in whatever encoding it comes."""
     if text != "-":
         return text
     return decode_text(sys.stdin.buffer.read())
 
 
 def confirm(question: str, yes: bool) -> None:
-    """Returns only if the owner agrees."""
+    """Ask the owner, unless `yes`. Raises RefusedError if they do not agree."""
     if yes:
         return
     try:

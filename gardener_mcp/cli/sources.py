@@ -54,7 +54,8 @@ def add(shell: Shell, source_id: str, words: tuple[str, ...], as_json: bool) -> 
       gardener-mcp observe-source add wiki sqlite_table db_path=w.db table=page columns.content=text
     """
     kind = words[0] if words and "=" not in words[0] else None
-    source = registry.add(shell.context, source_id, kind, _options(words[1:] if kind else words))
+    pairs = words[1:] if kind else words
+    source = registry.add(shell.context, source_id, kind, _options(pairs))
     warn(*source.notices)
     _index(shell, source_id, as_json)
     warn(*registry.emptiness_notices(shell.context, source_id))
@@ -137,6 +138,7 @@ def _index(shell: Shell, source_id: str | None, as_json: bool) -> None:
 
 
 def _options(pairs: tuple[str, ...]) -> dict[str, Any]:
+    """Parse KEY=VALUE pairs. A dotted key, such as `columns.id`, makes a nested table."""
     options: dict[str, Any] = {}
     for pair in pairs:
         key, equals, text = pair.partition("=")
@@ -154,7 +156,7 @@ def _options(pairs: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _value(text: str) -> object:
-    """JSON if it is a list, an object, a string or a flag; `table=2026` stays text."""
+    """Parse a list, object, string or flag as JSON. Anything else, such as 2026, stays text."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):

@@ -29,7 +29,7 @@ def status(shell: Shell, as_json: bool) -> None:
         "Entries": f"{counts or 'none'}; {state.trash:,} in the trash",
         "Approved": ", ".join(state.allowed_tools) or "no tools",
         "Semantic": state.semantic,
-        "Sources": str(len(state.sources) or "none; `gardener-mcp setup` adds your agents"),
+        "Sources": len(state.sources) or "none; `gardener-mcp setup` adds your agents",
     }
     lines = [f"{title:9} {value}" for title, value in facts.items()]
     lines += [f"  {line}" for source in state.sources for line in source_lines(source)]

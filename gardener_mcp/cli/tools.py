@@ -56,24 +56,22 @@ def allow(shell: Shell, name: str, yes: bool) -> None:
       gardener-mcp allow text-stats
     """
     seen = review(shell.context, name)
-    say(
-        f"{_visible(seen.tool.name)} | {origin(seen.tool)} | revision {seen.tool.revision}",
-        bold=True,
-    )
-    lines = seen.tool.content.split("\n")
-    if seen.approved_before and seen.approved_before.content != seen.tool.content:
+    tool, earlier = seen.tool, seen.approved_before
+    say(f"{_visible(tool.name)} | {origin(tool)} | revision {tool.revision}", bold=True)
+    lines = tool.content.split("\n")
+    if earlier and earlier.content != tool.content:
         say("What changed since you approved it:", bold=True)
-        lines = text_diff(seen.approved_before.content, seen.tool.content, whole=True)
+        lines = text_diff(earlier.content, tool.content, whole=True)
     say(*(f"| {_visible(line)}" for line in lines), seen.digest)
     if seen.warning:
         warn(seen.warning)
     confirm("Let agents run this code as you, with no sandbox?", yes)
     shell.garden.allow(name, seen.digest)
-    say(f"Approved {seen.tool.name}. Any change to it ends the approval.")
+    say(f"Approved {tool.name}. Any change to it ends the approval.")
 
 
 def _visible(line: str) -> str:
-    """Nothing that runs may be invisible to the one who approves it."""
+    """Spell out unprintable characters, so that nothing that runs is hidden from the owner."""
     return "".join(
         char if char.isprintable() or char == "\t" else ascii(char)[1:-1] for char in line
     )
@@ -89,6 +87,5 @@ def deny(shell: Shell, name: str) -> None:
     Examples:
       gardener-mcp deny shell
     """
-    say(
-        f"{name} is no longer approved." if shell.garden.deny(name) else f"{name} was not approved."
-    )
+    was_approved = shell.garden.deny(name)
+    say(f"{name} is no longer approved." if was_approved else f"{name} was not approved.")

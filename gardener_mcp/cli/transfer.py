@@ -85,7 +85,8 @@ def import_(shell: Shell, path: str, dry_run: bool, as_json: bool) -> None:
     with progress_bars() as progress:
         done = import_path(shell.context, path, dry_run=dry_run, progress=progress)
     report(done, as_json, done.lines())
-    if done.skipped and not (done.added or done.updated or done.unchanged or done.forgotten):
+    understood = done.added + done.updated + done.unchanged + done.forgotten
+    if done.skipped and not understood:
         sys.exit(1)
 
 
@@ -116,7 +117,8 @@ def purge(
     """
     from gardener_mcp.transfer import purging
 
-    if (name is not None) + (source is not None) + (trash or faded) != 1:
+    targets = [name is not None, source is not None, trash or faded]
+    if targets.count(True) != 1:
         raise click.UsageError("Give one of NAME, --trash, --faded and --source ID.")
     planned = purging.plan(shell.context, name, trash=trash, faded=faded, source=source)
     erased, outcome = 0, "There is nothing to erase."

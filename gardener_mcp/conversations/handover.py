@@ -15,7 +15,7 @@ _JUST_ASKED = timedelta(minutes=2)
 def latest_turns(
     context: Context, project: str | None, most: int, client: str | None = None
 ) -> list[Entry]:
-    """The end of the latest conversation in a project, other than the one that is asking.
+    """The last turns of the latest conversation in a project, other than the one calling us.
 
     Outside a repository, the caller's folder stands in for the project.
     """
@@ -23,26 +23,33 @@ def latest_turns(
         return []
     place = project or context.caller.folder
     author = client and transcript_author(client)
-    asking = None
+    calling_session = None
     with contextlib.suppress(StoreError):
         for turns in observed.conversation_ends(context.store, place, most, author):
             session = turns[-1].meta["session"]
-            if asking not in (None, session) or not _is_asking(context, turns[-1]):
+            # Only one conversation is calling, though it may have several threads.
+            may_be_calling = calling_session in (None, session)
+            if not (may_be_calling and _is_calling(context, turns[-1])):
                 return turns
-            asking = session
+            calling_session = session
     return []
 
 
-def _is_asking(context: Context, last_turn: Entry) -> bool:
-    """Where the client names no conversation, it is the one that it is having right now."""
+def _is_calling(context: Context, last_turn: Entry) -> bool:
+    """Whether this turn belongs to the conversation that is calling us.
+
+    Most clients do not say which that is, so it is taken to be the one they are having right now.
+    """
     caller = context.caller
     if caller.session:
         return bool(last_turn.meta["session"] == caller.session)
     if caller.connected is None or last_turn.author != transcript_author(caller.author):
         return False
-    unanswered = last_turn.meta["role"] == "user"
-    since = to_stamp(context.now() - _JUST_ASKED) if unanswered else caller.connected
-    return last_turn.created >= min(since, caller.connected)
+    if last_turn.created >= caller.connected:
+        return True
+    # A client may record the user's request before it starts its servers.
+    is_unanswered = last_turn.meta["role"] == "user"
+    return is_unanswered and last_turn.created >= to_stamp(context.now() - _JUST_ASKED)
 
 
 def transcript_author(client: str) -> str:

@@ -46,13 +46,19 @@ _request: ContextVar[Request] = ContextVar("request")
 
 
 def client_name(request: Request) -> str:
+    """The author of a client's writes. No client can take one of our own authors' names."""
     hello = request.session.client_params
     name = clip(sendable(hello.client_info.name), 60) if hello else ""
-    return f"{name} (MCP)" if name.lower() in OWN_AUTHORS else name or "agent"
+    if name.lower() in OWN_AUTHORS:
+        return f"{name} (MCP)"
+    return name or "agent"
 
 
 class GardenerServer(MCPServer[None]):
-    """Tools are declared as data, because the SDK's own would drop unknown arguments silently."""
+    """The server behind every transport.
+
+    Its tools are declared as data, because the SDK's own would drop unknown arguments silently.
+    """
 
     def __init__(self, context: Context, identify: Identify) -> None:
         super().__init__(
@@ -83,7 +89,7 @@ class GardenerServer(MCPServer[None]):
         try:
             tool = self._tool(name)
             text = await self._perform(
-                lambda call: tool.call(call, arguments), tool.scope == "read"
+                lambda call: tool.call(call, arguments), reads=tool.scope == "read"
             )
             failed = False
         except GardenerError as error:
@@ -119,7 +125,7 @@ class GardenerServer(MCPServer[None]):
             cancelled.set()
 
     def _catch_up_once(self) -> None:
-        """The worker takes seconds to start, and the first search is for what was just said."""
+        """Index what is new before the first read, because the worker takes seconds to start."""
         with self._catching_up:
             if not self._caught_up:
                 self._caught_up = True
@@ -144,6 +150,6 @@ class GardenerServer(MCPServer[None]):
 
 
 async def _remember_request(ctx: Request, call_next: CallNext) -> HandlerResult:
-    """The SDK gives no request to a completion or a fixed resource, and they need their caller."""
+    """Keep the request at hand for completions and fixed resources, to which the SDK gives none."""
     _request.set(ctx)
     return await call_next(ctx)

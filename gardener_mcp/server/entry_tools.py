@@ -19,17 +19,18 @@ PROJECT_FILTER = Argument("string", "Only this repository and global entries")
 
 def _find(call: Call, offset: int = 0, **arguments: Any) -> str:
     hits = call.garden.find(offset=offset, **arguments)
-    said = replies.notices(hits.notices)
+    notices = replies.notices(hits.notices)
     if not hits:
         advice = (
             "That was the last page." if offset else "Try other or fewer words, or drop a filter."
         )
-        return replies.lines(f"No hits. {advice}", said)
-    blocks = replies.fitting([replies.hit_block(hit, hit.snippet) for hit in hits], said)
-    has_more = hits.more or len(blocks) < len(hits)
-    more = f" More with offset={offset + len(blocks)}." if has_more else ""
-    closing = f"{count(len(blocks), 'hit')}. Read one whole with get.{more}"
-    return replies.lines(frame("\n".join(blocks)), closing, said)
+        return replies.lines(f"No hits. {advice}", notices)
+    blocks = [replies.hit_block(hit, hit.snippet) for hit in hits]
+    shown = replies.fitting(blocks, reserved=len(notices))
+    closing = f"{count(len(shown), 'hit')}. Read one whole with get."
+    if hits.more or len(shown) < len(hits):
+        closing += f" More with offset={offset + len(shown)}."
+    return replies.lines(frame("\n".join(shown)), closing, notices)
 
 
 def _get(

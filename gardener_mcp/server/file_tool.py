@@ -30,9 +30,7 @@ def _file(call: Call, action: str, path: str = "", name: str = "") -> str:
         return _sync(call)
     if not name:
         raise InvalidInputError("materialize needs the name of an entry. Find it first.")
-    from gardener_mcp.files.materialize import materialize
-
-    written = materialize(call.context, name)
+    written = call.garden.materialize(name)
     return replies.lines(f"Wrote {written}", replies.notices(written.notices))
 
 
@@ -41,13 +39,13 @@ def _absorb(call: Call, path: str, name: str | None) -> str:
         raise InvalidInputError("absorb needs the path of a file, such as ~/gardener/invoice.pdf.")
     # A server's working folder is often just /, so a relative path may also mean the garden.
     in_garden = call.context.places.home / path
-    is_meant = os.path.lexists(in_garden) and not os.path.lexists(absolute(path))
-    entry = call.garden.absorb(in_garden if is_meant else path, name=name)
+    only_in_garden = os.path.lexists(in_garden) and not os.path.lexists(absolute(path))
+    entry = call.garden.absorb(in_garden if only_in_garden else path, name=name)
     return replies.lines(describe_absorbed(entry), replies.notices(entry.notices))
 
 
 def _sync(call: Call) -> str:
-    """What does not fit in the time, the background worker finishes."""
+    """Sync the garden for a limited time. The background worker finishes the rest."""
     from gardener_mcp.files.sync import sync
 
     out_of_time = threading.Event()
@@ -59,8 +57,8 @@ def _sync(call: Call) -> str:
     finally:
         timer.cancel()
     # What needs attention comes first, in case not all of it fits.
-    changes = [str(change) for change in sorted(report.changes, key=lambda c: not c.notices)]
-    shown = replies.fitting(changes, beside=report.summary())
+    changes = list(map(str, sorted(report.changes, key=lambda change: not change.notices)))
+    shown = replies.fitting(changes, reserved=len(report.summary()))
     return replies.lines(
         report.summary(),
         frame("\n".join(shown)) if shown else None,

@@ -25,7 +25,10 @@ class HandshakeError(GardenerError):
 
 
 def probe(launch: Launch, seconds: float = 60) -> str:
-    """Say what the server answered. It gets only the launch's own variables, as from Codex."""
+    """Start the server, try it, and say what it answered. Raises HandshakeError if it fails.
+
+    It gets only the launch's own variables, as it would from Codex.
+    """
     # The SDK would log a traceback for each line that a broken command prints.
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
@@ -33,7 +36,8 @@ def probe(launch: Launch, seconds: float = 60) -> str:
             tools, answer, failed = anyio.run(_converse, launch, log, seconds)
         except Exception as error:
             log.seek(0)
-            reason = _reason(error, log.read().strip().rpartition("\n")[2], seconds)
+            last_line = log.read().strip().split("\n")[-1]
+            reason = _reason(error, last_line, seconds)
             raise HandshakeError(f"{shorten(launch.command)} {reason}.") from error
     if failed:
         raise HandshakeError(f"The server starts, but its search fails: {clip(answer, 400)}")
@@ -42,6 +46,7 @@ def probe(launch: Launch, seconds: float = 60) -> str:
 
 
 async def _converse(launch: Launch, log: TextIO, seconds: float) -> tuple[int, str, bool]:
+    """How many tools the server lists, its reply to a search, and whether that is an error."""
     server = StdioServerParameters(
         command=launch.command,
         args=list(launch.args),
@@ -57,11 +62,11 @@ async def _converse(launch: Launch, log: TextIO, seconds: float) -> tuple[int, s
     return len(tools), text, bool(result.is_error)
 
 
-def _reason(error: BaseException, last_words: str, seconds: float) -> str:
+def _reason(error: BaseException, last_line: str, seconds: float) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, TimeoutError):
         return f"did not answer within {seconds:g} seconds"
     if isinstance(error, OSError):
         return f"cannot be started ({error.strerror})"
-    return f"failed the MCP handshake ({clip(last_words or error, 300)})"
+    return f"failed the MCP handshake ({clip(last_line or error, 300)})"

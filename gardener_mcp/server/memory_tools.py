@@ -16,6 +16,7 @@ from gardener_mcp.server.spec import Argument, Call, ToolSpec
 from gardener_mcp.sources.refresh import freshness_notices
 
 _WHOLE_MEMORY_CHARS = 900
+_MOST_TASKS = 200
 _TASK_FILTERS = ("status", "priority", "tags", "project")
 
 
@@ -36,19 +37,25 @@ def _recall(call: Call, query: str = "", limit: int = 5, project: str | None = N
     if isinstance(query, str) and not query.strip():
         return call.garden.brief(project)
     hits = call.garden.recall(query, limit, project=project)
-    wider = call.garden.find(query, project=project, limit=min(limit + 10, 100))
-    elsewhere = any(hit.type not in MEMORY_TYPES and hit.author != SHIPPED_AUTHOR for hit in wider)
-    said = replies.notices([*(hits.notices if hits else ()), *freshness_notices(call.context)])
-    pointer = "find has more on this, in notes, tasks or past conversations." if elsewhere else ""
+    pointer = None
+    if _matches_elsewhere(call, query, limit, project):
+        pointer = "find has more on this, in notes, tasks or past conversations."
+    behind = freshness_notices(call.context)
     if not hits:
-        return replies.lines("No memory matches.", pointer or "Try other words.", said)
-    blocks = replies.fitting([replies.hit_block(hit, _memory_text(hit)) for hit in hits], said)
-    more = (
-        "More memories match: use find, type memory."
-        if hits.more or len(blocks) < len(hits)
-        else ""
-    )
-    return replies.lines(frame("\n".join(blocks)), more, pointer, said)
+        advice = pointer or "Try other words."
+        return replies.lines("No memory matches.", advice, replies.notices(behind))
+    notices = replies.notices([*hits.notices, *behind])
+    blocks = [replies.hit_block(hit, _memory_text(hit)) for hit in hits]
+    shown = replies.fitting(blocks, reserved=len(notices))
+    has_more = hits.more or len(shown) < len(hits)
+    more = "More memories match: use find, type memory." if has_more else None
+    return replies.lines(frame("\n".join(shown)), more, pointer, notices)
+
+
+def _matches_elsewhere(call: Call, query: str, limit: int, project: str | None) -> bool:
+    """Whether find has a hit that is neither a memory nor a shipped entry."""
+    hits = call.garden.find(query, project=project, limit=min(limit + 10, 100))
+    return any(hit.type not in MEMORY_TYPES and hit.author != SHIPPED_AUTHOR for hit in hits)
 
 
 def _memory_text(hit: Hit) -> str:
@@ -75,7 +82,7 @@ def _task_list(call: Call, fields: dict[str, Any]) -> str:
     if not found:
         which = "No task matches" if filters else "There are no unfinished tasks"
         return f"{which}. Give a name and content to create one."
-    blocks = replies.fitting([_task_block(call, task) for task in found[:200]])
+    blocks = replies.fitting([_task_block(call, task) for task in found[:_MOST_TASKS]])
     closing = f"{count(len(found), 'task')}, by priority and due date."
     if len(blocks) < len(found):
         closing += (

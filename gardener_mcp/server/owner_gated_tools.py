@@ -14,22 +14,20 @@ from gardener_mcp.sources import refresh, registry
 _ACTIONS = ("list", "add", "remove", "refresh")
 _REFRESH_SECONDS = 8
 _RUN_CHARS = limits.REPLY_CHARS - 1_000
+_AROUND_REPORT_CHARS = replies.NOTICE_CHARS + 100  # The notices, and the line "Added ID."
 
 
 def _run(call: Call, name: str, input: dict[str, Any] | None = None, confirm: bool = False) -> str:
     from gardener_mcp.run.gate import run
 
     result = run(call.context, name, input, confirm=confirm, cancelled=call.cancelled)
-    value = result.error or (
-        None if result.result is None else describe.compact_json(result.result)
-    )
-    text = replies.lines(value, result.output and f"printed:\n{result.output}")
+    value = None if result.result is None else describe.compact_json(result.result)
+    text = replies.lines(result.error or value, result.output and f"printed:\n{result.output}")
+    is_cut = len(text) > _RUN_CHARS
     reply = replies.lines(
         f"{result.name} {'ran' if result.ok else 'failed'} in {result.seconds:g} s.",
         text and frame(text[:_RUN_CHARS]),
-        f"Cut: {len(text):,} characters in all. Ask the tool for less."
-        if len(text) > _RUN_CHARS
-        else None,
+        f"Cut: {len(text):,} characters in all. Ask the tool for less." if is_cut else None,
         replies.notices(result.notices),
     )
     if not result.ok:
@@ -64,19 +62,19 @@ def _observe_source(
             f"approves it. Ask the user to run `gardener-mcp observe-source approve {id}`."
         )
     outcome = _refreshed(call, id)
-    said = replies.notices([*source.notices, *registry.emptiness_notices(call.context, id)])
-    return replies.lines(f"Added {id}.", outcome, said)
+    notices = replies.notices([*source.notices, *registry.emptiness_notices(call.context, id)])
+    return replies.lines(f"Added {id}.", outcome, notices)
 
 
 def _refreshed(call: Call, source_id: str | None) -> str:
-    """What does not fit in the time, the background worker finishes."""
+    """Refresh sources for a limited time. The background worker finishes the rest."""
     results = refresh.refresh(call.context, source_id, seconds=_REFRESH_SECONDS).values()
     blocks = ["\n".join(describe.refresh_lines(result)) for result in results]
     return _report(blocks) if blocks else "There are no sources to refresh."
 
 
 def _report(blocks: list[str]) -> str:
-    shown = replies.fitting(blocks, beside=" " * 1_600)
+    shown = replies.fitting(blocks, reserved=_AROUND_REPORT_CHARS)
     rest = "More are shown by `gardener-mcp observe-source list`." if shown != blocks else None
     return replies.lines(frame("\n".join(shown)), rest)
 

@@ -14,30 +14,36 @@ from gardener_mcp.policy.secrets import mask
 from gardener_mcp.projects import label
 from gardener_mcp.views import detail
 
+NOTICE_CHARS = 1_500
 _CLOSING_CHARS = 400
-_NEIGHBOUR_CHARS = 4_000
+_ROOM = limits.REPLY_CHARS - FRAME_CHARS - _CLOSING_CHARS
+_HEADER_LINE_CHARS = 1_300
+_ALL_NEIGHBOURS_CHARS = 4_000
+_NEIGHBOUR_CHARS = 900
+_TURN_LABEL_CHARS = 120
 
 
 def lines(*parts: str | None) -> str:
+    """Join the parts that are not empty, one to a line."""
     return "\n".join(part for part in parts if part)
 
 
 def notices(items: Iterable[str]) -> str:
-    return clip(" ".join(items), 1_500)
+    return clip(" ".join(items), NOTICE_CHARS)
 
 
-def fitting(blocks: Sequence[str], beside: str = "") -> Sequence[str]:
-    """As many whole blocks as fit in a reply with this other text and a closing line."""
-    room = limits.REPLY_CHARS - FRAME_CHARS - _CLOSING_CHARS - len(beside)
+def fitting(blocks: Sequence[str], reserved: int = 0) -> Sequence[str]:
+    """As many whole blocks as fit beside a closing line and `reserved` other characters."""
+    room = _ROOM - reserved
     for count, block in enumerate(blocks):
         room -= len(block) + 1
         if room < 0:
-            return blocks[:count] or [block[:room]]
+            return blocks[:count] if count else [block[:room]]  # A first block loses its excess.
     return blocks
 
 
 def hit_block(entry: Entry, text: str) -> str:
-    """Stored text is one indented line, so it cannot pass for another hit's heading."""
+    """A hit's heading and its text, which is indented so that it cannot pass for a heading."""
     return lines(f"{entry.name} | {describe.origin(entry)}", text and f"  {text}")
 
 
@@ -51,6 +57,7 @@ def written(entry: Entry) -> str:
 def entry_page(
     context: Context, entry: Entry, offset: int, each_side: int, *, is_current: bool
 ) -> str:
+    """As much of an entry as fits, from `offset`. A turn's first page has its neighbours too."""
     text = detail.body(context, entry, is_current=is_current)
     if offset and offset >= len(text):
         raise InvalidInputError(
@@ -59,23 +66,21 @@ def entry_page(
     before, after = detail.neighbours(context, entry, each_side)
     if offset:
         before, after = [], []
-    share = min(_NEIGHBOUR_CHARS // max(len(before) + len(after), 1), 900)
-    head = lines(
-        *(line[:1_300] for line in detail.header_lines(context, entry)),
-        *(detail.turn_line(turn, max(share - 120, 40))[:share] for turn in before),
-        "--- this turn" if before or after else "---",
-    )
-    tail = lines(
-        "--- then" if after else None,
-        *(detail.turn_line(turn, max(share - 120, 40))[:share] for turn in after),
-    )
-    room = limits.REPLY_CHARS - FRAME_CHARS - _CLOSING_CHARS - len(head) - len(tail)
-    page = text[offset : offset + room]
+    neighbours = len(before) + len(after)
+    share = min(_ALL_NEIGHBOURS_CHARS // max(neighbours, 1), _NEIGHBOUR_CHARS)
+
+    def turn_line(turn: Entry) -> str:
+        return detail.turn_line(turn, max(share - _TURN_LABEL_CHARS, 40))[:share]
+
+    header = (line[:_HEADER_LINE_CHARS] for line in detail.header_lines(context, entry))
+    head = lines(*header, *map(turn_line, before), "--- this turn" if neighbours else "---")
+    tail = lines("--- then", *map(turn_line, after)) if after else ""
+    page = text[offset : offset + _ROOM - len(head) - len(tail)]
     end = offset + len(page)
     rest = f"Characters {offset:,}-{end:,} of {len(text):,}. Get it with offset={end} for the rest."
     return lines(frame(lines(head, page, tail)), rest if end < len(text) else None)
 
 
 def sendable(text: str) -> str:
-    """The last gate: a lone surrogate would end the stdio server, and a secret must not leave."""
+    """Mask a reply, cut it to the limit, and mend lone surrogates, which would end the server."""
     return mask(well_formed(text)).text[: limits.REPLY_CHARS]

@@ -61,8 +61,6 @@ def add_resources_and_prompts(server: MCPServer[None], perform: Perform) -> None
     async def complete(ref: object, argument: CompletionArgument, _: object) -> Completion | None:
         if not isinstance(ref, ResourceTemplateReference) or ref.uri != _ENTRY:
             return None
-        most = _MOST_COMPLETIONS
-        names = await ask(
-            lambda call: reading.names_starting(call.context, argument.value, most + 1)
-        )
+        prefix, most = argument.value, _MOST_COMPLETIONS
+        names = await ask(lambda call: reading.names_starting(call.context, prefix, most + 1))
         return Completion(values=list(map(sendable, names[:most])), has_more=len(names) > most)

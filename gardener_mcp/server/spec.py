@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from mcp.types import Tool, ToolAnnotations
@@ -15,12 +15,16 @@ from gardener_mcp.policy.checks import check_object, shown
 
 # Gemini CLI adds this to every schema for its own scheduling.
 _CLIENT_ARGUMENTS = ("wait_for_previous",)
+_FREE_TEXT_ARGUMENTS = ("content", "text", "note")
+_FLAGS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True, eq=False)
 class Call:
+    """One request's context, and the event that says when its client has cancelled it."""
+
     context: Context
-    cancelled: threading.Event = field(default_factory=threading.Event)
+    cancelled: threading.Event
 
     @property
     def garden(self) -> Gardener:
@@ -43,10 +47,10 @@ class Argument:
         return {key: value for key, value in schema.items() if value}
 
     def parse(self, name: str, value: object) -> object:
-        """Undo what clients do to values. Whatever is left wrong, the core names."""
+        """Convert a value from the form in which a client sent it. The core refuses a wrong one."""
         if self.type == "string":
             # Some clients parse any text that looks like JSON before they send it.
-            was_text = type(value) in (int, float) or name in ("content", "text", "note")
+            was_text = type(value) in (int, float) or name in _FREE_TEXT_ARGUMENTS
             if was_text and not isinstance(value, str):
                 return json.dumps(value, ensure_ascii=False)
             return None if value == "" and self.choices else value
@@ -57,11 +61,7 @@ class Argument:
         if self.type == "object":
             return check_object(value, name, most=2**31)
         if self.type == "boolean":
-            return (
-                {"true": True, "false": False}.get(value, value)
-                if isinstance(value, str)
-                else value
-            )
+            return _FLAGS.get(value, value) if isinstance(value, str) else value
         return _whole_number(value)
 
 
@@ -75,6 +75,8 @@ def _whole_number(value: object) -> object:
 
 @dataclass(frozen=True, kw_only=True)
 class ToolSpec:
+    """An MCP tool: what clients are told of it, and the function that answers it."""
+
     name: str
     description: str
     arguments: Mapping[str, Argument]
@@ -94,11 +96,13 @@ class ToolSpec:
     def listing(self) -> Tool:
         properties = {name: argument.schema() for name, argument in self.arguments.items()}
         schema: dict[str, Any] = {"type": "object", "properties": properties}
+        if self.required:
+            schema["required"] = list(self.required)
         runs_code = self.scope == "run"
         return Tool(
             name=self.name,
             description=self.description,
-            input_schema=schema | ({"required": list(self.required)} if self.required else {}),
+            input_schema=schema,
             annotations=ToolAnnotations(
                 read_only_hint=self.scope == "read",
                 destructive_hint=runs_code,

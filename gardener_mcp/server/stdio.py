@@ -14,8 +14,8 @@ def local_server(context: Context) -> GardenerServer:
 
     def identify(request: Request) -> Caller:
         session = dict(request.meta or {}).get("sessionId")  # Only Codex sends it.
-        known = session if isinstance(session, str) else None
-        return replace(agent, author=client_name(request), session=known)
+        session = session if isinstance(session, str) else None
+        return replace(agent, author=client_name(request), session=session)
 
     return GardenerServer(context, identify)
 

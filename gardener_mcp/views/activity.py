@@ -13,6 +13,7 @@ from gardener_mcp.search.parse.periods import midnight
 from gardener_mcp.store.retrieval import activity
 
 SPANS = {"days": 30, "weeks": 26, "months": 24}
+"""How many periods a chart has, by their unit."""
 _MOST_ROWS = 8
 
 
@@ -37,10 +38,11 @@ class Chart(NamedTuple):
 
 
 def activity_chart(context: Context, unit: str) -> Chart:
+    """A row for each agent, busiest first. The least busy ones share the last row."""
     starts = _starts(context.now().astimezone().date(), unit)
     bounds = [midnight(day) for day in starts]
     turns: activity.Counts = {}
-    with contextlib.suppress(StoreError):  # The overview names the damage.
+    with contextlib.suppress(StoreError):  # `status` names the damage.
         turns = _by_agent(activity.turns_per_period(context.store, bounds))
     writes = _by_agent(activity.writes_per_period(context.store.user, bounds))
     rows = []
@@ -74,6 +76,7 @@ def _label(first: date, unit: str) -> str:
 
 
 def _by_agent(counts: activity.Counts) -> activity.Counts:
+    """Count a client's writes and its turns under one name."""
     merged: activity.Counts = defaultdict(Counter)
     for author, periods in counts.items():
         merged[transcript_author(author)] += periods

@@ -44,6 +44,7 @@ _FAILURES = {
 
 
 def viewer_app(context: Context, port: int, token: str) -> ASGIApp:
+    """The viewer behind its guard, which asks for this launch token."""
     if not context.read_only:
         raise RefusedError("The viewer takes only a store that is open read-only.")
     routes = [
@@ -56,7 +57,7 @@ def viewer_app(context: Context, port: int, token: str) -> ASGIApp:
 
 
 def _asset(path: str, media_type: str) -> Callable[[Request], Response]:
-    content = files(__package__).joinpath(*path.split("/")[1:]).read_bytes()
+    content = files(__package__).joinpath(path.removeprefix("/")).read_bytes()
     return lambda _: Response(content, media_type=media_type)
 
 
@@ -83,6 +84,7 @@ def _unknown(visit: Visit) -> Page:
 
 
 def _locked(request: Request) -> Response:
+    """The page for a request without the launch token."""
     # A link from another site arrives without the cookie; one click from here brings it along.
     from_elsewhere = request.headers.get("sec-fetch-site") == "cross-site"
     onward = address_without_token(request) if from_elsewhere else None

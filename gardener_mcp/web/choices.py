@@ -26,7 +26,7 @@ def all_project_choices(context: Context) -> dict[str, str]:
 
 
 def project_choices(projects: Iterable[str]) -> dict[str, str]:
-    """A folder's name is enough, unless two projects share it."""
+    """Each project under its folder's name, with its path if two projects share that name."""
     names = {project: project_name(project) for project in projects}
     uses = Counter(names.values())
     return {

@@ -10,9 +10,11 @@ from gardener_mcp.describe import count
 from gardener_mcp.web.alignment import line_up
 from gardener_mcp.web.markup import visible
 
-_AROUND = 2
+_LINES_AROUND = 2
 _MOST_LINES = 300
 _LINE_CHARS = 4_000
+_SHARED_CHARS = 400
+_MOST_MARKED_LINES = 50
 _MOST_MARKS = 200
 _WORDS = re.compile(r"\w+|\s+|\W")
 
@@ -24,15 +26,20 @@ class Line(NamedTuple):
 
 
 def diff(old: str, new: str) -> list[Line]:
+    """The changed lines, each change with a few unchanged lines around it."""
     before, after = (visible(text).split("\n") if text else [] for text in (old, new))
+    if before == after:
+        return []
     lines: list[Line] = []
-    stretches = list(islice(line_up(before, after), _MOST_LINES + 2)) if before != after else []
+    # Each stretch gives at least one line, so this is enough to pass the limit.
+    stretches = list(islice(line_up(before, after), _MOST_LINES + 2))
     for stretch in stretches:
         if len(lines) > _MOST_LINES:
             return [*lines, _gap("Further changes are not shown; open the revisions to read them")]
         if stretch.is_same:
-            last = 0 if stretch is stretches[-1] else _AROUND
-            lines += _unchanged(stretch.before, _AROUND if lines else 0, last)
+            first = 0 if stretch is stretches[0] else _LINES_AROUND
+            last = 0 if stretch is stretches[-1] else _LINES_AROUND
+            lines += _unchanged(stretch.before, first, last)
         else:
             lines += _changed(stretch.before, stretch.after)
     return lines
@@ -53,6 +60,7 @@ def _shortened(text: str, most: int) -> str:
 
 
 def _unchanged(lines: list[str], first: int, last: int) -> list[Line]:
+    """Show this many of the first and last lines, and fold the rest."""
     hidden = len(lines) - first - last
     if hidden < 2:
         return _whole("same", lines)
@@ -62,25 +70,28 @@ def _unchanged(lines: list[str], first: int, last: int) -> list[Line]:
 
 def _changed(removed: list[str], added: list[str]) -> list[Line]:
     old, new = _whole("removed", removed), _whole("added", added)
-    for number, pair in enumerate(zip(removed[:50], added, strict=False)):
+    for number, pair in enumerate(zip(removed[:_MOST_MARKED_LINES], added, strict=False)):
         if marked := _by_word(*pair):
-            old[number], new[number] = Line("removed", marked[0]), Line("added", marked[1])
+            old[number], new[number] = marked
     return old + new
 
 
-def _by_word(old: str, new: str) -> tuple[Markup, Markup] | None:
-    """None for lines with so little in common that marks would be noise."""
+def _by_word(old: str, new: str) -> tuple[Line, Line] | None:
+    """Both lines with the changed words marked; None if so much changed that marks are noise."""
     stretches = list(islice(line_up(_WORDS.findall(old), _WORDS.findall(new)), _MOST_MARKS))
-    left, right, shared = [], [], 0
+    left, right, shared = Markup(), Markup(), 0
     for stretch in stretches:
-        gone, come = "".join(stretch.before), "".join(stretch.after)
+        before, after = "".join(stretch.before), "".join(stretch.after)
         if stretch.is_same:
-            shared += len(gone)
-            left.append(escape(_shortened(gone, 400)))
-            right.append(left[-1])
-        else:
-            left += [Markup("<del>{}</del>").format(_shortened(gone, _LINE_CHARS))] * bool(gone)
-            right += [Markup("<ins>{}</ins>").format(_shortened(come, _LINE_CHARS))] * bool(come)
-    if shared * 3 < min(len(old), len(new)) or not shared or len(stretches) == _MOST_MARKS:
+            shared += len(before)
+            left += _shortened(before, _SHARED_CHARS)
+            right += _shortened(after, _SHARED_CHARS)
+            continue
+        if before:
+            left += Markup("<del>{}</del>").format(_shortened(before, _LINE_CHARS))
+        if after:
+            right += Markup("<ins>{}</ins>").format(_shortened(after, _LINE_CHARS))
+    shares_a_third = shared > 0 and shared * 3 >= min(len(old), len(new))
+    if not shares_a_third or len(stretches) == _MOST_MARKS:
         return None
-    return Markup().join(left), Markup().join(right)
+    return Line("removed", left), Line("added", right)

@@ -25,7 +25,10 @@ _HEADERS = {
 
 
 class Guard:
-    """Only the `public_paths` need no token; `locked` answers a request that lacks it."""
+    """Lets through only reads of this host that carry the launch token.
+
+    The `public_paths` need no token. `locked` answers a request that lacks it.
+    """
 
     def __init__(
         self,
@@ -53,6 +56,7 @@ class Guard:
         await answer(scope, receive, send_with_headers)
 
     def _intercept(self, request: Request) -> Response | None:
+        """A refusal or a redirect; None for a request that may go on to its page."""
         host = request.headers.get("host", "").lower()
         if host not in self._hosts:
             return PlainTextResponse(
@@ -69,10 +73,10 @@ class Guard:
             return PlainTextResponse("Other sites may not read the viewer.", 403)
         if request.scope["path"] in self._public_paths:
             return None
-        given = (request.query_params.get("token"), request.cookies.get(self._cookie))
-        if not any(map(self._is_token, given)):
+        in_address, in_cookie = request.query_params.get("token"), request.cookies.get(self._cookie)
+        if not (self._is_token(in_address) or self._is_token(in_cookie)):
             return self._locked(request)
-        return self._trade_token_for_cookie(request, host) if given[0] is not None else None
+        return None if in_address is None else self._trade_token_for_cookie(request, host)
 
     def _is_token(self, given: str | None) -> bool:
         return hmac.compare_digest((given or "").encode(errors="replace"), self._token.encode())
@@ -84,6 +88,7 @@ class Guard:
 
 
 def address_without_token(request: Request) -> str:
-    """It starts with exactly one slash, so it cannot name another host."""
-    query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
+    """The request's path and query, less the token. With one leading slash, it names no host."""
+    parameters = request.query_params.multi_items()
+    query = urlencode([(key, value) for key, value in parameters if key != "token"])
     return "/" + quote(request.scope["path"].lstrip("/")) + (f"?{query}" if query else "")

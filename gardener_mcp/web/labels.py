@@ -15,7 +15,7 @@ _HUES = ("claude", "codex", "gemini", "cursor", "copilot", "kimi", "opencode", "
 
 
 def heading(entry: Entry) -> str | None:
-    """None where the name says nothing, so that the text must speak for itself."""
+    """An entry's title, or else its name; None if that name is generated and says nothing."""
     title = entry.meta.get("title")
     if isinstance(title, str) and title.strip():
         return clip(title, 200)
@@ -31,9 +31,11 @@ def split_heading(entry: Entry, text: str) -> tuple[str, str]:
     if is_turn(entry):
         return "", text
     _, body = split_front_matter(text)
-    front = "\n".join(text[: len(text) - len(body)].strip().split("\n")[1:-1])
+    fenced_lines = text.removesuffix(body).strip().split("\n")
+    front = "\n".join(fenced_lines[1:-1])
     first, _, rest = body.lstrip("\r\n").partition("\n")
-    return front, rest if first.strip() == f"# {heading(entry)}" and rest.strip() else body
+    repeats_title = first.strip() == f"# {heading(entry)}"
+    return front, (rest if repeats_title and rest.strip() else body)
 
 
 def kind(entry: Entry) -> str:
@@ -46,7 +48,8 @@ def hue(author: str) -> int:
     """The number of an agent's colour, which is the same on every page."""
     name = "cli" if author in (SHIPPED_AUTHOR, "python") else author.lower()
     known = (number for number, family in enumerate(_HUES) if name.startswith(family))
-    return next(known, zlib.crc32(name.encode()) % (len(_HUES) - 1))
+    agent_hues = len(_HUES) - 1  # The last one is the owner's alone.
+    return next(known, zlib.crc32(name.encode()) % agent_hues)
 
 
 def project_name(project: str) -> str:
@@ -55,7 +58,7 @@ def project_name(project: str) -> str:
 
 
 def _local(stamp: object) -> datetime | None:
-    """A task's log is anyone's to write, so its times may be anything."""
+    """A stamp in local time; None if it is no stamp, as a task note's time may be anything."""
     try:
         return from_stamp(str(stamp)).astimezone()
     except (ValueError, OverflowError, OSError):
@@ -68,11 +71,12 @@ def local_time(stamp: object) -> str:
 
 
 def ago(stamp: object, now: datetime) -> str:
+    """How long ago a time was, or after a week its day."""
     moment = _local(stamp)
     if moment is None:
         return clip(stamp, 40)
-    today = now.astimezone().date()
-    minutes, days = int((now - moment).total_seconds() // 60), (today - moment.date()).days
+    minutes = int((now - moment).total_seconds() // 60)
+    days = (now.astimezone().date() - moment.date()).days
     if 0 <= minutes < 60:
         return f"{minutes} min ago" if minutes else "just now"
     if minutes > 0 and days < 7:
@@ -103,7 +107,7 @@ def size(number: int) -> str:
 
 
 def value(item: object) -> str:
-    """A value of `meta`, or an option of a source."""
+    """A value of `meta`, or an option of a source, as one line."""
     if isinstance(item, list) and item and all(isinstance(part, str) for part in item):
         item = ", ".join(item)
     return clip(item if isinstance(item, str) else compact_json(item), 2_000)

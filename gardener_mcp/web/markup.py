@@ -38,7 +38,7 @@ _PREVIEW_CHARS = 5_000
 
 
 def visible(text: str) -> str:
-    """Characters that would hide or reorder text are spelled out."""
+    """Spell out the characters that would hide or reorder text."""
     return escape_controls(text.replace("\r\n", "\n"))
 
 
@@ -67,16 +67,14 @@ def preview(hit: Hit, query: str, most: int) -> Markup:
     if snippet.startswith(("---", "# ")):
         _, text = split_heading(hit, hit.content[:_PREVIEW_CHARS])
         opening = clip(text, len(snippet))
-        if (
-            highlight_spans(opening, query)
-            or not query
-            or highlight_spans(heading(hit) or "", query)
-        ):
+        shown_texts = (opening, heading(hit) or "")
+        if not query or any(highlight_spans(shown, query) for shown in shown_texts):
             snippet = opening
     return excerpt(snippet, query, most)
 
 
 def marked(text: str, query: str) -> Markup:
+    """Plain text with the query's words marked."""
     return _marked(_escaped(text), query)
 
 
@@ -93,17 +91,19 @@ def _marked(source: str, query: str) -> Markup:
     """Mark a query's words in our own HTML, where every `<` opens a tag."""
     if not query:
         return Markup(source)
-    pieces = _TAG.split(source)
+    pieces = _TAG.split(source)  # Text and tags alternate.
     texts = [html.unescape(piece) for piece in pieces[::2]]
     spans = deque(highlight_spans("".join(texts), query))
     offset = 0
     for number, text in enumerate(texts):
         parts, done = [], 0
-        while spans and spans[0][0] < offset + len(text) and text:
-            start, end = max(spans[0][0] - offset, 0), spans[0][1] - offset
+        while text and spans:
+            start, end = (max(position - offset, 0) for position in spans[0])
+            if start >= len(text):
+                break
             parts += [escape(text[done:start]), Markup("<mark>{}</mark>").format(text[start:end])]
             done = end
-            if end > len(text):
+            if end > len(text):  # The word goes on after the next tag.
                 break
             spans.popleft()
         pieces[2 * number] = "".join([*parts, escape(text[done:])])
@@ -113,7 +113,7 @@ def _marked(source: str, query: str) -> Markup:
 
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Any other link stays as it was written, so its target can still be read."""
+        """Allow web and mail links. Any other stays text, so its target can still be read."""
         return _SAFE_LINK.match(url) is not None
 
 
@@ -132,15 +132,17 @@ def _parser(breaks: bool) -> MarkdownIt:
 
 
 def _keep_mask(state: Any, silent: bool) -> bool:
-    """The stars around a masked secret are no emphasis."""
+    """Take a masked secret as plain text, so that its stars are no emphasis."""
     if not state.src.startswith(_MASK, state.pos, state.posMax):
         return False
-    state.pending += "" if silent else _MASK
+    if not silent:
+        state.pending += _MASK
     state.pos += len(_MASK)
     return True
 
 
 def _fit_page(state: StateCore) -> None:
+    """Put headings below the page's own, replace inline styles, and finish links and lists."""
     for position, token in enumerate(state.tokens):
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"
@@ -157,14 +159,15 @@ def _fit_page(state: StateCore) -> None:
 
 
 def _tick_box(item: Token, text: Token) -> None:
-    box = {"[ ] ": "☐ ", "[x] ": "☑ "}.get(text.content[:4].lower())
-    if box and text.type == "text":
-        text.content = box + text.content[4:]
-        item.attrSet("class", "ticked")
+    """Show the `[ ]` or `[x]` at the start of a list item as a box."""
+    for written, box in (("[ ] ", "☐ "), ("[x] ", "☑ "), ("[X] ", "☑ ")):
+        if text.type == "text" and text.content.startswith(written):
+            text.content = box + text.content.removeprefix(written)
+            item.attrSet("class", "ticked")
 
 
 def _image_as_link(renderer: Any, tokens: Sequence[Token], index: int, *_: object) -> str:
-    """Loading an image would tell its server that this entry was read."""
+    """Render an image as a link, because loading it would tell its server of the reading."""
     image = tokens[index]
     link = Markup('<a class="image" href="{0}" title="{0}" rel="noopener noreferrer">{1}</a>')
     return str(link.format(image.attrs["src"], f"Image: {image.content or image.attrs['src']}"))

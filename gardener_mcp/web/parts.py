@@ -16,7 +16,7 @@ from gardener_mcp.web.labels import split_heading
 from gardener_mcp.web.visit import Visit
 
 PART_CHARS = 40_000
-_FENCE = re.compile(r"^ {0,3}(`{3,40}|~{3,40})([^`\n]{0,80})$", re.MULTILINE)
+_FENCE = re.compile(r"^ {0,3}(?P<marks>`{3,40}|~{3,40})(?P<info>[^`\n]{0,80})$", re.MULTILINE)
 
 
 class Body(NamedTuple):
@@ -28,7 +28,7 @@ class Body(NamedTuple):
 
 
 def body_of(visit: Visit, entry: Entry) -> Body:
-    """With a query and no part named, the part is the first that holds most of its words."""
+    """The part that the address names, or else the first that holds most of the query's words."""
     view, query = visit.choice("view", ("text", "markdown")), visit.text("q")
     is_plain = view == "text" if view else not _is_markdown(entry)
     text = entry.content if is_plain else _below_title(entry)
@@ -36,10 +36,11 @@ def body_of(visit: Visit, entry: Entry) -> Body:
     matches = _matches_by_part(text, parts, query)
     best = max(matches, key=lambda part: len(matches[part]), default=1)
     number = visit.number("part", len(parts)) or best
+    *earlier, part = parts[:number]
     if is_plain:
-        html = markup.plain(parts[number - 1], query)
+        html = markup.plain(part, query)
     else:
-        html = rendered(entry, _open_fence("".join(parts[: number - 1])) + parts[number - 1], query)
+        html = rendered(entry, _open_fence("".join(earlier)) + part, query)
     return Body(html, is_plain, number, len(parts), list(matches))
 
 
@@ -60,9 +61,12 @@ def split(text: str, most: int = PART_CHARS) -> list[str]:
 
 
 def _matches_by_part(text: str, parts: list[str], query: str) -> dict[int, set[str]]:
+    """The query's words in each part that has any, by the part's number."""
+    if not query or len(parts) == 1:
+        return {}
     matches: dict[int, set[str]] = {}
     ends = list(accumulate(map(len, parts)))
-    for start, end in highlight_spans(text, query) if query and len(parts) > 1 else ():
+    for start, end in highlight_spans(text, query):
         matches.setdefault(bisect_right(ends, start) + 1, set()).add(text[start:end].casefold())
     return matches
 
@@ -73,13 +77,13 @@ def _open_fence(before: str) -> str:
     for fence in _FENCE.finditer(before):
         if opening is None:
             opening = fence
-        elif fence[1].startswith(opening[1]) and not fence[2].strip():
+        elif fence["marks"].startswith(opening["marks"]) and not fence["info"].strip():
             opening = None
     return f"{opening[0]}\n" if opening else ""
 
 
 def _is_markdown(entry: Entry) -> bool:
-    """The text of a spreadsheet, a PDF or a program is not."""
+    """Whether to render the text as Markdown. That of a spreadsheet, PDF or program is not."""
     if entry.attachment:
         filename = entry.attachment.filename
     elif entry.type == "observed" and not is_turn(entry):
@@ -91,5 +95,6 @@ def _is_markdown(entry: Entry) -> bool:
 
 
 def _below_title(entry: Entry) -> str:
+    """The text without a repeated title, and with its front matter as a code block."""
     front, text = split_heading(entry, entry.content)
     return f"````yaml\n{front}\n````\n{text}" if front else text

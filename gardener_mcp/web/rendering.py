@@ -20,6 +20,7 @@ def render(page: Page, visit: Visit | None) -> HTMLResponse:
 
 
 def _showable(value: object) -> object:
+    """Mask any text that a template prints, and spell out its control characters."""
     is_raw = isinstance(value, str) and not isinstance(value, Markup)
     return markup.visible(mask(str(value)).text) if is_raw else value
 

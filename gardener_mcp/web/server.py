@@ -18,7 +18,7 @@ USUAL_PORT = 8377
 
 
 def serve_viewer(context: Context, port: int | None, announce: Callable[[str], None]) -> None:
-    """Calls `announce` with the launch address once it can be opened."""
+    """Serve until Ctrl-C or SIGTERM. `announce` gets the launch address once it can be opened."""
     context.open()
     with _listener(port) as listener, contextlib.suppress(KeyboardInterrupt):
         # uvicorn raises the signal again after its shutdown; either one is an ordinary end.
@@ -44,7 +44,7 @@ def make_server(context: Context, port: int, token: str) -> uvicorn.Server:
 
 
 def _listener(port: int | None) -> socket.socket:
-    """The usual port keeps bookmarks working from one launch to the next."""
+    """Listen on this port, else on the usual one, which keeps bookmarks working, else on any."""
     if port is not None:
         return bind(HOST, port)
     try:

@@ -14,7 +14,7 @@ _MOST_DIGITS = 19
 
 
 def address(path: str, /, **parameters: object) -> Markup:
-    """Names travel in the query, where no browser tidies away their dots and slashes."""
+    """A view's address. Names go in its query, where no browser tidies their dots and slashes."""
     given = {key: value for key, value in parameters.items() if value not in (None, "")}
     return escape(f"{path}?{urlencode(given, safe='/')}" if given else path)
 

@@ -22,10 +22,10 @@ _LEVELS = get_args(LoggingLevel)
 
 
 class CallLog:
-    """Middleware. A session hears nothing until it sets a level."""
+    """Middleware that reports each tool call to its session, once that has set a level."""
 
     def __init__(self, protocol: Server[Any]) -> None:
-        # The SDK shows no connection, but a session's `initialize` lives exactly as long.
+        # The SDK has no object for a connection, but its `initialize` request lives as long.
         self._level_by_hello: dict[int, LoggingLevel] = {}
         protocol.add_request_handler("logging/setLevel", SetLevelRequestParams, self._set_level)
 

@@ -17,7 +17,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.server.app import GardenerServer, Request
 from gardener_mcp.server.network.call_log import CallLog
 from gardener_mcp.server.network.guards import BODY_BYTES, Bearer
-from gardener_mcp.server.network.in_flight import Activity
+from gardener_mcp.server.network.in_flight import InFlight
 from gardener_mcp.server.network.refusals import Refusal, stopping
 
 _IDLE_SESSION_SECONDS = 24 * 3600
@@ -26,10 +26,10 @@ _ALREADY_CHECKED = TransportSecuritySettings(enable_dns_rebinding_protection=Fal
 
 
 class Endpoints:
-    """An ASGI app, which works while `sessions.run()` is entered."""
+    """The ASGI app that routes to both transports. It works while `sessions.run()` is entered."""
 
-    def __init__(self, context: Context, activity: Activity) -> None:
-        self._activity = activity
+    def __init__(self, context: Context, in_flight: InFlight) -> None:
+        self._in_flight = in_flight
         self.server = GardenerServer(context, lambda request: _token_of(request).caller)
         self.server.middleware.append(self._supervise)
         # No tool sends anything before its result, so a reply needs no stream of its own.
@@ -74,15 +74,18 @@ class Endpoints:
             await self._sse.handle_post_message(scope, receive, send)
 
     async def _supervise(self, ctx: Request, call_next: CallNext) -> HandlerResult:
-        """In a session, a call runs apart from the HTTP request that brought it."""
+        """Let a revocation end this call, and a shutdown wait for it.
+
+        The guards cannot: in a session, a call runs apart from the HTTP request that brought it.
+        """
         token = _token_of(ctx)
         try:
             # Only new calls: a client may still cancel one, or list the tools to check a reply.
-            if self._activity.is_stopping and ctx.method == "tools/call":
+            if self._in_flight.is_stopping and ctx.method == "tools/call":
                 raise stopping()
-            with self._activity.awaited_unless_late(), self._activity.on_behalf_of(token):
+            with self._in_flight.awaited_unless_late(), self._in_flight.on_behalf_of(token):
                 result = await call_next(ctx)
-            self._activity.require_valid(token)
+            self._in_flight.require_valid(token)
         except Refusal as refusal:
             raise MCPError(code=INVALID_REQUEST, message=str(refusal)) from None
         return result

@@ -18,6 +18,8 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*")
 
 
 class Authority(NamedTuple):
+    """The host and port of a URL or a Host header."""
+
     name: str
     port: int | None
 
@@ -49,7 +51,7 @@ class Exposure:
         )
 
     def allows_origin(self, header: str, host_header: str) -> bool:
-        """A listed origin, or the server's own. Another port on this machine is another site."""
+        """Whether the origin is listed, or is the server's own. Another port is another site."""
         if _origin(header) in self.allowed_origins:
             return True
         scheme, _, rest = header.lower().partition("://")
@@ -68,7 +70,7 @@ def check_exposure(
     tls_key: str | None = None,
     behind_proxy: bool = False,
 ) -> Exposure:
-    """Refuses to leave this machine unless the owner has named the server and secured the way."""
+    """Check the options of `serve`. Beyond loopback it needs a host name and encryption."""
     hosts = tuple(map(_allowed_host, check_names(",".join(allow_host), "--allow-host")))
     origins = tuple(map(_allowed_origin, check_names(",".join(allow_origin), "--allow-origin")))
     if tls_key and not tls_cert:
@@ -90,6 +92,7 @@ def check_exposure(
 
 
 def _as_in_url(address: str) -> str:
+    """A host as a URL has it: in lower case, and in brackets if it is an IPv6 address."""
     try:
         return f"[{ipaddress.IPv6Address(address.strip('[]'))}]"
     except ValueError:
@@ -108,7 +111,7 @@ def _authority(text: str) -> Authority | None:
 
 
 def _origin(text: str) -> str | None:
-    """As a browser sends it: in lower case, and without its scheme's default port."""
+    """An origin as a browser sends it: in lower case, and without its scheme's default port."""
     scheme, _, rest = text.lower().partition("://")
     authority = _authority(rest)
     if authority is None or not _SCHEME.fullmatch(scheme):

@@ -17,7 +17,7 @@ from gardener_mcp.access import Token
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.server.network import refusals
 from gardener_mcp.server.network.exposure import Exposure
-from gardener_mcp.server.network.in_flight import Activity
+from gardener_mcp.server.network.in_flight import InFlight
 from gardener_mcp.server.network.pacing import Pace
 from gardener_mcp.server.network.refusals import Refusal
 
@@ -27,15 +27,15 @@ _PATIENCE_SECONDS = 1
 
 
 class Bearer(AuthenticatedUser):
-    """The SDK lets only the user who opened a session use it. Here that is one token."""
+    """A token as the SDK's user, so that only the token that opened a session can use it."""
 
     def __init__(self, token: Token) -> None:
         super().__init__(AccessToken(token="", client_id=token.sha256, scopes=list(token.scopes)))
         self.token = token
 
 
-def guarded(app: ASGIApp, exposure: Exposure, activity: Activity, rate_limit: int) -> ASGIApp:
-    app = _TokenGuard(app, activity, rate_limit)
+def guarded(app: ASGIApp, exposure: Exposure, in_flight: InFlight, rate_limit: int) -> ASGIApp:
+    app = _TokenGuard(app, in_flight, rate_limit)
     if exposure.allowed_origins:
         # A browser asks first, without the token, whether its page may send one.
         app = CORSMiddleware(
@@ -78,24 +78,29 @@ class _SiteGuard:
 
 
 class _TokenGuard:
-    def __init__(self, app: ASGIApp, activity: Activity, rate_limit: int) -> None:
+    """Requires a valid token, and keeps each token within its limits."""
+
+    def __init__(self, app: ASGIApp, in_flight: InFlight, rate_limit: int) -> None:
         self._app = app
-        self._activity = activity
+        self._in_flight = in_flight
         self._rate_limit = rate_limit
         self._paces = defaultdict[Token, Pace](lambda: Pace(rate_limit, burst=rate_limit))
         self._open = Counter[Token]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        reply = _Reply(send, self._activity)
+        reply = _Reply(send, self._in_flight)
         try:
-            token = self._activity.authenticate(_secret(request.headers))
-            with self._counted(token), self._activity.on_behalf_of(token):
-                await self._take_turn(token)
+            token = self._in_flight.authenticate(_secret(request.headers))
+            with self._counted(token), self._in_flight.on_behalf_of(token):
+                await self._keep_pace(token)
                 body = await _body(request)
                 await self._pass_on({**scope, "user": Bearer(token)}, body, receive, reply)
         except Refusal as refusal:
-            await (reply.end() if reply.has_started else refusal(scope, receive, send))
+            if reply.has_started:
+                await reply.end()
+            else:
+                await refusal(scope, receive, send)
         except ClientDisconnect:
             pass
 
@@ -106,7 +111,7 @@ class _TokenGuard:
             return unread.pop() if unread else await receive()
 
         is_stream = scope["method"] == "GET"
-        with contextlib.nullcontext() if is_stream else self._activity.awaited_unless_late():
+        with contextlib.nullcontext() if is_stream else self._in_flight.awaited_unless_late():
             await self._app(scope, replay, send)
 
     @contextlib.contextmanager
@@ -119,7 +124,7 @@ class _TokenGuard:
         finally:
             self._open[token] -= 1
 
-    async def _take_turn(self, token: Token) -> None:
+    async def _keep_pace(self, token: Token) -> None:
         wait = self._paces[token].reserve(_PATIENCE_SECONDS)
         if wait is None:
             raise refusals.too_many(f"{self._rate_limit} requests a second")
@@ -130,14 +135,14 @@ class _TokenGuard:
 class _Reply:
     """A `send` that a shutdown waits for, and that can finish a stream which was cut short."""
 
-    def __init__(self, send: Send, activity: Activity) -> None:
+    def __init__(self, send: Send, in_flight: InFlight) -> None:
         self.has_started = False
         self._is_open = False
         self._send = send
-        self._activity = activity
+        self._in_flight = in_flight
 
     async def __call__(self, message: Message) -> None:
-        with self._activity.awaited():
+        with self._in_flight.awaited():
             await self._send(message)
         self.has_started = True
         self._is_open = message["type"] == "http.response.start" or message.get("more_body", False)

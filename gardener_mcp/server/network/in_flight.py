@@ -28,7 +28,7 @@ class _Work:
         self.scope.cancel()
 
 
-class Activity:
+class InFlight:
     def __init__(self, keyring: Keyring) -> None:
         self.is_stopping = False
         self._keyring = keyring
@@ -62,7 +62,7 @@ class Activity:
             self._awaited -= 1
 
     def awaited_unless_late(self) -> contextlib.AbstractContextManager[None]:
-        """What arrives during a shutdown must not prolong it."""
+        """Like `awaited`, unless the shutdown has begun: what arrives then must not prolong it."""
         return contextlib.nullcontext() if self.is_stopping else self.awaited()
 
     def authenticate(self, secret: str) -> Token:
@@ -90,7 +90,7 @@ class Activity:
             work.end(refusals.stopping())
 
     async def drain(self) -> None:
-        """Return once every reply to what came before is out."""
+        """Begin the shutdown, and wait until every earlier request has its reply."""
         self.is_stopping = True
         quiet = 0
         while quiet < _QUIET_POLLS:
@@ -100,6 +100,7 @@ class Activity:
 
 @contextlib.contextmanager
 def _failing_closed() -> Iterator[None]:
+    """Refuse everyone while the tokens cannot be read."""
     try:
         yield
     except ConfigError as error:

@@ -16,7 +16,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.server.network.endpoints import Endpoints
 from gardener_mcp.server.network.exposure import Exposure
 from gardener_mcp.server.network.guards import guarded
-from gardener_mcp.server.network.in_flight import Activity
+from gardener_mcp.server.network.in_flight import InFlight
 
 _log = logging.getLogger("gardener_mcp")
 _TICK_SECONDS = 0.1
@@ -34,9 +34,9 @@ def serve_network(
     on_ready: Callable[[], None],
 ) -> None:
     """Serve until SIGTERM or Ctrl-C. Call it on the main thread."""
-    activity = Activity(Keyring(context))
-    endpoints = Endpoints(context, activity)
-    web = _WebServer(guarded(endpoints, exposure, activity, rate_limit), exposure, activity)
+    in_flight = InFlight(Keyring(context))
+    endpoints = Endpoints(context, in_flight)
+    web = _WebServer(guarded(endpoints, exposure, in_flight, rate_limit), exposure, in_flight)
 
     async def serve() -> None:
         async with endpoints.sessions.run():
@@ -49,9 +49,12 @@ def serve_network(
 
 
 class _WebServer(uvicorn.Server):
-    """Never sets `should_exit`: at that, the SDK would cut the SSE streams that replies need."""
+    """A uvicorn server that finishes the calls in flight before it stops.
 
-    def __init__(self, app: ASGIApp, exposure: Exposure, activity: Activity) -> None:
+    It never sets `should_exit`, at which the SDK would cut the SSE streams that replies need.
+    """
+
+    def __init__(self, app: ASGIApp, exposure: Exposure, in_flight: InFlight) -> None:
         config = uvicorn.Config(
             app,
             interface="asgi3",
@@ -67,7 +70,7 @@ class _WebServer(uvicorn.Server):
         config.load()
         config.ssl = exposure.tls
         super().__init__(config)
-        self._activity = activity
+        self._in_flight = in_flight
         self._signals: list[int] = []
 
     @contextlib.contextmanager
@@ -84,38 +87,38 @@ class _WebServer(uvicorn.Server):
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """In place of uvicorn's own handlers, which set `should_exit`."""
+        """Leave out uvicorn's own handlers, which set `should_exit`."""
         yield
 
     async def on_tick(self, counter: int) -> bool:
-        self._activity.end_revoked()
+        self._in_flight.end_revoked()
         return await super().on_tick(counter) or bool(self._signals)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         for server in self.servers:
             server.close()
-        if self._activity.is_busy:
+        if self._in_flight.is_busy:
             _log.warning("Finishing the calls in flight. Ctrl-C ends them now.")
         with anyio.move_on_after(_DRAIN_SECONDS) as draining:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._watch_while_draining, draining)
-                await self._activity.drain()
+                await self._in_flight.drain()
                 draining.cancel()
-        self._activity.end_all()
+        self._in_flight.end_all()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._drop_lingering_connections)
             await super().shutdown(sockets)
             tasks.cancel_scope.cancel()
 
     async def _watch_while_draining(self, draining: anyio.CancelScope) -> None:
-        """A further Ctrl-C stops the waiting. SIGTERM does not: launchers often repeat it."""
+        """Stop waiting at a further Ctrl-C, but not at SIGTERM, which launchers often repeat."""
         while signal.SIGINT not in self._signals[1:]:
-            self._activity.end_revoked()
+            self._in_flight.end_revoked()
             await anyio.sleep(_TICK_SECONDS)
         draining.cancel()
 
     async def _drop_lingering_connections(self) -> None:
-        """An idle TLS client does not answer the goodbye, and a stalled one reads nothing."""
+        """Abort the connections that do not close, such as idle TLS clients and stalled ones."""
         await anyio.sleep(_CLOSING_SECONDS)
         for connection in list(self.server_state.connections):
             connection.transport.abort()

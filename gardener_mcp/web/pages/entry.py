@@ -24,7 +24,7 @@ _SHOWN_ELSEWHERE = {
     "task": ("status", "priority", "log", "blocked_by"),
     "shelf": ("columns",),
 } | dict.fromkeys(MEMORY_TYPES, ("weight", "faded"))
-_LOG_PAGE = 50
+_TASK_NOTES_PER_PAGE = 50
 
 
 def entry(visit: Visit) -> Page:
@@ -60,11 +60,12 @@ def require_history(visit: Visit, name: str) -> History:
 
 
 def _by_type(visit: Visit, item: Entry, is_current: bool) -> dict[str, Any]:
+    """What the page shows only for entries of this type."""
     context = visit.context
     if item.type in MEMORY_TYPES:
         return {"weight": fading.weight_of(item.type, item.meta)}
     if item.type == "task":
-        log, paging = log_of(item)[::-1], visit.paging(_LOG_PAGE)
+        log, paging = log_of(item)[::-1], visit.paging(_TASK_NOTES_PER_PAGE)
         notes = [
             (note, markup.markdown(str(note["text"]), visit.text("q"), keep_line_breaks=True))
             for note in log[paging.start : paging.end]

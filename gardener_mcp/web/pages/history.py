@@ -1,10 +1,9 @@
 """An entry's revisions, each with what it changed."""
 
-from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
-from gardener_mcp.describe import revision_diff
+from gardener_mcp.describe import field_changes
 from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_lookup_name
@@ -16,6 +15,8 @@ PAGE_SIZE = 10
 
 
 class Change(NamedTuple):
+    """A revision, and how it differs from the one before."""
+
     entry: Entry
     is_first: bool
     fields: list[str]
@@ -42,5 +43,4 @@ def history(visit: Visit) -> Page:
 def _change(new: Entry, old: Entry | None) -> Change:
     if old is None:
         return Change(new, True, [], diff("", new.content))
-    fields = revision_diff(replace(old, content=""), replace(new, content=""))
-    return Change(new, False, fields, diff(old.content, new.content))
+    return Change(new, False, field_changes(old, new), diff(old.content, new.content))

@@ -23,7 +23,7 @@ class Health(NamedTuple):
 
 
 def _with_health(state: Status) -> list[tuple[Source, Health]]:
-    """Those that need attention come first."""
+    """Each source with its health, those that need attention first."""
     judged = [(source, _health_of(source)) for source in state.sources]
     return sorted(judged, key=lambda pair: ("bad", "warn", "good").index(pair[1].tone))
 
@@ -75,10 +75,12 @@ def overview(visit: Visit) -> Page:
 
 
 def _chart(visit: Visit) -> Chart:
-    """Unless a span is chosen, the shortest one in which anything happened."""
-    chosen = visit.choice("by", tuple(SPANS))
-    for unit in [chosen] if chosen else SPANS:
-        if (chart := activity_chart(visit.context, unit)).rows:
+    """The chart of the chosen span, or else of the shortest one in which anything happened."""
+    if chosen := visit.choice("by", tuple(SPANS)):
+        return activity_chart(visit.context, chosen)
+    for unit in SPANS:
+        chart = activity_chart(visit.context, unit)
+        if chart.rows:
             break
     return chart
 

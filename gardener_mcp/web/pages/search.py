@@ -1,5 +1,7 @@
 """Search, and with no words the newest entries."""
 
+from typing import Any
+
 from gardener_mcp.core import garden_over
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import TYPES, Hits
@@ -11,22 +13,13 @@ _FILTERS = ("type", "source", "project", "tags", "since", "until")
 
 
 def search(visit: Visit) -> Page:
-    """A bad filter is shown above the form that holds it, so that it can be mended there."""
-    filters = {key: visit.text(key) for key in _FILTERS if visit.text(key)}
+    """The form and a page of hits. A bad filter is named above the form, to be mended there."""
+    filters: dict[str, Any] = {key: visit.text(key) for key in _FILTERS if visit.text(key)}
     hits, paging, mistake = Hits(), Paging(1, PAGE_SIZE), None
     try:
         paging = visit.paging(PAGE_SIZE)
-        hits = garden_over(visit.context).find(
-            visit.text("q"),
-            limit=PAGE_SIZE,
-            offset=paging.start,
-            type=filters.get("type"),
-            source=filters.get("source"),
-            project=filters.get("project"),
-            tags=filters.get("tags"),
-            since=filters.get("since"),
-            until=filters.get("until"),
-        )
+        garden = garden_over(visit.context)
+        hits = garden.find(visit.text("q"), limit=PAGE_SIZE, offset=paging.start, **filters)
     except InvalidInputError as error:
         mistake = str(error)
     values = {

@@ -1,7 +1,7 @@
 """A shelf's rows, sorted and paged."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gardener_mcp.entries.shelves import cell_text, contents, total_line
 from gardener_mcp.errors import InvalidInputError
@@ -30,14 +30,8 @@ def table_of(visit: Visit, shelf: Entry) -> Table:
                 f"The shelf has no column {shown(column)}. Sort by {', '.join(columns)}."
             )
         position = list(columns).index(column)
-        keys = {
-            name: value.casefold() if isinstance(value, str) else value
-            for name in names
-            if (value := rows[name][position]) is not None
-        }
         is_descending = visit.choice("order", ("up", "down")) == "down"
-        without_value = [name for name in names if name not in keys]
-        names = sorted(keys, key=keys.__getitem__, reverse=is_descending) + without_value
+        names = _sorted_by({name: row[position] for name, row in rows.items()}, is_descending)
     totals = [
         total_line(column, kind, [values[position] for values in rows.values()])
         for position, (column, kind) in enumerate(columns.items())
@@ -48,3 +42,14 @@ def table_of(visit: Visit, shelf: Entry) -> Table:
         for name in names[paging.start : paging.end]
     }
     return Table(columns, page, len(rows), totals, misfits, paging)
+
+
+def _sorted_by(cells: dict[str, Any], is_descending: bool) -> list[str]:
+    """The rows' names in the order of their cells, with empty cells last either way."""
+    keys = {
+        name: cell.casefold() if isinstance(cell, str) else cell
+        for name, cell in cells.items()
+        if cell is not None
+    }
+    empty = [name for name in cells if name not in keys]
+    return sorted(keys, key=keys.__getitem__, reverse=is_descending) + empty
