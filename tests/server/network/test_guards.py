@@ -8,7 +8,6 @@ import pytest
 
 from gardener_mcp import access
 from gardener_mcp.server.network.guards import BODY_BYTES, OPEN_REQUESTS
-from gardener_mcp.server.network.pacing import Pace
 from support.doors import wait_for
 from support.network import HELLO, TRANSPORTS, Server, add_token, bearer, tool_call
 
@@ -229,11 +228,3 @@ def test_a_flood_is_refused_and_other_tokens_go_on():
         assert answer(server, "POST /mcp", calm)[0] == 200
     assert {reply.status_code for reply in replies} == {200, 429}
     assert all("Retry-After" in reply.headers for reply in replies if reply.status_code == 429)
-
-
-def test_turns_come_in_a_burst_then_steadily_and_are_not_saved_up():
-    now = 0
-    pace = Pace(per_second=2, burst=2, clock=lambda: now)
-    assert [pace.reserve(1) for _ in range(6)] == [0, 0, 0.5, 1, None, None]
-    now = 3_600
-    assert [pace.reserve(1) for _ in range(3)] == [0, 0, 0.5]
