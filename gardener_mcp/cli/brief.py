@@ -42,7 +42,7 @@ def brief(shell: Shell, project: str | None, hook: bool, as_json: bool) -> None:
 
 
 def _answer_hook(shell: Shell, project: str | None) -> None:
-    """Whatever goes wrong, the client must start: exit 0, and soon."""
+    """Print the brief as a hook's answer. Whatever goes wrong, exit 0 and soon."""
     watchdog = threading.Timer(_HOOK_SECONDS, os._exit, (0,))
     watchdog.daemon = True
     watchdog.start()

@@ -15,6 +15,8 @@ CLIENT_NAMES = ("claude-code", "codex", "gemini-cli", "claude-desktop", "cursor"
 
 @dataclass(frozen=True)
 class SettingsFile:
+    """A file of a client's settings, and what of ours belongs in it."""
+
     path: Path
     servers: str | None = None
     """The key of its table of MCP servers, if it has one."""
@@ -40,7 +42,7 @@ def known_clients() -> list[Client]:
 
 
 def _is_installed(command: str, *places: Path) -> bool:
-    """A command-line client makes its folder only when it first runs."""
+    """Whether a client has a folder or is on PATH. It makes its folder only when it first runs."""
     return any(map(os.path.exists, places)) or shutil.which(command) is not None
 
 

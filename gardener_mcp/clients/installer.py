@@ -26,7 +26,10 @@ class Outcome:
 
 
 def connect(client: Client, launch: Launch, ledger: Ledger, *, dry_run: bool) -> Outcome:
-    """A running client may rewrite its files at any time, so they are read at the last moment."""
+    """Put our server and hooks into a client's settings files.
+
+    A running client may rewrite its files at any time, so they are read at the last moment.
+    """
 
     def connect_file(file: SettingsFile) -> bool:
         before = settings_text.read(file.path)
@@ -45,6 +48,8 @@ def connect(client: Client, launch: Launch, ledger: Ledger, *, dry_run: bool) ->
 
 
 def disconnect(client: Client, ledger: Ledger, *, dry_run: bool) -> Outcome:
+    """Take our entries out of a client's files, and remove the folders that setup made."""
+
     def disconnect_file(file: SettingsFile) -> bool:
         before = settings_text.read(file.path)
         after = _without_us(file, before, ledger)
@@ -74,6 +79,7 @@ def _for_each(
     *,
     hook_needs_server: bool = False,
 ) -> Outcome:
+    """Apply `change` to each file, and gather what changed and what went wrong."""
     changed: list[SettingsFile] = []
     problems: list[str] = []
     failed = True
@@ -82,7 +88,8 @@ def _for_each(
             break
         try:
             with settings_text.blaming(file.path):
-                changed += [file] if change(file) else []
+                if change(file):
+                    changed.append(file)
             failed = False
         except ConfigError as error:
             problems.append(f"{error} It is left alone; mend it and run this again.")
@@ -95,10 +102,12 @@ def _for_each(
 def _record(
     ledger: Ledger, client: Client, file: SettingsFile, before: bytes | None, after: bytes
 ) -> None:
+    """Back a file up before its edit, and note in the ledger what an undo will need."""
     backup = None if before is None else ledger.back_up(client.name, file.path, before)
     record = ledger.files.get(str(file.path))
-    if record and _without_us(file, before, ledger) != before:
-        record.written = digest(after) if record.written == digest(before) else None
+    if record and _without_us(file, before, ledger) != before:  # It is connected already.
+        is_as_we_left_it = record.written == digest(before)
+        record.written = digest(after) if is_as_we_left_it else None
     else:
         ledger.files[str(file.path)] = FileRecord(client.name, backup, digest(after))
     missing = {str(folder) for folder in file.path.parents if not folder.exists()}
@@ -108,12 +117,14 @@ def _record(
 
 def _without_us(file: SettingsFile, data: bytes | None, ledger: Ledger) -> bytes | None:
     """The file as an undo leaves it; None if it goes."""
-    record, original_data, was_created = ledger.files.get(str(file.path)), None, False
+    record = ledger.files.get(str(file.path))
+    original_data, was_created = None, False
     if record and data is not None:
         with contextlib.suppress(FileNotFoundError):
             original_data = ledger.original(record)
             was_created = original_data is None
-            data = original_data if record.written == digest(data) else data
+            if record.written == digest(data):
+                data = original_data
     original = settings_text.parse(file.path, original_data)
     after = settings_text.edited(file.path, data, lambda it: wiring.disconnect(it, file, original))
     is_empty = b"".join((after or b"").split()) in (b"", b"{}")
@@ -121,11 +132,12 @@ def _without_us(file: SettingsFile, data: bytes | None, ledger: Ledger) -> bytes
 
 
 def _files_ever_used(client: Client, ledger: Ledger) -> list[SettingsFile]:
-    """Also those that a variable such as CODEX_HOME led to when setup ran."""
+    """A client's files now, and those that a variable such as CODEX_HOME led to at setup."""
     by_name = {file.path.name: file for file in client.files}
     files = {file.path: file for file in client.files}
     for text, record in ledger.files.items():
-        if record.client == client.name and (path := Path(text)).name in by_name:
+        path = Path(text)
+        if record.client == client.name and path.name in by_name:
             files.setdefault(path, replace(by_name[path.name], path=path))
     return list(files.values())
 

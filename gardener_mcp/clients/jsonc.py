@@ -23,11 +23,12 @@ class _Item(NamedTuple):
 
 
 class JsonDocument:
-    """Raises ValueError for text that does not parse."""
+    """A JSON object with its exact text. Raises ValueError for text that does not parse."""
 
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
-        if "{" not in text[:1] and not _blanked(_COMMENT, text).strip():
+        is_empty = not text.startswith("{") and not _blanked(_COMMENT, text).strip()
+        if is_empty:
             opening = self._newline if text and not text.endswith("\n") else ""
             text += opening + "{}" + self._newline
         self._load(text)
@@ -51,12 +52,14 @@ class JsonDocument:
             self._add_line(opening, closing, items[-1] if items else None, label, value)
 
     def remove(self, keys: Keys) -> None:
+        """Remove a value with its comma, and its line if nothing else stands on that."""
         opening, item = self._find(keys[:-1]).value_start, self._find(keys)
         items, closing = self._items(opening)
         edits, after = [], item.end
         if comma := _COMMA.match(self._bare, item.end):
             edits.append((comma.end() - 1, comma.end(), ""))
-            after += self.text[item.end] == ","
+            if self.text[item.end] == ",":
+                after += 1
         elif len(items) > 1:
             earlier_comma = self._bare.index(",", items[-2].end)
             edits.append((earlier_comma, earlier_comma + 1, ""))
@@ -72,6 +75,7 @@ class JsonDocument:
     def _add_line(
         self, opening: int, closing: int, last: _Item | None, label: str, value: object
     ) -> None:
+        """Add an item on a line of its own, indented like the one before it."""
         outer = self._indent_at(opening)
         has_own_line = last and "\n" in self.text[opening : last.start]
         indent = self._indent_at(last.start) if last and has_own_line else outer + self._step
@@ -89,7 +93,10 @@ class JsonDocument:
         self._splice(*edits, (len(before), len(before), added))
 
     def _load(self, text: str) -> None:
-        """`_bare` lacks the comments and `_strict` the trailing commas too, at the same offsets."""
+        """Parse the text.
+
+        `_bare` lacks the comments and `_strict` the trailing commas too, at the same offsets.
+        """
         self.text = self._bare = self._strict = text
         try:
             self.data: dict[str, Any] = json.loads(text)
@@ -101,6 +108,7 @@ class JsonDocument:
             raise ValueError("it does not hold an object")
 
     def _splice(self, *edits: tuple[int, int, str]) -> None:
+        """Replace each (start, end) span of the text with its new text."""
         text = self.text
         for start, end, new in reversed(sorted(edits, key=lambda edit: edit[0])):
             text = text[:start] + new + text[end:]

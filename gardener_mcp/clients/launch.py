@@ -15,6 +15,8 @@ _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]*?)(?::-(?P<default>[^}]*))?\
 
 @dataclass(frozen=True)
 class Launch:
+    """How a client starts a server."""
+
     command: str
     args: tuple[str, ...]
     env: Mapping[str, str] = field(hash=False)
@@ -28,12 +30,15 @@ Probe = Callable[[Launch], str]
 
 
 def this_installation(places: Places) -> Launch:
+    """The launch that starts the very program that is running now, on these places."""
     env = places.environment()
     if user_base := os.environ.get("PYTHONUSERBASE"):
         env["PYTHONUSERBASE"] = os.path.abspath(user_base)
     root = str(Path(__file__).parents[2])
     search_path = [
-        *map(os.path.abspath, filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep)))
+        os.path.abspath(folder)
+        for folder in os.getenv("PYTHONPATH", "").split(os.pathsep)
+        if folder
     ]
     if root in search_path or not _is_installed():
         env["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([root, *search_path]))
@@ -54,7 +59,7 @@ def _is_installed() -> bool:
 
 
 def with_variables_filled(launch: Launch) -> Launch:
-    """As clients fill in `${NAME}`, `${NAME:-default}`, `${env:NAME}` and `${userHome}`.
+    """Fill in `${NAME}`, `${NAME:-default}`, `${env:NAME}` and `${userHome}`, as clients do.
 
     Raises KeyError for one that only the client knows.
     """
@@ -72,7 +77,7 @@ def with_variables_filled(launch: Launch) -> Launch:
 
 
 def throwaway_warning(launch: Launch) -> str | None:
-    """For a copy that uvx or `pipx run` made, or that lies in a temporary folder."""
+    """A warning if the command lies in a cache, as with uvx, or in a temporary folder."""
     if not os.path.isabs(launch.command):
         return None
     real = Path(os.path.realpath(os.path.dirname(launch.command)))

@@ -33,7 +33,7 @@ class Ledger:
 
     @classmethod
     def load(cls, data_dir: Path) -> Self:
-        """Without a readable ledger an undo still works, only not byte for byte."""
+        """Read the ledger, or give an empty one. An undo then works, but not byte for byte."""
         folder = data_dir / "setup"
         try:
             saved = json.loads((folder / "ledger.json").read_bytes())
@@ -54,12 +54,13 @@ class Ledger:
         write_atomically(self.folder / "ledger.json", json.dumps(saved, indent=2).encode())
 
     def back_up(self, client: str, path: Path, data: bytes) -> str:
+        """Keep a copy of a settings file, and return the copy's name."""
         name = f"{client}-{digest(data)[:12]}-{path.name.lstrip('.')}"
         write_atomically(self.folder / name, data)
         return name
 
     def original(self, record: FileRecord) -> bytes | None:
-        """Raises FileNotFoundError if the copy was deleted."""
+        """The file from before setup; None if there was none. Raises if the copy was deleted."""
         return (self.folder / record.backup).read_bytes() if record.backup else None
 
 

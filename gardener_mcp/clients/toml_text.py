@@ -17,7 +17,7 @@ from gardener_mcp.clients.jsonc import Keys
 
 
 class TomlDocument:
-    """Raises ValueError for text that does not parse.
+    """A TOML file with its exact text. Raises ValueError for text that does not parse.
 
     tomlkit takes the comments above a table for the end of the table before it, and would move or
     delete them. So whole tables come and go as text, and tomlkit edits values and odd layouts.
@@ -26,7 +26,7 @@ class TomlDocument:
     def __init__(self, text: str) -> None:
         self.text = text
         self.data: dict[str, Any] = tomllib.loads(text)
-        self._is_crlf = 0 < text.count("\r\n") == text.count("\n")
+        self._is_crlf = "\r\n" in text and text.count("\r\n") == text.count("\n")
 
     def set(self, keys: Keys, value: object) -> None:
         """Replace a value, or add it to its parent, which must exist."""
@@ -56,6 +56,7 @@ class TomlDocument:
     def _edit(
         self, wanted: dict[str, Any], keys: Keys, value: object, *ways: Callable[..., str]
     ) -> None:
+        """Try each way of editing, and keep the first whose text parses to `wanted`."""
         text = self.text.replace("\r\n", "\n") if self._is_crlf else self.text
         for way in ways:
             with contextlib.suppress(ValueError, TOMLKitError):
@@ -68,7 +69,7 @@ class TomlDocument:
 
 
 def _meaning(data: dict[str, Any]) -> dict[str, Any]:
-    """A table that only its subtables implied goes with the last of them."""
+    """The data without empty tables, as one that its subtables implied goes with the last."""
     return {key: value for key, value in data.items() if value != {}}
 
 
@@ -77,14 +78,18 @@ def _parent(root: Any, keys: Keys) -> Any:
 
 
 def _with_table(text: str, keys: Keys, value: object) -> str:
+    """The text with a new table at its end."""
     if not isinstance(value, dict):
         raise ValueError("not a table")
-    nested = functools.reduce(lambda inner, key: {str(key): inner}, reversed(keys), value)
-    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-    return text + gap + tomlkit.dumps(nested)
+    for key in reversed(keys):
+        value = {str(key): value}
+    if text:
+        text += "\n" if text.endswith("\n") else "\n\n"
+    return text + tomlkit.dumps(value)
 
 
 def _without_table(text: str, keys: Keys, _: object) -> str:
+    """The text without a table and its subtables. Comments stay."""
     name = r"\s*\.\s*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in keys)
     kept: list[str] = []
     is_inside = False
@@ -95,13 +100,16 @@ def _without_table(text: str, keys: Keys, _: object) -> str:
             continue
         if line.lstrip().startswith("["):
             is_inside = bool(re.match(rf"\s*\[\s*{name}\s*[.\]]", line))
-        kept += [*gap, line] if not is_inside else gap if "".join(gap).strip() else []
+        if not is_inside:
+            kept += [*gap, line]
+        elif "".join(gap).strip():
+            kept += gap
         gap = []
     return "".join(kept + gap)
 
 
 def _with_value(text: str, keys: Keys, value: object) -> str:
-    """None deletes."""
+    """The text with a value set by tomlkit, or deleted if it is None."""
     document = tomlkit.parse(text)
     parent = _parent(document, keys)
     if value is None:

@@ -39,7 +39,7 @@ def launch_of(entry: Mapping[str, Any]) -> Launch | None:
 
 
 def is_remote(entry: Mapping[str, Any]) -> bool:
-    """Each client has its own word for a server's address."""
+    """Whether an entry names a server's address, in any client's word for that."""
     return "command" not in entry and not entry.keys().isdisjoint(("url", "httpUrl", "serverUrl"))
 
 
@@ -56,6 +56,7 @@ def hook_lines(document: Document, hook: Hook) -> list[tuple[Keys, str]]:
 
 
 def connect(document: Document, file: SettingsFile, launch: Launch) -> None:
+    """Add our server and hooks to a document, or bring those that setup wrote up to date."""
     if file.servers:
         _connect_server(document, file, (file.servers, SERVER), launch)
     if isinstance(document, TomlDocument) and _GRACE not in document.data:
@@ -81,13 +82,15 @@ def _connect_server(document: Document, file: SettingsFile, keys: Keys, launch: 
     entry = server_entry(document, file)
     if not entry:
         _put(document, keys, {**file.server_fields, **launch.as_entry()})
-    elif is_remote(entry):
-        raise ConflictError(
-            f"{shorten(file.path)} has another server named {SERVER}, reached over the network."
-        )
-    elif (earlier := launch_of(entry)) is None:
-        raise ConflictError(f"{shorten(file.path)} has another server named {SERVER}.")
-    elif (added := _added_arguments(earlier)) is not None:
+        return
+    taken = f"{shorten(file.path)} has another server named {SERVER}"
+    if is_remote(entry):
+        raise ConflictError(f"{taken}, reached over the network.")
+    earlier = launch_of(entry)
+    if earlier is None:
+        raise ConflictError(f"{taken}.")
+    added = _added_arguments(earlier)
+    if added is not None:
         _put(document, (*keys, "command"), launch.command)
         _put(document, (*keys, "args"), [*launch.args, *added])
         for name, value in launch.env.items():
@@ -99,8 +102,10 @@ def _added_arguments(launch: Launch) -> tuple[str, ...] | None:
     program = PureWindowsPath(launch.command).name.lower().removesuffix(".exe")
     if program == APP:
         return launch.args
-    args = launch.args[1:] if launch.args[:1] == ("-P",) else launch.args
-    return args[2:] if args[:2] == ("-m", "gardener_mcp") else None
+    match launch.args:
+        case ("-P", "-m", "gardener_mcp", *added) | ("-m", "gardener_mcp", *added):
+            return tuple(added)
+    return None
 
 
 def _is_written_by_setup(entry: Mapping[str, Any] | None) -> bool:
@@ -133,7 +138,10 @@ def _length(document: Document, keys: Keys) -> int:
 
 
 def _get(document: Document, keys: Keys, kind: type = object) -> Any:
-    """None for what is absent. A value of another type than expected is never written over."""
+    """The value at these keys; None if it is absent.
+
+    Raises for a value of another type than expected, so that it is never written over.
+    """
     value: Any = document.data
     for depth, key in enumerate(keys, 1):
         if isinstance(key, int):
@@ -152,6 +160,7 @@ def _container_for(key: str | int) -> type:
 
 
 def _put(document: Document, keys: Keys, value: object) -> None:
+    """Set a value, and make the containers that it needs."""
     if _get(document, keys) == value:
         return
     if _get(document, keys[:-1]) is None:

@@ -20,6 +20,7 @@ _HOOK_SECONDS = 30
 
 
 def check_clients(clients: Sequence[Client], places: Places, probe: Probe) -> Iterator[Finding]:
+    """Check the server entry and the hooks of each installed client."""
     installed = [client for client in clients if client.is_installed]
     if not installed:
         yield Finding(
@@ -50,7 +51,7 @@ def _setup(client: Client) -> str:
 
 
 def _is_filtered_out(filters: object) -> bool:
-    """Gemini CLI's lists of servers."""
+    """Whether Gemini CLI's lists of allowed and excluded servers keep ours out."""
     match filters:
         case {"allowed": [_, *_] as allowed} if wiring.SERVER not in allowed:
             return True
@@ -66,6 +67,7 @@ def _server(
     places: Places,
     probe: Probe,
 ) -> Iterator[Finding]:
+    """Check a client's entry for our server."""
     title, where, setup = client.title, shorten(file.path), _setup(client)
     if not entry:
         yield Finding("note", title, "is not connected.", f"Run {setup}.")
@@ -86,6 +88,7 @@ def _server(
 
 
 def _launch(client: Client, launch: Launch, places: Places, probe: Probe) -> Iterator[Finding]:
+    """Start the server as a client would, and check where its command and its store are."""
     title, setup = client.title, _setup(client)
     try:
         launch = with_variables_filled(launch) if client.expands_variables else launch

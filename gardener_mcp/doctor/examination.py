@@ -25,6 +25,7 @@ _SECONDS_PER_SOURCE = 2
 
 
 def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator[Finding]:
+    """Run every check, and yield each finding once. With `repair`, mend the store first."""
     checks = [
         ("Store", _store(context)),
         ("Config", _config(context)),
@@ -34,8 +35,10 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
     with contextlib.suppress(ConfigError):  # These would only repeat the config's fault.
         allowed = context.config().run_allow
         checks += [("Sources", _sources(context)), ("Approvals", _approvals(context, allowed))]
+    if repair:
+        checks.insert(0, ("Repair", _repair(context)))
     said: set[Finding] = set()
-    for subject, findings in [("Repair", _repair(context))] * repair + checks:
+    for subject, findings in checks:
         try:
             for finding in findings:
                 if finding not in said:

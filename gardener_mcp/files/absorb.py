@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from gardener_mcp.base import limits
-from gardener_mcp.base.paths import PathLike, absolute
+from gardener_mcp.base.paths import PathLike, absolute, signature
 from gardener_mcp.context import Context
 from gardener_mcp.entries.reading import get
 from gardener_mcp.entries.writing import put
@@ -18,6 +18,7 @@ from gardener_mcp.policy.read_access import ReadPolicy
 from gardener_mcp.store.tables import blobs, written
 
 MEGABYTE = 10**6
+_ROOM_FOR_A_NUMBER = 10
 
 
 def absorb(
@@ -73,7 +74,7 @@ def store_file(
             raise originals.StillWrittenError(path)
         try:
             with blobs.stage(context.store, blobs.chunks_of(file)) as staged:
-                if originals.state_of(os.fstat(file.fileno())) != originals.state_of(before):
+                if signature(os.fstat(file.fileno())) != signature(before):
                     raise originals.StillWrittenError(path)
                 text = file_text(context, path, staged.path)
                 with context.store.user.write():
@@ -107,7 +108,10 @@ def remove_stored(context: Context, path: Path, entry: Entry) -> None:
 def _free_name(context: Context, label: str, sha256: str) -> str:
     """The first name made of `label` that is unused, or that holds these very bytes."""
     wish = names.entry_name(label)
-    if wish.lower().startswith(OBSERVED_PREFIX) or len(wish) > limits.NAME_CHARS - 10:
+    if (
+        wish.lower().startswith(OBSERVED_PREFIX)
+        or len(wish) > limits.NAME_CHARS - _ROOM_FOR_A_NUMBER
+    ):
         wish = wish.rpartition("/")[2].strip()
 
     def is_free(name: str) -> bool:
@@ -119,6 +123,7 @@ def _free_name(context: Context, label: str, sha256: str) -> str:
 
 
 def text_digest(content: str) -> str:
+    """The hash by which an attachment tells whether its entry's text was edited."""
     return hashlib.sha256(content.encode()).hexdigest()
 
 
@@ -132,9 +137,14 @@ def _holds(entry: Entry, sha256: str) -> bool:
 
 
 def _reads_better(entry: Entry, text: FileText) -> bool:
-    """Its unedited text came from a reading that timed out, or from another program."""
-    is_unedited = entry.attachment and entry.attachment.text_sha256 == text_digest(entry.content)
-    return bool(is_unedited and text.content) and not text.problem and text.content != entry.content
+    """Whether a new reading should replace an entry's text, which nobody has edited.
+
+    The old text may have come from a reading that timed out, or from another program.
+    """
+    if not text.content or text.problem or text.content == entry.content:
+        return False
+    original = entry.attachment
+    return original is not None and original.text_sha256 == text_digest(entry.content)
 
 
 def _require_document(context: Context, name: str) -> None:

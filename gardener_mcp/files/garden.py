@@ -28,6 +28,8 @@ _LITTER = re.compile(
 
 @dataclass
 class Listing:
+    """What a walk through the garden found, with the reason for each path that it left out."""
+
     files: dict[Path, os.stat_result] = field(default_factory=dict)
     skipped: dict[Path, str] = field(default_factory=dict)
     unreadable: dict[Path, str] = field(default_factory=dict)
@@ -35,6 +37,7 @@ class Listing:
 
 
 def create(context: Context) -> None:
+    """Make the garden and its folders, where they are missing."""
     try:
         for folder in (MAILBOX, OUTPUT, "documents"):
             (context.places.home / folder).mkdir(parents=True, exist_ok=True)
@@ -50,13 +53,19 @@ def relative(context: Context, path: Path) -> str:
 
 
 def sync_policy(context: Context) -> ReadPolicy:
-    """The same for every caller, or a link would come and go with whoever synced last."""
+    """What a sync may read: the garden and `read_roots`.
+
+    It is the same for every caller, or a link would come and go with whoever synced last.
+    """
     policy = read_policy(context.places, confined=True)
     return ReadPolicy(policy.own_paths, (str(context.places.home), *(policy.roots or ())))
 
 
 def refusal(context: Context, policy: ReadPolicy, path: Path) -> str | None:
-    """As the policy says, except that the mailbox counts as the garden that it is in."""
+    """Why a path may not be read; None if it may.
+
+    The mailbox is on the never-index list, so a path in it is judged as if it lay in the garden.
+    """
     home = context.places.home
     mailbox, real = Path(realpath(home), MAILBOX), Path(realpath(path))
     if is_inside(path, home / MAILBOX):
@@ -79,14 +88,15 @@ def list_files(context: Context, policy: ReadPolicy, top: Path) -> Listing:
     while folders:
         folder = folders.pop()
         found = _stat_folder(folder, listing)
-        is_open = refusal(context, policy, folder) is None
+        is_folder_allowed = refusal(context, policy, folder) is None
         for name, status in found.items():
             path = folder / name
             if not S_ISDIR(status.st_mode):
                 reason = _why_not_file(name, status, found)
                 # Resolving every path would be most of the cost of a sync.
                 is_special = is_forbidden_file(name) or name.casefold() in own_names
-                if not reason and (is_special or not is_open or path.is_symlink()):
+                may_be_refused = is_special or not is_folder_allowed or path.is_symlink()
+                if may_be_refused and not reason:
                     reason = refusal(context, policy, path)
                 if reason:
                     listing.skipped[path] = reason
@@ -128,13 +138,13 @@ def _is_ours(policy: ReadPolicy, folder: Path) -> bool:
 
 
 def _why_not_file(name: str, status: os.stat_result, siblings: Container[str]) -> str | None:
+    """Why this is no finished, visible, regular file; None if it is one."""
     if not S_ISREG(status.st_mode):
         return "It is not a regular file."
     if name.startswith("."):
         return "Hidden files are not read."
     # Firefox reserves the final name with an empty file.
-    if name.lower().endswith(_DOWNLOAD_SUFFIXES) or (
-        not status.st_size and f"{name}.part" in siblings
-    ):
+    is_reserved = not status.st_size and f"{name}.part" in siblings
+    if is_reserved or name.lower().endswith(_DOWNLOAD_SUFFIXES):
         return "It is an unfinished download."
     return None

@@ -26,6 +26,8 @@ _BINARY_SUFFIX = re.compile(
 )
 # What was extracted from these is no longer in their format.
 _MARKUP_SUFFIX = re.compile(r"\.(x?html?|mht(ml)?|eml|rtf)$", re.I)
+_USUAL_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,4}")
+_FORMAT = re.compile(r"\.?[A-Za-z0-9]{1,10}")
 _TASKS_DIGEST = "tasks_file_sha256"
 
 
@@ -71,6 +73,7 @@ def _output_folder(context: Context) -> Path:
 
 
 def _write_document(context: Context, folder: Path, entry: Entry, original: Attachment) -> Written:
+    """Write a document's original bytes, and beside them its text if that was edited."""
     filename = safe_filename(original.filename, portable=False)
     chunks = blobs.read(context.store, original.sha256)
     if text_digest(entry.content) == original.text_sha256:
@@ -103,24 +106,27 @@ def _write_text(folder: Path, filename: str, text: str) -> Written:
 
 
 def _wished_name(entry: Entry) -> str:
-    """Only the last segment of `meta.filename` counts: it names a file, never a place."""
+    """The file name from `meta.filename`, without its folders, or else from the entry's name."""
     wish = entry.meta.get("filename")
-    if isinstance(wish, str) and (filename := re.split(r"[/\\]", wish)[-1].strip().lstrip(".")):
-        return safe_filename(filename)
+    if isinstance(wish, str):
+        last_segment = re.split(r"[/\\]", wish)[-1]
+        if filename := last_segment.strip().lstrip("."):
+            return safe_filename(filename)
     name = entry.name.rpartition("/")[2] if entry.type == "observed" else entry.name
     return safe_filename(name.replace("/", "-").lstrip(".-"))
 
 
 def _text_filename(entry: Entry) -> str:
+    """The name of an entry's text file, with a suffix that fits the text."""
     filename = _wished_name(entry)
     if entry.type == "observed" and _MARKUP_SUFFIX.search(filename):
         return _with_suffix(filename, ".txt")
     wish = entry.meta.get("filename")
     is_named = isinstance(wish, str) and wish.endswith(filename)
     suffix = entry.meta.get("format")
-    if isinstance(suffix, str) and re.fullmatch(r"\.?[A-Za-z0-9]{1,10}", suffix) and not is_named:
+    if isinstance(suffix, str) and _FORMAT.fullmatch(suffix) and not is_named:
         return _with_suffix(filename, "." + suffix.lstrip("."))
-    has_suffix = re.fullmatch(r"\.[A-Za-z][A-Za-z0-9]{0,4}", PurePosixPath(filename).suffix)
+    has_suffix = _USUAL_SUFFIX.fullmatch(PurePosixPath(filename).suffix)
     return filename if is_named or has_suffix else _with_suffix(filename, ".md")
 
 
@@ -130,15 +136,18 @@ def _with_suffix(filename: str, suffix: str) -> str:
 
 def _checklist_item(task: Entry) -> str:
     meta = task.meta
-    details = [
-        meta.get("status") != "open" and meta.get("status"),
-        meta.get("priority") not in (None, "normal") and f"{meta['priority']} priority",
-        meta.get("due") and f"due {meta['due']}",
-        meta.get("blocked_by") and f"blocked by {', '.join(meta['blocked_by'])}",
-    ]
+    details = []
+    if meta.get("status") not in (None, "", "open"):
+        details.append(str(meta["status"]))
+    if meta.get("priority") not in (None, "normal"):
+        details.append(f"{meta['priority']} priority")
+    if meta.get("due"):
+        details.append(f"due {meta['due']}")
+    if meta.get("blocked_by"):
+        details.append(f"blocked by {', '.join(meta['blocked_by'])}")
     summary = task.content.strip().partition("\n")[0].strip()
     line = f"{task.name}: {summary}" if summary else task.name
-    if said := ", ".join(str(detail) for detail in details if detail):
-        line += f" ({said})"
+    if details:
+        line += f" ({', '.join(details)})"
     # A task's words must not turn into a link, an image or HTML in a Markdown viewer.
     return "- [ ] " + re.sub(r"[\\\[\]<]", r"\\\g<0>", " ".join(line.split()))

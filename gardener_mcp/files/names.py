@@ -26,7 +26,7 @@ def readable(filename: str) -> str:
 
 
 def entry_name(filename: str) -> str:
-    """macOS spells accents apart from their letters; nobody types them so."""
+    """The entry name for a file name, with accents composed as people type them, unlike macOS."""
     return unicodedata.normalize("NFC", readable(filename)).strip() or "file"
 
 
@@ -39,6 +39,7 @@ def distinct_entry_name(filename: str) -> str:
 
 
 def with_file_digest(name: str, filename: str) -> str:
+    """`name` with a short hash of the file's exact name, to tell look-alikes apart."""
     return f"{name}~{hashlib.sha256(os.fsencode(filename)).hexdigest()[:8]}"
 
 
@@ -53,8 +54,11 @@ def safe_filename(wish: str, *, portable: bool = True) -> str:
 def tagged(name: str, tag: str) -> str:
     """`tag` put before the suffix, with the last segment cut to what file systems take."""
     folder, slash, filename = name.rpartition("/")
-    suffix = "".join(re.findall(r"\.tar(?=\.\w+$)", filename)) + PurePosixPath(filename).suffix
-    suffix = suffix if len(suffix) <= _LONGEST_SUFFIX else ""
+    suffix = PurePosixPath(filename).suffix
+    if re.search(r"\.tar\.\w+$", filename):
+        suffix = ".tar" + suffix
+    if len(suffix) > _LONGEST_SUFFIX:
+        suffix = ""
     room = _LONGEST_FILENAME_BYTES - len((tag + suffix).encode())
     stem = filename.removesuffix(suffix).encode()[:room].decode(errors="ignore")
     return f"{folder}{slash}{stem}{tag}{suffix}"

@@ -9,11 +9,10 @@ from pathlib import Path
 from stat import S_ISDIR, S_ISREG, S_IWRITE
 from typing import BinaryIO
 
-from gardener_mcp.base.paths import shorten
+from gardener_mcp.base.paths import shorten, signature
 from gardener_mcp.errors import ConflictError, InvalidInputError, NotFoundError, SourceError
 from gardener_mcp.files.names import numbered, readable
 from gardener_mcp.files.writers import is_open_for_writing
-from gardener_mcp.store.tables.blobs import chunks_of
 
 
 class MissingFileError(NotFoundError, FileNotFoundError):
@@ -32,12 +31,9 @@ def shown_path(path: Path) -> str:
     return readable(shorten(path))
 
 
-def state_of(status: os.stat_result) -> tuple[int, int, int]:
-    return status.st_ino, status.st_size, status.st_mtime_ns
-
-
 @contextlib.contextmanager
 def reading_errors(path: Path) -> Iterator[None]:
+    """Turn the system's errors on reading this file into ours."""
     try:
         yield
     except (FileNotFoundError, NotADirectoryError):
@@ -50,7 +46,7 @@ def reading_errors(path: Path) -> Iterator[None]:
 
 
 def open_regular(path: Path) -> BinaryIO:
-    """Opening a pipe would wait for ever, and a device may never end."""
+    """Open a regular file, and refuse all else: a pipe would block, and a device may never end."""
     mode = path.stat().st_mode
     if S_ISDIR(mode):
         raise InvalidInputError(
@@ -63,6 +59,7 @@ def open_regular(path: Path) -> BinaryIO:
 
 
 def require_closed(path: Path) -> None:
+    """Raise if some program has the file open for writing."""
     with reading_errors(path):
         if path.is_file() and is_open_for_writing(path):
             raise StillWrittenError(path)
@@ -72,13 +69,11 @@ def remove_original(path: Path, sha256: str) -> None:
     """Remove the file only if it still holds exactly the bytes with this hash."""
     try:
         with path.open("rb") as file:
-            state = state_of(os.fstat(file.fileno()))
-            digest = hashlib.sha256()
-            for chunk in chunks_of(file):
-                digest.update(chunk)
+            before = signature(os.fstat(file.fileno()))
+            digest = hashlib.file_digest(file, "sha256")
         if digest.hexdigest() != sha256 or is_open_for_writing(path):
             raise StillWrittenError(path)
-        _remove_if_unchanged(path, state)
+        _remove_if_unchanged(path, before)
     except FileNotFoundError:
         return
     except OSError as error:
@@ -88,12 +83,12 @@ def remove_original(path: Path, sha256: str) -> None:
         ) from error
 
 
-def _remove_if_unchanged(path: Path, state: tuple[int, int, int]) -> None:
+def _remove_if_unchanged(path: Path, before: str) -> None:
     # Moved aside first, so that a file which arrives under this name is never the one removed.
     aside = path.with_name(f"absorbing-{os.urandom(4).hex()}-{path.name[-50:]}")
     path.rename(aside)
     try:
-        if state_of(aside.stat()) != state or is_open_for_writing(aside):
+        if signature(aside.stat()) != before or is_open_for_writing(aside):
             raise StillWrittenError(path)
         if sys.platform == "win32":
             aside.chmod(S_IWRITE)  # There, a read-only file cannot be deleted.

@@ -15,7 +15,10 @@ from gardener_mcp.files.report import Written
 def write_output(
     folder: Path, filename: str, chunks: Iterable[bytes], replaceable: str | None = None
 ) -> Written:
-    """A taken name gets a number. Only a file with the hash `replaceable` is written over."""
+    """Write a file into a folder, and return its path.
+
+    A taken name gets a number. Only a file with the hash `replaceable` is written over.
+    """
     draft = folder / f".gardener-{os.urandom(8).hex()}.part"
     digest = hashlib.sha256()
     try:
@@ -42,6 +45,7 @@ def write_output(
 
 
 def _place(draft: Path, target: Path, sha256: str, replaceable: str | None) -> bool:
+    """Make `target` hold the draft's bytes. False if a different file has that name."""
     if not os.path.lexists(target):
         return _create(draft, target)
     if target.is_symlink() or not target.is_file():
@@ -56,7 +60,7 @@ def _place(draft: Path, target: Path, sha256: str, replaceable: str | None) -> b
 
 
 def _create(draft: Path, target: Path) -> bool:
-    """Unlike a rename, both ways fail if the name was taken meanwhile."""
+    """Give the draft a new name. False if that was taken meanwhile, which a rename would miss."""
     try:
         try:
             os.link(draft, target)

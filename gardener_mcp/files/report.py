@@ -44,11 +44,13 @@ class SyncReport:
 
     def summary(self) -> str:
         counts = [f"{self.absorbed} absorbed", f"{self.observed} observed"]
-        counts += [
-            f"{count} {what}"
-            for what in ("unchanged", "removed", "skipped", "failed")
-            if (count := getattr(self, what))
-        ]
+        others = {
+            "unchanged": self.unchanged,
+            "removed": self.removed,
+            "skipped": self.skipped,
+            "failed": self.failed,
+        }
+        counts += [f"{count} {what}" for what, count in others.items() if count]
         lead = "Dry run, nothing changed. " if self.dry_run else ""
         rest = "" if self.complete else " Not finished yet; another sync goes on from here."
         return f"{lead}{self.garden} ({self.mode}): {', '.join(counts)}.{rest}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gardener_mcp import projects
-from gardener_mcp.base.paths import PathLike, absolute, is_inside
+from gardener_mcp.base.paths import PathLike, absolute, is_inside, signature
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError, InvalidInputError, NotFoundError, SourceError
@@ -21,7 +21,6 @@ from gardener_mcp.files.originals import (
     reading_errors,
     require_closed,
     shown_path,
-    state_of,
 )
 from gardener_mcp.files.report import Action, Change, SyncReport
 from gardener_mcp.models import GARDEN_SOURCE, Entry
@@ -30,6 +29,7 @@ from gardener_mcp.store.tables import observed
 
 QUIET_SECONDS = 1.0
 """How long a file must have stayed the same before it is taken for complete."""
+_LOCK_SECONDS = 0.2
 
 
 def sync(
@@ -64,6 +64,8 @@ def observe_report(
 
 @dataclass
 class Pass:
+    """One pass over the garden, which gathers its changes for a report."""
+
     context: Context
     dry_run: bool = False
     progress: Progress | None = None
@@ -102,10 +104,11 @@ class Pass:
 
     @contextlib.contextmanager
     def _alone(self) -> Iterator[None]:
-        """Wait for the pass of another process, however large its garden, or until `stop`."""
+        """Hold the garden's lock. Wait for another process's pass, however long, until `stop`."""
         lock = self.context.store.lock("garden")
-        while not (self.dry_run or self.stop.is_set() or lock.acquire(0.2)):
-            pass
+        while not self.dry_run and not self.stop.is_set():
+            if lock.acquire(_LOCK_SECONDS):
+                break
         try:
             yield
         finally:
@@ -118,7 +121,7 @@ class Pass:
         return listing
 
     def _absorb(self, listing: garden.Listing, top: Path) -> None:
-        """Takes the files that it absorbs out of `listing`."""
+        """Absorb the listed files, once they have been quiet, and take those out of `listing`."""
         if listing.files and not self.dry_run:
             youngest = max(status.st_mtime for status in listing.files.values())
             self.stop.wait(min(QUIET_SECONDS, youngest + QUIET_SECONDS - time.time()))
@@ -146,7 +149,7 @@ class Pass:
 
     def _absorb_file(self, path: Path, listing: garden.Listing, label: str) -> None:
         with reading_errors(path):
-            if state_of(path.stat()) != state_of(listing.files[path]):
+            if signature(path.stat()) != signature(listing.files[path]):
                 raise StillWrittenError(path)
         require_closed(path)
         if self.dry_run:
@@ -195,11 +198,12 @@ class Pass:
 
 
 def _observed_folder(context: Context, directory: PathLike | None) -> Path:
+    """The folder to observe. Raises unless it is the garden or a visible folder in it."""
     home = context.places.home
     top = home if directory is None else absolute(directory)
     if not is_inside(top, home) and is_inside(top.resolve(), home.resolve()):
         top = home / top.resolve().relative_to(home.resolve())
-    if not is_inside(top, home) or any(p.startswith(".") for p in top.relative_to(home).parts):
+    if not is_inside(top, home) or _is_hidden(top.relative_to(home)):
         raise InvalidInputError(
             f"{shown_path(top)} is not a visible folder of the garden, {shown_path(home)}. Move "
             "its files there, or index its notes with `gardener-mcp observe-source add`."
@@ -210,8 +214,15 @@ def _observed_folder(context: Context, directory: PathLike | None) -> Path:
     return top
 
 
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
+
+
 def prepare_garden(context: Context, *, create: bool = True) -> None:
-    """A drive that is not mounted must not look as if every file had been deleted."""
+    """Make the garden's folders, but raise if a garden that was indexed is not there.
+
+    A drive that is not mounted must not look as if every file had been deleted.
+    """
     home = context.places.home
     if not os.path.isdir(home) and observed.count(context.store, GARDEN_SOURCE):
         raise SourceError(

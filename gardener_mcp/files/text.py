@@ -25,9 +25,10 @@ class FileText(NamedTuple):
 
 
 def file_text(context: Context, original: Path, copy: Path | None = None) -> FileText:
+    """Extract and mask a file's text, from `copy` if that is given."""
     extracted = extract_text(copy or original, original.name)
     content, families = mask(extracted.text)
-    alerts = families and report_cloud_secrets(
-        context.places, str(original), families, context.now()
+    left_the_machine = bool(families) and bool(
+        report_cloud_secrets(context.places, str(original), families, context.now())
     )
-    return FileText(content, extracted.problem, families, bool(alerts))
+    return FileText(content, extracted.problem, families, left_the_machine)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def is_open_for_writing(path: Path) -> bool:
-    """Windows needs no answer: it refuses to remove an open file by itself."""
+    """Whether a program is writing the file. False on Windows, which guards open files itself."""
     if sys.platform == "linux":
         return not _grants_read_lease(path) and _is_among_open_files(path)
     if sys.platform == "darwin":
@@ -21,7 +21,7 @@ if sys.platform == "linux":
     import fcntl
 
     def _grants_read_lease(path: Path) -> bool:
-        """A quick proof that nobody writes. Some file systems refuse every lease, though."""
+        """Whether we get a read lease, a quick proof that nobody writes. Some disks give none."""
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
             # A writer that comes during the lease causes a signal, by default a deadly one.
@@ -41,12 +41,16 @@ def _is_among_open_files(path: Path) -> bool:
         with contextlib.suppress(OSError):
             for descriptor in os.listdir(f"/proc/{process}/fd"):
                 with contextlib.suppress(OSError):
-                    if os.readlink(f"/proc/{process}/fd/{descriptor}") == target:
-                        info = Path(f"/proc/{process}/fdinfo/{descriptor}").read_bytes()
-                        flags = int(info.partition(b"flags:")[2].split()[0], 8)
-                        if flags & (os.O_WRONLY | os.O_RDWR):
-                            return True
+                    is_it = os.readlink(f"/proc/{process}/fd/{descriptor}") == target
+                    if is_it and _open_flags(process, descriptor) & (os.O_WRONLY | os.O_RDWR):
+                        return True
     return False
+
+
+def _open_flags(process: str, descriptor: str) -> int:
+    info = Path(f"/proc/{process}/fdinfo/{descriptor}").read_bytes()
+    _, _, rest = info.partition(b"flags:")
+    return int(rest.split()[0], 8)
 
 
 def _is_listed_by_lsof(path: Path) -> bool:
@@ -59,4 +63,5 @@ def _is_listed_by_lsof(path: Path) -> bool:
         )
     except (OSError, subprocess.TimeoutExpired):
         return False
+    # The access field: "w" is for writing, and "u" for reading and writing.
     return not {b"aw", b"au"}.isdisjoint(listed.stdout.split())

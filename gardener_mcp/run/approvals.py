@@ -43,6 +43,7 @@ def digest_of(tool: Entry) -> str:
 
 
 def approval_of(context: Context, tool: Entry) -> Approval:
+    """Whether the owner has approved a tool as it is now."""
     try:
         approved = context.config().run_allow.get(tool.name)
     except ConfigError:
@@ -75,10 +76,12 @@ def code_of(tool: Entry) -> str:
 
 
 def review(context: Context, name: str) -> Review:
+    """Gather what the owner should see before approving a tool. Raises if it has no code."""
     tool = require_tool(context, name)
     code_of(tool)
     approved = context.config().run_allow.get(tool.name)
-    earlier = [*reading.history(context, tool.name)[1:], reading.get_shipped(context, tool.name)]
+    older_revisions = reading.history(context, tool.name)[1:]
+    earlier = [*older_revisions, reading.get_shipped(context, tool.name)]
     warning = None
     if tool.name == "shell":
         warning = (
@@ -103,7 +106,7 @@ def allow(context: Context, name: str, digest: str | None = None) -> Entry:
             "Run allow again to see it as it is now."
         )
     _edit_allowlist(context, current.tool.name, current.digest)
-    return current.tool.noting(*filter(None, [current.warning]))
+    return current.tool.noting(current.warning) if current.warning else current.tool
 
 
 def deny(context: Context, name: str) -> bool:
@@ -118,6 +121,7 @@ def deny(context: Context, name: str) -> bool:
 
 
 def _edit_allowlist(context: Context, name: str, digest: str | None) -> None:
+    """Set a tool's hash in `config.toml`, or with None remove it, keeping all other text."""
     import tomlkit
 
     path = context.places.config
@@ -137,11 +141,9 @@ def _edit_allowlist(context: Context, name: str, digest: str | None) -> None:
             del document["run"]["allow"][name]
         else:
             document["run"]["allow"][name] = digest
-        text = tomlkit.dumps(document)
+        newline = "\r\n" if "\r\n" in original else "\n"
         try:
-            write_atomically(
-                path, text.replace("\n", "\r\n" if "\r\n" in original else "\n").encode()
-            )
+            write_atomically(path, tomlkit.dumps(document).replace("\n", newline).encode())
         except OSError as error:
             raise ConfigError(
                 f"{path} cannot be written ({error.strerror}). Make it writable and try again."

@@ -26,6 +26,7 @@ _TOO_MUCH = f"Its output passed {limits.RUN_OUTPUT_BYTES:,} bytes. Make it retur
 def run_in_child(
     name: str, job: dict[str, Any], timeout: float, cancelled: threading.Event | None
 ) -> RunResult:
+    """Run a job in a temporary folder, and end every process that it started."""
     began = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="gardener-run-", ignore_cleanup_errors=True) as folder:
         workspace = Path(folder, "workspace")
@@ -74,6 +75,7 @@ def _start(folder: str, workspace: Path) -> "subprocess.Popen[bytes]":
 
 
 def _exchange(process: "subprocess.Popen[bytes]", job: dict[str, Any], output: bytearray) -> None:
+    """Send the job, then gather the child's output until that ends or passes the cap."""
     assert process.stdin and process.stdout
     with contextlib.suppress(OSError, ValueError), process.stdout:
         process.stdin.write(json.dumps(job).encode() + b"\n")
@@ -90,7 +92,7 @@ def _wait(
     timeout: float,
     cancelled: threading.Event | None,
 ) -> str | None:
-    """Why the tool has to be stopped; None if it ended by itself."""
+    """Wait for the tool, and say why it has to be stopped; None if it ended by itself."""
     deadline = time.monotonic() + timeout
     while True:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -108,6 +110,7 @@ def _wait(
 
 
 def _answer(folder: Path, exit_code: int) -> dict[str, Any]:
+    """The result or error that the harness left in the folder."""
     path = folder / "answer.json"
     if not path.is_file():
         return {"error": f"It exited with code {exit_code} before execute returned."}

@@ -31,7 +31,10 @@ def run(
     confirm: bool = False,
     cancelled: threading.Event | None = None,
 ) -> RunResult:
-    """Raises if the gate refuses. A tool that fails gives a result whose `ok` is false."""
+    """Run an approved tool, and log the run.
+
+    Raises if the gate refuses. A tool that fails gives a result whose `ok` is false.
+    """
     tool = require_tool(context, name)
     config = context.config()
     digest = digest_of(tool)
@@ -57,7 +60,8 @@ def run(
         "roots": policy.roots,
         "own_paths": policy.own_paths,
     }
-    logged_input = compact_json(mask_json(arguments)[0])[:_LOGGED_CHARS]
+    masked_input, _ = mask_json(arguments)
+    logged_input = compact_json(masked_input)[:_LOGGED_CHARS]
     author, now = context.caller.author, context.stamp()
     run_id = runs.begin(
         context.store.user,

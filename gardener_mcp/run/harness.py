@@ -55,6 +55,7 @@ def _toolkit(job: dict[str, Any]) -> types.ModuleType:
 
 
 def _execute(script: Path, arguments: dict[str, Any]) -> str:
+    """Call the script's `execute`, and return its result or its error as JSON."""
     try:
         module = sys.modules["tool"] = types.ModuleType("tool")
         module.__file__ = str(script)

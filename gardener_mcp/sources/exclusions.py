@@ -11,24 +11,32 @@ from gardener_mcp.store.tables import observed
 
 
 class Exclusions:
+    """The excluded folders, each as it was given and with its links resolved."""
+
     def __init__(self, folders: Iterable[Path]) -> None:
         forms = {form for path in folders for form in (str(path), os.path.realpath(path))}
         self.folders = sorted(forms)
 
     def covers(self, cwd: str | None, project: str | None) -> bool:
-        places = [place for place in (cwd, project) if place and self.folders]
-        if places and cwd and os.path.isabs(cwd) and "\0" not in cwd:
+        """Whether a conversation's working folder or project lies in an excluded folder."""
+        if not self.folders:
+            return False
+        places = [place for place in (cwd, project) if place]
+        if cwd and os.path.isabs(cwd) and "\0" not in cwd:
             places.append(os.path.realpath(cwd))
         return any(is_inside(place, folder) for place in places for folder in self.folders)
 
     def covers_memory(self, path: str) -> bool:
-        """Claude Code keeps a project's memory in a folder named after its path, in hyphens."""
+        """Whether a file is Claude Code's memory of an excluded project.
+
+        That lies in a folder named after the project's path, in hyphens.
+        """
         slugs = [re.sub(r"[^A-Za-z0-9]", "-", folder) + "-" for folder in self.folders]
         return any(f"{part}-".startswith(slug) for slug in slugs for part in path.split(os.sep))
 
 
 def apply_exclusions(context: Context) -> Exclusions:
-    """Turns of a newly excluded folder go to the trash, and come back if it is let in again.
+    """Move the turns of newly excluded folders to the trash, and restore those let in again.
 
     Raises while the config is broken, because nobody knows what the owner meant to exclude.
     """

@@ -17,6 +17,7 @@ _MAGIC = re.compile(r"[*?]|\[.+\]")
 
 @functools.cache
 def matcher(pattern: str) -> Callable[[str], object]:
+    """A function that tells whether a name matches the pattern, in any letter case."""
     return re.compile(fnmatch.translate(pattern), re.IGNORECASE).match
 
 
@@ -39,19 +40,24 @@ class GlobSearch:
     looked_at: dict[str, str | None] = field(default_factory=dict)
     """The signature of every path whose change could change what is found."""
     unreadable: dict[str, str] = field(default_factory=dict)
+    """Why each of these paths could not be looked at."""
 
     def add(self, pattern: str, within: Sequence[str] = ()) -> None:
         """Add the files that a glob matches, and those matching `within` in folders it matches."""
         base, parts = split_glob(pattern)
-        if not within or not parts or parts[-1] not in ("*", "**"):
+        last_part = parts[-1] if parts else None
+        # A bare wildcard at the end stands for folders to look in, not for every file.
+        stands_for_folders = bool(within) and last_part in ("*", "**")
+        if not stands_for_folders:
             self._walk(base, parts, set())
         for inner in within:
             inner_parts = PurePath(inner).parts
             self._walk(base, (*parts, *inner_parts), set())
-            if parts and parts[-1] == "*":
+            if last_part == "*":
                 self._walk(base, (*parts[:-1], inner_parts[-1]), set())
 
     def _walk(self, path: str, parts: tuple[str, ...], entered: set[tuple[int, int]]) -> None:
+        """Add the files under `path` that match the remaining parts of a glob."""
         status = self._stat(path)
         if status is None:
             return
@@ -76,6 +82,7 @@ class GlobSearch:
         parts: tuple[str, ...],
         entered: set[tuple[int, int]],
     ) -> None:
+        """Follow a `**`: match the rest of the glob here, and the whole of it in each subfolder."""
         identity = status.st_dev, status.st_ino
         if status.st_ino and identity in entered:
             return  # A link leads round in a circle, or to a folder already read.

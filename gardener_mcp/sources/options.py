@@ -23,6 +23,9 @@ KINDS = {
 }
 _REQUIRED = {"sqlite_table": ("db_path", "table")}
 _DEFAULT_PATTERNS = {"markdown_dir": ["*.md"], "remember_files": ["**/.remember"]}
+_TEXT_CHARS = 1_000
+_PATH_CHARS = 4_096
+_MOST_PATHS = 100
 _COLUMN_ROLES = ("content", "id", "name", "tags")
 
 
@@ -56,7 +59,10 @@ def checked_options(
 
 
 def _with_preset(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Paths are fixed now, because a client may start the server without the agent's variables."""
+    """A preset's options, with the given ones on top.
+
+    Its paths are fixed now, because a client may start the server without the agent's variables.
+    """
     from gardener_mcp.sources.presets import preset
 
     found = preset(name)
@@ -90,29 +96,32 @@ def _checked_values(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
             raise InvalidInputError(
                 f"The kind {kind} has no option {shown(key)}. Its options are {', '.join(known)}."
             )
-    options = {key: _CHECKS.get(key, _word)(value, key) for key, value in given.items()}
-    if families := mask_json(options)[1]:
+    options = {key: _CHECKS.get(key, _text)(value, key) for key, value in given.items()}
+    _, families = mask_json(options)
+    if families:
         raise InvalidInputError(f"An option holds a secret ({', '.join(families)}). Remove it.")
     return options
 
 
-def _word(value: object, key: str) -> str:
-    if not (text := checks.check_text(value, key, 1_000).strip()):
+def _text(value: object, key: str) -> str:
+    if not (text := checks.check_text(value, key, _TEXT_CHARS).strip()):
         raise InvalidInputError(f"{key} is empty. Give a value, or leave the option out.")
     return text
 
 
 def _path(value: object, key: str) -> str:
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
-    return str(absolute(checks.check_text(text, key, 4_096)))
+    return str(absolute(checks.check_text(text, key, _PATH_CHARS)))
 
 
 def _paths(value: object, key: str) -> list[str]:
     if isinstance(value, str) and value.startswith('["'):
         value = checks.parse_json(value, key)
     values = value if isinstance(value, list | tuple) else [value]
-    if not 0 < len(values) <= 100:
-        raise InvalidInputError(f"{key} needs 1 to 100 folders or globs, such as ~/notes.")
+    if not 0 < len(values) <= _MOST_PATHS:
+        raise InvalidInputError(
+            f"{key} needs 1 to {_MOST_PATHS} folders or globs, such as ~/notes."
+        )
     return [_path(item, key) for item in values]
 
 
@@ -131,23 +140,22 @@ def _patterns(value: object, key: str) -> list[str]:
 
 
 def _flag(value: object, key: str) -> bool:
-    words = {"true": True, "false": False}
-    return checks.check_flag(
-        words.get(value.lower(), value) if isinstance(value, str) else value, key
-    )
+    if isinstance(value, str):
+        value = {"true": True, "false": False}.get(value.lower(), value)
+    return checks.check_flag(value, key)
 
 
 def _format(value: object, key: str) -> str:
     from gardener_mcp.sources.transcripts import canonical_format
 
-    return canonical_format(_word(value, key))
+    return canonical_format(_text(value, key))
 
 
 def _columns(value: object, key: str) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for role, column in checks.check_object(value, key).items():
         role = checks.check_choice(role, "A key of columns", _COLUMN_ROLES)
-        check = checks.check_names if role == "content" else _word
+        check = checks.check_names if role == "content" else _text
         columns[role] = check(column, f"columns.{role}")
     return columns
 

@@ -12,6 +12,8 @@ from gardener_mcp.errors import InvalidInputError
 
 @dataclass(frozen=True)
 class Preset:
+    """One agent's folder, and the globs of the files to index."""
+
     format: str
     root: str  # The agent's home folder.
     transcripts: tuple[str, ...]

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 import time
 from collections.abc import Callable
 
@@ -19,6 +20,9 @@ from gardener_mcp.store.tables import sources as table
 from gardener_mcp.store.tables.sources import Definition
 
 _MOST_ERRORS = 20
+_LOCK_SECONDS = 0.1
+_MOST_SHARES = 3
+"""Into how many parts a budget is split. Smaller ones would be too short to read anything."""
 
 
 def refresh(
@@ -34,7 +38,7 @@ def refresh(
     else:
         definitions = [registry.require(context, source_id)]
     _apply_exclusions(context)
-    deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     return {
         definition.id: refresh_source(context, definition, deadline, progress=progress)
         for definition in definitions
@@ -49,9 +53,12 @@ def refresh_source(
     progress: Progress | None = None,
     looked_at: dict[str, str | None] | None = None,
 ) -> Refresh:
-    """One process reads a source at a time. `looked_at` is filled with what is worth watching."""
+    """Make one pass over a source, until `deadline`, while no other process reads it.
+
+    `looked_at` is filled with the signatures of the paths that are worth watching.
+    """
     lock = _lock(context, source)
-    while not lock.acquire(0.1):
+    while not lock.acquire(_LOCK_SECONDS):
         if time.monotonic() > deadline:
             return Refresh(id=source.id, kind=source.kind, complete=False)
     try:
@@ -68,9 +75,9 @@ def refresh_source(
             progress or (lambda *_: None),
             {} if looked_at is None else looked_at,
         )
-        is_waiting = not _sweep(sweep)
+        was_allowed = _sweep(sweep)
         errors = _bounded(sweep.errors)
-        if not is_waiting:
+        if was_allowed:
             _record(sweep, before, errors)
     finally:
         lock.release()
@@ -87,7 +94,7 @@ def refresh_source(
 
 
 def _sweep(sweep: Sweep) -> bool:
-    """False for a source that waits for approval."""
+    """Read the source. False if it waits for the owner's approval instead."""
     source = sweep.source
     try:
         if registry.is_waiting(sweep.context, source):
@@ -125,11 +132,14 @@ def _bounded(errors: list[str]) -> list[str]:
 
 
 def _record(sweep: Sweep, before: table.State, errors: list[str]) -> None:
-    """A pass that found nothing new writes nothing."""
+    """Save how the source stands. A pass that found nothing new writes nothing."""
     state = sweep.state
-    state.behind, state.errors, state.skipped = not sweep.complete, errors, sweep.skipped
+    state.behind = not sweep.complete
+    state.errors = errors
+    state.skipped = sweep.skipped
     state.cloud_alerts += sweep.cloud_alerts
-    if sweep.complete and (sweep.indexed or sweep.removed or state.refreshed is None):
+    has_news = sweep.indexed or sweep.removed or state.refreshed is None
+    if sweep.complete and has_news:
         state.refreshed = sweep.context.stamp()
     if state != before:
         table.save_state(sweep.context.store, sweep.source.id, state)
@@ -146,16 +156,18 @@ def catch_up(context: Context, seconds: float = 0.5) -> None:
         for source in sources:
             is_in_bulk_work = is_behind(context, source) and _lock(context, source).is_held()
             if not is_in_bulk_work:
-                refresh_source(context, source, time.monotonic() + seconds / min(len(sources), 3))
+                share = seconds / min(len(sources), _MOST_SHARES)
+                refresh_source(context, source, time.monotonic() + share)
 
 
 def _apply_exclusions(context: Context) -> None:
-    """They also bear on the turns of removed sources, which no pass reads any more."""
+    """Apply `exclude_projects`, also to removed sources, which no pass reads any more."""
     with contextlib.suppress(ConfigError):
         apply_exclusions(context)
 
 
 def is_behind(context: Context, source: Definition) -> bool:
+    """Whether a source's last pass was incomplete, or it has had none."""
     state = table.state(context.store, source.id)
     return state.behind or not state.refreshed
 
@@ -165,7 +177,7 @@ def _lock(context: Context, source: Definition) -> Lock:
 
 
 def unsearched_notices(context: Context) -> list[str]:
-    """Where a search that found nothing did not look."""
+    """Notices that say where a search that found nothing did not look."""
     if not context.caller.sees_observed:
         return ["Conversations and indexed notes were not searched: this token lacks `observed`."]
     with contextlib.suppress(StoreError, ConfigError):
@@ -179,6 +191,7 @@ def unsearched_notices(context: Context) -> list[str]:
 
 
 def freshness_notices(context: Context) -> list[str]:
+    """Notices that say which sources' latest text a search may lack."""
     if not context.caller.sees_observed:
         return []
     if snapshot.is_snapshot(context.store.data_dir):

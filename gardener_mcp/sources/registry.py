@@ -72,6 +72,7 @@ def approve(context: Context, reviewed: Definition) -> Source:
 
 
 def remove(context: Context, source_id: str) -> Source:
+    """Stop reading a source. An agent may remove only what an agent added."""
     with context.store.user.write():
         definition = require(context, source_id)
         if not definition.by_agent:
@@ -85,6 +86,7 @@ def remove(context: Context, source_id: str) -> Source:
 
 
 def require(context: Context, source_id: str) -> Definition:
+    """A source's definition. Raises for an unknown or removed one."""
     definitions = table.definitions(context.store)
     if not isinstance(source_id, str) or source_id not in definitions:
         known = f"The sources are {', '.join(definitions)}" if definitions else "Add one first"
@@ -117,6 +119,7 @@ def emptiness_notices(context: Context, source_id: str) -> list[str]:
 
 
 def report(context: Context, definition: Definition) -> Source:
+    """A source as callers see it: its definition, its counts and its errors."""
     state = table.state(context.store, definition.id)
     files, skipped_lines, without_turns = turns.file_totals(context.store, definition.id)
     try:
@@ -149,6 +152,7 @@ def bases(definition: Definition) -> list[str]:
 
 
 def is_waiting(context: Context, definition: Definition) -> bool:
+    """Whether an agent's source reaches outside `read_roots` without the owner's approval."""
     if not definition.confined:
         return False
     roots = [str(root) for root in context.config().read_roots]
@@ -182,7 +186,7 @@ def _inspect(definition: Definition) -> list[str]:
         from gardener_mcp.sources.tables import check_table
 
         check_table(options)
-    if definition.kind == "markdown_dir" and not any("/" in p for p in options["patterns"]):
+    if definition.kind == "markdown_dir" and not _enters_subfolders(options["patterns"]):
         passed_over = [name for path in options["path"] for name in _subfolders(path)]
         if passed_over:
             return [
@@ -192,6 +196,12 @@ def _inspect(definition: Definition) -> list[str]:
     return []
 
 
+def _enters_subfolders(patterns: list[str]) -> bool:
+    return any("/" in pattern for pattern in patterns)
+
+
 def _subfolders(path: str) -> list[str]:
     _, names, _ = next(os.walk(path), (path, [], []))
-    return sorted(name for name in names if name[0] != "." and not is_forbidden_folder(name))
+    return sorted(
+        name for name in names if not name.startswith(".") and not is_forbidden_folder(name)
+    )

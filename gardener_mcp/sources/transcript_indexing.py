@@ -19,12 +19,21 @@ from gardener_mcp.store.tables.turns import FileBatch, FileState
 
 _BATCH_CHARS = 5_000_000
 _CHARS_PER_ROW = 300
+_TURNS_BETWEEN_CLOCK_CHECKS = 500
 _LIVE_SECONDS = 600
 _IN_A_FOLDER = ["**/*.jsonl", "**/*.jsonl.zst", "**/conversations*.json", "**/session-*.json"]
 _READER_OPTIONS = (
     *("format", "include_sidechain", "zip_inner", "extra_tags"),
     *("role_field", "text_field", "time_field", "default_role"),
 )
+
+
+class _Known(NamedTuple):
+    """A transcript as the index last saw it."""
+
+    file_id: int
+    signature: str | None
+    reading: str | None
 
 
 class _Changed(NamedTuple):
@@ -35,11 +44,11 @@ class _Changed(NamedTuple):
 
 
 def index_conversations(sweep: Sweep) -> None:
+    """Index the new turns of an `agent_transcripts` source, then a preset's rule files."""
     options = sweep.source.options
     exclusions = apply_exclusions(sweep.context)
-    bases = [split_glob(path) for path in options["path"]]
-    roots = (base if rest or os.path.isdir(base) else os.path.dirname(base) for base, rest in bases)
-    sweep.check_roots([options["root"]] if "preset" in options else roots)
+    roots = [options["root"]] if "preset" in options else map(_root_of, options["path"])
+    sweep.check_roots(roots)
     files = sweep.list_files(
         (path, _IN_A_FOLDER if os.path.isdir(path) else []) for path in options["path"]
     )
@@ -49,8 +58,14 @@ def index_conversations(sweep: Sweep) -> None:
         _index_rule_files(sweep, exclusions)
 
 
+def _root_of(pattern: str) -> str:
+    """The folder in which a glob starts, or in which a single file lies."""
+    base, wildcards = split_glob(pattern)
+    return base if wildcards or os.path.isdir(base) else os.path.dirname(base)
+
+
 def _index_rule_files(sweep: Sweep, exclusions: Exclusions) -> None:
-    """An agent's memory and rule files: its own, and those of the projects it worked in."""
+    """Index an agent's memory and rule files: its own, and those of its projects."""
     options = sweep.source.options
     globs = options["notes"] + [
         os.path.join(glob.escape(project), pattern)
@@ -73,6 +88,7 @@ class _Indexer:
         self._rows = RowMaker(sweep.source.id, exclusions)
         version = transcripts.reader_version(options["format"])
         settings = version, exclusions.folders, [options.get(key) for key in _READER_OPTIONS]
+        # A file that was read with other settings, or by an older reader, is read again.
         self._reading = f"{zlib.crc32(ascii(settings).encode()):08x}"
         self._batches: list[FileBatch] = []
         self._pending = 0
@@ -95,14 +111,15 @@ class _Indexer:
                 self._rows.families.clear()
             self._done += file.status.st_size
             self._sweep.progress(self._sweep.source.id, self._done, self._total)
-            if not self._sweep.complete or (file is not changed[-1] and self._sweep.must_stop()):
+            if file is not changed[-1] and self._sweep.must_stop():
                 break
         self._flush()
 
     def _compare(self, files: dict[str, os.stat_result]) -> list[_Changed]:
         """The files to read. Those that vanished are followed if they moved, or marked as gone."""
         sweep = self._sweep
-        known = turns.known_files(self._store, sweep.source.id)
+        stored = turns.known_files(self._store, sweep.source.id)
+        known = {path: _Known(*state) for path, state in stored.items()}
         changed = []
         for path, status in files.items():
             if transcripts.is_superseded(path):
@@ -112,20 +129,21 @@ class _Indexer:
                 sweep.looked_at[companion] = signature_at(companion)
                 signature += f" {sweep.looked_at[companion]}"
             before = known.pop(path if path in known else storable(path), None)
-            is_read = before is not None and before[1:] == (signature, self._reading)
-            if not is_read and sweep.may_read(path):
-                changed.append(_Changed(path, status, signature, before[0] if before else None))
+            if before and (before.signature, before.reading) == (signature, self._reading):
+                continue
+            if sweep.may_read(path):
+                file_id = before.file_id if before else None
+                changed.append(_Changed(path, status, signature, file_id))
         vanished = {path: state for path, state in known.items() if sweep.is_deleted(path)}
         if vanished:
             changed = self._follow_moves(changed, vanished)
         return changed
 
-    def _follow_moves(
-        self, changed: list[_Changed], vanished: dict[str, tuple[int, str | None, str | None]]
-    ) -> list[_Changed]:
-        gone = {state[0] for state in vanished.values()}
-        by_name = {os.path.basename(path): state[0] for path, state in vanished.items()}
-        by_signature = {state[1]: state[0] for state in vanished.values()}
+    def _follow_moves(self, changed: list[_Changed], vanished: dict[str, _Known]) -> list[_Changed]:
+        """Give each new file the id of the vanished one that it continues. The others are gone."""
+        gone = {old.file_id for old in vanished.values()}
+        by_name = {os.path.basename(path): old.file_id for path, old in vanished.items()}
+        by_signature = {old.signature: old.file_id for old in vanished.values()}
         followed = []
         for file in changed:
             old_id = by_signature.get(file.signature) or by_name.get(os.path.basename(file.path))
@@ -138,6 +156,7 @@ class _Indexer:
         return followed
 
     def _continues(self, path: str, file_id: int) -> bool:
+        """Whether the file at `path` starts with what was read of the file with this id."""
         position = turns.file_state(self._store, file_id).position
         try:
             with transcripts.open_scan(path, self._options, position) as scan:
@@ -146,6 +165,7 @@ class _Indexer:
             return False
 
     def _read(self, file: _Changed) -> None:
+        """Read a file from where its last reading ended, and save a batch whenever one is full."""
         path = storable(file.path)
         state = turns.file_state(self._store, file.file_id) if file.file_id else FileState(path)
         if state.reading != self._reading:
@@ -168,7 +188,7 @@ class _Indexer:
                     batch = self._begin(state)
                     done = self._done + scan.bytes_read
                     self._sweep.progress(self._sweep.source.id, done, self._total)
-                if count % 500 == 0 and self._sweep.must_stop():
+                if count % _TURNS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
                     break
             else:
                 state.signature = file.signature

@@ -14,28 +14,33 @@ from gardener_mcp.sources.transcripts import Turn
 from gardener_mcp.store.tables.rows import to_json
 from gardener_mcp.store.tables.turns import TurnRow
 
+_LABEL_CHARS = 200
+_PATH_CHARS = 4_096
+_CUT_NOTICE_CHARS = 100
+
 
 class RowMaker:
+    """Turns one source's turns into rows."""
+
     def __init__(self, source_id: str, exclusions: Exclusions) -> None:
         self._prefix = f"observed/{source_id}/"
         self._exclusions = exclusions
         self._locate = functools.lru_cache(1024)(self._located)
-        self._label = functools.lru_cache(1024)(lambda text: storable(text)[:200])
+        self._label = functools.lru_cache(1024)(lambda text: storable(text)[:_LABEL_CHARS])
         self.families: dict[str, None] = {}
         """The kinds of secret masked so far; the caller clears it."""
 
     def row(self, turn: Turn, fallback_time: str) -> TurnRow | None:
-        """None for a turn that is excluded, or that only repeats our own output."""
+        """The row to store; None for a turn that is excluded, or only repeats our own output."""
         cwd, project, excluded = self._locate(turn.cwd)
         if excluded or not (text := without_frames(turn.text)):
             return None
         text, families = mask(well_formed(text))
-        if families:
-            self.families |= dict.fromkeys(families)
+        self.families |= dict.fromkeys(families)
         if len(text) > limits.TURN_CHARS:
             text = _capped(text)
         key = hashlib.blake2b(turn.key.encode("utf-8", "surrogatepass"), digest_size=8)
-        place = turn.place and {name: storable(value) for name, value in turn.place.items()}
+        place = {name: storable(value) for name, value in (turn.place or {}).items()}
         return TurnRow(
             self._prefix + key.hexdigest(),
             self._label(turn.role),
@@ -50,16 +55,17 @@ class RowMaker:
         )
 
     def _located(self, cwd: str | None) -> tuple[str | None, str | None, bool]:
+        """A working folder as it is stored, its project, and whether it is excluded."""
         if not cwd:
             return None, None, False
-        cwd = well_formed(cwd[:4_096])
+        cwd = well_formed(cwd[:_PATH_CHARS])
         project = project_of_turn(cwd)
         return storable(cwd), project, self._exclusions.covers(cwd, project)
 
 
 def _capped(text: str) -> str:
-    """Keep the start and the end: a long paste usually has its question at one of them."""
+    """Cut the middle out of a long text. A paste usually has its question at one end."""
     tail = limits.TURN_CHARS // 5
-    head = limits.TURN_CHARS - tail - 100
+    head = limits.TURN_CHARS - tail - _CUT_NOTICE_CHARS
     cut = f"\n[{len(text) - head - tail:,} characters left out; the transcript has them]\n"
     return text[:head] + cut + text[-tail:]
