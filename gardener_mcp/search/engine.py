@@ -17,7 +17,7 @@ from gardener_mcp.search.parse import speakers
 from gardener_mcp.search.parse.filters import Filters, is_given
 from gardener_mcp.search.parse.query import Query, parse
 from gardener_mcp.search.parse.spellings import Term
-from gardener_mcp.search.rank import answers, order, ranking, relevance
+from gardener_mcp.search.rank import answers, order, relevance, signals
 from gardener_mcp.search.semantic import fusion
 from gardener_mcp.search.snippets import Highlighter
 from gardener_mcp.store.index.searchable import meta_text
@@ -117,12 +117,12 @@ class _Search:
         roles = speakers.named_roles(query, (candidate.facts.role for candidate in pool.candidates))
         plan.missing = [term for term in plan.missing if term.text.lower() not in roles]
         relevance.score_text(pool.candidates, plan, self._context.now())
-        hits = ranking.relevant(pool.candidates, plan, favoured)
+        hits = signals.relevant(pool.candidates, plan, favoured)
         hits, by_meaning = fusion.fuse(self._context, self._parts, plan, pool.candidates, hits)
-        ranking.apply_signals(hits, plan, favoured)
+        signals.apply_signals(hits, plan, favoured)
         hits = answers.with_answers(hits, plan)
         found = [Found(hit.part, hit.facts.id, hit.score) for hit in order.in_order(hits)]
-        if len(found) < most and ranking.words_needed(plan) == 1:
+        if len(found) < most and signals.words_needed(plan) == 1:
             found += _further(pool, plan, found, most)
         self._marked = [sought.term for sought in plan.sought]
         self._notices += [*plan.notices, *pool.notices, *_word_notices(plan), *by_meaning]
@@ -138,7 +138,7 @@ def _distinct(found: Sequence[Found]) -> list[Found]:
 
 def _further(pool: candidates.Pool, plan: Plan, ranked: list[Found], most: int) -> list[Found]:
     """The matches beyond the candidates, in FTS5's order, so that paging reaches all of them."""
-    least = ranking.least_coverage(pool.candidates)
+    least = signals.least_coverage(pool.candidates)
     telling = [pattern for s in plan.sought for pattern in s.telling if s.worth[pattern] >= least]
     demand = Demand([telling, *plan.required], plan.negated)
     seen = {(found.part.kind, found.id) for found in ranked}
