@@ -1,7 +1,9 @@
 """The distinct words of one file, for compounds, substrings and misspellings.
 
 FTS5 knows only stems, and listing even those means reading its whole index. Here a row holds
-all words with the same first two letters, so that a scan is a few hundred string searches.
+all words with the same *opening*, their first two letters, each between spaces. So a scan is a
+few hundred string searches.
+
 Words of deleted entries stay until `rebuild`; they find nothing, because the index decides.
 """
 
@@ -17,36 +19,52 @@ from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.index import tokenizing
 
 SHORTEST, LONGEST = 4, 48
+_OPENING = 2
 _MANY_WORDS = 5_000
+"""For more words than this, reading all rows is quicker than choosing theirs."""
+_MOST_FOUND = 3_000
 _REBUILD_BATCH = 10_000
 _HASH_OR_NUMBER = re.compile("(?=[a-f]*[0-9])[0-9a-f]+")
-_KEPT = (string.ascii_letters + string.digits).encode()
-_TO_WORDS = bytes(code if code > 127 or code in _KEPT else 32 for code in range(256)).lower()
+_WORD_BYTES = (string.ascii_letters + string.digits).encode() + bytes(range(128, 256))
+_TO_WORDS = bytes(code if code in _WORD_BYTES else ord(" ") for code in range(256)).lower()
+"""Turns ASCII's capitals into small letters, and all else in it but digits into spaces."""
 
 
 def learn(connection: apsw.Connection, texts: Iterable[str | None]) -> None:
-    """Add the words of texts that are being indexed. Bytes split and hash faster than text."""
-    words: set[bytes] = set()
-    foreign: set[bytes] = set()
-    for text in filter(None, texts):
-        (words if text.isascii() else foreign).update(text.encode().translate(_TO_WORDS).split())
-    words.update(word.encode() for word in tokenizing.split(b" ".join(foreign).decode()))
-    if len(words) > _MANY_WORDS:
-        known = dict(connection.execute("SELECT opening, words FROM lexicon"))
-    else:
-        openings = json.dumps(list({word.decode()[:2] for word in words}))
-        sql = "SELECT opening, words FROM json_each(?) j CROSS JOIN lexicon ON opening = j.value"
-        known = dict(connection.execute(sql, (openings,)))
-    for row in known.values():
+    """Add the words of texts that are being indexed."""
+    words = _words_of(texts)
+    rows = _rows_for(connection, words)
+    for row in rows.values():
         words.difference_update(row.encode().split())
     new = sorted(filter(_is_worth_keeping, map(bytes.decode, words)))
-    connection.executemany(
-        "INSERT OR REPLACE INTO lexicon VALUES (?, ?)",
-        [
-            (opening, f"{known.get(opening, ' ')}{' '.join(group)} ")
-            for opening, group in itertools.groupby(new, lambda word: word[:2])
-        ],
-    )
+    changed = []
+    for opening, group in itertools.groupby(new, lambda word: word[:_OPENING]):
+        known = rows.get(opening, " ")
+        changed.append((opening, f"{known}{' '.join(group)} "))
+    connection.executemany("INSERT OR REPLACE INTO lexicon VALUES (?, ?)", changed)
+
+
+def _words_of(texts: Iterable[str | None]) -> set[bytes]:
+    """The distinct words of these texts, as bytes, which split and hash faster than text."""
+    words: set[bytes] = set()
+    for_the_tokenizer: set[bytes] = set()
+    for text in filter(None, texts):
+        pieces = text.encode().translate(_TO_WORDS).split()
+        if text.isascii():
+            words.update(pieces)
+        else:
+            for_the_tokenizer.update(pieces)
+    words.update(word.encode() for word in tokenizing.split(b" ".join(for_the_tokenizer).decode()))
+    return words
+
+
+def _rows_for(connection: apsw.Connection, words: set[bytes]) -> dict[str, str]:
+    """The rows that may hold these words, by their opening."""
+    if len(words) > _MANY_WORDS:
+        return dict(connection.execute("SELECT opening, words FROM lexicon"))
+    openings = json.dumps(list({word.decode()[:_OPENING] for word in words}))
+    sql = "SELECT opening, words FROM json_each(?) j CROSS JOIN lexicon ON opening = j.value"
+    return dict(connection.execute(sql, (openings,)))
 
 
 def _is_worth_keeping(word: str) -> bool:
@@ -65,17 +83,19 @@ def rebuild(connection: apsw.Connection) -> None:
         learn(connection, itertools.chain.from_iterable(batch))
 
 
-def containing(database: Database, piece: str, most: int = 3_000) -> list[str]:
+def containing(database: Database, piece: str) -> list[str]:
     """Words that hold `piece`. A space at either end of it stands for that end of the word."""
-    if piece.startswith(" ") and len(piece) > 2:
-        rows = database.rows("SELECT words FROM lexicon WHERE opening = ?", (piece[1:3],))
+    opening = piece.removeprefix(" ")[:_OPENING]
+    if piece.startswith(" ") and len(opening) == _OPENING:
+        rows = database.rows("SELECT words FROM lexicon WHERE opening = ?", (opening,))
     else:
         rows = database.rows("SELECT words FROM lexicon WHERE words GLOB ?", (f"*{piece}*",))
     found: list[str] = []
     for (words,) in rows:
         at = words.find(piece)
-        while at >= 0 and len(found) < most:
+        while at >= 0 and len(found) < _MOST_FOUND:
+            start = words.rindex(" ", 0, at + 1) + 1
             end = words.index(" ", at + 1)
-            found.append(words[words.rindex(" ", 0, at + 1) + 1 : end])
+            found.append(words[start:end])
             at = words.find(piece, end)
     return found

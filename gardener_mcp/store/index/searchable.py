@@ -9,31 +9,39 @@ from typing import NamedTuple
 from gardener_mcp.models import Entry
 from gardener_mcp.store.index import tokenizing
 
-_ANY_ENTRY = "faded replaced_by replaces shelf source_ref title weight"
-_OF_FILES = "gone original_path sha256 size text_problem"
-_BOOKKEEPING = {
-    "task": "at author due priority status",
-    "lesson": "severity",
-    "document": _OF_FILES,
-    "observed": f"{_OF_FILES} cwd role session time",
+# The keys of `meta` that the product writes, which are not searched.
+_KEYS_OF_ANY_ENTRY = {"faded", "replaced_by", "replaces", "shelf", "source_ref", "title", "weight"}
+_KEYS_OF_FILES = {"gone", "original_path", "sha256", "size", "text_problem"}
+_KEYS_BY_TYPE = {
+    "task": {"at", "author", "due", "priority", "status"},
+    "lesson": {"severity"},
+    "document": _KEYS_OF_FILES,
+    "observed": _KEYS_OF_FILES | {"cwd", "role", "session", "time"},
 }
-"""The keys of `meta` that the product writes, beside those of any entry."""
+
 _GENERATED_NAME = re.compile(r"(?:memo|lesson|session)/\d{4}-\d\d-\d\d[-\w]*")
 _HASH_OR_NUMBER = re.compile(r"[0-9a-f]{12,}(?:-\d+)?|\d+")
+_NAME_OF_A_TURN = re.compile("/[0-9a-f]{12,}$")
 _NOTE_SUFFIX = re.compile(r"\.(?:md|markdown|txt)$")
 _FLAG = re.compile(r"--(?<![\w-]--)[A-Za-z][\w-]*")
 _LONGEST_IDENTIFIER = 80
+_SOURCE_SEGMENTS, _SEARCHED_SEGMENTS = 2, 3
+"""An observed note's name starts with `observed/<source>/`. Of the rest, the last are searched."""
 
 # A text's shape has "a" for a small letter, "A" for a capital and a space for the rest.
+# Digits count as small letters, and so does "?", which stands for any letter beyond ASCII.
 _SHAPES = {
     **dict.fromkeys(string.ascii_lowercase + string.digits + "?", "a"),
     **dict.fromkeys(string.ascii_uppercase, "A"),
 }
 _TO_SHAPE = "".join(_SHAPES.get(chr(code), " ") for code in range(256)).encode()
 _HUMP = re.compile(rb"A(?:(?<=aA)|(?<=AA)aa)[aA]*")
+"""In a shape, a word from its first inner capital on: "UserPrefs" of loadUserPrefs."""
 
 
 class Searchable(NamedTuple):
+    """The three columns of the index for one row."""
+
     title: str | None
     body: str | None
     """None where the content can be indexed as it is."""
@@ -42,11 +50,11 @@ class Searchable(NamedTuple):
 
 
 def searchable_entry(entry: Entry) -> Searchable:
+    """What the index sees of an entry. Its name and tags count as its title."""
     if entry.type == "observed" and _is_turn(entry):
         return searchable_turn(entry.content)
-    title = tokenizing.prepared(
-        " ".join([_telling_name(entry), _title(entry), *entry.tags]).strip()
-    )
+    labels = [_chosen_name(entry), _title(entry), *entry.tags]
+    title = tokenizing.prepared(" ".join(labels).strip())
     body = tokenizing.prepared(entry.content)
     from_meta = tokenizing.prepared(meta_text(entry))
     extra = " ".join([from_meta, *_other_spellings(f"{title} {body} {from_meta}")]).strip()
@@ -54,19 +62,20 @@ def searchable_entry(entry: Entry) -> Searchable:
 
 
 def searchable_turn(text: str) -> Searchable:
+    """What the index sees of a turn, which has no title."""
     body = tokenizing.prepared(text)
-    return Searchable(
-        None, None if body == text else body, " ".join(_other_spellings(body)) or None
-    )
+    extra = " ".join(_other_spellings(body))
+    return Searchable(None, None if body == text else body, extra or None)
 
 
 def meta_text(entry: Entry) -> str:
-    """What people wrote into `meta`, such as a task's notes."""
-    skipped = f"{_ANY_ENTRY} {_BOOKKEEPING.get(entry.type, '')}".split()
+    """What people wrote into `meta`, such as task notes."""
+    skipped = _KEYS_OF_ANY_ENTRY | _KEYS_BY_TYPE.get(entry.type, set())
     return "\n".join(_values(entry.meta, skipped))
 
 
-def _values(value: object, skipped: list[str]) -> Iterator[str]:
+def _values(value: object, skipped: set[str]) -> Iterator[str]:
+    """The texts and numbers in a value of any depth, but for those under the skipped keys."""
     if isinstance(value, Mapping):
         for key, item in value.items():
             if key not in skipped:
@@ -79,7 +88,7 @@ def _values(value: object, skipped: list[str]) -> Iterator[str]:
 
 
 def _is_turn(entry: Entry) -> bool:
-    return "role" in entry.meta or re.search("/[0-9a-f]{12,}$", entry.name) is not None
+    return "role" in entry.meta or _NAME_OF_A_TURN.search(entry.name) is not None
 
 
 def _title(entry: Entry) -> str:
@@ -87,24 +96,25 @@ def _title(entry: Entry) -> str:
     return title if isinstance(title, str) else ""
 
 
-def _telling_name(entry: Entry) -> str:
+def _chosen_name(entry: Entry) -> str:
     """The part of the name that somebody chose."""
     if entry.type != "observed":
         return "" if _GENERATED_NAME.fullmatch(entry.name) else entry.name
-    segments = _NOTE_SUFFIX.sub("", entry.name).split("/")[2:]
-    return "/".join(part for part in segments[-3:] if not _HASH_OR_NUMBER.fullmatch(part))
+    path = _NOTE_SUFFIX.sub("", entry.name).split("/")[_SOURCE_SEGMENTS:]
+    segments = path[-_SEARCHED_SEGMENTS:]
+    return "/".join(segment for segment in segments if not _HASH_OR_NUMBER.fullmatch(segment))
 
 
 def _other_spellings(text: str) -> list[str]:
-    """Parts of camelCase words, flags as one token, and umlauts spelled out.
+    """Parts of camelCase words, flags as one word, and umlauts spelled out.
 
     This runs for every turn that is indexed, so each step starts from a fast scan.
     """
     found = []
     shape = text.encode("ascii", "replace").translate(_TO_SHAPE)
     for hump in _HUMP.finditer(shape):
-        floor = max(0, hump.start() - _LONGEST_IDENTIFIER)
-        start = max(floor, shape.rfind(b" ", floor, hump.start()) + 1)
+        earliest = max(0, hump.start() - _LONGEST_IDENTIFIER)
+        start = max(earliest, shape.rfind(b" ", earliest, hump.start()) + 1)
         if hump.end() - start < _LONGEST_IDENTIFIER:
             found.append(_spaced_parts(text[start : hump.end()]))
     if "-" in text:

@@ -9,28 +9,36 @@ import apsw
 
 from gardener_mcp.base.unseen import without_unseen
 
-UNSPACED = (
+_UNSPACED = (
     "\u0e01-\u0e30\u0e32\u0e40-\u0e46\u1100-\u11ff\u3005\u3007\u3041-\u3096\u30a1-\u30fa"
     "\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
 )
-"""Thai, Japanese, Chinese and Korean, whose words no space marks off: each letter is a token."""
+"""Thai, Japanese, Chinese and Korean, whose words no space marks off: each letter is a word."""
 
 SYMBOL_NAMES = {"c++": "cplusplus", "g++": "gplusplus", "c#": "csharp", "f#": "fsharp"}
-SYMBOL_NAME = re.compile(r"(?<![^\W_])(?:[cg]\+\+(?!\+)|[cf]#(?![a-z#]))", re.IGNORECASE)
+"""Names that the tokenizer would cut down to one letter, and the words that stand for them."""
+_SYMBOL_NAME = re.compile(r"(?<![^\W_])(?:[cg]\+\+(?!\+)|[cf]#(?![a-z#]))", re.IGNORECASE)
 FLAG_MARK = "dashdash"
 
 # SQLite takes emoji newer than its tables for letters, and would glue them to a word.
 _GLUED_EMOJI = re.compile("[\U0001f300-\U0001faff](?:(?<=\\w.)|(?=\\w))")
-_PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?=[A-Z][a-z])|[A-Z]*[^\WA-Z_]+|[A-Z]+")
+_PARTS = re.compile(
+    r"[A-Z]{2,}s(?![a-z])"  # URLs
+    r"|[A-Z]+\d*(?=[A-Z][a-z])"  # the HTTP of HTTPServer
+    r"|[A-Z]*[^\WA-Z_]+"  # load, User
+    r"|[A-Z]+"
+)
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-_TOKENIZER_ARGUMENTS = ["unicode61", "remove_diacritics", "2"]
+_WITHOUT_ACCENTS = ["remove_diacritics", "2"]
 
 
 class _Tokenizers(threading.local):
+    """The tokenizers that the index uses. SQLite lends them through a connection."""
+
     def __init__(self) -> None:
         self.connection = apsw.Connection(":memory:")
-        self.plain = self.connection.fts5_tokenizer("unicode61", _TOKENIZER_ARGUMENTS[1:])
-        self.stemming = self.connection.fts5_tokenizer("porter", _TOKENIZER_ARGUMENTS)
+        self.plain = self.connection.fts5_tokenizer("unicode61", _WITHOUT_ACCENTS)
+        self.stemming = self.connection.fts5_tokenizer("porter", ["unicode61", *_WITHOUT_ACCENTS])
 
 
 _tokenizers = functools.cache(_Tokenizers)
@@ -38,8 +46,8 @@ _tokenizers = functools.cache(_Tokenizers)
 
 @functools.cache
 def unspaced_run() -> re.Pattern[str]:
-    """Compiled late: its ranges take milliseconds."""
-    return re.compile(f"[{UNSPACED}]+")
+    """The pattern for a run of unspaced letters. It is compiled late: that takes milliseconds."""
+    return re.compile(f"[{_UNSPACED}]+")
 
 
 def prepared(text: str) -> str:
@@ -55,7 +63,7 @@ def prepared(text: str) -> str:
         if folded != plain:
             text = folded
     if "+" in text or "#" in text:
-        text = SYMBOL_NAME.sub(lambda name: f"{SYMBOL_NAMES[name[0].lower()]} ", text)
+        text = _SYMBOL_NAME.sub(lambda name: f"{SYMBOL_NAMES[name[0].lower()]} ", text)
     return text
 
 
@@ -66,6 +74,7 @@ def split(text: str) -> list[str]:
 
 @functools.lru_cache(maxsize=4096)
 def stems(text: str) -> tuple[str, ...]:
+    """The words of prepared text as the index holds them: "running" is "run"."""
     return tuple(_run(_tokenizers().stemming, text))
 
 
@@ -77,11 +86,11 @@ def _run(tokenizer: apsw.FTS5Tokenizer, text: str) -> list[str]:
         include_offsets=False,
         include_colocated=False,
     )
-    return [str(token) for token in found]
+    return [str(word) for word in found]
 
 
 def identifier_parts(word: str) -> list[str]:
-    """`loadUserPrefs` is load, User and Prefs; `HTTPServer` is HTTP and Server."""
+    """Split a name: `loadUserPrefs` is load, User and Prefs; `HTTPServer` is HTTP and Server."""
     return _PARTS.findall(word)
 
 
@@ -91,5 +100,5 @@ def without_umlauts(word: str) -> str:
 
 
 def flag_word(flag: str) -> str:
-    """One token for `--dry-run`, which the words "dry run" do not match."""
+    """The one word that the index holds for `--dry-run`, which the words "dry run" do not match."""
     return FLAG_MARK + "".join(filter(str.isalnum, flag)).lower()

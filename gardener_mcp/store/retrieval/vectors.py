@@ -32,7 +32,7 @@ LAYOUT = Layout("vectors.db", 0x47524456, "normal", (Step(_VERSION_1),))
 
 
 class Due(NamedTuple):
-    """A note, or a run of a conversation's turns, that has no current vectors."""
+    """A note, or a run of a thread's turns, that has no current vectors."""
 
     first: int
     last: int
@@ -45,12 +45,13 @@ class Due(NamedTuple):
 
 @contextlib.contextmanager
 def opened(folder: Path) -> Iterator[Database]:
-    """Nobody keeps the file open, so that any process may delete it."""
+    """Open the file for one piece of work. Nobody keeps it open, so any process may delete it."""
     with contextlib.closing(Database(folder, LAYOUT)) as database:
         yield database
 
 
 def delete(folder: Path) -> None:
+    """Delete the file, and those that SQLite keeps beside it."""
     for file in folder.glob(f"{LAYOUT.file_name}*"):
         file.unlink(missing_ok=True)
 
@@ -61,26 +62,40 @@ def is_whole(vectors: Database) -> bool:
 
 
 def _version(*marks: object) -> int:
-    """Tells a row from an edited one, and from one with its id in a restored store."""
+    """A number that tells a row from an edited one, and from its id's row in a restored store."""
     return zlib.crc32(repr(marks).encode())
 
 
 def due(vectors: Database, part: Part, run: int) -> list[Due]:
     """What is still to embed, newest first, with turns in runs of at most `run`."""
-    if part.kind is not Kind.TURNS:
-        done = dict(vectors.rows("SELECT id, version FROM vectors WHERE kind = ?", (part.kind,)))
-        rows = part.database.rows(
-            f"SELECT id, name, revision, updated FROM everything WHERE {part.id_test('id')}"
-        )
-        notes = (Due(row[0], row[0], _version(*row[1:])) for row in reversed(rows))
-        return [note for note in notes if done.get(note.first) != note.version]
-    lengths = {row[:2]: row[2] for row in vectors.rows("SELECT id, version, length FROM threads")}
+    return _due_turns(vectors, part, run) if part.kind is Kind.TURNS else _due_notes(vectors, part)
+
+
+def _due_notes(vectors: Database, part: Part) -> list[Due]:
+    embedded = dict(vectors.rows("SELECT id, version FROM vectors WHERE kind = ?", (part.kind,)))
+    rows = part.database.rows(
+        f"SELECT id, name, revision, updated FROM everything WHERE {part.id_test('id')}"
+    )
+    notes = []
+    for row_id, name, revision, updated in reversed(rows):
+        version = _version(name, revision, updated)
+        if embedded.get(row_id) != version:
+            notes.append(Due(row_id, row_id, version))
+    return notes
+
+
+def _due_turns(vectors: Database, part: Part, run: int) -> list[Due]:
+    embedded = {
+        (thread, version): length
+        for thread, version, length in vectors.rows("SELECT id, version, length FROM threads")
+    }
     runs = []
     sql = "SELECT id, length, source, session FROM threads ORDER BY ended DESC"
-    for thread, length, *marks in part.database.rows(sql):
-        base, version = thread << POSITION_BITS, _version(*marks)
-        for start in range(lengths.get((thread, version), 0), length, run):
-            runs.append(Due(base + start, base + min(start + run, length) - 1, version))
+    for thread, length, source, session in part.database.rows(sql):
+        first_id, version = thread << POSITION_BITS, _version(source, session)
+        for start in range(embedded.get((thread, version), 0), length, run):
+            end = min(start + run, length)
+            runs.append(Due(first_id + start, first_id + end - 1, version))
     return runs
 
 
@@ -94,9 +109,11 @@ def texts(part: Part, item: Due, most_chars: int) -> list[tuple[int, str, str]]:
 
 
 def save(vectors: Database, kind: Kind, item: Due, rows: Sequence[tuple[int, bytes]]) -> None:
+    """Store the passages of each row of an item, in place of the item's old ones."""
     with vectors.write() as connection:
         connection.execute(
-            "DELETE FROM vectors WHERE kind = ? AND id BETWEEN ? AND ?", (kind, *item[:2])
+            "DELETE FROM vectors WHERE kind = ? AND id BETWEEN ? AND ?",
+            (kind, item.first, item.last),
         )
         connection.executemany(
             "INSERT INTO vectors(kind, id, version, passages) VALUES (?, ?, ?, ?)",
@@ -111,6 +128,7 @@ def save(vectors: Database, kind: Kind, item: Due, rows: Sequence[tuple[int, byt
 
 
 def count(vectors: Database, kind: Kind) -> int:
+    """How many rows of a kind have vectors."""
     return int(vectors.rows("SELECT count(*) FROM vectors WHERE kind = ?", (kind,))[0][0])
 
 
@@ -126,13 +144,14 @@ def after(vectors: Database, kind: Kind, sequence: int, most: int) -> list[tuple
 def erase_missing(vectors: Database, parts: Sequence[Part]) -> None:
     """Delete the vectors of rows that are gone, and leave no trace of them in the file."""
     for part in parts:
-        stored = {
-            id_ for (id_,) in vectors.rows("SELECT id FROM vectors WHERE kind = ?", (part.kind,))
-        }
-        stored.difference_update(id_ for (id_,) in part.database.rows("SELECT id FROM everything"))
+        embedded = vectors.rows("SELECT id FROM vectors WHERE kind = ?", (part.kind,))
+        gone = {row_id for (row_id,) in embedded}
+        gone.difference_update(
+            row_id for (row_id,) in part.database.rows("SELECT id FROM everything")
+        )
         vectors.execute(
             "DELETE FROM vectors WHERE kind = ? AND id IN (SELECT value FROM json_each(?))",
-            (part.kind, to_json(list(stored))),
+            (part.kind, to_json(list(gone))),
         )
     with vectors.connection() as connection:
         connection.execute("VACUUM")
