@@ -8,48 +8,73 @@ from gardener_mcp.search.parse.query import Query
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.parts import Kind, Part, newest
 from gardener_mcp.store.retrieval.patterns import Demand
-from gardener_mcp.store.retrieval.selection import Favoured
+from gardener_mcp.store.retrieval.selection import Favoured, Selection
 
 
 def latest(parts: Sequence[Part], most: int) -> list[Found]:
-    rows = [(part, *row) for part in parts for row in newest(part, most)]
-    rows.sort(key=lambda row: (row[0].kind is not Kind.SHIPPED, *row[1:]), reverse=True)
-    return [Found(part, row_id) for part, _, row_id in rows]
+    """The latest entries of each part together, newest first, with the shipped ones last."""
+    rows = []
+    for part in parts:
+        is_own = part.kind is not Kind.SHIPPED
+        for updated, row_id in newest(part, most):
+            order = is_own, updated, row_id
+            rows.append((order, Found(part, row_id)))
+    rows.sort(key=lambda row: row[0], reverse=True)
+    return [found for _, found in rows]
 
 
 def names_no_topic(query: Query) -> bool:
-    """As in "summary of yesterday", "what did Codex do?" and "where did we leave off?"."""
-    others = [term for term in query.terms if not term.hint]
-    topics = [term for term in others if term.required or term.text.lower() not in words.ACTIVITY]
+    """Whether a query only asks what went on: "summary of yesterday", "what did Codex do?"."""
+    topics = [
+        term
+        for term in query.terms
+        if not term.hint and (term.required or term.text.lower() not in words.ACTIVITY)
+    ]
     if query.period:
         return all(term.vague for term in topics)
     fillers = {filler.lower() for filler in query.fillers}
-    return bool(fillers & words.WHAT_OR_WHERE and fillers & words.PAST) and not topics
+    asks_about_the_past = bool(fillers & words.WHAT_OR_WHERE and fillers & words.PAST)
+    return asks_about_the_past and not topics
 
 
 def browse(parts: Sequence[Part], query: Query, favoured: Favoured, most: int) -> list[Found]:
-    """The entries of the named time and agents, newest first."""
+    """The user's entries of the named time and agents, newest first."""
     negated = query.negated_patterns()
     narrowed = []
     for part in parts:
         if part.kind is Kind.SHIPPED:
             continue
-        rows = part.selection._replace(sources=part.selection.sources or tuple(favoured.sources))
-        for start, end in favoured.spans[:1]:
-            since, before = max(rows.since or start, start), min(rows.before or end, end)
-            rows = rows._replace(since=since, before=before)
+        selection = _only_favoured(part.selection, favoured)
         if negated:
-            barred = matching.matching_ids(part._replace(selection=rows), Demand([negated]))
-            rows = rows._replace(hidden_ids=tuple(barred))
-        narrowed.append(part._replace(selection=rows))
+            left_out = matching.matching_ids(part._replace(selection=selection), Demand([negated]))
+            selection = selection._replace(hidden_ids=tuple(left_out))
+        narrowed.append(part._replace(selection=selection))
     return latest(narrowed, most)
 
 
-def notices(query: Query, has_mentions: bool, has_entries: bool) -> list[str]:
+def notices(query: Query, *, has_mentions: bool, has_entries: bool) -> list[str]:
+    """Say why entries are listed and not ranked. Mentions are entries that name the time."""
     if query.period is None:
-        return ["The query names no topic, so these are the latest entries."] * has_entries
-    if not has_entries:
-        mentions = " These entries mention it." * has_mentions
-        return [f"The query names only a time, and nothing is stored from then.{mentions}"]
-    mentions = " Those that mention it come before them." * has_mentions
-    return [f"The query names only a time, so these are its entries, newest first.{mentions}"]
+        if not has_entries:
+            return []
+        return ["The query names no topic, so these are the latest entries."]
+    if has_entries:
+        notice = "The query names only a time, so these are its entries, newest first."
+        on_mentions = "Those that mention it come before them."
+    else:
+        notice = "The query names only a time, and nothing is stored from then."
+        on_mentions = "These entries mention it."
+    return [f"{notice} {on_mentions}" if has_mentions else notice]
+
+
+def _only_favoured(selection: Selection, favoured: Favoured) -> Selection:
+    """Narrow a selection to the latest favoured time and, if it names none, to those sources."""
+    if not selection.sources:
+        selection = selection._replace(sources=tuple(favoured.sources))
+    if not favoured.spans:
+        return selection
+    span = favoured.spans[0]
+    return selection._replace(
+        since=max(selection.since or span.since, span.since),
+        before=min(selection.before or span.before, span.before),
+    )

@@ -1,7 +1,7 @@
-"""`find`: the one way in."""
+"""`find`: the one way in, and the steps that a query takes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
@@ -11,13 +11,14 @@ from gardener_mcp.policy.checks import check_number, check_text
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.search import browsing
 from gardener_mcp.search.match import candidates, fallback, scope
+from gardener_mcp.search.match.frequencies import Frequencies
 from gardener_mcp.search.match.scope import Found
-from gardener_mcp.search.match.terms import Frequencies, Plan, make_plan
+from gardener_mcp.search.match.terms import Plan, make_plan
 from gardener_mcp.search.parse import speakers
 from gardener_mcp.search.parse.filters import Filters, is_given
 from gardener_mcp.search.parse.query import Query, parse
 from gardener_mcp.search.parse.spellings import Term
-from gardener_mcp.search.rank import answers, order, relevance, signals
+from gardener_mcp.search.rank import answers, cutoff, order, relevance, signals
 from gardener_mcp.search.semantic import fusion
 from gardener_mcp.search.snippets import Highlighter
 from gardener_mcp.store.index.searchable import meta_text
@@ -25,6 +26,18 @@ from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.parts import Kind, Part, named
 from gardener_mcp.store.retrieval.patterns import Demand
 from gardener_mcp.store.retrieval.selection import Favoured
+
+_SCORE_DIGITS = 4
+_TERMS_IN_A_NOTICE, _TERM_CHARS_IN_A_NOTICE = 8, 60
+_FILLERS_IN_A_NOTICE = 12
+
+
+@dataclass
+class _Result:
+    found: list[Found]
+    notices: list[str] = field(default_factory=list)
+    highlighted: list[Term] = field(default_factory=list)
+    """The terms that a snippet should show."""
 
 
 def find(
@@ -44,119 +57,153 @@ def find(
     """One page of the entries that match, best first; without a query, newest first."""
     text = check_text(query, "query", limits.QUERY_CHARS).strip() if is_given(query) else ""
     end = check_number(limit, "limit", 1, limits.HITS) + check_number(offset, "offset", 0)
+    most = end + 1  # One more than the page tells whether another follows.
     filters = Filters(type, source, project, tags, since, until, faded)
     selection = scope.selection_of(context, filters)
-    favourite = selection.project if selection.narrowed else context.caller.project
-    failures = []
+    favoured_project = selection.project if selection.narrowed else context.caller.project
+    failures: list[StoreError] = []
     for files in scope.file_choices(context, selection):
         try:
             with scope.snapshot(files):
-                search = _Search(context, scope.parts_of(context, files, selection), favourite)
-                page = search.page(text, offset, end)
+                parts = scope.parts_of(context, files, selection)
+                if text:
+                    result = _search(context, parts, text, favoured_project, most)
+                else:
+                    result = _Result(browsing.latest(parts, most))
+                page = _page(context, result, offset, end)
         except StoreError as error:
             failures.append(error)
-        else:
-            return page.noting(*(f"Part of the store was not searched: {e}" for e in failures[:1]))
+            continue
+        if failures:
+            return page.noting(f"Part of the store was not searched: {failures[0]}")
+        return page
     raise failures[0]
 
 
-class _Search:
-    def __init__(self, context: Context, parts: list[Part], project: str | None) -> None:
-        self._context, self._parts, self._project = context, parts, project
-        self._notices: list[str] = []
-        self._marked: list[Term] = []
+def _search(
+    context: Context, parts: list[Part], text: str, project: str | None, most: int
+) -> _Result:
+    """Parse a query, then rank or browse. An entry with the query as its name comes first."""
+    query = parse(text, context.now())
+    agent_sources = []
+    # An agent's name alone is a topic.
+    if query.period or len(query.terms) + len(query.fillers) > 1:
+        agent_sources = speakers.mark_agents(query, scope.transcript_formats(context))
+    favoured = Favoured(project, query.period.spans if query.period else (), agent_sources)
+    if browsing.names_no_topic(query):
+        result = _browse(context, parts, query, favoured, most)
+    else:
+        result = _rank(context, parts, query, favoured, most)
+    if query.negated:
+        result.notices.append(f"Entries with {_listed(query.negated)} are left out.")
+    result.found = _with_name_first(result.found, parts, text)
+    return result
 
-    def page(self, text: str, start: int, end: int) -> Hits:
-        found = self._search(text, end + 1) if text else browsing.latest(self._parts, end + 1)
-        highlighter = Highlighter(self._marked)
-        hits = [
-            Hit.of(entry, highlighter.snippet(entry.content, meta_text(entry)), round(score, 4))
-            for entry, score in scope.load(self._context, found[start:end])
-        ]
-        return Hits(hits, (mask(notice).text for notice in self._notices), len(found) > end)
 
-    def _search(self, text: str, most: int) -> list[Found]:
-        now = self._context.now()
-        query = parse(text, now)
-        agents = []
-        has_several_words = query.period or len(query.terms) + len(query.fillers) > 1
-        if has_several_words:
-            agents = speakers.mark_agents(query, scope.transcript_formats(self._context))
-        favoured = Favoured(self._project, query.period.spans if query.period else (), agents)
-        look = self._browsed if browsing.names_no_topic(query) else self._ranked
-        found = look(query, favoured, most)
-        if query.negated:
-            self._notices.append(f"Entries with {_listed(query.negated)} are left out.")
-        for part in self._parts:
-            if (row_id := named(part, text)) is not None:
-                top = Found(part, row_id, found[0].score + 1 if found else 1.0)
-                return _distinct([top, *found])
-        return found
+def _rank(
+    context: Context, parts: list[Part], query: Query, favoured: Favoured, most: int
+) -> _Result:
+    """Match a query's terms, and rank the rows that hold them."""
+    if not query.terms:
+        return _Result([], ["The query has no word to look for."])
 
-    def _browsed(self, query: Query, favoured: Favoured, most: int) -> list[Found]:
-        """The entries of a time, after those that name it together with the query's other words."""
-        listed = browsing.browse(self._parts, query, favoured, most)
-        naming = []
-        is_about_doing = query.is_question and len(query.terms) == 1
-        if query.date and not (listed and is_about_doing):
-            terms = [replace(term, required=True, vague=False) for term in query.terms]
-            naming = self._ranked(replace(query, terms=terms), favoured, 0)
-            naming = [hit for hit in naming if hit.part.kind is not Kind.SHIPPED]
-        self._notices = browsing.notices(query, bool(naming), bool(listed))
-        return _distinct([*naming, *listed])
+    files = list(dict.fromkeys(part.database for part in parts))
+    lexicons = [file for file in files if file is not context.store.shipped]
+    plan = make_plan(query, Frequencies(files), lexicons)
+    plan = fallback.with_guesses(plan, parts, lexicons)
+    pool = candidates.gather(parts, plan, favoured)
+    # A speaker's name is not missed where it is the role of a turn.
+    roles = speakers.named_roles(query, [candidate.facts.role for candidate in pool.candidates])
+    plan.missing = [term for term in plan.missing if term.text.lower() not in roles]
 
-    def _ranked(self, query: Query, favoured: Favoured, most: int) -> list[Found]:
-        if not query.terms:
-            self._notices.append("The query has no word to look for.")
-            return []
-        files = list(dict.fromkeys(part.database for part in self._parts))
-        own = [file for file in files if file is not self._context.store.shipped]
-        plan = make_plan(query, Frequencies(files), own)
-        plan = fallback.with_guesses(plan, self._parts, own)
-        pool = candidates.gather(self._parts, plan, favoured)
-        roles = speakers.named_roles(query, (candidate.facts.role for candidate in pool.candidates))
-        plan.missing = [term for term in plan.missing if term.text.lower() not in roles]
-        relevance.score_text(pool.candidates, plan, self._context.now())
-        hits = signals.relevant(pool.candidates, plan, favoured)
-        hits, by_meaning = fusion.fuse(self._context, self._parts, plan, pool.candidates, hits)
-        signals.apply_signals(hits, plan, favoured)
-        hits = answers.with_answers(hits, plan)
-        found = [Found(hit.part, hit.facts.id, hit.score) for hit in order.in_order(hits)]
-        if len(found) < most and signals.words_needed(plan) == 1:
-            found += _further(pool, plan, found, most)
-        self._marked = [sought.term for sought in plan.sought]
-        self._notices += [*plan.notices, *pool.notices, *_word_notices(plan), *by_meaning]
-        return found
+    relevance.score_text(pool.candidates, plan, context.now())
+    hits = cutoff.hits_among(pool.candidates, plan, favoured)
+    hits, semantic_notices = fusion.fuse(context, parts, plan, pool.candidates, hits)
+    signals.apply(hits, plan, favoured)
+    hits = answers.with_answers(hits, plan)
+    found = [Found(hit.part, hit.facts.id, hit.score) for hit in order.in_order(hits)]
+    if len(found) < most and cutoff.terms_needed(plan) == 1:
+        found = _distinct([*found, *_unranked_matches(pool, plan, most)])
+
+    notices = [*plan.notices, *pool.notices, *_word_notices(plan), *semantic_notices]
+    return _Result(found, notices, [weighed.term for weighed in plan.weighed])
+
+
+def _browse(
+    context: Context, parts: list[Part], query: Query, favoured: Favoured, most: int
+) -> _Result:
+    """List the entries of a time, after those that name it beside the query's other words."""
+    listed = browsing.browse(parts, query, favoured, most)
+    mentions = _Result([])
+    asks_what_went_on = query.is_question and len(query.terms) == 1
+    if query.date and not (listed and asks_what_went_on):
+        every_term = [replace(term, required=True, vague=False) for term in query.terms]
+        mentions = _rank(context, parts, replace(query, terms=every_term), favoured, most=0)
+    own = [hit for hit in mentions.found if hit.part.kind is not Kind.SHIPPED]
+    notices = browsing.notices(query, has_mentions=bool(own), has_entries=bool(listed))
+    return _Result(_distinct([*own, *listed]), notices, mentions.highlighted)
+
+
+def _unranked_matches(pool: candidates.Pool, plan: Plan, most: int) -> list[Found]:
+    """The matches of the shortlisted parts in FTS5's order, so that paging reaches all of them."""
+    least = cutoff.least_coverage(pool.candidates)
+    enough_alone = [
+        pattern
+        for weighed in plan.weighed
+        for pattern in weighed.telling
+        if weighed.worth[pattern] >= least
+    ]
+    if not enough_alone:
+        return []
+    demand = Demand([enough_alone, *plan.required], plan.negated)
+    return [
+        Found(part, row_id)
+        for part in pool.partial
+        if part.kind is not Kind.SHIPPED
+        for _, row_id in matching.best(part, demand, Favoured(), most)
+    ]
+
+
+def _with_name_first(found: list[Found], parts: list[Part], name: str) -> list[Found]:
+    for part in parts:
+        row_id = named(part, name)
+        if row_id is not None:
+            best_score = found[0].score if found else 0.0
+            return _distinct([Found(part, row_id, best_score + 1), *found])
+    return found
 
 
 def _distinct(found: Sequence[Found]) -> list[Found]:
+    """Each row once, where it first stands."""
     first: dict[tuple[Kind, int], Found] = {}
     for hit in found:
         first.setdefault((hit.part.kind, hit.id), hit)
     return list(first.values())
 
 
-def _further(pool: candidates.Pool, plan: Plan, ranked: list[Found], most: int) -> list[Found]:
-    """The matches beyond the candidates, in FTS5's order, so that paging reaches all of them."""
-    least = signals.least_coverage(pool.candidates)
-    telling = [pattern for s in plan.sought for pattern in s.telling if s.worth[pattern] >= least]
-    demand = Demand([telling, *plan.required], plan.negated)
-    seen = {(found.part.kind, found.id) for found in ranked}
-    return [
-        Found(part, row_id)
-        for part in pool.partial
-        if telling and part.kind is not Kind.SHIPPED
-        for _, row_id in matching.best(part, demand, Favoured(), most)
-        if (part.kind, row_id) not in seen
-    ]
-
-
-def _listed(terms: Sequence[Term]) -> str:
-    return ", ".join(f'"{term.text[:60]}"' for term in terms[:8]) + ", ..." * (len(terms) > 8)
+def _page(context: Context, result: _Result, start: int, end: int) -> Hits:
+    """Load the entries of one page, and give each its snippet."""
+    on_page = result.found[start:end]
+    highlighter = Highlighter(result.highlighted)
+    hits = []
+    for found, entry in zip(on_page, scope.load(context, on_page), strict=True):
+        snippet = highlighter.snippet(entry.content, meta_text(entry))
+        hits.append(Hit.of(entry, snippet, round(found.score, _SCORE_DIGITS)))
+    notices = [mask(notice).text for notice in result.notices]
+    return Hits(hits, notices, more=len(result.found) > end)
 
 
 def _word_notices(plan: Plan) -> list[str]:
+    """Say which words were not found, were ignored or were read in a special way."""
     notices = [f"No match for {_listed(plan.missing)}."] if plan.missing else []
-    if fillers := list(dict.fromkeys(plan.query.fillers))[:12]:
+    if plan.query.fillers:
+        fillers = list(dict.fromkeys(plan.query.fillers))[:_FILLERS_IN_A_NOTICE]
         notices.append(f"Ignored common words: {', '.join(fillers)}.")
     return notices + plan.query.notices
+
+
+def _listed(terms: Sequence[Term]) -> str:
+    quoted = [f'"{term.text[:_TERM_CHARS_IN_A_NOTICE]}"' for term in terms[:_TERMS_IN_A_NOTICE]]
+    if len(terms) > _TERMS_IN_A_NOTICE:
+        quoted.append("...")
+    return ", ".join(quoted)

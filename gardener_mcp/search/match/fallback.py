@@ -14,28 +14,35 @@ _MOST_GUESSES = 4
 
 
 def with_guesses(plan: Plan, parts: Sequence[Part], lexicons: Sequence[Database]) -> Plan:
-    """A guess is taken only if some row then holds every word of the query."""
+    """The plan with a guess for each missing term, if some row then holds every term."""
     if not 0 < len(plan.missing) <= _MOST_GUESSES:
         return plan
-    nothing_matches = not any(item.telling for item in plan.sought)
+    nothing_matches = plan.telling_count == 0
     guesses = {}
     for term in plan.missing:
         if term.required or not term.word:
             return plan
         forms = near_words.near_misses(term.word, lexicons, substrings=nothing_matches)
-        guess = replace(term, forms=forms, literal=False)
-        plan.frequencies.count([guess])
-        if not (guessed := weigh(guess, plan.frequencies)):
+        respelled = replace(term, forms=forms, literal=False)
+        plan.frequencies.count([respelled])
+        guess = weigh(respelled, plan.frequencies)
+        if guess is None:
             return plan
-        guesses[term] = guessed
-    known = {sought.term: sought for sought in plan.sought} | guesses
-    sought = [known[term] for term in plan.query.terms if term in known]
-    every_word = [item.telling for item in sought if item.telling and not item.term.hint]
-    demand = Demand(every_word, plan.negated)
+        guesses[term] = guess
+    by_term = {weighed.term: weighed for weighed in plan.weighed} | guesses
+    in_order = [by_term[term] for term in plan.query.terms if term in by_term]
+    every_term = [
+        weighed.telling for weighed in in_order if weighed.telling and not weighed.term.hint
+    ]
+    demand = Demand(every_term, plan.negated)
     if not any(matching.matching_ids(part, demand, most=1) for part in parts):
         return plan
     notices = [stand_in_notice(guess.term, plan.frequencies) for guess in guesses.values()]
-    guessing = replace(plan, sought=sought, missing=[], notices=[*plan.notices, *notices])
-    if nothing_matches:
-        guessing.required = every_word
-    return guessing
+    return replace(
+        plan,
+        weighed=in_order,
+        missing=[],
+        notices=[*plan.notices, *notices],
+        # Where all is guesswork, only a row with every word is likely to be meant.
+        required=every_term if nothing_matches else plan.required,
+    )

@@ -6,16 +6,20 @@ from dataclasses import dataclass
 
 from gardener_mcp import projects
 from gardener_mcp.context import Context
-from gardener_mcp.models import GARDEN_SOURCE, Entry
+from gardener_mcp.models import GARDEN_SOURCE, TYPES, Entry
 from gardener_mcp.search.parse.filters import Filters, is_given, select
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval.parts import Kind, Part, shadowed_names
 from gardener_mcp.store.retrieval.selection import Selection
 from gardener_mcp.store.tables import observed, sources, written
 
+_SHIPPED_TYPES = frozenset({"knowledge", "tool"})
+
 
 @dataclass(frozen=True)
 class Found:
+    """A hit whose entry is not loaded yet."""
+
     part: Part
     id: int
     score: float = 0.0
@@ -44,24 +48,27 @@ def transcript_formats(context: Context) -> dict[str, object]:
 
 
 def file_choices(context: Context, selection: Selection) -> Iterator[list[Database]]:
-    """All files that may hold a hit; then fewer, for when one of them cannot be read."""
-    store, types = context.store, set(selection.types)
+    """All files that may hold a hit; then fewer, to try when one of them cannot be read."""
+    store = context.store
+    types = set(selection.types or TYPES)
     files = []
+    # Only observed entries have a source, and only written ones fade.
     if not selection.sources and types != {"observed"}:
         files.append(store.user)
-        if not selection.faded and (not types or types & {"knowledge", "tool"}):
+        if not selection.faded and types & _SHIPPED_TYPES:
             files.append(store.shipped)
-    if context.caller.sees_observed and not selection.faded and (not types or "observed" in types):
+    if context.caller.sees_observed and not selection.faded and "observed" in types:
         files.append(store.observed)
     yield files
-    for broken in ({store.observed}, {store.shipped}, {store.observed, store.shipped}):
-        if store.user in files and broken <= set(files):
-            yield [file for file in files if file not in broken]
+    if store.user in files:
+        for broken in ({store.observed}, {store.shipped}, {store.observed, store.shipped}):
+            if broken.issubset(files):
+                yield [file for file in files if file not in broken]
 
 
 @contextlib.contextmanager
 def snapshot(files: Sequence[Database]) -> Iterator[None]:
-    """One transaction on each file for a whole search, so that its steps agree."""
+    """Hold one transaction on each file for a whole search, so that its steps agree."""
     with contextlib.ExitStack() as stack:
         for file in files:
             stack.enter_context(file.read())
@@ -69,6 +76,7 @@ def snapshot(files: Sequence[Database]) -> Iterator[None]:
 
 
 def parts_of(context: Context, files: Sequence[Database], selection: Selection) -> list[Part]:
+    """The parts of these files, without those that are plainly empty."""
     store = context.store
     parts = []
     if store.user in files:
@@ -83,12 +91,13 @@ def parts_of(context: Context, files: Sequence[Database], selection: Selection) 
     return [part for part in parts if part.may_have_rows()]
 
 
-def load(context: Context, page: Sequence[Found]) -> list[tuple[Entry, float]]:
+def load(context: Context, page: Sequence[Found]) -> list[Entry]:
+    """The whole entry of each hit."""
     entries = {}
     for file in {found.part.database for found in page}:
         ids = [found.id for found in page if found.part.database is file]
-        is_observed = file is context.store.observed
-        entries[file] = (
-            observed.by_ids(context.store, ids) if is_observed else written.by_ids(file, ids)
-        )
-    return [(entries[found.part.database][found.id], found.score) for found in page]
+        if file is context.store.observed:
+            entries[file] = observed.by_ids(context.store, ids)
+        else:
+            entries[file] = written.by_ids(file, ids)
+    return [entries[found.part.database][found.id] for found in page]

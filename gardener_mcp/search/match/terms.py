@@ -1,190 +1,166 @@
 """A query's terms, weighed against what is stored and widened by the words that are there."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from gardener_mcp.search.match import near_words
+from gardener_mcp.search.match.frequencies import FREQUENT, Frequencies
 from gardener_mcp.search.parse.query import Query
 from gardener_mcp.search.parse.spellings import Form, Term, Use
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.index import tokenizing
-from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.patterns import Pattern
 
-MOST_TERMS = 32
-VAGUE = 0.5
-_FREQUENT = 2_000
-"""A word in more rows than this needs no relatives, and they would slow the search."""
+_MOST_TERMS = 32
+_VAGUE_SHARE = 0.5
+"""What a vague term is worth beside another that is as rare."""
 _RARE = 200
-
-
-_large_counts: dict[tuple[Path, int, Pattern], int] = {}
-
-
-def _counts(file: Database, rows: int, patterns: list[Pattern]) -> dict[Pattern, int]:
-    """Large counts are slow and hardly move, so they are kept until the file grows by 1%."""
-    size = int(100 * math.log1p(rows))
-    counts = {pattern: _large_counts.get((file.path, size, pattern), 0) for pattern in patterns}
-    unknown = [pattern for pattern in patterns if not counts[pattern]]
-    if len(_large_counts) > 10_000:
-        _large_counts.clear()
-    for pattern, count in zip(unknown, matching.counts(file, unknown), strict=True):
-        counts[pattern] = count
-        if count > _FREQUENT:
-            _large_counts[file.path, size, pattern] = count
-    return counts
-
-
-class Frequencies:
-    """Row counts over all searched files, because FTS5's own scores hold in one file only."""
-
-    def __init__(self, databases: Iterable[Database]) -> None:
-        self.by_file: dict[Database, dict[Pattern, int]] = {file: {} for file in databases}
-        self.totals = {file: matching.totals(file) for file in self.by_file}
-        self.rows = sum(rows for rows, _ in self.totals.values())
-        self._overall: dict[Pattern, int] = {}
-
-    def count(self, terms: Iterable[Term]) -> None:
-        patterns = (form.pattern for term in terms for form in term.forms)
-        new = [pattern for pattern in dict.fromkeys(patterns) if pattern not in self._overall]
-        for file, counts in self.by_file.items() if new else ():
-            counts.update(_counts(file, self.totals[file][0], new))
-        for pattern in new:
-            self._overall[pattern] = sum(counts[pattern] for counts in self.by_file.values())
-
-    def of(self, pattern: Pattern) -> int:
-        return self._overall[pattern]
-
-    def of_term(self, term: Term, uses: Sequence[Use] = (Use.FULL, Use.SPARE)) -> int:
-        return max((self.of(form.pattern) for form in term.forms if form.use in uses), default=0)
-
-    def rarity(self, rows: int) -> float:
-        return math.log(1 + (max(self.rows - rows, 0) + 0.5) / (rows + 0.5))
+"""A word in at most so many rows is also looked for as two words."""
+_LOOSE_WEIGHT = 0.65
+"""A form of at most this weight is another word, not another spelling."""
+_FORMS_IN_A_NOTICE = 3
 
 
 @dataclass(eq=False)
-class Sought:
-    """A term with the forms of it that are stored."""
+class WeighedTerm:
+    """A term with those of its forms that some row holds."""
 
     term: Term
     worth: dict[Pattern, float]
+    """What it is worth to hold each form: the form's weight times its rarity."""
     telling: list[Pattern]
-    """The patterns that make a row a hit."""
+    """The forms that can make a row a hit. A vague term has none."""
     rows: int
+    """How many rows hold its most common form."""
 
     @cached_property
-    def mass(self) -> float:
+    def full_worth(self) -> float:
+        """The worth of its best form."""
         return max(self.worth.values())
 
 
 @dataclass
 class Plan:
+    """A query as it meets this store."""
+
     query: Query
     frequencies: Frequencies
-    sought: list[Sought]
+    weighed: list[WeighedTerm]
+    """The terms that some row holds, in the query's order."""
     missing: list[Term]
-    """The terms that no row holds."""
+    """The terms that no row holds, but for vague ones and hints."""
     notices: list[str]
+    required: list[list[Pattern]]
+    """A hit holds one pattern of each of these groups."""
+    negated: list[Pattern]
+    """A hit holds none of these."""
 
     @cached_property
-    def negated(self) -> list[Pattern]:
-        return self.query.negated_patterns()
-
-    @cached_property
-    def telling_terms(self) -> int:
+    def telling_count(self) -> int:
         """How many of the terms can make a hit."""
-        return sum(bool(sought.telling) for sought in self.sought)
+        return sum(bool(weighed.telling) for weighed in self.weighed)
 
     @cached_property
-    def required(self) -> list[list[Pattern]]:
-        return [[form.pattern for form in t.forms] for t in self.query.terms if t.required]
-
-    @cached_property
-    def mass(self) -> float:
-        """The worth of a row that would hold every word."""
-        unmet = len(self.missing) * self.frequencies.rarity(1)
-        return sum(sought.mass for sought in self.sought) + unmet
+    def full_worth(self) -> float:
+        """The worth of a row that would hold every term, even the missing ones."""
+        of_missing = len(self.missing) * self.frequencies.rarity(1)
+        return sum(weighed.full_worth for weighed in self.weighed) + of_missing
 
 
 def make_plan(query: Query, frequencies: Frequencies, lexicons: Sequence[Database]) -> Plan:
+    """Weigh a query's terms, after adding to their forms the near words of these files."""
     notices = []
     frequencies.count(query.terms)
-    if len(query.terms) > MOST_TERMS:
-        notices.append(f"The query is long, so only its {MOST_TERMS} rarest words were used.")
+    if len(query.terms) > _MOST_TERMS:
+        notices.append(f"The query is long, so only its {_MOST_TERMS} rarest words were used.")
         query.terms = _rarest(query.terms, frequencies)
-    absent = [term for term in query.terms if not frequencies.of_term(term, [Use.FULL])]
-    for term in query.terms:
-        term.forms += near_words.completions(term, lexicons)
-        if not (term.required or term.vague or term.hint):
-            term.forms += _relatives(term, query, frequencies, lexicons)
-    for term in query.negated:
-        term.forms += near_words.completions(term, lexicons)
+    absent_as_typed = [
+        term
+        for term in query.terms
+        if not (term.vague or term.hint or frequencies.of_term(term, [Use.FULL]))
+    ]
+    _add_near_words(query, frequencies, lexicons)
     frequencies.count(query.terms)
-    sought = [found for term in query.terms if (found := weigh(term, frequencies))]
+    weighed = [found for term in query.terms if (found := weigh(term, frequencies))]
     missing = []
-    for term in absent:
-        if term.vague or term.hint:
-            continue
+    for term in absent_as_typed:
         if not frequencies.of_term(term):
             missing.append(term)
         elif not term.forms[0].pattern.prefix:
             notices.append(stand_in_notice(term, frequencies))
-    return Plan(query, frequencies, sought, missing, notices)
+    required = [[form.pattern for form in term.forms] for term in query.terms if term.required]
+    return Plan(query, frequencies, weighed, missing, notices, required, query.negated_patterns())
 
 
-def stand_in_notice(term: Term, frequencies: Frequencies) -> str:
-    found = [
-        " ".join(form.pattern.words) + "*" * form.pattern.prefix
-        for form in term.forms
-        if form.use is not Use.SUPPORT and frequencies.of(form.pattern)
-    ]
-    return f'No exact match for "{term.text}"; searched for {", ".join(found[:3])} instead.'
-
-
-def _rarest(terms: list[Term], frequencies: Frequencies) -> list[Term]:
-    def order(term: Term) -> tuple[bool, bool, int]:
-        rows = frequencies.of_term(term)
-        return not term.required, not rows or term.vague, rows
-
-    kept = set(sorted(terms, key=order)[:MOST_TERMS])
-    return [term for term in terms if term in kept or term.required]
-
-
-def _relatives(
-    term: Term, query: Query, frequencies: Frequencies, lexicons: Sequence[Database]
-) -> list[Form]:
-    if not term.word or not term.word.isalpha() or (rows := frequencies.of_term(term)) > _FREQUENT:
-        return []
-    forms = near_words.halves(term.word) if rows <= _RARE else []
-    forms += [] if rows else near_words.stand_ins(term.word, lexicons)
-    return forms + near_words.relatives(
-        term.word, lexicons, is_german=query.is_german, is_alone=len(query.terms) == 1
-    )
-
-
-def weigh(term: Term, frequencies: Frequencies) -> Sought | None:
-    is_stored = frequencies.of_term(term, [Use.FULL]) > 0
-    forms: dict[object, Form] = {}
-    for form in term.forms:
-        rows = frequencies.of(form.pattern)
-        is_needless = form.use is Use.SUPPORT and rows > _FREQUENT
-        if rows and not is_needless and not (form.use is Use.SPARE and is_stored):
-            forms.setdefault(
-                (tokenizing.stems(" ".join(form.pattern.words)), *form.pattern[1:]), form
-            )
+def weigh(term: Term, frequencies: Frequencies) -> WeighedTerm | None:
+    """Give each stored form of a counted term its worth. None if no form is stored."""
+    forms = _stored_forms(term, frequencies)
     if not forms:
         return None
     # A rare relative of a common word is worth no more than the word.
-    floor = max((frequencies.of(f.pattern) for f in forms.values() if f.weight > 0.65), default=0)
-    share = VAGUE if term.vague else 1
-    worth = {
-        form.pattern: share
-        * form.weight
-        * frequencies.rarity(max(floor, frequencies.of(form.pattern)))
-        for form in forms.values()
-    }
-    telling = [f.pattern for f in forms.values() if f.use is not Use.SUPPORT and not term.vague]
-    return Sought(term, worth, telling, frequencies.of_term(term))
+    spellings = [form for form in forms if form.weight > _LOOSE_WEIGHT]
+    least_rows = max((frequencies.of(form.pattern) for form in spellings), default=0)
+    share = _VAGUE_SHARE if term.vague else 1
+    worth = {}
+    for form in forms:
+        rows = max(least_rows, frequencies.of(form.pattern))
+        worth[form.pattern] = share * form.weight * frequencies.rarity(rows)
+    telling = [] if term.vague else [form.pattern for form in forms if form.use is not Use.SUPPORT]
+    return WeighedTerm(term, worth, telling, frequencies.of_term(term))
+
+
+def stand_in_notice(term: Term, frequencies: Frequencies) -> str:
+    """Say which stored words were searched for in place of a term."""
+    found = [
+        " ".join(form.pattern.words) + ("*" if form.pattern.prefix else "")
+        for form in term.forms
+        if form.use is not Use.SUPPORT and frequencies.of(form.pattern)
+    ]
+    listed = ", ".join(found[:_FORMS_IN_A_NOTICE])
+    return f'No exact match for "{term.text}"; searched for {listed} instead.'
+
+
+def _rarest(terms: list[Term], frequencies: Frequencies) -> list[Term]:
+    """The terms that a long query keeps: those in quotes, then the rarest that can make a hit."""
+
+    def order(term: Term) -> tuple[bool, bool, int]:
+        rows = frequencies.of_term(term)
+        makes_no_hit = not rows or term.vague
+        return not term.required, makes_no_hit, rows
+
+    kept = set(sorted(terms, key=order)[:_MOST_TERMS])
+    return [term for term in terms if term in kept or term.required]
+
+
+def _add_near_words(query: Query, frequencies: Frequencies, lexicons: Sequence[Database]) -> None:
+    for term in (*query.terms, *query.negated):
+        term.forms += near_words.completions(term, lexicons)
+    for term in query.terms:
+        word = term.word
+        if term.required or term.vague or term.hint or not word or not word.isalpha():
+            continue
+        rows = frequencies.of_term(term)
+        if rows <= _RARE:
+            term.forms += near_words.halves(word)
+        if not rows:
+            term.forms += near_words.stand_ins(word, lexicons)
+        # A frequent word needs no relatives, and they would slow the search.
+        if rows <= FREQUENT:
+            term.forms += near_words.relatives(
+                word, lexicons, is_german=query.is_german, is_alone=len(query.terms) == 1
+            )
+
+
+def _stored_forms(term: Term, frequencies: Frequencies) -> list[Form]:
+    """The forms that are stored and of use; of those with the same stems, the first."""
+    has_full_form = frequencies.of_term(term, [Use.FULL]) > 0
+    distinct: dict[Pattern, Form] = {}
+    for form in term.forms:
+        pattern, rows = form.pattern, frequencies.of(form.pattern)
+        is_too_common = form.use is Use.SUPPORT and rows > FREQUENT
+        is_not_needed = form.use is Use.SPARE and has_full_form
+        if rows and not is_too_common and not is_not_needed:
+            stems = tokenizing.stems(" ".join(pattern.words))
+            distinct.setdefault(Pattern(stems, pattern.prefix, pattern.scattered), form)
+    return list(distinct.values())

@@ -1,4 +1,4 @@
-"""Turns that only ask what the query asks. The one that caused a search is already indexed."""
+"""Echoes: turns that only ask what the query asks. The one that led to a search is indexed too."""
 
 import re
 from collections.abc import Sequence
@@ -11,29 +11,39 @@ from gardener_mcp.search.parse.query import is_direct_question
 from gardener_mcp.store.index import tokenizing
 
 USER_ROLES = ("user", "human")
-JUST_NOW = timedelta(minutes=30)
-_SPARE_WORDS = 8
-_REQUEST = re.compile(r"(?:please )?(?:remind|tell|search|find|look|check|recall|show)\b", re.I)
 ANNOUNCEMENT = re.compile(
     r"\W*(?:\w+[,.!] )?(?:let me|let['’]s|i['’]ll|i will|searching|checking|looking)\b.{0,160}$",
-    re.I | re.S,
+    re.IGNORECASE | re.DOTALL,
 )
+"""A short turn in which an agent says what it is about to do."""
+_REQUEST = re.compile(
+    r"(?:please )?(?:remind|tell|search|find|look|check|recall|show)\b", re.IGNORECASE
+)
+
+_JUST_NOW, _SHARE_JUST_NOW = timedelta(minutes=30), 0.6
+"""A user's turn that is so recent needs only this share of the query's terms to be an echo."""
+_MOST_FURTHER_WORDS = 8
+"""Any other needs them all, and has at most so many words more than the query."""
 
 
 def find_echoes(
     turns: Sequence[Candidate], plan: Plan, now: datetime
 ) -> tuple[set[Candidate], set[Candidate]]:
-    """The echoes, and those of them that lead to no answer."""
+    """The echoes, and those of them that lead to no answer.
+
+    An announcement that follows an echo is an echo too, and no answer.
+    """
     by_id = {turn.facts.id: turn for turn in turns}
-    terms = plan.telling_terms
-    lately, longest = to_stamp(now - JUST_NOW), len(plan.query.text.split()) + _SPARE_WORDS
+    just_now = to_stamp(now - _JUST_NOW)
+    longest = len(plan.query.text.split()) + _MOST_FURTHER_WORDS
     echoes, unanswered = set(), set()
     for turn in turns:
-        text = turn.facts.opening
-        if turn.facts.updated >= lately and turn.facts.role in USER_ROLES:
-            is_echo = turn.telling >= 0.6 * terms and _repeats(turn, plan)
+        if turn.facts.updated >= just_now and turn.facts.role in USER_ROLES:
+            has_the_terms = turn.telling_count >= _SHARE_JUST_NOW * plan.telling_count
+            is_echo = has_the_terms and _tells_nothing(turn, plan)
         else:
-            is_echo = turn.telling == terms and turn.length <= longest and is_direct_question(text)
+            has_only_the_terms = turn.telling_count == plan.telling_count and turn.length <= longest
+            is_echo = has_only_the_terms and is_direct_question(turn.facts.opening)
         if is_echo:
             echoes.add(turn)
             reply = by_id.get(turn.facts.id + 1)
@@ -45,7 +55,8 @@ def find_echoes(
     return echoes, unanswered
 
 
-def _repeats(turn: Candidate, plan: Plan) -> bool:
+def _tells_nothing(turn: Candidate, plan: Plan) -> bool:
+    """Whether a turn is a question or a request, or has no word beyond the query's."""
     text = turn.facts.opening
     if turn.asks or is_direct_question(text) or _REQUEST.match(text):
         return True

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -17,9 +18,12 @@ ENABLE = "`gardener-mcp semantic enable`"
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
+_REASON_CHARS = 200
 
 
 class Model(NamedTuple):
+    """An embedding model, with the paths of its two files."""
+
     name: str
     weights: str
     tokenizer: str
@@ -34,10 +38,12 @@ class Model(NamedTuple):
 
 
 def folder_of(data_dir: Path) -> Path:
+    """The folder that holds the choice of model and the vectors."""
     return data_dir / "semantic"
 
 
 def missing_extra() -> str | None:
+    """What to tell the user if the `semantic` extra is not installed."""
     if all(find_spec(name) for name in ("numpy", "onnxruntime", "tokenizers")):
         return None
     return "the extra is not installed; install `gardener-mcp[semantic]`"
@@ -75,11 +81,16 @@ def locate(name: str) -> Model:
             f"{shown(name)} is neither a folder nor the name of a model, such as {DEFAULT}."
         )
     tokenizer = _download(name, [_TOKENIZER])
-    return Model(name, _download(name, list(_WEIGHTS)), tokenizer)
+    return Model(name, _download(name, _WEIGHTS), tokenizer)
 
 
-def _download(name: str, choices: list[str]) -> str:
-    """The first of these files that the model has."""
+def reason_of(error: Exception | None) -> str:
+    """The first line of a library's error, to quote in one of ours."""
+    return str(error).strip().partition("\n")[0][:_REASON_CHARS]
+
+
+def _download(name: str, choices: Sequence[str]) -> str:
+    """Download the first of these files that the model has, and return its path."""
     from huggingface_hub import hf_hub_download
 
     failure = None
@@ -88,8 +99,7 @@ def _download(name: str, choices: list[str]) -> str:
             return str(hf_hub_download(name, file))
         except Exception as error:  # The hub's client raises its HTTP library's errors too.
             failure = failure or error
-    reason = str(failure).strip().partition("\n")[0][:200]
     raise SourceError(
-        f"{name} could not be downloaded ({reason}). Check the name and the network, "
+        f"{name} could not be downloaded ({reason_of(failure)}). Check the name and the network, "
         "or name a folder that holds the model with --model."
     ) from failure

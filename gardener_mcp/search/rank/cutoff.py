@@ -1,0 +1,73 @@
+"""Which candidates hold enough of a query to be hits."""
+
+from collections.abc import Sequence
+
+from gardener_mcp.search.match.candidates import Candidate
+from gardener_mcp.search.match.terms import Plan
+from gardener_mcp.search.rank.signals import timeliness
+from gardener_mcp.store.retrieval.parts import Kind
+from gardener_mcp.store.retrieval.selection import Favoured
+
+_LEAST_COVERAGE = 0.15
+"""A hit holds at least this share of what the best one holds."""
+_REPLY_TO = 3
+"""A reply without the query's words is a hit if the turn before it has so many times the least."""
+_SHIPPED_COVERAGE = 0.5
+"""A shipped entry is a hit only if it holds more than this share of the query."""
+
+# A doubtful hit holds only one term of a query that is mostly stored nowhere.
+_MOST_DOUBTFUL = 3
+_DISTINCTIVE_ROWS, _DISTINCTIVE_ONE_IN = 3, 20
+"""Its term is in at most so many rows, or in at most one of so many."""
+_MOST_MISSING, _MOST_MISSING_BESIDE_THE_TOPIC = 2, 4
+
+
+def hits_among(candidates: Sequence[Candidate], plan: Plan, favoured: Favoured) -> list[Candidate]:
+    """The scored candidates that are hits, and a few doubtful ones."""
+    least, needed = least_coverage(candidates), terms_needed(plan)
+    turns = {turn.facts.id: turn for turn in candidates if turn.part.kind is Kind.TURNS}
+    hits, doubtful = [], []
+    for candidate in candidates:
+        kind = candidate.part.kind
+        if kind is Kind.SHIPPED and candidate.coverage <= _SHIPPED_COVERAGE * plan.full_worth:
+            continue
+        if candidate.telling_count >= needed:
+            if candidate.coverage >= least or timeliness(candidate.facts.updated, favoured.spans):
+                hits.append(candidate)
+        elif candidate.telling_count:
+            if _has_a_distinctive_term(candidate, plan):
+                doubtful.append(candidate)
+        elif kind is Kind.TURNS and plan.query.is_question:
+            before = turns.get(candidate.facts.id - 1)
+            if before and before.telling_count >= needed and before.coverage >= _REPLY_TO * least:
+                hits.append(candidate)
+    doubtful.sort(key=lambda candidate: (candidate.score, candidate.facts.updated), reverse=True)
+    return hits + doubtful[:_MOST_DOUBTFUL]
+
+
+def least_coverage(candidates: Sequence[Candidate]) -> float:
+    """The coverage that a hit needs, given the best among the user's own entries."""
+    coverages = [
+        candidate.coverage
+        for candidate in candidates
+        if candidate.telling_count and candidate.part.kind is not Kind.SHIPPED
+    ]
+    return _LEAST_COVERAGE * max(coverages, default=0)
+
+
+def terms_needed(plan: Plan) -> int:
+    """How many telling terms a hit needs. If most are stored nowhere, one may be an accident."""
+    is_mostly_missing = len(plan.missing) > plan.telling_count
+    return 2 if is_mostly_missing and "OR" not in plan.query.fillers else 1
+
+
+def _has_a_distinctive_term(candidate: Candidate, plan: Plan) -> bool:
+    """Whether it holds a rare term that makes up for the missing ones."""
+    most_rows = max(_DISTINCTIVE_ROWS, plan.frequencies.rows // _DISTINCTIVE_ONE_IN)
+    # Bare keywords often open with their topic; any other word may be there by the way.
+    topic = None if plan.query.fillers else plan.query.terms[0]
+    for weighed in candidate.worth:
+        most_missing = _MOST_MISSING_BESIDE_THE_TOPIC if weighed.term is topic else _MOST_MISSING
+        if weighed.telling and weighed.rows <= most_rows and len(plan.missing) <= most_missing:
+            return True
+    return False
