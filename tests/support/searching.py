@@ -12,6 +12,15 @@ from gardener_mcp.search.engine import find
 START = datetime(2026, 6, 17, 12, tzinfo=UTC)
 """A Wednesday."""
 
+FILLER = "and then there were some other matters to look into before the end of the day"
+NOTES = {
+    "money": "Money is stored as integer cents. Floats caused rounding errors on invoices.",
+    "wifi": "The office wifi password is on the whiteboard in the kitchen.",
+    "commits": "Commit messages use the imperative mood and stay under 72 characters.",
+}
+PARAPHRASE = "how should currency amounts be represented?"
+"""It asks for the note on money, and shares no word with it."""
+
 
 class Searched:
     def __init__(self, folder):

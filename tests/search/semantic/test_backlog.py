@@ -1,0 +1,49 @@
+import threading
+
+from gardener_mcp.search import semantic
+from gardener_mcp.search.semantic import model
+from gardener_mcp.store.retrieval import vectors
+from gardener_mcp.store.retrieval.parts import Kind
+from gardener_mcp.store.tables import rows
+from support.searching import PARAPHRASE
+
+
+def test_new_edited_and_forgotten_entries_follow_without_a_server(enabled):
+    enabled.put(fresh="Product photos are resized to 1200 pixels and converted to WebP.")
+    enabled.chat("Translations are managed in Crowdin and pulled before every release.")
+    assert enabled.names("picture compression") == ["fresh"]
+    assert enabled.find("localisation into other languages")[0].type == "observed"
+    enabled.put(fresh="Owls hunt at night.")
+    enabled.garden.forget("money")
+    assert enabled.names("picture compression") == enabled.names(PARAPHRASE) == []
+
+
+def test_catch_up_takes_written_entries_first_and_stops_when_told(enabled):
+    enabled.chat(*(f"Turn {n}" for n in range(70)))
+    enabled.put(fresh="A fresh note")
+    assert "71 entries are still to embed" in semantic.status(enabled.context)
+    stop = threading.Event()
+    stop.set()
+    semantic.catch_up(enabled.context, stop)
+    assert "70 entries were searched by keywords only" in enabled.notices("turn")
+    for _ in range(5):
+        semantic.catch_up(enabled.context, threading.Event())
+    assert "still" not in semantic.status(enabled.context)
+
+
+def test_erasing_leaves_no_byte_of_a_vector(enabled, data_dir):
+    folder = model.folder_of(data_dir)
+    with vectors.opened(folder) as database:
+        [vector] = (
+            blob for _, id_, blob in vectors.after(database, Kind.WRITTEN, 0, 9) if id_ == 1
+        )
+
+    def is_on_disk():
+        return any(vector[:64] in file.read_bytes() for file in folder.glob("vectors*"))
+
+    assert is_on_disk()
+    with enabled.context.store.user.write() as connection:
+        rows.delete_row(connection, "money")
+    semantic.erase_stale(enabled.context)
+    assert not is_on_disk()
+    assert enabled.names("wireless internet access") == ["wifi"]
