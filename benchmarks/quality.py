@@ -2,7 +2,7 @@
 
 usage: python benchmarks/quality.py [--locomo FILE] [--xquad FILE ...] [--semantic]
 
-The developer notes are always measured. docs/benchmarks.md says where the other data comes from.
+The developer notes are always measured. For the other data, see docs/reference/benchmarks.md.
 """
 
 import argparse

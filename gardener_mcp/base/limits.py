@@ -1,4 +1,4 @@
-"""Bounds on what callers may send, all well above real use. `docs/limits.md` lists them."""
+"""Bounds on what callers may send, all well above real use. See `docs/reference/limits.md`."""
 
 NAME_CHARS = 300
 CONTENT_CHARS = 10_000_000

@@ -17,7 +17,7 @@ from support.clients import hide_installed_clients
 from support.doors import agent_over_stdio, cli, write_config
 from support.reference import PAGES, ROOT, commands
 
-DOCS = sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))
+DOCS = sorted(path.relative_to(ROOT).as_posix() for path in (ROOT / "docs").rglob("*.md"))
 
 
 def read(name):
@@ -32,7 +32,7 @@ def blocks(name, language):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_the_reference_matches_the_code(name):
-    assert read(f"docs/{name}") == PAGES[name](), "Run python tests/support/reference.py"
+    assert read(f"docs/reference/{name}") == PAGES[name](), "Run tests/support/reference.py"
 
 
 def test_the_readmes_commands_print_what_it_shows():
@@ -52,7 +52,7 @@ def test_the_readmes_first_command_proves_the_server(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "printed"),
-    [("README.md", "lesson/retry-with-jitter"), ("docs/python.md", "revision 2")],
+    [("README.md", "lesson/retry-with-jitter"), ("docs/reference/python.md", "revision 2")],
 )
 def test_python_examples_run(name, printed):
     [code] = blocks(name, "python")
@@ -64,7 +64,7 @@ def test_llms_txt_matches_the_readme_and_the_tools():
     assert all(f"    {command}" in text for command in blocks("README.md", "sh"))
     assert set(re.findall(r"^- `([\w-]+)`:", text, re.M)) == {tool.name for tool in TOOLS}
     for index in (text, read("README.md")):
-        assert sorted(set(re.findall(r"\((docs/[\w-]+\.md)\)", index))) == DOCS
+        assert sorted(set(re.findall(r"\((docs/[\w/-]+\.md)\)", index))) == DOCS
 
 
 @pytest.mark.parametrize("name", ["README.md", *DOCS])
@@ -97,18 +97,24 @@ def test_every_command_has_help_with_an_example():
 
 def test_the_documented_config_is_the_default(context):
     default = context.config()
-    write_config(blocks("docs/configuration.md", "toml")[0])
+    write_config(blocks("docs/reference/configuration.md", "toml")[0])
     assert context.config() == default
 
 
 def test_the_manual_names_every_limit_option_and_public_name():
     numbers = [value for name, value in vars(limits).items() if name.isupper()]
-    assert [n for n in numbers if f" {n:,}" not in read("docs/limits.md")] == []
+    assert [n for n in numbers if f" {n:,}" not in read("docs/reference/limits.md")] == []
     methods = [name for name in vars(gardener_mcp.Gardener) if name[0] != "_"]
     for page, names in {
-        "docs/sources.md": [*KINDS, *(option for options in KINDS.values() for option in options)],
-        "docs/security.md": never_index.FOLDERS,
-        "docs/python.md": [*methods, *(name for name in gardener_mcp.__all__ if name[0] != "_")],
+        "docs/reference/sources.md": [
+            *KINDS,
+            *(option for options in KINDS.values() for option in options),
+        ],
+        "docs/reference/security.md": never_index.FOLDERS,
+        "docs/reference/python.md": [
+            *methods,
+            *(name for name in gardener_mcp.__all__ if name[0] != "_"),
+        ],
     }.items():
         assert [name for name in names if not re.search(rf"`{name}\b", read(page))] == []
 

@@ -2,7 +2,7 @@
 
 It asks for a fixed list of MCP tool calls, one per turn, then gives a fixed reply, and
 records what the client sent. It speaks just enough of each API for the client versions
-named in docs/clients.md. drive.py shows how to use it.
+named in docs/reference/clients.md. drive.py shows how to use it.
 """
 
 import contextlib

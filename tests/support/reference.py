@@ -89,4 +89,4 @@ PAGES = {"cli.md": cli_page, "tools.md": tools_page}
 
 if __name__ == "__main__":
     for file_name, page in PAGES.items():
-        (ROOT / "docs" / file_name).write_text(page(), encoding="utf-8", newline="\n")
+        (ROOT / "docs" / "reference" / file_name).write_text(page(), encoding="utf-8", newline="\n")
