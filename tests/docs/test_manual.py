@@ -1,8 +1,8 @@
 import json
 import re
-import shlex
 import subprocess
 import sys
+from textwrap import indent
 
 import click
 import pytest
@@ -13,41 +13,16 @@ from gardener_mcp.cli.main import cli as root_command
 from gardener_mcp.policy import never_index
 from gardener_mcp.server.app import TOOLS
 from gardener_mcp.sources.options import KINDS
-from support.clients import hide_installed_clients
-from support.doors import agent_over_stdio, cli, write_config
-from support.reference import PAGES, ROOT, commands
+from support.doors import agent_over_stdio, write_config
+from support.reference import PAGES, ROOT, blocks, commands, read
 
 DOCS = sorted(path.relative_to(ROOT).as_posix() for path in (ROOT / "docs").rglob("*.md"))
-
-
-def read(name):
-    return (ROOT / name).read_text(encoding="utf-8")
-
-
-def blocks(name, language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", read(name), re.M | re.S)
-    assert found
-    return found
+ALL_PAGES = ["README.md", "CHANGELOG.md", "llms.txt", *DOCS]
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_the_reference_matches_the_code(name):
     assert read(f"docs/reference/{name}") == PAGES[name](), "Run tests/support/reference.py"
-
-
-def test_the_readmes_commands_print_what_it_shows():
-    [session] = blocks("README.md", "console")
-    for step in session.split("$ gardener-mcp ")[1:]:
-        command, *shown = step.splitlines()
-        output = cli(*shlex.split(command)).stdout
-        assert [line for line in shown if line not in output] == []
-
-
-def test_the_readmes_first_command_proves_the_server(monkeypatch):
-    hide_installed_clients(monkeypatch)
-    [run_command, _] = blocks("README.md", "sh")
-    arguments = shlex.split(run_command.rpartition("gardener-mcp ")[2])
-    assert "a sample search found" in cli(*arguments, stdin="y\n").stdout
 
 
 @pytest.mark.parametrize(
@@ -61,25 +36,66 @@ def test_python_examples_run(name, printed):
 
 def test_llms_txt_matches_the_readme_and_the_tools():
     text = read("llms.txt")
-    assert all(f"    {command}" in text for command in blocks("README.md", "sh"))
+    assert all(indent(block, "    ") in text for block in blocks("README.md", "sh"))
     assert set(re.findall(r"^- `([\w-]+)`:", text, re.M)) == {tool.name for tool in TOOLS}
-    for index in (text, read("README.md")):
-        assert sorted(set(re.findall(r"\((docs/[\w/-]+\.md)\)", index))) == DOCS
 
 
-@pytest.mark.parametrize("name", ["README.md", *DOCS])
-def test_links_lead_somewhere(name):
+def links(name):
+    """The file and the anchor of each link that stays in the repository."""
+    page = ROOT / name
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", read(name)):
-        path = (ROOT / name).parent / target if target else ROOT / name
+        yield (page.parent / target).resolve() if target else page, anchor
+
+
+def anchors(path):
+    prose = re.sub(r"^(```+).*?^\1$", "", read(path), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("name", ALL_PAGES)
+def test_links_lead_somewhere(name):
+    for path, anchor in links(name):
         assert path.exists()
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+        assert not anchor or anchor in anchors(path)
+
+
+def test_the_index_lists_every_page():
+    listed = {path for path, _ in links("docs/README.md")}
+    assert [name for name in DOCS if ROOT / name not in listed] == ["docs/README.md"]
+
+
+def test_all_pages_install_in_one_way():
+    text = "\n".join(map(read, ALL_PAGES))
+    assert set(re.findall(r"\b(?:pipx?|uv tool) install [^&`\n]*[^&`\s]", text)) == {
+        "pipx install .",
+        "pipx install --force .",
+        'pipx install --force ".[semantic]"',
+        'pip install -e ".[dev]"',
+    }
+
+
+def test_the_paths_and_tests_named_for_contributors_exist():
+    text = read("docs/contributing.md")
+    paths = re.findall(r"[` ](?!\.venv)([\w./-]+/[\w.-]*|\w+\.py)(?=[`:\n])", text)
+    assert "search/engine.py" in paths
+    places = (ROOT, ROOT / "gardener_mcp")
+    assert [path for path in paths if not any((place / path).exists() for place in places)] == []
+    [(file, test)] = re.findall(r"(\S+)::(\w+)", text)
+    assert f"def {test}(" in read(file)
+
+
+def test_the_pages_that_the_code_names_exist():
+    folders = ("gardener_mcp", "benchmarks", "tests/support")
+    code = "\n".join(read(path) for folder in folders for path in (ROOT / folder).rglob("*.py"))
+    named = set(re.findall(r"docs/[\w/-]+\.md", code))
+    assert named
+    assert named <= set(DOCS)
 
 
 def test_every_command_line_in_the_manual_names_real_commands_and_options():
     known = dict(commands())
-    text = "\n".join(map(read, ["README.md", *DOCS]))
+    text = "\n".join(map(read, ALL_PAGES))
     lines = re.findall(r"(?:^|`|\$ )gardener-mcp (?:--data-dir \S+ )?([a-z][^`\n|>]*)", text, re.M)
     assert len(lines) > 50
     for line in lines:

@@ -1,5 +1,6 @@
-"""Writes the reference pages from the code. Run this file after changing a command or a tool."""
+"""Reads the manual, and writes its generated pages. Run it after changing a command or a tool."""
 
+import re
 from pathlib import Path
 
 import click
@@ -8,7 +9,7 @@ from gardener_mcp.cli.language import paragraphs
 from gardener_mcp.cli.main import SECTIONS, cli
 from gardener_mcp.server.app import TOOLS
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).resolve().parents[2]
 GENERATED = "<!-- Written from the code by tests/support/reference.py. -->"
 
 CLI_OPENING = """\
@@ -28,6 +29,17 @@ Lists and objects may also be sent as JSON text, and a list of names separated b
 
 Besides tools, the server has the resources `gardener://brief` and `gardener://entry/{+name}`, with
 completion of names, and the prompts `catch-up` and `wrap-up`."""
+
+
+def read(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    """A page's fenced blocks of this language. There must be one."""
+    found = re.findall(rf"^```{language}\n(.*?)^```", read(name), re.M | re.S)
+    assert found
+    return found
 
 
 def commands(names=None):
@@ -59,15 +71,15 @@ def command_blocks(name, command):
 
 
 def cli_page():
-    blocks = [GENERATED, CLI_OPENING]
+    parts = [GENERATED, CLI_OPENING]
     for title, names in SECTIONS.items():
-        blocks.append(f"## {title}")
-        blocks += [block for pair in commands(names) for block in command_blocks(*pair)]
-    return "\n\n".join(blocks) + "\n"
+        parts.append(f"## {title}")
+        parts += [block for pair in commands(names) for block in command_blocks(*pair)]
+    return "\n\n".join(parts) + "\n"
 
 
 def tools_page():
-    blocks = [GENERATED, TOOLS_OPENING]
+    parts = [GENERATED, TOOLS_OPENING]
     for tool in TOOLS:
         rows = [
             [
@@ -77,12 +89,12 @@ def tools_page():
             ]
             for name, argument in tool.arguments.items()
         ]
-        blocks += [
+        parts += [
             f"## `{tool.name}`",
             tool.description,
             table(["Argument", "Takes", "Note"], rows),
         ]
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(parts) + "\n"
 
 
 PAGES = {"cli.md": cli_page, "tools.md": tools_page}

@@ -198,7 +198,7 @@ def test_a_link_is_not_followed_to_find_the_working_folder(home):
 
 
 def test_the_documented_example_format_works(home):
-    page = Path(__file__).parents[3] / "docs" / "reference" / "transcript-formats.md"
+    page = Path(__file__).parents[3] / "docs" / "contributing.md"
     module = {}
     exec(page.read_text(encoding="utf-8").split("```python")[1].split("```")[0], module)
     path = write(home / "a.jsonl", jsonl(*[{"role": "user", "text": "yes"}] * 2))
