@@ -12,6 +12,14 @@ _CODE_PAGES = (
     *("iso8859-1", "iso8859-15", "mac-roman", "cp850", "cp866", "koi8-r"),
     *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
 )
+# As in browsers: text that claims to be in one of these is read in Windows' superset of it.
+_SUPERSETS = {
+    "iso8859-1": "cp1252",
+    "iso8859-9": "cp1254",
+    "tis-620": "cp874",
+    "shift_jis_2004": "cp932",
+    "euc_kr": "cp949",
+}
 _ISO_2022_SHIFT = b"\x1b$"
 _ASCII_WORD = re.compile(rb"[ -~]{4}")
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
@@ -79,10 +87,9 @@ def _is_surely_utf8(data: bytes, declared: str | None) -> bool:
 
 def _code_pages(declared: str | None) -> tuple[str, ...]:
     """The code page that is declared, or the usual ones if the claim names none."""
-    from chardet.registry import REGISTRY, lookup_encoding
+    from chardet.registry import lookup_encoding
 
     name = lookup_encoding(declared) if declared else None
     if name is None or name.startswith(("utf", "ascii")):
         return _CODE_PAGES
-    # As in browsers: what calls itself Latin-1 or Shift JIS is nearly always Windows' superset.
-    return (REGISTRY[name].superset or name,)
+    return (_SUPERSETS.get(name, name),)
