@@ -62,7 +62,8 @@ def command_blocks(name, command):
     yield f"### `{' '.join([name, *command.collect_usage_pieces(context)[1:]])}`"
     texts = paragraphs(command.help)
     yield " ".join(" ".join(text for text in texts if text[0] != "\b").split())
-    records = filter(None, (option.get_help_record(context) for option in command.params))
+    options = [param for param in command.params if isinstance(param, click.Option)]
+    records = filter(None, (option.get_help_record(context) for option in options))
     if rows := [[f"`{flags}`", text] for flags, text in records]:
         yield table(["Option", "Meaning"], rows)
     examples = [line.strip() for text in texts if text[0] == "\b" for line in text.split("\n")[2:]]
