@@ -92,3 +92,11 @@ ACTIVITY = _set(
 WHAT_OR_WHERE = _set("what where who wo woran")
 PAST = _set("did has have was were waren haben hat")
 """With one of each, a question asks about the past: "what did", "where were"."""
+
+PROGRAMS = _set(
+    """cat chmod chown clang cmake codesign cp curl df du ffmpeg ffprobe find g++ gcc go gradle grep
+    gzip java javac keytool ln ls lsof magick mkdir mv mvn netstat openssl powershell ps pwsh rm
+    rsync scp sed sort ss ssh sudo tar terraform unzip wget xargs xcodebuild zip"""
+)
+"""Programs whose options often look like words. Those that write `--long`, such as git and docker,
+are left out: as a query's first word they are more often its topic."""

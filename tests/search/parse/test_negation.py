@@ -9,6 +9,13 @@ from gardener_mcp.search.parse.query import parse
         ("deploy -staging", "n2 n3"),
         ("-staging deploy", "n2 n3"),
         ("deploy -staging?", "n2 n3"),
+        ("deploy -staging cluster", "n2 n3"),
+        ("deploy -blue-cluster", "n1 n3"),
+        ("deploy -staging -gcp blue", "n2"),
+        ("deploy.sh deploy -staging", "n2 n3"),
+        ("docker deploy -staging", "n2 n3"),
+        ("Java deploy -staging", "n2 n3"),
+        ("deploy -staging 3.14", "n2 n3"),
         ("deploy -stag*", "n2 n3"),
         ("deploy -staging -gcp", "n2"),
         ("deploy -staging this week", "n2 n3"),
@@ -42,6 +49,16 @@ def test_a_negation_leaves_entries_out(store, query, kept):
         "-delete",
         "java -jar tax.jar",
         "tar -xzf tax.tgz",
+        "tar -xzf",
+        "`tar -xzf`",
+        "sudo tar -xzf",
+        "find -name",
+        "find src -name pool",
+        "go test -race",
+        "./build -verbose",
+        "loader -config app.yaml",
+        "loader -config /etc/loader",
+        r"loader -config C:\loader",
         "find . -name x -delete",
         "gcc -O2 -Wall",
         "docker run --rm -itd",
@@ -65,8 +82,8 @@ def test_a_pasted_command_or_error_finds_its_note(store, pasted):
 @pytest.mark.parametrize(
     ("query", "typed", "word"),
     [
-        ("deploy -staging cluster", "-staging", "staging"),
-        ("deploy -blue-green", "-blue-green", "blue-green"),
+        ("deploy -staging app.yaml", "-staging", "staging"),
+        ("terraform -blue-green", "-blue-green", "blue-green"),
         ("deploy -v -staging", "-staging", "staging"),
         ("parser NOT JSON", "NOT JSON", "JSON"),
     ],
@@ -84,11 +101,11 @@ def test_what_nobody_means_as_a_negation_gets_no_notice(query):
     assert parse(query).notices == []
 
 
-def test_a_closing_option_that_looks_like_a_word_needs_quotes(store):
-    store.put(note="We used tar -xzf here")
-    assert store.names("tar -xzf") == []
-    assert 'Entries with "xzf" are left out' in store.notices("tar -xzf")
-    assert store.names('tar "-xzf"') == ["note"]
+def test_an_option_with_no_sign_of_a_command_needs_quotes(store):
+    store.put(note="We used loader -verbose here")
+    assert store.names("loader -verbose") == []
+    assert 'Entries with "verbose" are left out' in store.notices("loader -verbose")
+    assert store.names('loader "-verbose"') == ["note"]
 
 
 def test_what_is_stored_does_not_change_what_a_minus_means(store):
