@@ -52,3 +52,24 @@ def test_a_claim_does_not_last_for_years(after):
     first, second = (Caller(author=name, is_owner=False, holder=name) for name in ("one", "two"))
     after(AHEAD, first).task("ship", "Ship it.", status="doing")
     assert after(0, second).task("ship", status="done").meta["status"] == "done"
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 4])
+def test_find_lists_an_entry_from_the_future_where_it_was_written(after, limit):
+    for name, days in (("first", -2), ("second", AHEAD), ("third", -1), ("fourth", 0)):
+        after(days).put(name, f"The {name} note.")
+    listed = [hit.name for hit in after(0).find(limit=limit)]
+    assert listed == ["fourth", "third", "second", "first"][:limit]
+
+
+def test_find_believes_a_clock_that_is_a_day_ahead(after):
+    after(1).put("first", "The first note.")
+    after(0).put("second", "The second note.")
+    assert [hit.name for hit in after(0).find(limit=2)] == ["first", "second"]
+
+
+def test_an_entry_from_the_future_does_not_rank_as_the_newer_version(after):
+    after(-30).put("lunch", "Lunch is at noon.")
+    after(AHEAD).put("old", "The walrus service runs on port 5432.")
+    after(0).put("new", "The walrus service runs on port 6432.")
+    assert [hit.name for hit in after(0).find("walrus")] == ["new", "old"]

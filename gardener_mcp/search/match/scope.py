@@ -80,7 +80,7 @@ def parts_of(context: Context, files: Sequence[Database], selection: Selection) 
     store = context.store
     parts = []
     if store.user in files:
-        parts.append(Part(Kind.WRITTEN, store.user, selection))
+        parts.append(Part(Kind.WRITTEN, store.user, selection, context.stamp()))
     if store.observed in files:
         parts += [
             Part(kind, store.observed, selection) for kind in (Kind.OBSERVED_NOTES, Kind.TURNS)

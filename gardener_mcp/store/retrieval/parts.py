@@ -8,6 +8,7 @@ from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval.selection import Favoured, Selection
 from gardener_mcp.store.tables.observed import FIRST_TURN_ID, POSITION_BITS
 from gardener_mcp.store.tables.rows import to_json
+from gardener_mcp.store.tables.written import believable_time
 
 Bindings = dict[str, Any]
 
@@ -36,6 +37,8 @@ class Part(NamedTuple):
     kind: Kind
     database: Database
     selection: Selection
+    now: str | None = None
+    """The present time, if rows that a wrong clock dated after it must not count as the latest."""
 
     def id_test(self, column: str) -> str:
         """SQL for whether the id in this column is of this kind. Turns have the high ids."""
@@ -99,11 +102,12 @@ def facts(part: Part, ids: Iterable[int], literals: Sequence[str] = ()) -> list[
     by_binding = {f"literal_{n}": literal for n, literal in enumerate(literals)}
     literal_count = " + ".join(f"(instr({text}, lower(:{name})) > 0)" for name in by_binding)
     rows = part.database.rows(
-        f"SELECT e.id, e.name, e.type, {role}, e.author, e.source, e.project, e.pinned, e.updated, "
-        f"{weight_and_faded}, substr(e.content, 1, {_OPENING_CHARS}), {literal_count or 0} "
+        f"SELECT e.id, e.name, e.type, {role}, e.author, e.source, e.project, e.pinned, "
+        f"{_time(part)}, {weight_and_faded}, substr(e.content, 1, {_OPENING_CHARS}), "
+        f"{literal_count or 0} "
         "FROM json_each(:ids) j CROSS JOIN everything e ON e.id = j.value "
         f"WHERE {_row_test(part.selection) or 1}",
-        _bindings(part.selection) | by_binding | {"ids": to_json(list(ids))},
+        _bindings(part.selection) | by_binding | {"ids": to_json(list(ids)), "now": part.now},
     )
     return list(map(Facts._make, rows))
 
@@ -124,11 +128,19 @@ def newest(part: Part, most: int) -> list[tuple[str, int]]:
         tests.append(f"e.id >> {POSITION_BITS} IN (SELECT id FROM threads WHERE {thread_test})")
     if row_test := _row_test(part.selection):
         tests.append(row_test)
-    return part.database.rows(
-        f"SELECT updated, id FROM everything e WHERE {' AND '.join(tests)} "
-        "ORDER BY updated DESC, id DESC LIMIT :most",
-        _bindings(part.selection) | {"most": most},
+    # The index puts rows from the future first, so read as many more and then put them in place.
+    rows = part.database.rows(
+        f"SELECT {_time(part)}, id FROM everything e WHERE {' AND '.join(tests)} "
+        "ORDER BY updated DESC, id DESC "
+        "LIMIT :most + (SELECT count(*) FROM everything WHERE updated > :now)",
+        _bindings(part.selection) | {"most": most, "now": part.now},
     )
+    return sorted(rows, reverse=True)[:most]
+
+
+def _time(part: Part) -> str:
+    """SQL for the time by which a row of `everything e` is listed and ranked."""
+    return believable_time("e", ":now") if part.now else "e.updated"
 
 
 def shadowed_names(user: Database, shipped: Database) -> tuple[str, ...]:
