@@ -86,6 +86,6 @@ def throwaway_warning(launch: Launch) -> str | None:
         return None
     return (
         f"{shorten(launch.command)} is in a cache or temporary folder, and your agents lose their "
-        "memory tools when that is cleaned. Install it with `uv tool install` or `pipx install`, "
+        "memory tools when that is cleaned. Run `pipx install .` in a clone of gardener-mcp, "
         "then run setup again."
     )

@@ -67,7 +67,10 @@ def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extr
     except MemoryError:
         failure = OUT_OF_MEMORY
     except ImportError as error:
-        failure = f"its reader, {error.name}, could not be loaded; reinstall gardener-mcp"
+        failure = (
+            f"its reader, {error.name}, could not be loaded; reinstall gardener-mcp with "
+            "`pipx install --force .` in your clone"
+        )
     except Exception:  # parsers have no common error for bad input
         failure = DAMAGED
     text = "\n".join(lines).strip()

@@ -65,14 +65,26 @@ def test_the_index_lists_every_page():
     assert [name for name in DOCS if ROOT / name not in listed] == ["docs/README.md"]
 
 
+def install_commands(text):
+    return set(re.findall(r"\b(?:pipx?|uv tool) install\b(?: [^&`\n]*[^&`\s])?", text))
+
+
 def test_all_pages_install_in_one_way():
-    text = "\n".join(map(read, ALL_PAGES))
-    assert set(re.findall(r"\b(?:pipx?|uv tool) install [^&`\n]*[^&`\s]", text)) == {
+    assert install_commands("\n".join(map(read, ALL_PAGES))) == {
         "pipx install .",
         "pipx install --force .",
         'pipx install --force ".[semantic]"',
         'pip install -e ".[dev]"',
     }
+
+
+def test_messages_install_as_the_manual_does():
+    source = "\n".join(map(read, (ROOT / "gardener_mcp").rglob("*.py")))
+    without_comments = re.sub(r"(?m)^ *#.*", "", source)
+    in_messages = install_commands(without_comments)
+    assert in_messages
+    assert in_messages <= install_commands("\n".join(map(read, ALL_PAGES)))
+    assert re.findall(r"gardener-mcp\[\w+\]", source) == []
 
 
 def test_the_paths_and_tests_named_for_contributors_exist():

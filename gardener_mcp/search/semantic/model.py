@@ -46,7 +46,7 @@ def missing_extra() -> str | None:
     """What to tell the user if the `semantic` extra is not installed."""
     if all(find_spec(name) for name in ("numpy", "onnxruntime", "tokenizers")):
         return None
-    return "the extra is not installed; install `gardener-mcp[semantic]`"
+    return 'the extra is not installed; run `pipx install --force ".[semantic]"` in your clone'
 
 
 def chosen(data_dir: Path) -> Model | None:

@@ -80,7 +80,7 @@ def test_a_bad_model_is_refused_and_the_old_one_stays(enabled, model_folder):
 
 def test_without_the_extra_status_says_why(store, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert "gardener-mcp[semantic]" in semantic.status(store.context)
+    assert '`pipx install --force ".[semantic]"` in your clone' in semantic.status(store.context)
     with pytest.raises(ConfigError, match="extra is not installed"):
         semantic.enable(store.context)
 
