@@ -86,3 +86,16 @@ def test_a_running_server_follows_a_change_to_the_config(garden, home):
         wait_for(lambda: garden.find("walrus"))
         write_config(f"exclude_projects = ['{shop}']")
         assert wait_for(lambda: not garden.find("walrus"))
+
+
+def test_a_running_server_updates_a_note_that_changed_while_it_was_forgotten(garden, home):
+    note = write(home / "notes" / "a.md", b"walrus")
+    garden.observe_source_add("notes", "markdown_dir", path=str(note.parent))
+    garden.observe_sources()
+    garden.forget("observed/notes/a.md")
+    write(note, b"narwhal")
+    write(home / "notes" / "b.md", b"penguin")
+    with RawServer():
+        wait_for(lambda: garden.find("penguin"))
+        garden.forget("observed/notes/a.md", undo=True)
+        assert wait_for(lambda: garden.find("narwhal"))

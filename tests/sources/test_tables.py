@@ -93,3 +93,26 @@ def test_a_database_in_an_excluded_folder_is_refused(garden, database, home):
             table="my pages",
             columns=COLUMNS,
         )
+
+
+@pytest.mark.parametrize(
+    ("change", "contents"),
+    [
+        ("""UPDATE "my pages" SET more = 'whiskers' WHERE id = 7""", ["walrus\n\nwhiskers"]),
+        ("""DELETE FROM "my pages" WHERE id = 7""", []),
+    ],
+    ids=["updated", "deleted"],
+)
+def test_a_restored_row_follows_what_happened_while_it_was_forgotten(
+    garden, database, change, contents
+):
+    garden.observe_source_add(
+        "wiki", "sqlite_table", db_path=database, table="my pages", columns=COLUMNS
+    )
+    garden.observe_sources()
+    garden.forget("observed/wiki/my pages/7")
+    run_sql(database, change)
+    garden.observe_sources()
+    garden.forget("observed/wiki/my pages/7", undo=True)
+    garden.observe_sources()
+    assert [hit.content for hit in garden.find("walrus")] == contents

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from gardener_mcp.models import Entry
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import sources
 from gardener_mcp.store.tables.rows import (
     COLUMNS,
     FIELDS,
@@ -200,6 +201,10 @@ def restore(store: Store, name: str) -> None:
         )
         # Its folder may have been excluded since; the next pass judges all turns again.
         store.observed.delete_property("excluded")
+        # A note's original may have changed or gone while no pass looked at it.
+        note = get(store, name)
+        if note and note.source and "role" not in note.meta:
+            sources.mark_unread(store, note.source)
 
 
 def _take_from_trash(store: Store, name: str) -> None:

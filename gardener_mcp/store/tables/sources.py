@@ -70,5 +70,14 @@ def save_state(store: Store, source: str, new_state: State) -> None:
     )
 
 
+def mark_unread(store: Store, source: str) -> None:
+    """Have a source compared with its notes again, even if its files are as they were."""
+    store.observed.execute(
+        "UPDATE source_states SET state = "
+        "json_set(state, '$.signature', NULL, '$.behind', json('true')) WHERE source = ?",
+        (source,),
+    )
+
+
 def clear_state(store: Store, source: str) -> None:
     store.observed.execute("DELETE FROM source_states WHERE source = ?", (source,))
