@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from gardener_mcp.base.frozen import FrozenDict, FrozenList, freeze
 
@@ -23,6 +23,16 @@ GARDEN_SOURCE = "garden"
 SHIPPED_AUTHOR = "gardener-mcp"
 OWN_AUTHORS = ("cli", "python", "sync", SHIPPED_AUTHOR)
 """No client or token may write under these names."""
+
+ACTION_ROLE = "action"
+ACTION_KINDS = ("command", "error", "edit", "plan", "summary")
+Ending = Literal["finished", "asking", "interrupted", "limit", "error", "cut", "active"]
+FileChange = Literal["made", "changed", "deleted"]
+StepState = Literal["done", "doing", "open", "dropped"]
+STEP_MARKS = {"done": "[x]", "doing": "[>]", "open": "[ ]", "dropped": "[-]"}
+"""What stands before each step in the text of a plan."""
+STATE_WITH_TEXT = ("calls", "steps", "queue")
+"""The keys of a transcript reader's state that are masked, and that a purge erases."""
 
 
 @dataclass(frozen=True)

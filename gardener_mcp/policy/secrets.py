@@ -14,7 +14,7 @@ from gardener_mcp.policy.secret_rules import (
     Rule,
 )
 
-__all__ = ["REDACTED", "Masked", "mask", "mask_json"]
+__all__ = ["REDACTED", "Masked", "mask", "mask_json", "mask_observed"]
 
 _KEY_END_CHARS = 64  # What marks a key as a secret's stands at its end.
 
@@ -43,6 +43,11 @@ def mask(text: str) -> Masked:
         text = _redact(text, findings)
         families = _each_once([*families, *(finding.family for finding in findings)])
     return Masked(text, families)
+
+
+def mask_observed(text: str) -> Masked:
+    """Mask text that was not written for the store: transcripts, files and table rows."""
+    return mask(text)
 
 
 def mask_json(value: Any) -> tuple[Any, tuple[str, ...]]:

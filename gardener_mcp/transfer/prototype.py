@@ -18,11 +18,11 @@ from gardener_mcp.errors import SourceError
 from gardener_mcp.files.absorb import text_digest
 from gardener_mcp.files.names import readable
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
+from gardener_mcp.sources.event_rows import RowMaker
 from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.sources.foreign_db import open_read_only
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import is_global
-from gardener_mcp.sources.transcripts.scan import Turn
-from gardener_mcp.sources.turn_rows import RowMaker
 from gardener_mcp.transfer.admission import stamp_or
 from gardener_mcp.transfer.folders import chunks_within, require_within
 from gardener_mcp.transfer.records import Item, Record, Skip
@@ -136,7 +136,7 @@ def _observed(context: Context, entry: Entry, meta: dict[str, Any]) -> Entry:
     session = str(ref.get("session") or place["path"])
     # Under the name that indexing gives it, so that reading its file again adds no second copy.
     key = ref["uuid"] if is_global(ref.get("uuid")) else key
-    turn = Turn(key, str(ref["role"]), entry.content, session, said, None, None)
+    turn = Event(key, str(ref["role"]), entry.content, session, said, None, None)
     row = RowMaker(source, Exclusions(())).row(turn, said)
     name = row.name if row else f"{OBSERVED_PREFIX}{source}/{key}"
     meta = {"role": turn.role, "session": session, "source_ref": place}

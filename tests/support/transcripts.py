@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 
@@ -13,11 +14,13 @@ SAMPLES = Path(__file__).parents[1] / "fixtures" / "agents"
 
 
 class Index:
-    """Upserts turns by key, and keeps each file's position as JSON."""
+    """Upserts turns and actions by key, and keeps each file's position as JSON."""
 
     def __init__(self, format="claude_code", **options):
         self.options = {"format": format, **options}
         self.turns = {}
+        self.actions = {}
+        self.headings = {}
         self.positions = {}
 
     def refresh(self, path, limit=None):
@@ -26,9 +29,15 @@ class Index:
             self.latest = list(islice(scan, limit))
             self.positions[path] = json.dumps(scan.position())
         self.scan = scan
-        for turn in self.latest:
-            if not (turn.provisional and turn.key in self.turns):
-                self.turns[turn.key] = turn
+        for event in self.latest:
+            stored = self.actions if "kind" in (event.details or ()) else self.turns
+            if event.text and not (event.provisional and event.key in stored):
+                stored[event.key] = event
+        for session, heading in scan.headings.items():
+            said = {key: value for key, value in asdict(heading).items() if value}
+            if heading.ending:
+                said["reason"] = heading.reason
+            self.headings.setdefault(session, {}).update(said)
         return self
 
     @property

@@ -8,8 +8,9 @@ from typing import Any
 
 from gardener_mcp.sources.foreign_db import open_read_only
 from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Scan, Turn
+from gardener_mcp.sources.transcripts.scan import Scan
 
 
 class DatabaseScan(Scan):
@@ -28,15 +29,15 @@ class DatabaseScan(Scan):
         self._size, self._inode = status.st_size, status.st_ino
         self.restarted = position is not None and position.get("inode") != self._inode
         state = position["state"] if position and not self.restarted else {}
-        self._reader = format_class(Path(path), options, state)
+        self._reader = format_class(Path(path), options, state, self.headings)
 
-    def __iter__(self) -> Iterator[Turn]:
+    def __iter__(self) -> Iterator[Event]:
         return self._resources.enter_context(closing(self._turns()))
 
     def position(self) -> dict[str, Any]:
         return {"inode": self._inode, "state": self._reader.state.copy()}
 
-    def _turns(self) -> Generator[Turn, None, None]:
+    def _turns(self) -> Generator[Event, None, None]:
         with open_read_only(self._path) as connection:
-            yield from self._reader.database_turns(AgentDatabase(connection, self))
+            yield from self._reader.database_events(AgentDatabase(connection, self))
         self.bytes_read = self._size

@@ -11,8 +11,9 @@ from gardener_mcp.sources.transcripts.containers.content import Content, Damaged
 from gardener_mcp.sources.transcripts.containers.fingerprint import Fingerprint
 from gardener_mcp.sources.transcripts.containers.json_document import DOCUMENT_START, split_document
 from gardener_mcp.sources.transcripts.containers.lines import Lines
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Scan, Turn
+from gardener_mcp.sources.transcripts.scan import Scan
 from gardener_mcp.sources.transcripts.values import (
     MAX_RECORD_BYTES,
     Record,
@@ -52,7 +53,7 @@ class FileScan(Scan):
                 self._resume(position)
             self._resources = resources.pop_all()
 
-    def __iter__(self) -> Iterator[Turn]:
+    def __iter__(self) -> Iterator[Event]:
         return self._resources.enter_context(closing(self._turns()))
 
     def position(self) -> dict[str, Any]:
@@ -101,7 +102,7 @@ class FileScan(Scan):
             return True
         return bool(position["appendable"]) and self._fingerprint.extends(earlier, self._file)
 
-    def _turns(self) -> Generator[Turn, None, None]:
+    def _turns(self) -> Generator[Event, None, None]:
         self._file.seek(0)
         try:
             if self._file.read(len(ZIP_MAGIC)) == ZIP_MAGIC or self._path.suffix.lower() == ".zip":
@@ -114,7 +115,7 @@ class FileScan(Scan):
             ) from error
         self.bytes_read = self._fingerprint.size
 
-    def _archive_turns(self) -> Iterator[Turn]:
+    def _archive_turns(self) -> Iterator[Event]:
         from gardener_mcp.sources.transcripts.containers import archive
 
         patterns = self._options.get("zip_inner") or self._format_class.zip_members
@@ -134,14 +135,14 @@ class FileScan(Scan):
                 self._member += 1
                 self._rewind({})
 
-    def _stream_turns(self, stream: IO[bytes], size: int, path: Path) -> Iterator[Turn]:
+    def _stream_turns(self, stream: IO[bytes], size: int, path: Path) -> Iterator[Event]:
         """The turns of the file or of one member, without those that were already taken."""
-        reader = self._format_class(path, self._options, self._state)
+        reader = self._format_class(path, self._options, self._state, self.headings)
         self._live_state = reader.state
         for records, line in self._batches(reader, stream, size):
             taken = 0
             for record in records:
-                for turn in reader.turns(record, line):
+                for turn in reader.events(record, line):
                     if taken >= self._turns_done:
                         self._turns_done = taken
                         yield turn

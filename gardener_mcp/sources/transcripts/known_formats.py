@@ -19,7 +19,7 @@ FORMATS = tuple(
 )
 ALIASES = {"gemini": "gemini_antigravity", "antigravity": "gemini_antigravity"}
 # Raise this when code that all readers share changes what they yield.
-SHARED_VERSION = 1
+SHARED_VERSION = 2
 
 
 def canonical_format(name: str) -> str:

@@ -1,46 +1,58 @@
 """The interface that each format implements."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 from gardener_mcp.errors import SourceError
+from gardener_mcp.sources.transcripts.actions import Actions
 from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
-from gardener_mcp.sources.transcripts.scan import Turn
+from gardener_mcp.sources.transcripts.events import Event, Heading
 from gardener_mcp.sources.transcripts.values import Record
 
 
 class Reader(ABC):
-    """Finds the turns in the records of one file. A record may hold any JSON at any key."""
+    """Finds the events in the records of one file. A record may hold any JSON at any key."""
 
     author: ClassVar[str]
     version: ClassVar[int] = 1  # Raise it to have files read again.
     zip_members: ClassVar[tuple[str, ...]] = ("*.jsonl",)
     lasting_state: ClassVar[tuple[str, ...]] = ()  # Keys of `state` that outlive a rewrite.
 
-    def __init__(self, path: Path, options: Mapping[str, Any], state: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        options: Mapping[str, Any],
+        state: Mapping[str, Any],
+        headings: defaultdict[str, Heading],
+    ) -> None:
         self.path = path  # For a zip member, a path below the archive's.
         self.options = options
         self.include_sidechain = bool(options.get("include_sidechain"))
         # Saved with the position: small, JSON, and its values are replaced, never mutated.
+        # Text from the conversation may lie only under the keys in `models.STATE_WITH_TEXT`.
         self.state = dict(state)
+        self.actions = Actions(self.state)
+        # By session. One is dropped if its conversation has no event yet, so state it again.
+        self.headings = headings
         self.file_label = printable(Path(path.name.removesuffix(".zst")).stem)
 
     @abstractmethod
-    def turns(self, record: Record, line: int | None) -> Iterable[Turn]:
-        """The turns that one record holds. `line` is where it starts in the file."""
+    def events(self, record: Record, line: int | None) -> Iterable[Event]:
+        """The events that one record holds. `line` is where it starts in the file."""
 
     def is_noise(self, raw: bytes) -> bool:
-        """Whether a line surely holds no turn and no state, so that parsing it can be saved."""
+        """Whether a line surely holds no event and no state, so that parsing it can be saved."""
         return False
 
     def text_records(self, lines: Iterable[str]) -> Iterator[tuple[Record, int]] | None:
         """The records, with their line numbers, if this file is plain text and not JSON."""
         return None
 
-    def database_turns(self, database: AgentDatabase) -> Iterable[Turn]:
-        """Read a SQLite file. `state` must move past a turn only after it has been yielded."""
+    def database_events(self, database: AgentDatabase) -> Iterable[Event]:
+        """Read a SQLite file. `state` must move past an event only after it has been yielded."""
         raise self.foreign_database()
 
     def foreign_database(self) -> SourceError:

@@ -1,23 +1,12 @@
-"""What the indexer sees of a transcript: a resumable pass over its turns."""
+"""What the indexer sees of a transcript: a resumable pass over its events."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-
-class Turn(NamedTuple):
-    """One thing said. A later turn with the same key replaces it."""
-
-    key: str  # The same in a fork and in a moved, compressed or rewritten file.
-    role: str
-    text: str
-    session: str
-    time: str | None
-    cwd: str | None
-    line: int | None
-    place: dict[str, str] | None = None  # Table and row, or zip member.
-    provisional: bool = False  # A cut copy, which must not replace a fuller one.
+from gardener_mcp.sources.transcripts.events import Event, Heading
 
 
 class Scan(ABC):
@@ -27,6 +16,8 @@ class Scan(ABC):
         self.restarted = False  # The file does not continue the position that was given.
         self.bytes_read = 0
         self.skipped = 0  # Bad or oversized lines, rows and members.
+        self.headings: defaultdict[str, Heading] = defaultdict(Heading)
+        """By session. The reader fills them in, and the indexer takes them out."""
         self._resources = ExitStack()
 
     def __enter__(self) -> Self:
@@ -36,8 +27,8 @@ class Scan(ABC):
         self._resources.close()
 
     @abstractmethod
-    def __iter__(self) -> Iterator[Turn]: ...
+    def __iter__(self) -> Iterator[Event]: ...
 
     @abstractmethod
     def position(self) -> dict[str, Any]:
-        """Where to resume, as JSON. Before the end, resuming repeats the latest turn."""
+        """Where to resume, as JSON. Before the end, resuming repeats the latest event."""

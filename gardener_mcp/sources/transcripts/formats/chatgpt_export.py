@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import scoped
 from gardener_mcp.sources.transcripts.prose import joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import Record, as_record, as_stamp, as_text
 
 # Citations and widgets. One kind, the entity, stands for a word of the sentence.
@@ -18,7 +18,7 @@ class Format(Reader):
     author = "chatgpt"
     zip_members = ("conversations.json", "conversations-*.json")
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         session = as_text(record.get("conversation_id") or record.get("id")) or self.file_label
         time = as_stamp(record.get("create_time"))
         nodes = as_record(record.get("mapping"))
@@ -27,7 +27,7 @@ class Format(Reader):
             role = as_record(message.get("author")).get("role")
             if role in ("user", "assistant") and (text := _said(message)):
                 time = as_stamp(message.get("create_time")) or time
-                yield Turn(scoped(node, session), role, text, session, time, None, line)
+                yield Event(scoped(node, session), role, text, session, time, None, line)
 
 
 def _message(nodes: Record, node: str) -> Record:

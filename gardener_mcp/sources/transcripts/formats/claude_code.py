@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import counted_key, is_global
 from gardener_mcp.sources.transcripts.prose import Injections, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import Record, as_record, as_stamp, as_text
 
 INJECTIONS = Injections(
@@ -39,7 +39,7 @@ class Format(Reader):
         # Quotes within a JSON string are escaped, so neither test can match what someone wrote.
         return raw.find(b'"type":"tool_', 0, ENVELOPE_BYTES) >= 0 and b'"type":"text"' not in raw
 
-    def turns(self, record: Record, line: int | None) -> Iterable[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterable[Event]:
         if record.get("isSidechain") and not self.include_sidechain:
             return ()
         role = record.get("type")
@@ -61,7 +61,7 @@ class Format(Reader):
         key = _original_id(record)
         if not is_global(key):
             key = counted_key(self.state, key, time or session, role, text)
-        return (Turn(key, role, text, session, time, as_text(record.get("cwd")) or None, line),)
+        return (Event(key, role, text, session, time, as_text(record.get("cwd")) or None, line),)
 
 
 def _is_flagged(record: Record) -> bool:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import counted_key, scoped
 from gardener_mcp.sources.transcripts.prose import joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import Record, as_records, as_stamp, as_text
 
 ROLES = {"human": "user", "assistant": "assistant"}
@@ -17,7 +17,7 @@ class Format(Reader):
     author = "claude-ai"
     zip_members = ("conversations.json", "conversations-*.json")
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         session = as_text(record.get("uuid")) or self.file_label
         for message in as_records(record.get("chat_messages")):
             role = ROLES.get(as_text(message.get("sender")))
@@ -27,4 +27,4 @@ class Format(Reader):
                 uuid = as_text(message.get("uuid"))
                 key = scoped(uuid, session) if uuid else counted_key(self.state, session, text)
                 time = as_stamp(message.get("created_at")) or as_stamp(record.get("created_at"))
-                yield Turn(key, role, text, session, time, None, line)
+                yield Event(key, role, text, session, time, None, line)

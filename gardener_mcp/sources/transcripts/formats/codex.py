@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import counted_key, digest, forget_occurrences
 from gardener_mcp.sources.transcripts.prose import Injections, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import Record, as_record, as_stamp, as_text
 
 EVENT_ROLES = {"user_message": "user", "agent_message": "assistant"}
@@ -49,7 +49,7 @@ class Format(Reader):
     def is_noise(self, raw: bytes) -> bool:
         return TOOL_OUTPUT.search(raw, 0, ENVELOPE_BYTES) is not None
 
-    def turns(self, record: Record, line: int | None) -> Iterable[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterable[Event]:
         kind, payload = record.get("type"), as_record(record.get("payload"))
         if kind is None and "session_id" in record:
             return self._history_turns(record, line)
@@ -71,13 +71,13 @@ class Format(Reader):
         session = state.get("session") or self.file_label
         key = counted_key(state, state.get("turn") or state.get("thread") or session, role, text)
         time = as_stamp(record.get("timestamp")) or state.get("started") or None
-        return (Turn(key, role, text, session, time, state.get("cwd") or None, line),)
+        return (Event(key, role, text, session, time, state.get("cwd") or None, line),)
 
-    def _history_turns(self, record: Record, line: int | None) -> Iterable[Turn]:
+    def _history_turns(self, record: Record, line: int | None) -> Iterable[Event]:
         session, time = as_text(record["session_id"]), as_stamp(record.get("ts"))
         if text := as_text(record.get("text")).strip():
             key = counted_key(self.state, session, time, text)
-            yield Turn(key, "user", text, session or self.file_label, time, None, line)
+            yield Event(key, "user", text, session or self.file_label, time, None, line)
 
     def _note_session(self, header: Record) -> None:
         """Keep what a header says of its conversation."""

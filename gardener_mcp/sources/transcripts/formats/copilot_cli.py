@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import counted_key, scoped
 from gardener_mcp.sources.transcripts.reader import Reader, printable
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import Record, as_record, as_stamp, as_text
 
 ROLES = {"user.message": "user", "assistant.message": "assistant"}
@@ -15,7 +15,7 @@ MACHINE_SOURCES = ("skill-", "agent-", "system")
 class Format(Reader):
     author = "copilot"
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         kind, data = as_text(record.get("type")), as_record(record.get("data"))
         if kind in SESSION_EVENTS:
             cwd = as_record(data.get("context", data)).get("cwd")
@@ -34,4 +34,4 @@ class Format(Reader):
         session = self.state.get("session") or name
         identifier, time = as_text(record.get("id")), as_stamp(record.get("timestamp"))
         key = scoped(identifier, session) if identifier else counted_key(self.state, session, text)
-        yield Turn(key, role, text, session, time, self.state.get("cwd"), line)
+        yield Event(key, role, text, session, time, self.state.get("cwd"), line)

@@ -9,11 +9,11 @@ from typing import Any
 
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.folder_slug import find_folder
 from gardener_mcp.sources.transcripts.keys import counted_key
 from gardener_mcp.sources.transcripts.prose import Injections, inside, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import (
     MAX_RECORD_BYTES,
     Record,
@@ -48,7 +48,7 @@ class Format(Reader):
     author = "cursor"
     lasting_state = ("chat",)
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         if self.path.parent.name == "subagents" and not self.include_sidechain:
             return
         role = record.get("role")
@@ -64,7 +64,7 @@ class Format(Reader):
         if text:
             chat = self.state.setdefault("chat", self.file_label)
             key = _key(self.state, chat, role, text)
-            yield Turn(key, role, text, chat, self.state.get("time"), self._cwd, line)
+            yield Event(key, role, text, chat, self.state.get("time"), self._cwd, line)
 
     @cached_property
     def _cwd(self) -> str | None:
@@ -77,7 +77,7 @@ class Format(Reader):
     def text_records(self, lines: Iterable[str]) -> Iterator[tuple[Record, int]] | None:
         return _text_records(lines) if self.path.suffix.lower() == ".txt" else None
 
-    def database_turns(self, database: AgentDatabase) -> Iterator[Turn]:
+    def database_events(self, database: AgentDatabase) -> Iterator[Event]:
         if not database.has_tables(TABLE):
             raise self.foreign_database()
         done, latest_key = self.state.get("done", (0, ""))
@@ -93,7 +93,7 @@ class Format(Reader):
                 yield turn
             self.state = {"done": [rowid, as_text(key)]}
 
-    def _chat_turns(self, database: AgentDatabase, chat: str) -> Iterator[Turn]:
+    def _chat_turns(self, database: AgentDatabase, chat: str) -> Iterator[Event]:
         found = database.rows(f"SELECT rowid FROM {TABLE} WHERE key = ?", f"composerData:{chat}")
         composer = database.record(TABLE, "value", found[0][0]) if found else {}
         if composer.get("subagentInfo") and not self.include_sidechain:
@@ -109,7 +109,7 @@ class Format(Reader):
                 role = "user" if kind == USER_BUBBLE else "assistant"
                 time = as_stamp(bubble.get("createdAt") or bubble.get("timestamp")) or time
                 key, place = _key(seen, chat, role, text), {"table": TABLE, "row_id": row_id}
-                yield Turn(key, role, text, chat, time, cwd, None, place)
+                yield Event(key, role, text, chat, time, cwd, None, place)
 
 
 def _bubbles(database: AgentDatabase, chat: str, composer: Record) -> Iterator[tuple[str, Record]]:

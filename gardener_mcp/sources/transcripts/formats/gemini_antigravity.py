@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import counted_key, digest
 from gardener_mcp.sources.transcripts.prose import Injections, inside
 from gardener_mcp.sources.transcripts.reader import Reader, printable
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import Record, as_list, as_stamp, as_text
 
 ROLES = {"USER_INPUT": "user", "PLANNER_RESPONSE": "assistant"}
@@ -16,7 +16,7 @@ class Format(Reader):
     author = "antigravity"
     zip_members = ("transcript.jsonl", "transcript_full.jsonl")
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         role = ROLES.get(as_text(record.get("type")))
         text = as_text(record.get("content")).strip()
         if role == "user":
@@ -33,4 +33,4 @@ class Format(Reader):
         else:
             key = counted_key(self.state, time or session, role, text)
         is_cut = "content" in as_list(record.get("truncated_fields"))
-        yield Turn(key, role, text, session, time, None, line, provisional=is_cut)
+        yield Event(key, role, text, session, time, None, line, provisional=is_cut)

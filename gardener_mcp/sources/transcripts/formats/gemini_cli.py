@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from gardener_mcp.base.decoding import decode_text
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import counted_key, digest, occurrence, scoped
 from gardener_mcp.sources.transcripts.prose import Injections, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import (
     Record,
     as_record,
@@ -41,7 +41,7 @@ class Format(Reader):
     author = "gemini-cli"
     zip_members = ("chats/*.json", "chats/*.jsonl", "session-*.json", "session-*.jsonl")
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         if "sessionId" in record and "type" not in record:
             self.state["session"] = as_text(record["sessionId"])
             self.state["subagent"] = record.get("kind") == "subagent"
@@ -54,7 +54,7 @@ class Format(Reader):
         for message in as_records(as_record(record.get("$set")).get("messages")):
             yield from self._message_turns(message, line, is_copy=True)
 
-    def _message_turns(self, message: Record, line: int | None, is_copy: bool) -> Iterator[Turn]:
+    def _message_turns(self, message: Record, line: int | None, is_copy: bool) -> Iterator[Event]:
         role = ROLES.get(as_text(message.get("type")))
         if not role:
             return
@@ -71,7 +71,7 @@ class Format(Reader):
             return
         session = self.state.get("session") or self.file_label
         key = scoped(identifier, session) if identifier else counted_key(self.state, session, text)
-        yield Turn(key, role, text, session, time, self._cwd, line)
+        yield Event(key, role, text, session, time, self._cwd, line)
 
     def _patched(self, change: Record) -> Record:
         """The latest reply as a patch leaves it. A patch names no role, so no other is placed."""

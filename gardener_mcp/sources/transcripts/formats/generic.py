@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import counted_key, digest, is_global
 from gardener_mcp.sources.transcripts.prose import joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import Record, as_record, as_records, as_stamp, as_text
 
 # Tried in order where the option names no field.
@@ -31,7 +31,7 @@ class Format(Reader):
     def session(self) -> str:
         return f"{self.file_label}-{digest(str(self.path.parent))[:6]}"
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         is_container = "messages" in record and not self._text(record)
         for message in as_records(record["messages"]) if is_container else (record,):
             if text := self._text(message):
@@ -41,7 +41,7 @@ class Format(Reader):
                 key = counted_key(self.state, self._conversation(message, content), content)
                 role = role or self.options.get("default_role") or "unknown"
                 cwd = as_text(message.get("cwd")) or None
-                yield Turn(key, role, text, self.session, time, cwd, line)
+                yield Event(key, role, text, self.session, time, cwd, line)
 
     def _text(self, message: Record) -> str:
         return self._first(message, "text_field", _prose) or ""

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import counted_key, is_global
 from gardener_mcp.sources.transcripts.prose import Injections, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader, printable
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import (
     Record,
     as_record,
@@ -30,7 +30,7 @@ class Format(Reader):
     author = "kimi"
     zip_members = ("wire.jsonl",)
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         if record.get("type") == "config.update" and as_text(record.get("cwd")):
             self.state["cwd"] = record["cwd"]
         role, content = _speech(record)
@@ -45,7 +45,7 @@ class Format(Reader):
         session = printable(self._folder.name) if is_wire else self.file_label
         uuid = as_text(as_record(record.get("event")).get("uuid"))
         key = uuid if is_global(uuid) else counted_key(self.state, time or session, role, text)
-        yield Turn(key, role, text, session, time, self.state.get("cwd") or self._cwd, line)
+        yield Event(key, role, text, session, time, self.state.get("cwd") or self._cwd, line)
 
     @cached_property
     def _folder(self) -> Path:

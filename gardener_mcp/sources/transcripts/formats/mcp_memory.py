@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import digest
 from gardener_mcp.sources.transcripts.prose import text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import Record, as_text
 
 
@@ -14,7 +14,7 @@ class Format(Reader):
     zip_members = ("memory.jsonl", "memory.json")
     lasting_state = ("graph",)
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         role = record.get("type")
         if role == "entity":
             name, kind = as_text(record.get("name")), as_text(record.get("entityType"))
@@ -28,4 +28,4 @@ class Format(Reader):
         if text:
             # Two graphs may each have an entity of one name. Their first records tell them apart.
             graph = self.state.setdefault("graph", digest(name))
-            yield Turn(digest(graph, role, name), role, text, self.file_label, None, None, line)
+            yield Event(digest(graph, role, name), role, text, self.file_label, None, None, line)

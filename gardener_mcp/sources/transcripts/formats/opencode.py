@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from gardener_mcp.base.clock import now
 from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
+from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import scoped
 from gardener_mcp.sources.transcripts.prose import joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.scan import Turn
 from gardener_mcp.sources.transcripts.values import (
     Record,
     as_record,
@@ -60,7 +60,7 @@ class Format(Reader):
 
     author = "opencode"
 
-    def turns(self, record: Record, line: int | None) -> Iterator[Turn]:
+    def events(self, record: Record, line: int | None) -> Iterator[Event]:
         """Read `storage/message/<session>/<message>.json`, whose text lies in other files."""
         identifier, session = as_text(record.get("id")), as_text(record.get("sessionID"))
         if not FILE_NAME.fullmatch(identifier) or not FILE_NAME.fullmatch(session):
@@ -74,9 +74,9 @@ class Format(Reader):
         if text := _said(record, parts):
             time = as_stamp(as_record(record.get("time")).get("created"))
             cwd = as_text(details.get("directory")) or None
-            yield Turn(scoped(identifier, session), record["role"], text, session, time, cwd, line)
+            yield Event(scoped(identifier, session), record["role"], text, session, time, cwd, line)
 
-    def database_turns(self, database: AgentDatabase) -> Iterator[Turn]:
+    def database_events(self, database: AgentDatabase) -> Iterator[Event]:
         schemas = [s for s in (V1, V2) if database.has_tables(s.sessions, *s.text_tables)]
         if not schemas:
             raise self.foreign_database()
@@ -90,7 +90,7 @@ class Format(Reader):
             if goal == marks:
                 return
 
-    def _changed_turns(self, database: AgentDatabase, schema: Schema) -> Iterator[Turn]:
+    def _changed_turns(self, database: AgentDatabase, schema: Schema) -> Iterator[Event]:
         """The turns of the messages that changed since the last pass."""
         table = schema.messages
         updated, last_rowid = self.state.get("reached", {}).get(table, (0, 0))
@@ -108,7 +108,7 @@ class Format(Reader):
                     identifier, session = str(identifier), str(session)
                     key, place = scoped(identifier, session), {"table": table, "row_id": identifier}
                     time, cwd = as_stamp(created), as_text(cwd) or None
-                    yield Turn(key, message["role"], text, session, time, cwd, None, place)
+                    yield Event(key, message["role"], text, session, time, cwd, None, place)
             self.state[table] = rowid
 
 

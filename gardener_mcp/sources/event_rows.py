@@ -10,7 +10,7 @@ from gardener_mcp.policy.secrets import mask
 from gardener_mcp.projects import project_of_turn
 from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.sources.sweep import storable
-from gardener_mcp.sources.transcripts import Turn
+from gardener_mcp.sources.transcripts import Event
 from gardener_mcp.store.tables.rows import to_json
 from gardener_mcp.store.tables.turns import TurnRow
 
@@ -30,7 +30,7 @@ class RowMaker:
         self.families: dict[str, None] = {}
         """The kinds of secret masked so far; the caller clears it."""
 
-    def row(self, turn: Turn, fallback_time: str) -> TurnRow | None:
+    def row(self, turn: Event, fallback_time: str) -> TurnRow | None:
         """The row to store; None for a turn that is excluded, or only repeats our own output."""
         cwd, project, excluded = self._locate(turn.cwd)
         if excluded or not (text := without_frames(turn.text)):

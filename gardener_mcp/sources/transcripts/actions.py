@@ -1,0 +1,154 @@
+"""The one vocabulary of actions. A format says what its client did, and this makes the events.
+
+Each `call` is a key that is the same wherever the call is copied to: see `keys.scoped`.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from gardener_mcp.models import ACTION_ROLE, STEP_MARKS, FileChange, StepState
+from gardener_mcp.sources.transcripts import command_output
+from gardener_mcp.sources.transcripts.events import Event, Moment
+
+# Enough to mask a secret that begins within the part that is kept.
+_COMMAND_CHARS = 4_000
+_NAMING_CHARS = 200
+_MOST_OPEN_CALLS = 32
+_MOST_STEPS = 100
+
+
+class Actions:
+    """Joins calls to their results, which come late or never, and follows the plan.
+
+    What it must remember lies in the reader's `state`, so that a scan can resume in between.
+    """
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self._state = state
+
+    def is_open(self, call: str) -> bool:
+        """Whether this is a command or an edit that awaits its result."""
+        return call in self._state.get("calls", ())
+
+    def command(
+        self, call: str, at: Moment, command: str, purpose: str = "", *, has_result: bool = True
+    ) -> list[Event]:
+        """A command starts. Without `has_result`, the format will never say how it went."""
+        command = command.strip()[:_COMMAND_CHARS]
+        if not command or command_output.is_our_own(command):
+            return []
+        purpose = purpose.strip()[:_NAMING_CHARS]
+        if not has_result:
+            return [_command(call, at, command, purpose, {})]
+        self._open(call, {"command": command, "purpose": purpose, "at": at})
+        started = _command(call, at, command, purpose, {"outcome": "running"})
+        return [started._replace(provisional=True)]
+
+    def exited(
+        self, call: str, at: Moment, status: int | None, output: str, *, is_harmless: bool = False
+    ) -> list[Event]:
+        """A command ended. `status` is None if it failed without one, as by a time limit.
+
+        `is_harmless` is for a status that the client itself says is no failure.
+        """
+        started = self._close(call)
+        if "command" not in started:
+            return []
+        command = started["command"]
+        has_failed = not is_harmless and command_output.shows_failure(command, status, output)
+        outcome: dict[str, Any] = {} if status is None else {"exit_status": status}
+        if has_failed:
+            outcome["outcome"] = "failed"
+        events = [_command(call, Moment(*started["at"]), command, started["purpose"], outcome)]
+        if has_failed and (error := command_output.error_in(command, output)):
+            details = {"kind": "error", "command": command_output.opening(command, _NAMING_CHARS)}
+            events.append(Event(f"{call} error", ACTION_ROLE, error, *at, details=details))
+        return events
+
+    def unfinished(
+        self, call: str, outcome: Literal["refused", "stopped", "background"]
+    ) -> list[Event]:
+        """A call was not allowed, was broken off, or goes on unseen. An edit then never was."""
+        started = self._close(call)
+        if "command" not in started:
+            return []
+        at = Moment(*started["at"])
+        return [_command(call, at, started["command"], started["purpose"], {"outcome": outcome})]
+
+    def edit(self, call: str, changes: Sequence[tuple[str, FileChange]]) -> None:
+        """An edit of these paths is asked for. It counts only once it has `succeeded`."""
+        self._open(call, {"changes": changes})
+
+    def succeeded(self, call: str, at: Moment, change: FileChange | None = None) -> list[Event]:
+        """An edit was made. `change` corrects what the call alone suggested."""
+        changes = self._close(call).get("changes", ())
+        return self.edited(call, at, [(path, change or asked) for path, asked in changes])
+
+    def edited(
+        self, call: str, at: Moment, changes: Iterable[tuple[str, FileChange]]
+    ) -> list[Event]:
+        """These files were made, changed or deleted. A relative path starts at `at.cwd`."""
+        return [
+            Event(f"{call} {path}", ACTION_ROLE, path, *at, details={"kind": "edit", "change": how})
+            for path, how in changes
+            if path
+        ]
+
+    def plan(self, call: str, at: Moment, steps: Iterable[tuple[str, StepState]]) -> list[Event]:
+        """The whole list of steps, as it is now."""
+        listed = {text: [text, state] for text, state in steps if text.strip()}
+        is_same_plan = not listed.keys().isdisjoint(self._state.get("steps", ()))
+        return self._plan(call, at, listed, is_same_plan)
+
+    def step(
+        self, call: str, at: Moment, step: str, text: str = "", state: StepState | None = None
+    ) -> list[Event]:
+        """One step, known by its id, is added or changed."""
+        steps = self._state.get("steps", {})
+        if step not in steps and not text:
+            return []
+        is_unfinished = any(earlier in ("open", "doing") for _, earlier in steps.values())
+        is_same_plan = step in steps or is_unfinished
+        old_text, old_state = steps.get(step, ("", "open"))
+        changed = {step: [text or old_text, state or old_state]}
+        return self._plan(call, at, steps | changed if is_same_plan else changed, is_same_plan)
+
+    def proposal(self, call: str, at: Moment, text: str) -> list[Event]:
+        """A plan in prose that was put to the user."""
+        details = {"kind": "plan", "proposed": True}
+        return [Event(f"{call} plan", ACTION_ROLE, text.strip(), *at, details=details)]
+
+    def summary(self, call: str, at: Moment, text: str) -> list[Event]:
+        """What the client wrote when it compacted the conversation, without its fixed opening."""
+        details = {"kind": "summary"}
+        return [Event(f"{call} summary", ACTION_ROLE, text.strip(), *at, details=details)]
+
+    def _plan(
+        self, call: str, at: Moment, steps: dict[str, list[str]], is_same_plan: bool
+    ) -> list[Event]:
+        """One event stands for a plan through all its changes. A fork's copy goes its own way."""
+        if not is_same_plan or "plan" not in self._state:
+            self._state["plan"] = call
+        self._state["steps"] = steps = dict(list(steps.items())[-_MOST_STEPS:])
+        lines = (f"{STEP_MARKS[state]} {' '.join(text.split())}" for text, state in steps.values())
+        key = f"{at.session} {self._state['plan']} steps"
+        return [Event(key, ACTION_ROLE, "\n".join(lines), *at, details={"kind": "plan"})]
+
+    def _open(self, call: str, what: dict[str, Any]) -> None:
+        calls = {**self._state.get("calls", {}), call: what}
+        if len(calls) > _MOST_OPEN_CALLS:
+            del calls[next(iter(calls))]
+        self._state["calls"] = calls
+
+    def _close(self, call: str) -> dict[str, Any]:
+        calls = dict(self._state.get("calls", ()))
+        what: dict[str, Any] = calls.pop(call, {})
+        self._state["calls"] = calls
+        return what
+
+
+def _command(call: str, at: Moment, command: str, purpose: str, outcome: dict[str, Any]) -> Event:
+    details = {"kind": "command", **outcome}
+    if purpose:
+        details["purpose"] = purpose
+    return Event(f"{call} command", ACTION_ROLE, command, *at, details=details)

@@ -1,0 +1,64 @@
+"""What every format is translated into: turns, actions, and what is known of a conversation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gardener_mcp.models import Ending
+
+
+class Event(NamedTuple):
+    """A turn, or an action if `details` has a `kind`. A later one with its key replaces it."""
+
+    key: str  # The same in a fork and in a moved, compressed or rewritten file.
+    role: str
+    text: str
+    session: str
+    time: str | None
+    cwd: str | None
+    line: int | None
+    place: dict[str, str] | None = None  # Table and row, or zip member.
+    provisional: bool = False  # A cut copy, which must not replace a fuller one.
+    details: Mapping[str, Any] | None = None  # They become the entry's meta.
+
+
+class Moment(NamedTuple):
+    """Where and when in a conversation a record stands."""
+
+    session: str
+    time: str | None
+    cwd: str | None
+    line: int | None
+
+
+@dataclass(slots=True)
+class Heading:
+    """What a transcript says of a conversation as a whole. None leaves a stored value as it is."""
+
+    title: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    ending: Ending | None = None
+    """How it ends if nothing more follows."""
+    reason: str = ""
+    """The client's words for that ending, or the question that is open."""
+    claimed: list[str] = field(default_factory=list)
+    """The tasks that the agent set to `doing` with our own tool."""
+
+    def ends(self, ending: Ending, reason: str = "") -> None:
+        self.ending, self.reason = ending, reason
+
+
+def correction(key: str, at: Moment, text: str) -> Event:
+    """What the user said when rejecting a call or a plan."""
+    return Event(key, "user", text, *at, details={"occasion": "correction"})
+
+
+def answer(key: str, at: Moment, text: str, question: str) -> Event:
+    """What the user chose or typed when the agent asked."""
+    return Event(key, "user", text, *at, details={"occasion": "answer", "question": question})
+
+
+def aside(key: str, at: Moment, text: str) -> Event:
+    """What the user typed while the agent was working."""
+    return Event(key, "user", text, *at, details={"occasion": "aside"})
