@@ -1,7 +1,7 @@
 """The one gate that masks secrets in text that is stored or sent."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from gardener_mcp.policy.secret_rules import (
     Rule,
 )
 
-__all__ = ["REDACTED", "Masked", "mask", "mask_json", "mask_observed"]
+__all__ = ["REDACTED", "Masked", "mask", "mask_json", "mask_observed", "mask_observed_json"]
 
 _KEY_END_CHARS = 64  # What marks a key as a secret's stands at its end.
 
@@ -24,6 +24,9 @@ class Masked(NamedTuple):
 
     text: str
     families: tuple[str, ...]
+
+
+_Gate = Callable[[str], Masked]
 
 
 class _Finding(NamedTuple):
@@ -52,33 +55,42 @@ def mask_observed(text: str) -> Masked:
 
 def mask_json(value: Any) -> tuple[Any, tuple[str, ...]]:
     """Mask every string and key of a JSON value. Without a finding, return the same object."""
+    return _mask_document(value, mask)
+
+
+def mask_observed_json(value: Any) -> tuple[Any, tuple[str, ...]]:
+    """Like `mask_json`, for a value that was not written for the store."""
+    return _mask_document(value, mask_observed)
+
+
+def _mask_document(value: Any, gate: _Gate) -> tuple[Any, tuple[str, ...]]:
     families: list[str] = []
-    masked = _mask_value(value, "", families)
+    masked = _mask_value(value, "", gate, families)
     return (masked, _each_once(families)) if families else (value, ())
 
 
-def _mask_value(value: Any, key: str, families: list[str]) -> Any:
+def _mask_value(value: Any, key: str, gate: _Gate, families: list[str]) -> Any:
     if isinstance(value, str):
-        return _mask_string(value, key, families)
+        return _mask_string(value, key, gate, families)
     if isinstance(value, list | tuple):
-        return [_mask_value(item, key, families) for item in value]
+        return [_mask_value(item, key, gate, families) for item in value]
     if not isinstance(value, dict):
         return value
     members: dict[Any, Any] = {}
     for name, member in value.items():
-        masked_name = _mask_value(name, "", families)
+        masked_name = _mask_value(name, "", gate, families)
         while masked_name != name and (masked_name in members or masked_name in value):
             masked_name += f" ({len(members) + 1})"  # two keys must not become one
-        members[masked_name] = _mask_value(member, str(masked_name), families)
+        members[masked_name] = _mask_value(member, str(masked_name), gate, families)
     return members
 
 
-def _mask_string(text: str, key: str, families: list[str]) -> str:
+def _mask_string(text: str, key: str, gate: _Gate, families: list[str]) -> str:
     """Mask a string as if it followed its key, which may be all that marks it as a secret."""
     label = f"{key[-_KEY_END_CHARS:]}: " if key else ""
-    masked = mask(label + text)
+    masked = gate(label + text)
     if not masked.text.startswith(label):
-        label, masked = "", mask(text)
+        label, masked = "", gate(text)
     families.extend(masked.families)
     return masked.text[len(label) :]
 
