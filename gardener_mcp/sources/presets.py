@@ -29,10 +29,14 @@ def _globs(folder: Path, *patterns: str) -> tuple[str, ...]:
 
 def _claude_code() -> Preset:
     root = folder_from("CLAUDE_CONFIG_DIR", ".claude")
+    # Claude Desktop runs Claude Code for each Cowork task, with a home folder of its own.
+    cowork = application_folders("Claude")[0] / "local-agent-mode-sessions"
+    task_homes = ("*/*/local_*/.claude", "*/*/agent/local_*/.claude")
     return Preset(
         "claude_code",
         str(root),
-        transcripts=_globs(root, "projects/*/*.jsonl"),
+        transcripts=_globs(root, "projects/*/*.jsonl")
+        + _globs(cowork, *(f"{home}/projects/*/*.jsonl" for home in task_homes)),
         notes=_globs(root, "CLAUDE.md", "rules/**/*.md", "projects/*/memory/**/*.md"),
         project_notes=(
             "CLAUDE.md",

@@ -3,18 +3,43 @@
 Each `call` is a key that is the same wherever the call is copied to: see `keys.scoped`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from gardener_mcp.models import ACTION_ROLE, STEP_MARKS, FileChange, StepState
 from gardener_mcp.sources.transcripts import command_output
 from gardener_mcp.sources.transcripts.events import Event, Moment
+from gardener_mcp.sources.transcripts.keys import digest
+from gardener_mcp.sources.transcripts.values import Record, as_records, as_text
 
 # Enough to mask a secret that begins within the part that is kept.
 _COMMAND_CHARS = 4_000
 _NAMING_CHARS = 200
 _MOST_OPEN_CALLS = 32
 _MOST_STEPS = 100
+STEP_STATES: dict[str, StepState] = {
+    "pending": "open",
+    "in_progress": "doing",
+    "completed": "done",
+    "cancelled": "dropped",
+    "deleted": "dropped",
+}
+"""By the words that clients use."""
+
+
+def listed_steps(items: object, text_key: str) -> list[tuple[str, StepState]]:
+    """The steps in a client's list of objects, each with a text and a `status`."""
+    return [
+        (as_text(item.get(text_key)), STEP_STATES.get(as_text(item.get("status")), "open"))
+        for item in as_records(items)
+    ]
+
+
+def task_claimed_by(tool: str, arguments: Record) -> str:
+    """The task that a call claims, if it is one to our own `task`. `tool` includes the server."""
+    is_ours = "gardener" in tool.lower() and tool.endswith("_task")
+    is_claim = arguments.get("status") in ("doing", "in_progress") or arguments.get("take_over")
+    return as_text(arguments.get("name")).strip() if is_ours and is_claim else ""
 
 
 class Actions:
@@ -27,8 +52,33 @@ class Actions:
         self._state = state
 
     def is_open(self, call: str) -> bool:
-        """Whether this is a command or an edit that awaits its result."""
+        """Whether this call awaits its result."""
         return call in self._state.get("calls", ())
+
+    def open_calls(self) -> Mapping[str, Record]:
+        """What is remembered of each call that awaits its result, the oldest first."""
+        calls: Mapping[str, Record] = self._state.get("calls", {})
+        return calls
+
+    def remember(self, call: str, what: Record) -> None:
+        """Keep what will be needed of a call when its result comes."""
+        calls = {**self.open_calls(), call: what}
+        if len(calls) > _MOST_OPEN_CALLS:
+            del calls[next(iter(calls))]
+        self._state["calls"] = calls
+
+    def close(self, call: str) -> Record:
+        """Await a call no longer, and give what was remembered of it."""
+        if call not in self.open_calls():
+            return {}
+        self._state["calls"] = calls = dict(self._state["calls"])
+        what: Record = calls.pop(call)
+        return what
+
+    def rename(self, call: str, process: str) -> None:
+        """A command goes on, and the client will report its end under this other name."""
+        if started := self.close(call):
+            self.remember(process, {"call": call, **started})
 
     def command(
         self, call: str, at: Moment, command: str, purpose: str = "", *, has_result: bool = True
@@ -40,7 +90,7 @@ class Actions:
         purpose = purpose.strip()[:_NAMING_CHARS]
         if not has_result:
             return [_command(call, at, command, purpose, {})]
-        self._open(call, {"command": command, "purpose": purpose, "at": at})
+        self.remember(call, {"command": command, "purpose": purpose, "at": [*at]})
         started = _command(call, at, command, purpose, {"outcome": "running"})
         return [started._replace(provisional=True)]
 
@@ -51,10 +101,10 @@ class Actions:
 
         `is_harmless` is for a status that the client itself says is no failure.
         """
-        started = self._close(call)
+        started = self.close(call)
         if "command" not in started:
             return []
-        command = started["command"]
+        call, command = started.get("call", call), started["command"]
         has_failed = not is_harmless and command_output.shows_failure(command, status, output)
         outcome: dict[str, Any] = {} if status is None else {"exit_status": status}
         if has_failed:
@@ -68,20 +118,23 @@ class Actions:
     def unfinished(
         self, call: str, outcome: Literal["refused", "stopped", "background"]
     ) -> list[Event]:
-        """A call was not allowed, was broken off, or goes on unseen. An edit then never was."""
-        started = self._close(call)
+        """A call was not allowed, was broken off, or goes on unseen. An edit then never was.
+
+        A command in the background stays open, since its end may yet be reported.
+        """
+        started = self.open_calls().get(call, {}) if outcome == "background" else self.close(call)
         if "command" not in started:
             return []
-        at = Moment(*started["at"])
+        call, at = started.get("call", call), Moment(*started["at"])
         return [_command(call, at, started["command"], started["purpose"], {"outcome": outcome})]
 
     def edit(self, call: str, changes: Sequence[tuple[str, FileChange]]) -> None:
         """An edit of these paths is asked for. It counts only once it has `succeeded`."""
-        self._open(call, {"changes": changes})
+        self.remember(call, {"changes": changes})
 
     def succeeded(self, call: str, at: Moment, change: FileChange | None = None) -> list[Event]:
         """An edit was made. `change` corrects what the call alone suggested."""
-        changes = self._close(call).get("changes", ())
+        changes = self.close(call).get("changes", ())
         return self.edited(call, at, [(path, change or asked) for path, asked in changes])
 
     def edited(
@@ -96,7 +149,9 @@ class Actions:
 
     def plan(self, call: str, at: Moment, steps: Iterable[tuple[str, StepState]]) -> list[Event]:
         """The whole list of steps, as it is now."""
-        listed = {text: [text, state] for text, state in steps if text.strip()}
+        listed = {digest(text): [text, state] for text, state in steps if text.strip()}
+        if not listed:
+            return []
         is_same_plan = not listed.keys().isdisjoint(self._state.get("steps", ()))
         return self._plan(call, at, listed, is_same_plan)
 
@@ -113,15 +168,18 @@ class Actions:
         changed = {step: [text or old_text, state or old_state]}
         return self._plan(call, at, steps | changed if is_same_plan else changed, is_same_plan)
 
-    def proposal(self, call: str, at: Moment, text: str) -> list[Event]:
-        """A plan in prose that was put to the user."""
+    def proposal(
+        self, call: str, at: Moment, text: str, approved: bool | None = None
+    ) -> list[Event]:
+        """A plan in prose that was put to the user. Give it again once they have decided."""
         details = {"kind": "plan", "proposed": True}
-        return [Event(f"{call} plan", ACTION_ROLE, text.strip(), *at, details=details)]
+        if approved is not None:
+            details["approved"] = approved
+        return _written(f"{call} plan", at, text, details)
 
     def summary(self, call: str, at: Moment, text: str) -> list[Event]:
         """What the client wrote when it compacted the conversation, without its fixed opening."""
-        details = {"kind": "summary"}
-        return [Event(f"{call} summary", ACTION_ROLE, text.strip(), *at, details=details)]
+        return _written(f"{call} summary", at, text, {"kind": "summary"})
 
     def _plan(
         self, call: str, at: Moment, steps: dict[str, list[str]], is_same_plan: bool
@@ -134,17 +192,10 @@ class Actions:
         key = f"{at.session} {self._state['plan']} steps"
         return [Event(key, ACTION_ROLE, "\n".join(lines), *at, details={"kind": "plan"})]
 
-    def _open(self, call: str, what: dict[str, Any]) -> None:
-        calls = {**self._state.get("calls", {}), call: what}
-        if len(calls) > _MOST_OPEN_CALLS:
-            del calls[next(iter(calls))]
-        self._state["calls"] = calls
 
-    def _close(self, call: str) -> dict[str, Any]:
-        calls = dict(self._state.get("calls", ()))
-        what: dict[str, Any] = calls.pop(call, {})
-        self._state["calls"] = calls
-        return what
+def _written(key: str, at: Moment, text: str, details: Record) -> list[Event]:
+    text = text.strip()
+    return [Event(key, ACTION_ROLE, text, *at, details=details)] if text else []
 
 
 def _command(call: str, at: Moment, command: str, purpose: str, outcome: dict[str, Any]) -> Event:

@@ -48,6 +48,10 @@ class Heading:
     def ends(self, ending: Ending, reason: str = "") -> None:
         self.ending, self.reason = ending, reason
 
+    def claims(self, task: str) -> None:
+        if task and task not in self.claimed:
+            self.claimed.append(task)
+
 
 def correction(key: str, at: Moment, text: str) -> Event:
     """What the user said when rejecting a call or a plan."""

@@ -13,9 +13,9 @@ if TYPE_CHECKING:  # Readers load orjson, which most commands do not need.
 
 # Not through pkgutil, whose imports would slow every command's start.
 FORMATS = tuple(
-    file.removesuffix(".py")
-    for file in sorted(os.listdir(formats.__path__[0]))
-    if file.endswith(".py") and file[0].isalpha()
+    name
+    for name in sorted(file.removesuffix(".py") for file in os.listdir(formats.__path__[0]))
+    if name.isidentifier() and not name.startswith("_")
 )
 ALIASES = {"gemini": "gemini_antigravity", "antigravity": "gemini_antigravity"}
 # Raise this when code that all readers share changes what they yield.

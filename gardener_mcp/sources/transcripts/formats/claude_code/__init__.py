@@ -1,0 +1,200 @@
+"""Claude Code: `projects/<project>/<session>.jsonl`."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from gardener_mcp.sources.transcripts.events import Event, Heading, Moment, aside
+from gardener_mcp.sources.transcripts.formats.claude_code import prompts, typed_ahead
+from gardener_mcp.sources.transcripts.formats.claude_code.calls import Calls
+from gardener_mcp.sources.transcripts.keys import counted_key, digest, is_global
+from gardener_mcp.sources.transcripts.prose import joined, text_parts
+from gardener_mcp.sources.transcripts.reader import Reader
+from gardener_mcp.sources.transcripts.values import (
+    Record,
+    as_record,
+    as_records,
+    as_stamp,
+    as_text,
+)
+
+# A message's first block starts within this many bytes of its line.
+ENVELOPE_BYTES = 1024
+# Quotes within a JSON string are escaped, so these cannot match what someone wrote.
+RESULT_ID = re.compile(rb'"tool_use_id":"([^"]*)"')
+BOOKKEEPING = re.compile(rb'"type":"(?:progress|file-history-snapshot|api-request-blob)"')
+TITLE_FIELDS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
+"""By type of line. A later one here outranks an earlier one."""
+OBSERVER_FOLDER = "claude-mem-observer-sessions"
+# Older versions mostly write no reason at all.
+FINAL_STOP_REASONS = ("end_turn", "stop_sequence", "refusal", None)
+LIMIT_WORDS = re.compile(r"limit reached|hit your .{0,20}limit|API Error: 429")
+
+
+class Format(Reader):
+    author = "claude-code"
+    version = 2
+
+    def is_noise(self, raw: bytes) -> bool:
+        """Most bytes are results that nothing waits for, as of reads. They change no ending."""
+        if self._is_in_observer_folder:
+            return True
+        result = RESULT_ID.search(raw, 0, ENVELOPE_BYTES)
+        if not result:
+            return BOOKKEEPING.search(raw, 0, ENVELOPE_BYTES) is not None
+        if awaited := self.state.get("calls"):
+            call = result[1].decode("latin-1")
+            if call in awaited or not is_global(call) or RESULT_ID.search(raw, result.end()):
+                return False
+        is_rejection = raw.find(b"tool use was ", 0, ENVELOPE_BYTES) >= 0
+        return not is_rejection and b'"text":' not in raw
+
+    def events(self, record: Record, line: int | None) -> Iterable[Event]:
+        is_subagent = record.get("isSidechain")
+        if (is_subagent and not self.include_sidechain) or "observer" in self.state:
+            return ()
+        kind = record.get("type")
+        if kind not in ("assistant", "user"):
+            return self._other_line(as_text(kind), record, line)
+        at = self._moment(record, line)
+        self.state["latest"] = as_text(record.get("uuid"))
+        # A subagent has its parent's session id, but does not speak for that conversation.
+        heading = Heading() if is_subagent else self.headings[at.session]
+        branch = record.get("gitBranch")
+        if isinstance(branch, str) and branch not in ("", "HEAD"):
+            heading.branch = branch
+        message = as_record(record.get("message"))
+        if kind == "assistant":
+            return self._reply(record, message, at, heading)
+        return self._user_line(record, message.get("content"), at, heading)
+
+    @cached_property
+    def _calls(self) -> Calls:
+        return Calls(self.actions, self.path)
+
+    @cached_property
+    def _is_in_observer_folder(self) -> bool:
+        return self.path.parent.name.endswith(OBSERVER_FOLDER)
+
+    def _moment(self, record: Record, line: int | None) -> Moment:
+        session = as_text(record.get("sessionId")) or self.file_label
+        cwd = as_text(record.get("cwd")) or None
+        return Moment(session, as_stamp(record.get("timestamp")), cwd, line)
+
+    def _reply(self, record: Record, message: Record, at: Moment, heading: Heading) -> list[Event]:
+        content = message.get("content")
+        text = joined(text_parts(content))
+        if record.get("isApiErrorMessage"):
+            is_limit = record.get("error") in ("rate_limit", "billing_error")
+            heading.ends("limit" if is_limit or LIMIT_WORDS.search(text) else "error", text)
+            return []
+        if message.get("model") == "<synthetic>":
+            return []
+        calls = [block for block in as_records(content) if block.get("type") == "tool_use"]
+        is_said = bool(text) and text != "(no content)" and not prompts.is_flagged(record)
+        is_final = is_said and not calls and message.get("stop_reason") in FINAL_STOP_REASONS
+        heading.ends("finished" if is_final else "cut")
+        events = typed_ahead.delivered(self.state, at) if is_said or calls else []
+        if is_said:
+            events.append(Event(self._key(record, at, "assistant", text), "assistant", text, *at))
+        for block in calls:
+            events += self._calls.started(block, at, heading, bool(record.get("isSidechain")))
+        return events
+
+    def _user_line(
+        self, record: Record, content: object, at: Moment, heading: Heading
+    ) -> list[Event]:
+        results = [block for block in as_records(content) if block.get("type") == "tool_result"]
+        events: list[Event] = []
+        for block in results:
+            events += self._calls.ended(block, as_record(record.get("toolUseResult")), at, heading)
+        parts = text_parts(content)
+        if not parts:
+            if content and not results:  # An image alone.
+                heading.ends("cut")
+            return events
+        if prompts.is_summary(record, parts):
+            return self.actions.summary(_new_key(record, at), at, prompts.summary(parts))
+        if any(part.startswith(prompts.INTERRUPTION) for part in parts):
+            heading.ends("interrupted")
+            events += typed_ahead.delivered(self.state, at)
+        events += self._calls.notified(parts[0], at)
+        if prompt := self._prompt(record, parts, at):
+            heading.ends("cut")
+            typed_ahead.arrived(self.state, prompt.text)
+            events += typed_ahead.delivered(self.state, at)
+            events.append(aside(prompt.key, at, prompt.text) if results else prompt)
+            return events
+        return events + self._command_arguments(record, parts[0], at)
+
+    def _prompt(self, record: Record, parts: list[str], at: Moment) -> Event | None:
+        text = prompts.typed(record, parts)
+        if not text:
+            return None
+        if "prompted" not in self.state and text.startswith(prompts.OBSERVER_OPENINGS):
+            self.state["observer"] = True
+            return None
+        self.state["prompted"] = True
+        key = self._key(record, at, "user", text)
+        if text.startswith(prompts.PLAN_OPENING):
+            plan = prompts.without_closing(text)
+            return Event(key, "user", plan, *at, details={"occasion": "plan"})
+        return Event(key, "user", text, *at)
+
+    def _command_arguments(self, record: Record, text: str, at: Moment) -> list[Event]:
+        arguments = prompts.command_arguments(record, text)
+        return [Event(_new_key(record, at), "user", arguments, *at)] if arguments else []
+
+    def _other_line(self, kind: str, record: Record, line: int | None) -> list[Event]:
+        if kind == "attachment":
+            return self._attachment(record, line)
+        if kind == "queue-operation":
+            typed_ahead.follow(self.state, record)
+            return self._calls.notified(as_text(record.get("content")), self._moment(record, line))
+        if kind == "system" and record.get("subtype") == "local_command":
+            text = as_text(record.get("content"))
+            return self._command_arguments(record, text, self._moment(record, line))
+        if kind in TITLE_FIELDS:
+            self._note_title(kind, record)
+        return []
+
+    def _attachment(self, record: Record, line: int | None) -> list[Event]:
+        """A prompt that was typed while the agent worked, or a notice that came then."""
+        attachment = as_record(record.get("attachment"))
+        if attachment.get("type") != "queued_command":
+            return []
+        at, parts = self._moment(record, line), text_parts(attachment.get("prompt"))
+        is_prompt = attachment.get("commandMode") in ("prompt", None)
+        text = prompts.typed(attachment, parts)
+        if not is_prompt or not text or prompts.is_flagged(record):
+            return self._calls.notified(joined(parts), at)
+        typed_ahead.attached(self.state)
+        return [aside(self._key(record, at, "user", text), at, text)]
+
+    def _note_title(self, kind: str, record: Record) -> None:
+        title = as_text(record.get(TITLE_FIELDS[kind])).strip()
+        rank = list(TITLE_FIELDS).index(kind)
+        # Most `summary` lines describe other conversations, and name a message of those.
+        is_foreign = kind == "summary" and record.get("leafUuid") != self.state.get("latest", "")
+        if title and not is_foreign and rank >= self.state.get("title_rank", 0):
+            self.state["title_rank"] = rank
+            self.headings[self._moment(record, None).session].title = title
+
+    def _key(self, record: Record, at: Moment, role: str, text: str) -> str:
+        """The key of a prompt or a reply. Stores hold these, so it must never change."""
+        key = _original_id(record)
+        if is_global(key):
+            return key
+        return counted_key(self.state, key, at.time or at.session, role, text)
+
+
+def _new_key(record: Record, at: Moment) -> str:
+    """The key of anything else that fills a line. It leaves the counts behind `_key` alone."""
+    key = _original_id(record)
+    return key if is_global(key) else digest(key, at.time or f"{at.session} {at.line}")
+
+
+def _original_id(record: Record) -> str:
+    """A record's id, or its earlier one if a fork through the SDK has renamed it."""
+    fork = record.get("forkedFrom")
+    return as_text((fork and as_record(fork).get("messageUuid")) or record.get("uuid"))
