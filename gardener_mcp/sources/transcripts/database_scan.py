@@ -32,12 +32,12 @@ class DatabaseScan(Scan):
         self._reader = format_class(Path(path), options, state, self.headings)
 
     def __iter__(self) -> Iterator[Event]:
-        return self._resources.enter_context(closing(self._turns()))
+        return self._resources.enter_context(closing(self._events()))
 
     def position(self) -> dict[str, Any]:
         return {"inode": self._inode, "state": self._reader.state.copy()}
 
-    def _turns(self) -> Generator[Event, None, None]:
+    def _events(self) -> Generator[Event, None, None]:
         with open_read_only(self._path) as connection:
             yield from self._reader.database_events(AgentDatabase(connection, self))
         self.bytes_read = self._size

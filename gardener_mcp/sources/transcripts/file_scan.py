@@ -29,7 +29,7 @@ Batch = tuple[list[Record], int]
 
 
 class FileScan(Scan):
-    """A pass over a file. Its position names a zip member, a line or batch, and a turn."""
+    """A pass over a file. Its position names a zip member, a line or batch, and an event."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class FileScan(Scan):
             self._resources = resources.pop_all()
 
     def __iter__(self) -> Iterator[Event]:
-        return self._resources.enter_context(closing(self._turns()))
+        return self._resources.enter_context(closing(self._events()))
 
     def position(self) -> dict[str, Any]:
         return {
@@ -63,7 +63,7 @@ class FileScan(Scan):
             "member": self._member,
             "lines": self._lines.cursor(),
             "batches": self._batches_done,
-            "turns": self._turns_done,
+            "events": self._events_done,
             "state": self._state | self._lasting(self._live_state),
         }
 
@@ -71,7 +71,7 @@ class FileScan(Scan):
         """Go to the start of the file or member, with this state for its reader."""
         self._lines = Lines()
         self._batches_done = 0  # Counted where there is no offset to return to.
-        self._turns_done = 0  # Within the current batch.
+        self._events_done = 0  # Within the current batch.
         self._state = state  # The reader's, as it was before the current batch.
         self._live_state = state
 
@@ -86,7 +86,7 @@ class FileScan(Scan):
             self._member = position["member"]
             self._lines = Lines(*position["lines"])
             self._batches_done = position["batches"]
-            self._turns_done = position["turns"]
+            self._events_done = position["events"]
             self._state = dict(position["state"])
             return
         self.restarted = True
@@ -102,20 +102,20 @@ class FileScan(Scan):
             return True
         return bool(position["appendable"]) and self._fingerprint.extends(earlier, self._file)
 
-    def _turns(self) -> Generator[Event, None, None]:
+    def _events(self) -> Generator[Event, None, None]:
         self._file.seek(0)
         try:
             if self._file.read(len(ZIP_MAGIC)) == ZIP_MAGIC or self._path.suffix.lower() == ".zip":
-                yield from self._archive_turns()
+                yield from self._archive_events()
             else:
-                yield from self._stream_turns(self._file, self._fingerprint.size, self._path)
+                yield from self._stream_events(self._file, self._fingerprint.size, self._path)
         except DamagedError as error:
             raise SourceError(
                 f"{self._path} cannot be unpacked ({error}). Replace it with a complete copy."
             ) from error
         self.bytes_read = self._fingerprint.size
 
-    def _archive_turns(self) -> Iterator[Event]:
+    def _archive_events(self) -> Iterator[Event]:
         from gardener_mcp.sources.transcripts.containers import archive
 
         patterns = self._options.get("zip_inner") or self._format_class.zip_members
@@ -128,26 +128,26 @@ class FileScan(Scan):
                 path = self._path / archive.member_path(member)
                 try:
                     with archive.open_member(zipped, member) as stream:
-                        for turn in self._stream_turns(stream, member.file_size, path):
-                            yield turn._replace(place=place)
+                        for event in self._stream_events(stream, member.file_size, path):
+                            yield event._replace(place=place)
                 except DamagedError:
                     self.skipped += 1
                 self._member += 1
                 self._rewind({})
 
-    def _stream_turns(self, stream: IO[bytes], size: int, path: Path) -> Iterator[Event]:
-        """The turns of the file or of one member, without those that were already taken."""
+    def _stream_events(self, stream: IO[bytes], size: int, path: Path) -> Iterator[Event]:
+        """The events of the file or of one member, without those that were already taken."""
         reader = self._format_class(path, self._options, self._state, self.headings)
         self._live_state = reader.state
         for records, line in self._batches(reader, stream, size):
             taken = 0
             for record in records:
-                for turn in reader.events(record, line):
-                    if taken >= self._turns_done:
-                        self._turns_done = taken
-                        yield turn
+                for event in reader.events(record, line):
+                    if taken >= self._events_done:
+                        self._events_done = taken
+                        yield event
                     taken += 1
-            self._turns_done = 0
+            self._events_done = 0
             if not self._lines.unfinished:
                 self._state = reader.state.copy()
 

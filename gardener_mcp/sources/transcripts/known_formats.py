@@ -41,7 +41,7 @@ def reader_class(name: str) -> "type[Reader]":
 
 
 def author_of(format: str) -> str:
-    """The author of a format's turns; empty if it names none."""
+    """The author of a format's events; empty if it names none."""
     return reader_class(format).author
 
 
