@@ -21,6 +21,7 @@ STEP_STATES: dict[str, StepState] = {
     "pending": "open",
     "in_progress": "doing",
     "completed": "done",
+    "done": "done",
     "cancelled": "dropped",
     "deleted": "dropped",
 }

@@ -88,7 +88,8 @@ def test_opencode_reads_only_what_changed_in_place_or_was_imported(opencode):
            INSERT INTO part VALUES ('p', 'msg_old', 'ses_a', 5, 5, '{"type":"text","text":"old"}');
            INSERT INTO part VALUES ('q', 'msg_old', 'ses_a', 5, 5, 'broken')""",
     )
-    assert [turn.text for turn in index.refresh(opencode).latest] == ["grown", "old"]
+    from_the_change_on = ["grown", "compaction summary zamigiboq", "old"]
+    assert [event.text for event in index.refresh(opencode).latest] == from_the_change_on
     assert (len(index.turns), index.scan.restarted, index.scan.skipped) == (3, False, 1)
     assert index.latest[0].place == {"table": "message", "row_id": "msg_011"}
 

@@ -11,6 +11,7 @@ from gardener_mcp.base.clock import from_stamp, to_stamp
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources.transcripts import FORMATS
 from gardener_mcp.sources.transcripts.containers.json_document import split_document
+from support.events import mutations
 from support.transcripts import SAMPLES, Index, claude, jsonl, write
 
 seeded = settings(
@@ -50,18 +51,6 @@ def sample_records(format):
         elif path.suffix == ".jsonl":
             lines = path.read_bytes().splitlines()
             yield from (json.loads(line) for line in lines if line.endswith(b"}"))
-
-
-def mutations(value, replacement):
-    """Copies of a value, each with one of its parts replaced."""
-    yield replacement
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from ({**value, key: changed} for changed in mutations(item, replacement))
-    elif isinstance(value, list):
-        for at, item in enumerate(value):
-            for changed in mutations(item, replacement):
-                yield [*value[:at], changed, *value[at + 1 :]]
 
 
 def assert_gives_storable_turns(format, values):

@@ -20,6 +20,7 @@ class Format(Reader):
 
     def events(self, record: Record, line: int | None) -> Iterator[Event]:
         session = as_text(record.get("conversation_id") or record.get("id")) or self.file_label
+        self.headings[session].title = as_text(record.get("title")).strip() or None
         time = as_stamp(record.get("create_time"))
         nodes = as_record(record.get("mapping"))
         for node in _visible_branch(nodes, as_text(record.get("current_node"))):

@@ -11,6 +11,8 @@ from gardener_mcp.sources.transcripts.values import Record, as_records, as_stamp
 
 ROLES = {"human": "user", "assistant": "assistant"}
 PLACEHOLDER = re.compile(r"```\nThis block is not supported[^\n]*\n```")
+# A long paste becomes an attachment with no name, or with one that the page made up.
+NAME_OF_A_PASTE = re.compile(r"|paste(?:-\d+)?\.txt|pasted[ _](?:text|content)(?:\.txt)?", re.I)
 
 
 class Format(Reader):
@@ -19,12 +21,21 @@ class Format(Reader):
 
     def events(self, record: Record, line: int | None) -> Iterator[Event]:
         session = as_text(record.get("uuid")) or self.file_label
+        self.headings[session].title = as_text(record.get("name")).strip() or None
         for message in as_records(record.get("chat_messages")):
             role = ROLES.get(as_text(message.get("sender")))
             # The flat text mixes in thinking, so it serves only old messages that have no blocks.
             content = message.get("content") or PLACEHOLDER.sub("", as_text(message.get("text")))
-            if role and (text := joined(text_parts(content))):
+            typed = joined(text_parts(content))
+            if role and (text := joined((typed, *_pastes(message)))):
                 uuid = as_text(message.get("uuid"))
-                key = scoped(uuid, session) if uuid else counted_key(self.state, session, text)
+                key = scoped(uuid, session) if uuid else counted_key(self.state, session, typed)
                 time = as_stamp(message.get("created_at")) or as_stamp(record.get("created_at"))
                 yield Event(key, role, text, session, time, None, line)
+
+
+def _pastes(message: Record) -> Iterator[str]:
+    """The texts that were pasted into a message. Uploaded files are left out."""
+    for attachment in as_records(message.get("attachments")):
+        if NAME_OF_A_PASTE.fullmatch(as_text(attachment.get("file_name"))):
+            yield as_text(attachment.get("extracted_content"))

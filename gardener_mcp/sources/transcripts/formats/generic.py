@@ -33,6 +33,8 @@ class Format(Reader):
 
     def events(self, record: Record, line: int | None) -> Iterator[Event]:
         is_container = "messages" in record and not self._text(record)
+        if is_container:
+            self.headings[self.session].title = as_text(record.get("title")).strip() or None
         for message in as_records(record["messages"]) if is_container else (record,):
             if text := self._text(message):
                 role = self._first(message, "role_field", as_text)
