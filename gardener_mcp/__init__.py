@@ -18,6 +18,7 @@ from gardener_mcp.errors import (
 from gardener_mcp.version import __version__
 
 if TYPE_CHECKING:
+    from gardener_mcp.conversations.values import Conversation, Handover
     from gardener_mcp.core import Gardener
     from gardener_mcp.files.report import Change, SyncReport, Written
     from gardener_mcp.models import (
@@ -36,9 +37,11 @@ __all__ = [
     "ConfigError",
     "ConflictError",
     "Consolidation",
+    "Conversation",
     "Entry",
     "Gardener",
     "GardenerError",
+    "Handover",
     "Hit",
     "Hits",
     "InvalidInputError",
@@ -65,5 +68,6 @@ def __getattr__(name: str) -> object:
     modules = {"Gardener": "core"} | dict.fromkeys(
         ("Change", "SyncReport", "Written"), "files.report"
     )
+    modules |= dict.fromkeys(("Conversation", "Handover"), "conversations.values")
     module = modules.get(name, "models")
     return getattr(import_module(f"{__name__}.{module}"), name)

@@ -28,6 +28,7 @@ class Config:
     files_inline_mb: float = 50
     """Larger files go to `blobs/` instead of `user.db`."""
     files_notice_mb: float = 1
+    conversations_actions: bool = True
 
 
 def _mode(value: object) -> str:
@@ -49,6 +50,12 @@ def _is_absolute_path(value: object) -> bool:
 
 def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
 
 
 def _size(value: object) -> float:
@@ -78,6 +85,7 @@ _SETTINGS: dict[str, Callable[[object], Any]] = {
     "run.allow": _hashes,
     "files.inline_mb": _size,
     "files.notice_mb": _size,
+    "conversations.actions": _flag,
 }
 
 
@@ -131,7 +139,7 @@ def _settings_in(path: Path, text: str) -> list[tuple[str, object]]:
         raise _broken(path, str(error).replace("end of document", last_line)) from error
     settings: list[tuple[str, object]] = []
     for key, value in document.items():
-        if key in ("run", "files") and isinstance(value, dict):
+        if key in ("run", "files", "conversations") and isinstance(value, dict):
             settings += [(f"{key}.{inner}", item) for inner, item in value.items()]
         else:
             settings.append((key, value))

@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
-from gardener_mcp import memory, tasks
+from gardener_mcp import memory, projects, tasks
 from gardener_mcp.base.paths import PathLike
 from gardener_mcp.context import Caller, Context, make_context
+from gardener_mcp.conversations import handover, lookup, searching, whole
+from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.entries import reading, trash, writing
 from gardener_mcp.models import Consolidation, Entry, Hits, Refresh, RunResult, Source, Status
 from gardener_mcp.policy.checks import Names, check_choice, check_flag
-from gardener_mcp.search import engine
 from gardener_mcp.sources import refresh, registry
 from gardener_mcp.views import brief
 
@@ -59,17 +60,19 @@ class Gardener:
         since: str | None = None,
         until: str | None = None,
         offset: int = 0,
+        kind: Names | None = None,
+        conversation: str | None = None,
     ) -> Hits:
         """Search everything; with no query, list newest first. Hits always have snippets."""
         filters: dict[str, Any] = {"type": type, "source": source, "project": project}
-        filters |= {"tags": tags, "since": since, "until": until}
-        hits = engine.find(self._context, query, limit=limit, offset=offset, **filters)
+        filters |= {"tags": tags, "since": since, "until": until, "conversation": conversation}
+        hits = searching.find_of_kind(self._context, query, kind, limit, offset, filters)
         unsearched = [] if hits or offset else refresh.unsearched_notices(self._context)
         return hits.noting(*unsearched, *refresh.freshness_notices(self._context))
 
     def get(self, name: str, revision: int | None = None) -> Entry | None:
         """The entry, or one of its revisions; None for an unknown name."""
-        return reading.get(self._context, name, revision)
+        return whole.get(self._context, name, revision)
 
     def put(
         self,
@@ -145,6 +148,38 @@ class Gardener:
     def brief(self, project: PathLike | None = None) -> str:
         """Tasks, memories and the latest conversation of a project, in 2,000 characters."""
         return brief.brief(self._context, project)
+
+    def handover(
+        self,
+        conversation: str | None = None,
+        *,
+        query: str | None = None,
+        client: str | None = None,
+        task: str | None = None,
+        project: PathLike | None = None,
+    ) -> Handover:
+        """Where a conversation's work stands; by default, that of this folder's unfinished work."""
+        context = self._context
+        if context.caller.is_owner and context.caller.folder is None:
+            context = context.acting_as(projects.working_in(context.caller))
+        return handover.handover(
+            context, conversation, query=query, client=client, task=task, project=project
+        )
+
+    def conversations(
+        self,
+        *,
+        project: PathLike | None = None,
+        client: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> list[Conversation]:
+        """The conversations of all agents that ended last."""
+        options: dict[str, Any] = {"project": project, "client": client}
+        options |= {"since": since, "until": until, "limit": limit, "offset": offset}
+        return lookup.listing(self._context, **options)
 
     def task(
         self,

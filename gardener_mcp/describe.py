@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gardener_mcp.base.paths import shorten
-from gardener_mcp.models import Entry, Refresh, Source
+from gardener_mcp.models import ACTION_KINDS, Entry, Refresh, Source
 from gardener_mcp.projects import label
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -36,14 +36,35 @@ def minute(stamp: object) -> str:
     return f"{str(stamp)[:10]} {str(stamp)[11:16]}Z"
 
 
-def is_turn(entry: Entry) -> bool:
+def is_in_conversation(entry: Entry) -> bool:
+    """Whether it is a turn, an action, or a conversation as a whole."""
     return entry.type == "observed" and "role" in entry.meta
+
+
+def is_turn(entry: Entry) -> bool:
+    return is_in_conversation(entry) and "kind" not in entry.meta
+
+
+def is_action(entry: Entry) -> bool:
+    return is_in_conversation(entry) and entry.meta.get("kind") in ACTION_KINDS
+
+
+def what_it_is(entry: Entry) -> str:
+    """A part of a conversation in a word or two: "user turn", "failed command", "file made"."""
+    meta = entry.meta
+    match meta.get("kind"):
+        case None:
+            return f"{clip(meta['role'], 40)} turn"
+        case "edit":
+            return f"file {meta.get('change', 'changed')}"
+        case kind:
+            return f"{meta.get('outcome') or meta.get('ending') or ''} {kind}".lstrip()
 
 
 def origin(entry: Entry) -> str:
     """What an entry is, who wrote it, when and where."""
-    if is_turn(entry):
-        parts = [f"{clip(entry.meta['role'], 40)} turn", entry.author]
+    if is_in_conversation(entry):
+        parts = [what_it_is(entry), entry.author]
     elif entry.type == "observed":
         parts = ["observed note", f"source {entry.source}"]
     else:

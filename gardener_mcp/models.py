@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 from gardener_mcp.base.frozen import FrozenDict, FrozenList, freeze
 
@@ -25,8 +25,12 @@ OWN_AUTHORS = ("cli", "python", "sync", SHIPPED_AUTHOR)
 """No client or token may write under these names."""
 
 ACTION_ROLE = "action"
+CONVERSATION = "conversation"
+"""The role, and the kind, of the entry that stands for a whole conversation."""
 ACTION_KINDS = ("command", "error", "edit", "plan", "summary")
+KINDS = (*ACTION_KINDS, "turn", CONVERSATION)
 Ending = Literal["finished", "asking", "interrupted", "limit", "error", "cut", "active"]
+ENDINGS = get_args(Ending)
 FileChange = Literal["made", "changed", "deleted"]
 StepState = Literal["done", "doing", "open", "dropped"]
 STEP_MARKS = {"done": "[x]", "doing": "[>]", "open": "[ ]", "dropped": "[-]"}

@@ -14,6 +14,7 @@ from gardener_mcp.cli.upgrading import for_a_hook
 from gardener_mcp.clients import hooks
 from gardener_mcp.projects import working_in
 from gardener_mcp.sources.refresh import catch_up
+from gardener_mcp.views.brief import after_compaction
 from gardener_mcp.views.brief import brief as make_brief
 
 _INPUT_SECONDS = 2
@@ -52,7 +53,11 @@ def _answer_hook(shell: Shell, project: str | None) -> None:
         if isinstance(cwd := event.get("cwd"), str) and cwd:
             caller = working_in(caller, cwd)
         catch_up(context)
-        text = make_brief(context.acting_as(caller), project)
+        context = context.acting_as(caller)
+        if event.get("source") == "compact":
+            text = after_compaction(context, project)
+        else:
+            text = make_brief(context, project)
     except Exception as error:
         warn(f"gardener-mcp has no brief: {error}")
     else:

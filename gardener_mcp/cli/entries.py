@@ -19,6 +19,7 @@ from gardener_mcp.cli.shell import (
     text_or_stdin,
     warn,
 )
+from gardener_mcp.conversations import whole
 from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry, Hits
 from gardener_mcp.projects import label
@@ -38,12 +39,12 @@ class FreeText(click.Command):
         return ["--help"]  # With -h, click would pick the h out of -hotfix.
 
 
-def show_hits(hits: Hits, as_json: bool, *, whole: bool = False) -> None:
+def show_hits(hits: Hits, as_json: bool, *, in_full: bool = False) -> None:
     if as_json:
         say_json(hits)
     else:
         for hit in hits:
-            text = describe.clip(describe.titled(hit), 900) if whole else hit.snippet
+            text = describe.clip(describe.titled(hit), 900) if in_full else hit.snippet
             say(hit.name, bold=True)
             say(f"  {describe.origin(hit)}", dim=True)
             say(f"  {text}", "")
@@ -61,6 +62,10 @@ def show_written(entry: Entry, as_json: bool) -> None:
 @click.argument("words", nargs=-1)
 @click.option("--type", metavar="TYPE", help="Only this type, such as lesson, task or observed.")
 @click.option("--source", metavar="ID", help="Only this source.")
+@click.option(
+    "--kind", metavar="KIND", help="Only turn, command, error, edit, plan, summary or conversation."
+)
+@click.option("--conversation", metavar="NAME", help="Only in this conversation.")
 @project_filter
 @tags_option
 @click.option("--since", metavar="WHEN", help="From an ISO date or time, today, yesterday or 7d.")
@@ -109,7 +114,7 @@ def get(
       gardener-mcp get deploy-steps
       gardener-mcp get deploy-steps --revision 2 > old.md
     """
-    entry = reading.require(shell.context, name, revision)
+    entry = whole.require(shell.context, name, revision)
     if as_json:
         say_json(entry)
         return

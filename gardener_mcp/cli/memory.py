@@ -113,7 +113,7 @@ def recall(
       gardener-mcp recall staging port
     """
     if query := " ".join(words).strip():
-        show_hits(shell.garden.recall(query, limit, project=project), as_json, whole=True)
+        show_hits(shell.garden.recall(query, limit, project=project), as_json, in_full=True)
     else:
         catch_up(shell.context)
         text = shell.garden.brief(project)

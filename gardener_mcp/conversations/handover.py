@@ -1,57 +1,121 @@
-"""Finding where an earlier conversation stopped, for the brief and for a task's hand-over."""
+"""The hand-over: what another agent needs to carry on a conversation's work."""
 
-import contextlib
-from datetime import timedelta
+import os
+from dataclasses import replace
 
-from gardener_mcp.base.clock import to_stamp
+from gardener_mcp import projects
+from gardener_mcp.base import limits
+from gardener_mcp.base.framing import FRAME_CHARS, frame
+from gardener_mcp.base.paths import absolute
 from gardener_mcp.context import Context
-from gardener_mcp.errors import StoreError
-from gardener_mcp.models import Entry
-from gardener_mcp.store.tables import observed
+from gardener_mcp.conversations import choosing, lookup, searching, wording
+from gardener_mcp.conversations.choosing import Candidate
+from gardener_mcp.conversations.extracting import extract
+from gardener_mcp.conversations.values import Handover
+from gardener_mcp.entries import reading
+from gardener_mcp.errors import InvalidInputError, NotFoundError
+from gardener_mcp.policy.checks import shown
+from gardener_mcp.policy.secrets import mask
+from gardener_mcp.store.retrieval.conversations import Key, find_key
 
-_JUST_ASKED = timedelta(minutes=2)
-
-
-def latest_turns(
-    context: Context, project: str | None, most: int, client: str | None = None
-) -> list[Entry]:
-    """The last turns of the latest conversation in a project, other than the one calling us.
-
-    Outside a repository, the caller's folder stands in for the project.
-    """
-    if not context.caller.sees_observed:
-        return []
-    place = project or context.caller.folder
-    author = client and transcript_author(client)
-    calling_session = None
-    with contextlib.suppress(StoreError):
-        for turns in observed.conversation_ends(context.store, place, most, author):
-            session = turns[-1].meta["session"]
-            # Only one conversation is calling, though it may have several threads.
-            may_be_calling = calling_session in (None, session)
-            if not (may_be_calling and _is_calling(context, turns[-1])):
-                return turns
-            calling_session = session
-    return []
+_RUNNERS_UP = 3
+_MATCHES_LOOKED_AT = 20
+_CLOSING = (
+    "Check the files before you rely on this: shell commands may have changed others. "
+    "get reads any name above whole."
+)
 
 
-def _is_calling(context: Context, last_turn: Entry) -> bool:
-    """Whether this turn belongs to the conversation that is calling us.
+def handover(
+    context: Context,
+    conversation: str | None = None,
+    *,
+    query: str | None = None,
+    client: str | None = None,
+    task: str | None = None,
+    project: object = None,
+) -> Handover:
+    """The hand-over of the conversation that is named, or else of the likeliest one."""
+    context.require_observed()
+    if sum(map(bool, (conversation, query, task))) > 1:
+        raise InvalidInputError("Give only one of conversation, query and task.")
+    with context.store.observed.read():
+        if conversation:
+            key = reading.require_conversation(context, conversation).key
+            candidates = [choosing.as_candidate(context, key)]
+        elif task:
+            candidates = [_holder_of(context, task)]
+        elif query:
+            candidates = _matching(context, query, lookup.client_name(client), project)
+        else:
+            candidates = likeliest(context, project, lookup.client_name(client))
+        if not candidates:
+            raise _none_found(context, query, client, project)
+        return _made_of(context, candidates)
 
-    Most clients do not say which that is, so it is taken to be the one they are having right now.
-    """
-    caller = context.caller
-    if caller.session:
-        return bool(last_turn.meta["session"] == caller.session)
-    if caller.connected is None or last_turn.author != transcript_author(caller.author):
-        return False
-    if last_turn.created >= caller.connected:
-        return True
-    # A client may record the user's request before it starts its servers.
-    is_unanswered = last_turn.meta["role"] == "user"
-    return is_unanswered and last_turn.created >= to_stamp(context.now() - _JUST_ASKED)
+
+def own_handover(context: Context) -> Handover | None:
+    """The hand-over of the conversation that is calling, for when it has been compacted."""
+    with context.store.observed.read():
+        key = find_key(context.store, context.caller.session) if context.caller.session else None
+        return key and _made_of(context, [choosing.as_candidate(context, key)], is_own=True)
 
 
-def transcript_author(client: str) -> str:
-    """The name under which an MCP client's conversations are indexed."""
-    return client.removesuffix("-mcp-client")
+def likeliest(context: Context, project: object, client: str | None = None) -> list[Candidate]:
+    """The conversations that may hold the work of this project, or of the caller's folder."""
+    if not project:
+        return choosing.ranked(context, context.caller.project, context.caller.folder, client)
+    resolved = projects.resolve(context, project)
+    folder = context.caller.folder if resolved == context.caller.project else resolved
+    # A path may name one worktree of the project.
+    if resolved and isinstance(project, str | os.PathLike) and os.path.isdir(absolute(project)):
+        folder = str(absolute(project))
+    return choosing.ranked(context, resolved, folder, client)
+
+
+def _made_of(context: Context, candidates: list[Candidate], *, is_own: bool = False) -> Handover:
+    chosen, *others = candidates
+    runners_up = tuple(other.conversation for other in others[:_RUNNERS_UP])
+    state = replace(extract(chosen.conversation, chosen.stored), others=runners_up)
+    # One character is left for the line end with which it is printed.
+    room = limits.HANDOVER_CHARS - FRAME_CHARS - len(f"\n{_CLOSING}\n")
+    text = mask(wording.full_text(state, context.now(), room, is_own=is_own)).text[:room]
+    return replace(state, text=f"{frame(text)}\n{_CLOSING}")
+
+
+def _holder_of(context: Context, name: str) -> Candidate:
+    task = reading.require(context, name)
+    holder, candidate = choosing.holder_of(context, task.name, task.project)
+    if holder is None:
+        raise NotFoundError(
+            f"No other agent has claimed {shown(name)}. Use get for its notes, or leave out task."
+        )
+    if candidate is None:
+        raise NotFoundError(
+            f"{shown(name)} was last held by {holder}, but no conversation of theirs is indexed. "
+            "Use get for its notes."
+        )
+    return candidate
+
+
+def _matching(context: Context, query: str, client: str | None, project: object) -> list[Candidate]:
+    hits = searching.find(context, query, project=project, limit=_MATCHES_LOOKED_AT)
+    keys = [Key(str(hit.source), hit.meta["session"]) for hit in hits]
+    matches = [choosing.as_candidate(context, key) for key in keys]
+    return [
+        match
+        for match in choosing.without_caller(context, matches)
+        if client in (None, match.conversation.client, match.conversation.source)
+    ]
+
+
+def _none_found(context: Context, query: object, client: object, project: object) -> NotFoundError:
+    place = projects.resolve(context, project) if project else context.caller.project
+    of_client = f" of {shown(client)}" if client else ""
+    if query:
+        return NotFoundError(f"No conversation{of_client} matches {shown(query)}. Try other words.")
+    where = f" in {projects.label(place)}" if place else ""
+    return NotFoundError(
+        f"No earlier conversation{of_client} is indexed{where}. A query looks in all projects, "
+        "and `gardener-mcp status` shows which agents are read."
+    )

@@ -8,6 +8,7 @@ from gardener_mcp.errors import NotFoundError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_number, shown
 from gardener_mcp.store.retrieval import activity
+from gardener_mcp.store.retrieval.conversations import all_keys
 from gardener_mcp.store.retrieval.selection import Selection
 from gardener_mcp.store.tables import observed
 
@@ -40,8 +41,9 @@ class Passage:
 
 
 def count(context: Context) -> int:
+    """How many conversations there are."""
     context.require_observed()
-    return activity.count_threads(context.store)
+    return len(all_keys(context.store))
 
 
 def projects_with_turns(context: Context) -> set[str]:

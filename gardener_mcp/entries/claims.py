@@ -93,9 +93,10 @@ def _take(context: Context, name: str, claim: Claim | None) -> None:
     presence.announce()
     if claim and not presence.is_alive(claim.process):
         presence.clear(claim.process)
-    since, predecessor = context.stamp(), claim.author if claim else None
+    since = context.stamp()
+    predecessor, predecessor_session = (claim.author, claim.session) if claim else (None, None)
     if claim and is_mine(context, claim):
-        predecessor = claim.predecessor
+        predecessor, predecessor_session = claim.predecessor, claim.predecessor_session
         since = claim.since if claim.expires else since
     table.save(
         context.store.user,
@@ -106,6 +107,8 @@ def _take(context: Context, name: str, claim: Claim | None) -> None:
             author=context.caller.author,
             since=since,
             predecessor=predecessor,
+            session=context.caller.session,
+            predecessor_session=predecessor_session,
             expires=to_stamp(context.now() + LEASE),
         ),
     )

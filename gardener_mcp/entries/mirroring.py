@@ -13,7 +13,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError
 from gardener_mcp.models import OBSERVED_PREFIX, Entry
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import observed
+from gardener_mcp.store.tables import observed, tombstones
 from gardener_mcp.store.tables.observed import Note
 from gardener_mcp.store.upkeep import erasure
 
@@ -63,12 +63,12 @@ def mirror(
     read, and removes nothing.
     """
     known = observed.note_signatures(store, source)
-    tombstones = observed.tombstones(store)
+    buried = tombstones.load(store)
     present: set[str] = set()
     batch = _Batch(store)
 
     def is_forgotten(name: str, entry: Entry | None = None) -> bool:
-        return bool(tombstones) and not tombstones.isdisjoint(observed.digests(name, entry))
+        return bool(buried) and not buried.isdisjoint(tombstones.of_entry(name, entry))
 
     def index(original: Original) -> Step:
         name, place = original.name, original.place

@@ -1,12 +1,16 @@
 """Looking up one entry, now or as it was."""
 
 import contextlib
+import re
 
 from gardener_mcp.context import Context
 from gardener_mcp.errors import NotFoundError, StoreError
 from gardener_mcp.models import OBSERVED_PREFIX, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_number, check_text, shown
-from gardener_mcp.store.tables import observed, written
+from gardener_mcp.store.retrieval.conversations import Stored, find_key
+from gardener_mcp.store.tables import ids, observed, tombstones, written
+
+_SESSION_ID = re.compile(r"[\w.-]+")
 
 
 def get(context: Context, name: str, revision: int | None = None) -> Entry | None:
@@ -50,9 +54,50 @@ def not_found(context: Context, name: str) -> NotFoundError:
             f"{shown(name)} is in the trash since {trashed.forgotten[:10]} "
             f"(by {trashed.forgotten_by}). {undo}"
         )
-    if name.startswith(OBSERVED_PREFIX) and observed.is_forgotten(context.store, name):
+    whole = conversation_named(context, name)
+    is_observed = name.startswith(OBSERVED_PREFIX)
+    if is_forgotten_whole(context, whole) or (
+        is_observed and observed.is_forgotten(context.store, name)
+    ):
         return NotFoundError(f"{shown(name)} is in the trash. {undo}")
     return NotFoundError(f"No entry is named {shown(name)}. Use find to look for it by its words.")
+
+
+def require_conversation(context: Context, reference: str) -> Stored:
+    """The conversation with this name, this turn or action, or this session id."""
+    context.require_observed()
+    key = find_key(context.store, check_lookup_name(reference))
+    stored = key and Stored(context.store, key)
+    if not stored or not (stored.count(ids.TURNS) or stored.count(ids.ACTIONS)):
+        raise NotFoundError(
+            f"No conversation is known as {shown(reference)}. Give its name, the name of one of "
+            "its turns, or the client's session id; find with kind conversation lists them."
+        )
+    return stored
+
+
+def conversation_named(context: Context, name: str) -> Stored | None:
+    """The conversation that a name means as a whole, live or forgotten; None for all others.
+
+    That is its own name, or its session id where no written entry has that name.
+    """
+    store, name = context.store, check_lookup_name(name)
+    if name.startswith(OBSERVED_PREFIX):
+        context.require_observed()
+        key = find_key(store, name) if "/conversation/" in name else None
+        return Stored(store, key) if key and key.name == name else None
+    may_be_an_id = context.caller.sees_observed and _SESSION_ID.fullmatch(name)
+    if not may_be_an_id or _latest(context, name):
+        return None
+    with contextlib.suppress(StoreError):
+        if (key := find_key(store, name)) and key.session == name:
+            return Stored(store, key)
+    return None
+
+
+def is_forgotten_whole(context: Context, conversation: Stored | None) -> bool:
+    own = [tombstones.of_name(conversation.key.name)] if conversation else []
+    return tombstones.any_exists(context.store, own)
 
 
 def history(context: Context, name: str) -> list[Entry]:

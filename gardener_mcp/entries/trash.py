@@ -1,14 +1,23 @@
 """Forgetting: into a trash that nothing empties unasked, and back out."""
 
+from dataclasses import replace
+
 from gardener_mcp import projects
 from gardener_mcp.context import Context
 from gardener_mcp.entries import claims, task_rules
-from gardener_mcp.entries.reading import get, require
+from gardener_mcp.entries.reading import (
+    conversation_named,
+    get,
+    is_forgotten_whole,
+    not_found,
+    require,
+)
 from gardener_mcp.entries.writing import update_shelves
 from gardener_mcp.errors import ConflictError, NotFoundError, RefusedError
-from gardener_mcp.models import OBSERVED_PREFIX, Entry
+from gardener_mcp.models import CONVERSATION, OBSERVED_PREFIX, Entry
 from gardener_mcp.policy.checks import check_lookup_name, shown
-from gardener_mcp.store.tables import observed, written
+from gardener_mcp.store.retrieval.conversations import Stored, find_key
+from gardener_mcp.store.tables import observed, transcript_files, written
 
 
 def forget(
@@ -16,6 +25,8 @@ def forget(
 ) -> Entry:
     """Move an entry to the trash. `project` names one that the caller may reach into."""
     name = check_lookup_name(name)
+    if conversation := conversation_named(context, name):
+        return _forget_conversation(context, conversation)
     if name.startswith(OBSERVED_PREFIX):
         entry = require(context, name)
         observed.bury(context.store, name)
@@ -38,9 +49,13 @@ def forget(
 def restore(context: Context, name: str) -> Entry:
     """Bring an entry back from the trash."""
     name = check_lookup_name(name)
+    conversation = conversation_named(context, name)
+    if conversation and is_forgotten_whole(context, conversation):
+        return _restore_conversation(context, conversation)
     if name.startswith(OBSERVED_PREFIX):
         context.require_observed()
         if observed.is_forgotten(context.store, name):
+            _refuse_part_of_forgotten_conversation(context, name)
             observed.restore(context.store, name)
             return require(context, name)
     else:
@@ -56,6 +71,48 @@ def restore(context: Context, name: str) -> Entry:
     if get(context, name):
         raise NotFoundError(f"{shown(name)} is not in the trash. It is live: just get it.")
     raise NotFoundError(f"Nothing named {shown(name)} is in the trash. Check the name.")
+
+
+def _forget_conversation(context: Context, conversation: Stored) -> Entry:
+    store, name = context.store, conversation.key.name
+    with store.observed.write():
+        entry, parts = _as_entry(context, conversation), conversation.names("everything")
+        observed.bury(store, name)
+        for part in parts:
+            observed.move_to_trash(store, part)
+    return entry.noting(
+        "All its turns and actions went with it. Its transcript is untouched, and will not be "
+        "indexed again."
+    )
+
+
+def _restore_conversation(context: Context, conversation: Stored) -> Entry:
+    store = context.store
+    with store.observed.write():
+        parts = conversation.names("trash")
+        transcript_files.mark_unread(store, parts)  # It may have gone on meanwhile.
+        observed.restore(store, conversation.key.name, parts)
+        return _as_entry(context, conversation)
+
+
+def _as_entry(context: Context, conversation: Stored) -> Entry:
+    """A conversation under its own name, with the fields of its first live part."""
+    parts = conversation.names("everything")
+    if not parts:
+        raise not_found(context, conversation.key.name)
+    first = require(context, parts[0])
+    shared = {key: first.meta[key] for key in ("session", "source_ref")}
+    meta = {"role": CONVERSATION, "kind": CONVERSATION, **shared}
+    return replace(first, name=conversation.key.name, meta=meta)
+
+
+def _refuse_part_of_forgotten_conversation(context: Context, name: str) -> None:
+    key = find_key(context.store, name)
+    if key and is_forgotten_whole(context, Stored(context.store, key)):
+        raise ConflictError(
+            f"{shown(name)} belongs to a conversation that was forgotten whole. Bring back "
+            f"{key.name} instead."
+        )
 
 
 def _require_reach(context: Context, entry: Entry, named: str | None) -> None:

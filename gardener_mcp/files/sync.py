@@ -25,7 +25,7 @@ from gardener_mcp.files.originals import (
 from gardener_mcp.files.report import Action, Change, SyncReport
 from gardener_mcp.models import GARDEN_SOURCE, Entry
 from gardener_mcp.policy.checks import check_flag
-from gardener_mcp.store.tables import observed
+from gardener_mcp.store.tables import observed, tombstones
 
 QUIET_SECONDS = 1.0
 """How long a file must have stayed the same before it is taken for complete."""
@@ -125,13 +125,13 @@ class Pass:
         if listing.files and not self.dry_run:
             youngest = max(status.st_mtime for status in listing.files.values())
             self.stop.wait(min(QUIET_SECONDS, youngest + QUIET_SECONDS - time.time()))
-        forgotten = observed.tombstones(self.context.store)
+        forgotten = tombstones.load(self.context.store)
         paths = list(listing.files)
         for done, path in enumerate(paths):
             if self.stop.is_set():
                 return
             self._show("Absorbing", done, len(paths))
-            if observed.name_digest(observing.note_name(self.context, path)) in forgotten:
+            if tombstones.of_name(observing.note_name(self.context, path)) in forgotten:
                 continue  # Observing reports it.
             try:
                 self._absorb_file(path, listing, path.relative_to(top).as_posix())

@@ -15,6 +15,8 @@ def latest(parts: Sequence[Part], most: int) -> list[Found]:
     """The latest entries of each part together, newest first, with the shipped ones last."""
     rows = []
     for part in parts:
+        if part.kind is Kind.ACTIONS and not part.selection.kinds:
+            continue  # They would crowd out all else, so they are listed only when asked for.
         is_own = part.kind is not Kind.SHIPPED
         for updated, row_id in newest(part, most):
             order = is_own, updated, row_id

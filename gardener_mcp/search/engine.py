@@ -53,12 +53,14 @@ def find(
     limit: int = 10,
     offset: int = 0,
     faded: bool | None = None,
+    kind: object = None,
+    conversation: object = None,
 ) -> Hits:
     """One page of the entries that match, best first; without a query, newest first."""
     text = check_text(query, "query", limits.QUERY_CHARS).strip() if is_given(query) else ""
     end = check_number(limit, "limit", 1, limits.HITS) + check_number(offset, "offset", 0)
     most = end + 1  # One more than the page tells whether another follows.
-    filters = Filters(type, source, project, tags, since, until, faded)
+    filters = Filters(type, source, project, tags, since, until, faded, kind, conversation)
     selection = scope.selection_of(context, filters)
     favoured_project = selection.project if selection.narrowed else context.caller.project
     failures: list[StoreError] = []

@@ -24,6 +24,7 @@ from gardener_mcp.policy.checks import shown
 from gardener_mcp.server import guidance
 from gardener_mcp.server.entry_tools import FIND, FORGET, GET, PUT
 from gardener_mcp.server.file_tool import FILE
+from gardener_mcp.server.handover_tool import HANDOVER
 from gardener_mcp.server.memory_tools import MEMO, RECALL, TASK
 from gardener_mcp.server.owner_gated_tools import OBSERVE_SOURCE, RUN
 from gardener_mcp.server.replies import sendable
@@ -32,7 +33,7 @@ from gardener_mcp.server.spec import Call, ToolSpec
 from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.version import __version__
 
-TOOLS = (FIND, GET, PUT, RUN, MEMO, RECALL, TASK, OBSERVE_SOURCE, FORGET, FILE)
+TOOLS = (FIND, GET, PUT, RUN, MEMO, RECALL, HANDOVER, TASK, OBSERVE_SOURCE, FORGET, FILE)
 
 Request = ServerRequestContext[Any, Any]
 Identify = Callable[[Request], Caller]

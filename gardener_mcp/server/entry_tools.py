@@ -3,10 +3,10 @@
 from typing import Any
 
 from gardener_mcp.base.framing import frame
+from gardener_mcp.conversations import whole
 from gardener_mcp.describe import count
-from gardener_mcp.entries import reading
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.models import TYPES, WRITTEN_TYPES
+from gardener_mcp.models import KINDS, TYPES, WRITTEN_TYPES
 from gardener_mcp.policy.checks import check_number
 from gardener_mcp.projects import label
 from gardener_mcp.server import replies
@@ -37,7 +37,7 @@ def _get(
     call: Call, name: str, offset: int = 0, revision: int | None = None, context: int = 2
 ) -> str:
     check_number(offset, "offset", 0)
-    entry = reading.require(call.context, name, revision)
+    entry = whole.require(call.context, name, revision)
     current = call.garden.get(name) if revision else entry
     is_current = current is not None and current.revision == entry.revision
     page = replies.entry_page(call.context, entry, offset, context, is_current=is_current)
@@ -81,6 +81,8 @@ FIND = ToolSpec(
     arguments={
         "query": Argument("string"),
         "type": Argument("string", "observed = conversations and indexed notes", TYPES),
+        "kind": Argument("string", "Part of conversations", KINDS),
+        "conversation": Argument("string", "Only in this one"),
         "source": Argument("string", "Source id, e.g. codex"),
         "project": PROJECT_FILTER,
         "tags": TAGS,

@@ -1,58 +1,97 @@
-"""From a reader's turn to a stored one: without our own output, masked, capped and placed."""
+"""From a reader's event to a stored one: without our own output, masked, capped and placed."""
 
 import functools
 import hashlib
+from collections.abc import Mapping
+from typing import Any
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import without_frames
+from gardener_mcp.models import STATE_WITH_TEXT
 from gardener_mcp.policy.checks import well_formed
-from gardener_mcp.policy.secrets import mask
+from gardener_mcp.policy.secrets import mask_observed, mask_observed_json
 from gardener_mcp.projects import project_of_turn
 from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.sources.sweep import storable
-from gardener_mcp.sources.transcripts import Event
-from gardener_mcp.store.tables.rows import to_json
-from gardener_mcp.store.tables.turns import TurnRow
+from gardener_mcp.sources.transcripts import Event, Heading
+from gardener_mcp.store.tables.conversations import claim_mark
+from gardener_mcp.store.tables.turns import EventRow
 
 _LABEL_CHARS = 200
+_DETAIL_CHARS = 500
 _PATH_CHARS = 4_096
 _CUT_NOTICE_CHARS = 100
+_FREE_DETAILS = ("purpose", "question", "command")
+"""The details that hold a transcript's own words."""
 
 
 class RowMaker:
-    """Turns one source's turns into rows."""
+    """Turns one source's events into rows."""
 
     def __init__(self, source_id: str, exclusions: Exclusions) -> None:
         self._prefix = f"observed/{source_id}/"
         self._exclusions = exclusions
         self._locate = functools.lru_cache(1024)(self._located)
-        self._label = functools.lru_cache(1024)(lambda text: storable(text)[:_LABEL_CHARS])
+        self.label = functools.lru_cache(1024)(lambda text: storable(text)[:_LABEL_CHARS])
+        """A role or a session's id as it is stored."""
         self.families: dict[str, None] = {}
         """The kinds of secret masked so far; the caller clears it."""
 
-    def row(self, turn: Event, fallback_time: str) -> TurnRow | None:
-        """The row to store; None for a turn that is excluded, or only repeats our own output."""
-        cwd, project, excluded = self._locate(turn.cwd)
-        if excluded or not (text := without_frames(turn.text)):
+    def is_excluded(self, event: Event) -> bool:
+        """Whether the event's folder is."""
+        return self._locate(event.cwd)[2]
+
+    def row(self, event: Event, fallback_time: str) -> EventRow | None:
+        """The row to store; None for an event that is excluded, or only repeats our own output."""
+        cwd, project, is_excluded = self._locate(event.cwd)
+        meta: Mapping[str, Any] = event.details or {}
+        kind = meta.get("kind")
+        if is_excluded or (kind and self._exclusions.actions):
             return None
-        text, families = mask(well_formed(text))
-        self.families |= dict.fromkeys(families)
-        if len(text) > limits.TURN_CHARS:
+        if not (text := self._masked(without_frames(event.text))):
+            return None
+        if kind == "command":
+            text = text[: limits.COMMAND_CHARS]
+        elif len(text) > limits.TURN_CHARS:
             text = _capped(text)
-        key = hashlib.blake2b(turn.key.encode("utf-8", "surrogatepass"), digest_size=8)
-        place = {name: storable(value) for name, value in (turn.place or {}).items()}
-        return TurnRow(
-            self._prefix + key.hexdigest(),
-            self._label(turn.role),
+        for detail in _FREE_DETAILS:
+            if detail in meta:
+                meta = {**meta, detail: self._masked(meta[detail])[:_DETAIL_CHARS]}
+        if event.place:
+            place = {name: storable(value) for name, value in event.place.items()}
+            meta = {**meta, "source_ref": place}
+        key = hashlib.blake2b(event.key.encode("utf-8", "surrogatepass"), digest_size=8)
+        return EventRow(
+            f"{self._prefix}action/{key.hexdigest()}" if kind else self._prefix + key.hexdigest(),
+            self.label(event.role),
             text,
-            self._label(turn.session),
-            turn.time or fallback_time,
+            self.label(event.session),
+            event.time or fallback_time,
             cwd,
             project,
-            turn.line,
-            to_json({"source_ref": place}) if place else "{}",
-            turn.provisional,
+            event.line,
+            meta,
+            event.provisional,
         )
+
+    def heading_changes(self, heading: Heading) -> dict[str, Any]:
+        """What a heading changes of the stored one."""
+        texts = {"title": heading.title, "branch": heading.branch, "commit": heading.commit}
+        changes: dict[str, Any] = {
+            key: self._masked(text)[:_LABEL_CHARS] for key, text in texts.items() if text
+        }
+        if heading.ending:
+            reason = self._masked(without_frames(heading.reason))[:_DETAIL_CHARS]
+            changes |= {"ending": heading.ending, "reason": reason}
+        if heading.claimed:
+            changes["claims"] = list(map(claim_mark, heading.claimed))
+        return changes
+
+    def _masked(self, text: str) -> str:
+        text, families = mask_observed(well_formed(text))
+        if families:
+            self.families |= dict.fromkeys(families)
+        return text
 
     def _located(self, cwd: str | None) -> tuple[str | None, str | None, bool]:
         """A working folder as it is stored, its project, and whether it is excluded."""
@@ -61,6 +100,15 @@ class RowMaker:
         cwd = well_formed(cwd[:_PATH_CHARS])
         project = project_of_turn(cwd)
         return storable(cwd), project, self._exclusions.covers(cwd, project)
+
+
+def storable_position(position: dict[str, Any], *, may_hold_text: bool) -> dict[str, Any]:
+    """A scan's position, with the text that its reader remembers masked, or taken out."""
+    state = {key: value for key, value in position["state"].items() if key not in STATE_WITH_TEXT}
+    if may_hold_text:
+        texts = {key: position["state"][key] for key in position["state"].keys() - state.keys()}
+        state |= mask_observed_json(texts)[0]
+    return position | {"state": state, "may_hold_text": may_hold_text}
 
 
 def _capped(text: str) -> str:

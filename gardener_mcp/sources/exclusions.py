@@ -1,11 +1,13 @@
-"""`exclude_projects`: the folders whose conversations stay out of the index."""
+"""What the owner keeps out of the index: the conversations of some folders, or all actions."""
 
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Self
 
 from gardener_mcp.base.paths import is_inside
+from gardener_mcp.config import Config
 from gardener_mcp.context import Context
 from gardener_mcp.store.tables import observed
 
@@ -13,12 +15,25 @@ from gardener_mcp.store.tables import observed
 class Exclusions:
     """The excluded folders, each as it was given and with its links resolved."""
 
-    def __init__(self, folders: Iterable[Path]) -> None:
+    def __init__(self, folders: Iterable[Path], *, actions: bool = False) -> None:
+        self.actions = actions
+        """Whether all actions are kept out."""
         forms = {form for path in folders for form in (str(path), os.path.realpath(path))}
         self.folders = sorted(forms)
 
-    def covers(self, cwd: str | None, project: str | None) -> bool:
-        """Whether a conversation's working folder or project lies in an excluded folder."""
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        return cls(config.exclude_projects, actions=not config.conversations_actions)
+
+    @property
+    def setting(self) -> str:
+        """A text that changes whenever they do."""
+        return ascii([*self.folders, "actions"] if self.actions else self.folders)
+
+    def covers(self, cwd: str | None, project: str | None, is_action: bool = False) -> bool:
+        """Whether a turn or an action from this working folder and project stays out."""
+        if is_action and self.actions:
+            return True
         if not self.folders:
             return False
         places = [place for place in (cwd, project) if place]
@@ -40,11 +55,10 @@ def apply_exclusions(context: Context) -> Exclusions:
 
     Raises while the config is broken, because nobody knows what the owner meant to exclude.
     """
-    exclusions = Exclusions(context.config().exclude_projects)
+    exclusions = Exclusions.of(context.config())
     database = context.store.observed
-    setting = ascii(exclusions.folders)
-    if (database.get_property("excluded") or "[]") != setting:
+    if (database.get_property("excluded") or "[]") != exclusions.setting:
         with database.write():
-            observed.set_excluded_turns_aside(context.store, exclusions.covers)
-            database.set_property("excluded", setting)
+            observed.set_excluded_aside(context.store, exclusions.covers)
+            database.set_property("excluded", exclusions.setting)
     return exclusions

@@ -21,7 +21,7 @@ from gardener_mcp.policy.checks import check_name, check_object, shown
 from gardener_mcp.policy.never_index import is_forbidden_folder, is_within
 from gardener_mcp.policy.read_access import read_policy
 from gardener_mcp.sources.globs import split_glob
-from gardener_mcp.store.tables import observed, turns
+from gardener_mcp.store.tables import observed, transcript_files
 from gardener_mcp.store.tables import sources as table
 from gardener_mcp.store.tables.sources import Definition
 
@@ -121,7 +121,7 @@ def emptiness_notices(context: Context, source_id: str) -> list[str]:
 def report(context: Context, definition: Definition) -> Source:
     """A source as callers see it: its definition, its counts and its errors."""
     state = table.state(context.store, definition.id)
-    files, skipped_lines, without_turns = turns.file_totals(context.store, definition.id)
+    files, skipped_lines, without_turns = transcript_files.totals(context.store, definition.id)
     try:
         waiting = is_waiting(context, definition)
     except ConfigError:

@@ -10,30 +10,24 @@ from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.base.paths import signature_at
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources import notes, transcripts
-from gardener_mcp.sources.event_rows import RowMaker
+from gardener_mcp.sources.event_rows import RowMaker, storable_position
 from gardener_mcp.sources.exclusions import Exclusions, apply_exclusions
 from gardener_mcp.sources.globs import split_glob
 from gardener_mcp.sources.sweep import Sweep, storable
-from gardener_mcp.store.tables import observed, turns
-from gardener_mcp.store.tables.turns import FileBatch, FileState
+from gardener_mcp.sources.transcripts import Event, Scan
+from gardener_mcp.store.tables import observed, tombstones, transcript_files, turns
+from gardener_mcp.store.tables.transcript_files import FileState, Known
+from gardener_mcp.store.tables.turns import FileBatch
 
 _BATCH_CHARS = 5_000_000
 _CHARS_PER_ROW = 300
-_TURNS_BETWEEN_CLOCK_CHECKS = 500
+_EVENTS_BETWEEN_CLOCK_CHECKS = 500
 _LIVE_SECONDS = 600
 _IN_A_FOLDER = ["**/*.jsonl", "**/*.jsonl.zst", "**/conversations*.json", "**/session-*.json"]
 _READER_OPTIONS = (
     *("format", "include_sidechain", "zip_inner", "extra_tags"),
     *("role_field", "text_field", "time_field", "default_role"),
 )
-
-
-class _Known(NamedTuple):
-    """A transcript as the index last saw it."""
-
-    file_id: int
-    signature: str | None
-    reading: str | None
 
 
 class _Changed(NamedTuple):
@@ -87,9 +81,10 @@ class _Indexer:
         self._options = options = sweep.source.options
         self._rows = RowMaker(sweep.source.id, exclusions)
         version = transcripts.reader_version(options["format"])
-        settings = version, exclusions.folders, [options.get(key) for key in _READER_OPTIONS]
+        settings = exclusions.setting, [options.get(key) for key in _READER_OPTIONS]
         # A file that was read with other settings, or by an older reader, is read again.
-        self._reading = f"{zlib.crc32(ascii(settings).encode()):08x}"
+        self._reading = f"{version}:{zlib.crc32(ascii(settings).encode()):08x}"
+        self._buried = tombstones.load(self._store)
         self._batches: list[FileBatch] = []
         self._pending = 0
         self._done = self._total = 0
@@ -118,8 +113,7 @@ class _Indexer:
     def _compare(self, files: dict[str, os.stat_result]) -> list[_Changed]:
         """The files to read. Those that vanished are followed if they moved, or marked as gone."""
         sweep = self._sweep
-        stored = turns.known_files(self._store, sweep.source.id)
-        known = {path: _Known(*state) for path, state in stored.items()}
+        known = transcript_files.known(self._store, sweep.source.id)
         changed = []
         for path, status in files.items():
             if transcripts.is_superseded(path):
@@ -139,7 +133,7 @@ class _Indexer:
             changed = self._follow_moves(changed, vanished)
         return changed
 
-    def _follow_moves(self, changed: list[_Changed], vanished: dict[str, _Known]) -> list[_Changed]:
+    def _follow_moves(self, changed: list[_Changed], vanished: dict[str, Known]) -> list[_Changed]:
         """Give each new file the id of the vanished one that it continues. The others are gone."""
         gone = {old.file_id for old in vanished.values()}
         by_name = {os.path.basename(path): old.file_id for path, old in vanished.items()}
@@ -149,15 +143,15 @@ class _Indexer:
             old_id = by_signature.get(file.signature) or by_name.get(os.path.basename(file.path))
             if file.file_id is None and old_id in gone and self._continues(file.path, old_id):
                 gone.remove(old_id)
-                turns.move_file(self._store, old_id, storable(file.path))
+                transcript_files.move(self._store, old_id, storable(file.path))
                 file = file._replace(file_id=old_id)
             followed.append(file)
-        turns.mark_gone(self._store, gone)
+        transcript_files.mark_gone(self._store, gone)
         return followed
 
     def _continues(self, path: str, file_id: int) -> bool:
         """Whether the file at `path` starts with what was read of the file with this id."""
-        position = turns.file_state(self._store, file_id).position
+        position = transcript_files.state_of(self._store, file_id).position
         try:
             with transcripts.open_scan(path, self._options, position) as scan:
                 return position is not None and not scan.restarted
@@ -167,33 +161,54 @@ class _Indexer:
     def _read(self, file: _Changed) -> None:
         """Read a file from where its last reading ended, and save a batch whenever one is full."""
         path = storable(file.path)
-        state = turns.file_state(self._store, file.file_id) if file.file_id else FileState(path)
+        state = (
+            transcript_files.state_of(self._store, file.file_id)
+            if file.file_id
+            else FileState(path)
+        )
         if state.reading != self._reading:
-            state = FileState(path, state.id, position=transcripts.rewound(state.position))
+            state = FileState(
+                path, position=transcripts.rewound(state.position), supersedes=state.id
+            )
         modified = epoch_stamp(max(file.status.st_mtime, 0))
         with transcripts.open_scan(file.path, self._options, state.position) as scan:
             if scan.restarted and state.id:
                 state = FileState(path, supersedes=state.id)
             state.reading, state.signature = self._reading, None
-            skipped_before = state.skipped
-            batch = self._begin(state)
-            for count, turn in enumerate(scan, 1):
+            batch, event = self._begin(state), None
+            for count, event in enumerate(scan, 1):
                 state.turns += 1
-                if row := self._rows.row(turn, modified):
-                    batch.turns.append(row)
+                if row := self._rows.row(event, modified):
+                    batch.events.append(row)
                     self._pending += len(row.text) + _CHARS_PER_ROW
                 if self._pending > _BATCH_CHARS:
-                    state.position, state.skipped = scan.position(), skipped_before + scan.skipped
+                    self._note_progress(batch, scan, event)
                     self._flush()
                     batch = self._begin(state)
                     done = self._done + scan.bytes_read
                     self._sweep.progress(self._sweep.source.id, done, self._total)
-                if count % _TURNS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
+                if count % _EVENTS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
                     break
             else:
                 state.signature = file.signature
-            state.position, state.skipped = scan.position(), skipped_before + scan.skipped
-            self._sweep.skipped_lines += scan.skipped
+            self._note_progress(batch, scan, event)
+
+    def _note_progress(self, batch: FileBatch, scan: Scan, last: Event | None) -> None:
+        """Put the scan's position and headings into the batch, as far as they may be stored."""
+        state = batch.file
+        is_admitted = bool(state.position and state.position.get("may_hold_text"))
+        if last:
+            session = self._rows.label(last.session)
+            is_buried = tombstones.of_conversation(self._sweep.source.id, session) in self._buried
+            is_admitted = not (is_buried or self._rows.is_excluded(last))
+        state.position = storable_position(scan.position(), may_hold_text=is_admitted)
+        for session, heading in scan.headings.items():
+            if is_admitted or (last and session != last.session):
+                batch.headings[self._rows.label(session)] = self._rows.heading_changes(heading)
+        scan.headings.clear()
+        state.skipped += scan.skipped
+        self._sweep.skipped_lines += scan.skipped
+        scan.skipped = 0
 
     def _begin(self, state: FileState) -> FileBatch:
         self._batches.append(FileBatch(state))

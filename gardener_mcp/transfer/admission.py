@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -10,18 +11,30 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.entries import fading, task_rules
-from gardener_mcp.entries.writing import check_meta_size, masked
+from gardener_mcp.entries.writing import check_meta_size, masked, masking_notice
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.absorb import text_digest
-from gardener_mcp.models import OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry, Forgotten
+from gardener_mcp.models import (
+    ACTION_KINDS,
+    CONVERSATION,
+    OBSERVED_PREFIX,
+    WRITTEN_TYPES,
+    Attachment,
+    Entry,
+    Forgotten,
+)
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import shown
-from gardener_mcp.policy.secrets import mask
+from gardener_mcp.policy.secrets import mask, mask_observed, mask_observed_json
 from gardener_mcp.transfer.records import Record
 
 IMPORT_AUTHOR = "import"
 _TASK_FIELDS = ("status", "priority", "due", "blocked_by")
 _PATH_CHARS = 5_000
+_TEXTS_OF_CONVERSATIONS = {
+    *("cwd", "turn", "occasion", "question", "purpose", "outcome", "command", "change"),
+    *("branch", "commit", "ending", "reason"),
+}
 
 
 def admitted(context: Context, record: Record) -> Record:
@@ -70,15 +83,32 @@ def _observed(context: Context, entry: Entry) -> Entry:
         raise InvalidInputError(f"{shown(source)} is no id of a source.")
     if not name.startswith(f"{OBSERVED_PREFIX}{source}/"):
         raise InvalidInputError(f"An observed entry's name starts with {OBSERVED_PREFIX}SOURCE/.")
-    entry = masked(replace(_common(context, entry), name=name, source=source, attachment=None))
+    entry = _masked_as_observed(replace(_common(context, entry), name=name, source=source))
     ref = checks.check_object(entry.meta.get("source_ref"), "meta.source_ref")
     checks.check_text(ref.get("path"), "meta.source_ref.path", _PATH_CHARS)
     checks.check_number(ref.get("line", 1), "meta.source_ref.line", 1)
     if "role" in entry.meta:
-        for key in ("role", "session", "cwd"):
-            value = entry.meta.get(key, "" if key == "cwd" else None)
-            checks.check_text(value, f"meta.{key}", _PATH_CHARS)
-    return replace(entry, meta={**entry.meta, "source_ref": ref})
+        _check_part_of_conversation(entry.meta)
+    return replace(entry, meta={**entry.meta, "source_ref": ref}, attachment=None)
+
+
+def _masked_as_observed(entry: Entry) -> Entry:
+    content, in_content = mask_observed(entry.content)
+    (tags, meta), in_fields = mask_observed_json([entry.tags, entry.meta])
+    entry = replace(entry, content=content, tags=tags, meta=meta)
+    return entry.noting(*masking_notice(in_content + in_fields))
+
+
+def _check_part_of_conversation(meta: Mapping[str, Any]) -> None:
+    """Check the fields that a hand-over will read."""
+    for key in ("role", "session"):
+        checks.check_text(meta.get(key), f"meta.{key}", _PATH_CHARS)
+    for key in meta.keys() & _TEXTS_OF_CONVERSATIONS:
+        checks.check_text(meta[key], f"meta.{key}", _PATH_CHARS)
+    if meta.get("kind", CONVERSATION) not in (*ACTION_KINDS, CONVERSATION):
+        raise InvalidInputError(f"meta.kind cannot be {shown(meta['kind'])}.")
+    checks.check_flag(meta.get("approved", False), "meta.approved")
+    checks.check_names(meta.get("claims", ()), "meta.claims")
 
 
 def _common(context: Context, entry: Entry) -> Entry:

@@ -8,7 +8,7 @@ import unicodedata
 from typing import Any
 
 from gardener_mcp.base.front_matter import split_front_matter
-from gardener_mcp.describe import is_turn
+from gardener_mcp.describe import is_in_conversation
 from gardener_mcp.files.names import safe_filename
 from gardener_mcp.models import Attachment, Entry
 from gardener_mcp.policy.never_index import is_forbidden_file
@@ -40,7 +40,7 @@ class FileNames:
         return path
 
     def _wish(self, entry: Entry) -> tuple[list[str], str]:
-        if is_turn(entry):
+        if is_in_conversation(entry):
             # Numbered, since the order of the files is the order of the conversation.
             folders = ["observed", _folder(str(entry.source)), _folder(entry.meta["session"])]
             key = _folded("/".join(folders))

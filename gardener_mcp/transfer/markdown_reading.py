@@ -12,7 +12,7 @@ from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.context import Context
-from gardener_mcp.describe import is_turn
+from gardener_mcp.describe import is_in_conversation
 from gardener_mcp.errors import InvalidInputError, RefusedError, SourceError
 from gardener_mcp.extract.formats import looks_like_text
 from gardener_mcp.files import names
@@ -41,7 +41,7 @@ class MarkdownFolder:
         """The folder's items, with each forgotten turn put back into its conversation."""
         waiting: dict[str, list[Record]] = {}
         for item in self._items():
-            if isinstance(item, Record) and is_turn(item.entry):
+            if isinstance(item, Record) and is_in_conversation(item.entry):
                 earlier = waiting.setdefault(str(item.entry.meta.get("session")), [])
                 if item.forgotten:
                     earlier.append(item)

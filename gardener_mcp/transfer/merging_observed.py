@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 from gardener_mcp.context import Context
-from gardener_mcp.describe import count, is_turn
+from gardener_mcp.describe import count, is_action, is_in_conversation
 from gardener_mcp.models import GARDEN_SOURCE, Entry
 from gardener_mcp.policy.never_index import forbidden_part
 from gardener_mcp.sources.exclusions import Exclusions
-from gardener_mcp.store.tables import observed, sources
+from gardener_mcp.store.tables import observed, sources, tombstones
 from gardener_mcp.store.upkeep import moving
 from gardener_mcp.transfer.admission import IMPORT_AUTHOR
 from gardener_mcp.transfer.records import Record
@@ -20,7 +20,7 @@ class ObservedMerger:
         self._context, self._store, self._report = context, context.store, report
         self._pretended: set[str] = set()
         self._sources: set[str] = set()
-        self._ruled_out: dict[tuple[str, str | None, str | None], bool] = {}
+        self._ruled_out: dict[object, bool] = {}
         self._excluded = 0
 
     def add(self, records: Sequence[Record]) -> None:
@@ -32,7 +32,7 @@ class ObservedMerger:
             self._register({str(record.entry.source): record.entry for record in new})
             for shared, group in itertools.groupby((record.entry for record in new), _batch_key):
                 if shared:
-                    moving.add_turns(self._store, list(group))
+                    moving.add_events(self._store, list(group))
                 else:
                     notes = (observed.Note(entry, "imported") for entry in group)
                     observed.save_notes(self._store, notes)
@@ -40,9 +40,9 @@ class ObservedMerger:
                 observed.bury(self._store, name)
                 observed.move_to_trash(self._store, name)
 
-    def finish(self, tombstones: set[str]) -> None:
-        if tombstones and not self._report.dry_run:
-            moving.add_tombstones(self._store, tombstones)
+    def finish(self, buried: set[str]) -> None:
+        if buried and not self._report.dry_run:
+            moving.add_tombstones(self._store, buried)
         if self._excluded:
             self._report.skipped.append(
                 f"{count(self._excluded, 'observed entry', 'observed entries')} from "
@@ -61,7 +61,9 @@ class ObservedMerger:
         with self._store.user.write():
             known = {GARDEN_SOURCE, *sources.definitions(self._store, with_removed=True)}
             for source in examples.keys() - known:
-                kind = "agent_transcripts" if is_turn(examples[source]) else "markdown_dir"
+                kind = (
+                    "agent_transcripts" if is_in_conversation(examples[source]) else "markdown_dir"
+                )
                 definition = sources.Definition(
                     source, kind, {"imported": True}, IMPORT_AUTHOR, by_agent=False, removed=True
                 )
@@ -70,11 +72,11 @@ class ObservedMerger:
     def _new(self, records: Sequence[Record]) -> list[Record]:
         """The records that may come in and are not here yet. The others are counted."""
         known = moving.known_observed(self._store, [record.entry.name for record in records])
-        buried = observed.tombstones(self._store)
+        buried = tombstones.load(self._store)
         new = []
         for record in records:
             entry = record.entry
-            is_buried = not buried.isdisjoint(observed.digests(entry.name, entry))
+            is_buried = not buried.isdisjoint(tombstones.barring(entry))
             if is_buried and not record.forgotten:
                 self._report.forgotten += 1
             elif self._is_ruled_out(entry):
@@ -91,19 +93,20 @@ class ObservedMerger:
         return new
 
     def _is_ruled_out(self, entry: Entry) -> bool:
-        cwd = entry.meta.get("cwd") if is_turn(entry) else None
+        """Whether the owner's settings, or the never-index list, keep an entry out."""
         path = entry.meta["source_ref"]["path"].replace("\0", "")
-        if (key := (path, cwd, entry.project)) not in self._ruled_out:
-            exclusions = Exclusions(self._context.config().exclude_projects)
-            is_excluded = is_turn(entry) and exclusions.covers(cwd, entry.project)
-            is_excluded |= not is_turn(entry) and exclusions.covers_memory(path)
+        grounds = entry.meta.get("cwd"), entry.project, is_action(entry)
+        key = path, grounds if is_in_conversation(entry) else None
+        if key not in self._ruled_out:
+            exclusions = Exclusions.of(self._context.config())
+            is_excluded = exclusions.covers(*grounds) if key[1] else exclusions.covers_memory(path)
             self._ruled_out[key] = is_excluded or bool(path and forbidden_part(path, ()))
         return self._ruled_out[key]
 
 
 def _batch_key(entry: Entry) -> object:
     """What a run of turns shares; None for a note."""
-    if not is_turn(entry):
+    if not is_in_conversation(entry):
         return None
     file = entry.meta["source_ref"]["path"], "gone" in entry.meta
     return entry.source, entry.author, list(entry.tags), file

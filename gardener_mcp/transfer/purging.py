@@ -115,6 +115,9 @@ def purge(context: Context, planned: Plan, *, patience: float = 30) -> int:
 
 
 def _plan_entry(context: Context, name: str, empty: Plan) -> Plan:
+    if conversation := reading.conversation_named(context, name):
+        parts = [*conversation.names("everything"), *conversation.names("trash")]
+        return replace(empty, observed=list(dict.fromkeys([conversation.key.name, *parts])))
     if name.startswith(OBSERVED_PREFIX):
         if erasure.is_stored(context.store.observed, name):
             return replace(empty, observed=[name])
@@ -153,12 +156,11 @@ def _with_observed_trash(store: Store, planned: Plan) -> Plan:
         names, traces = erasure.trashed_names(store.observed), erasure.has_traces(store)
     except StoreError as error:
         return planned.noting(f"Forgotten observed entries are not erased: {error}")
-    buried = observed.tombstones(store)
     planned = replace(planned, observed=names, traces=traces)
-    if excluded := sum(observed.name_digest(name) not in buried for name in names):
+    if excluded := sum(not observed.is_forgotten(store, name) for name in names):
         return planned.noting(
-            f"Among them: {count(excluded, 'turn')} that nobody forgot, but that "
-            "exclude_projects set aside."
+            f"Among them: {count(excluded, 'entry', 'entries')} that nobody forgot, but that "
+            "exclude_projects or another setting set aside."
         )
     return planned
 

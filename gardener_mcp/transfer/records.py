@@ -9,7 +9,7 @@ from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Attachment, Entry, Forgotten
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import observed, written
+from gardener_mcp.store.tables import observed, tombstones, written
 from gardener_mcp.store.upkeep import moving
 
 FORMAT_VERSION = 1
@@ -77,7 +77,7 @@ def stored_items(
             yield record
         progress("export", done, total)
     if with_observed:
-        buried = observed.tombstones(store)
+        buried = tombstones.load(store)
         with store.observed.read():
             entries = moving.observed_entries(store, buried)
             for done, (entry, is_buried) in enumerate(entries, len(names) + 1):

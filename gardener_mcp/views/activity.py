@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from gardener_mcp.context import Context
-from gardener_mcp.conversations.handover import transcript_author
+from gardener_mcp.conversations.lookup import transcript_author
 from gardener_mcp.errors import StoreError
 from gardener_mcp.search.parse.periods import midnight
 from gardener_mcp.store.retrieval import activity

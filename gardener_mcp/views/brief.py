@@ -1,26 +1,37 @@
 """The brief: what an agent should know when it starts on a project, in 2,000 characters."""
 
+import contextlib
 from typing import NamedTuple
 
 from gardener_mcp import projects, tasks
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
-from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
-from gardener_mcp.conversations.handover import latest_turns
-from gardener_mcp.describe import clip, minute, titled
+from gardener_mcp.conversations.extracting import extract
+from gardener_mcp.conversations.handover import likeliest, own_handover
+from gardener_mcp.conversations.values import Conversation, Handover
+from gardener_mcp.conversations.wording import core_text, one_line
+from gardener_mcp.describe import clip, titled
 from gardener_mcp.entries import fading
 from gardener_mcp.entries.task_log import log_of
+from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Entry
+from gardener_mcp.policy.secrets import mask
 from gardener_mcp.sources.refresh import freshness_notices
 from gardener_mcp.store.db.failures import UpgradingError
 from gardener_mcp.store.tables import written
 
 _FOOTER = "Read any name with gardener's get; search notes and past conversations with find."
+_FOOTER_WITH_WORK = "To carry on, call gardener's handover. get reads any name; find searches."
 _BEHIND = "Conversations are still being indexed, so the latest may be missing."
 _UPGRADING = "An upgrade of the store is under way, so conversations are missing here."
 _MOST_LINES = 20
 """Of one section. No more would fit."""
+_SHARE_OF_RULES = 0.7
+_RULE_CHARS = (300, 200, 160, 140, 120, 100, 80, 60)
+_SHARE_OF_WORK = 0.7
+"""Of what the rules leave."""
+_LEAST_FOR_THE_REST = 220
 _LONGEST_COUNT = " (99 of 99,999):\n"
 
 
@@ -30,32 +41,106 @@ class _Section(NamedTuple):
     """How many further lines there are, which were not worth loading."""
 
 
-def brief(context: Context, project: object = None) -> str:
-    """Where work stands in a project, by default the caller's."""
+class _Work(NamedTuple):
+    handover: Handover
+    others: list[str]
+
+
+def brief(context: Context, project: object = None, *, with_work: bool = True) -> str:
+    """Where work stands in a project, by default the caller's; outside one, in all of them."""
     try:
         context.store.user.open()
     except UpgradingError as error:
         return f"gardener-mcp has no brief yet. {error}"
     place = projects.resolve(context, project) if project else context.caller.project
+    heading = f"Brief for {clip(projects.label(place), 200) if place else 'no project (global)'}"
+    work = _work(context, project, place) if with_work else None
+    footer = _footer(context, has_work=work is not None)
+    # Three line ends: after the heading, before the footer, and the one that it is printed with.
+    room = limits.BRIEF_CHARS - FRAME_CHARS - len(f"{heading}\n\n{footer}\n")
+
+    rules, other_pins = _pins(context, place)
+    pinned = _rule_lines(rules, int(room * _SHARE_OF_RULES))
+    room -= _cost(pinned)
     sections = {
         "Tasks": _tasks(context, place),
-        "Where the latest conversation stopped": _Section(_conversation_lines(context, place)),
+        "Other conversations": _Section(work.others if work else []),
         "Last session report": _memories(context, place, "session", most=1, chars=320),
-        "Pinned": _pinned(context, place),
         "Lessons": _memories(context, place, "lesson", most=4, chars=140),
         "Recent memos": _memories(context, place, "memory", most=3, chars=140),
+        "Also pinned": _Section([f"- {entry.name}" for entry in other_pins]),
     }
-    heading = f"Brief for {clip(projects.label(place), 200) if place else 'no project (global)'}"
-    footer = _footer(context)
-    room = limits.BRIEF_CHARS - FRAME_CHARS - len(f"{heading}\n\n{footer}")
-    body = _fitted(sections, room) or ["Nothing is stored for it yet."]
-    return frame("\n".join([heading, *body, footer]))
+    stopped = _work_lines(context, work, room, sections, place) if work else []
+    body = [*pinned, *stopped, *_fitted(sections, room - _cost(stopped))]
+    return frame("\n".join([heading, *(body or ["Nothing is stored for it yet."]), footer]))
 
 
-def _footer(context: Context) -> str:
+def after_compaction(context: Context, project: object = None) -> str:
+    """The caller's own hand-over, and the brief without any other conversation's work."""
+    own = None
+    with contextlib.suppress(StoreError):  # The brief says what is wrong.
+        own = own_handover(context)
+    rest = brief(context, project, with_work=False)
+    return f"{own}\n{rest}" if own else rest
+
+
+def _cost(lines: list[str]) -> int:
+    return sum(len(line) + 1 for line in lines)
+
+
+def _work(context: Context, project: object, place: str | None) -> _Work | None:
+    """The likeliest conversation to be carried on, and lines for those that it must not hide."""
+    if not context.caller.sees_observed:
+        return None
+    with contextlib.suppress(StoreError), context.store.observed.read():
+        if candidates := likeliest(context, project):
+            first, *rest = candidates
+            others = _worth_naming(first.conversation, [item.conversation for item in rest])
+            lines = [f"- {one_line(item, context.now(), with_folder=not place)}" for item in others]
+            return _Work(extract(first.conversation, first.stored), lines)
+    return None
+
+
+def _worth_naming(chosen: Conversation, others: list[Conversation]) -> list[Conversation]:
+    """The best of each other project, and one that is later than the chosen one."""
+    by_project: dict[str | None, Conversation] = {}
+    for other in others:
+        if other.project != chosen.project or other.ended > chosen.ended:
+            by_project.setdefault(other.project, other)
+    return list(by_project.values())
+
+
+def _work_lines(
+    context: Context, work: _Work, room: int, sections: dict[str, _Section], place: str | None
+) -> list[str]:
+    """The core of a hand-over. It gets its share of the room, and all that the rest leaves."""
+    wanted_by_rest = _cost(_fitted(sections, room))
+    kept_for_rest = min(wanted_by_rest, max(int(room * (1 - _SHARE_OF_WORK)), _LEAST_FOR_THE_REST))
+    title = "Where the work stopped:"
+    conversation = work.handover.conversation
+    is_elsewhere = place is None or conversation.folder not in (place, context.caller.folder)
+    room -= kept_for_rest + _cost([title, ""])
+    core = core_text(work.handover, context.now(), room, with_folder=is_elsewhere)
+    return [title, mask(core).text[:room]] if core else []
+
+
+def _rule_lines(rules: list[Entry], room: int) -> list[str]:
+    """All pinned texts, each as whole as the room allows. Names go first, and rules last."""
+    if not rules:
+        return []
+    forms = [[_entry_line(rule, _RULE_CHARS[0]) for rule in rules]]
+    forms += [[f"- {clip(titled(rule), chars)}" for rule in rules] for chars in _RULE_CHARS]
+    lines = next((form for form in forms if _cost(["Pinned:", *form]) <= room), None)
+    if lines:
+        return ["Pinned:", *lines]
+    return _fitted({"Pinned": _Section(forms[-1])}, room)
+
+
+def _footer(context: Context, *, has_work: bool) -> str:
+    footer = _FOOTER_WITH_WORK if has_work else _FOOTER
     if context.store.is_upgrading:
-        return f"{_UPGRADING} {_FOOTER}"
-    return f"{_BEHIND} {_FOOTER}" if freshness_notices(context) else _FOOTER
+        return f"{_UPGRADING} {footer}"
+    return f"{_BEHIND} {footer}" if freshness_notices(context) else footer
 
 
 def _fitted(sections: dict[str, _Section], room: int) -> list[str]:
@@ -101,36 +186,17 @@ def _task_line(context: Context, task: Entry, project: str | None) -> str:
     return line
 
 
-def _conversation_lines(context: Context, project: str | None) -> list[str]:
-    turns = latest_turns(context, project, 30)
-    if not turns:
-        return []
-    *earlier, last = turns
-    asked = [turn for turn in earlier if turn.meta["role"] != last.meta["role"]][-1:]
-    cwd = None if project else last.meta.get("cwd")
-    folder = f" in {clip(shorten(cwd), 80)}" if cwd else ""
-    lines = [f"- {last.author}{folder}, {minute(last.created)}, {last.name}"]
-    lines += [f"  {_said(turn, 160)}" for turn in asked]
-    return ["\n".join([*lines, f"  {_said(last, 320)}"])]
-
-
-def _said(turn: Entry, most: int) -> str:
-    return f"{clip(turn.meta['role'], 20)}: {clip(turn.content, most)}"
-
-
 def _is_foreign_pin(entry: Entry, project: str | None) -> bool:
     """Whether an agent pinned it elsewhere. Its words must not reach every project."""
     return entry.pinned and entry.by_agent and entry.project != project
 
 
-def _pinned(context: Context, project: str | None) -> _Section:
+def _pins(context: Context, project: str | None) -> tuple[list[Entry], list[Entry]]:
+    """The pinned entries whose text is shown, and those that are only named."""
     entries = written.pinned(context.store.user, 200, context.stamp())
     entries.sort(key=lambda entry: (entry.project != project, entry.project is not None))
-    lines = []
-    for entry in entries:
-        is_shown = entry.project in (None, project) and not _is_foreign_pin(entry, project)
-        lines.append(_entry_line(entry, 160) if is_shown else f"- {entry.name}")
-    return _Section(lines)
+    shown = [e for e in entries if e.project in (None, project) and not _is_foreign_pin(e, project)]
+    return shown, [entry for entry in entries if entry not in shown]
 
 
 def _memories(

@@ -1,21 +1,21 @@
 """What `get` shows beside an entry's own text."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 from gardener_mcp import describe, tasks
 from gardener_mcp.context import Context
-from gardener_mcp.conversations.handover import latest_turns
+from gardener_mcp.conversations import choosing, whole
 from gardener_mcp.describe import clip, minute
-from gardener_mcp.entries import claims
 from gardener_mcp.entries.task_log import log_of
+from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_number
-from gardener_mcp.store.tables import observed
 
 MOST_CONTEXT = 20
 _SHOWN_ELSEWHERE = {
-    "observed": ("role", "source_ref", "gone"),
+    "observed": ("role", "source_ref", "gone", "kind", "turn"),
     "task": ("status", "priority", "due", "log"),
 }
 
@@ -57,11 +57,11 @@ def body(context: Context, entry: Entry, *, is_current: bool = True) -> str:
 
 
 def neighbours(context: Context, entry: Entry, each_side: int) -> tuple[list[Entry], list[Entry]]:
-    """The turns before and after an entry, if it is a turn."""
+    """The turns before and after an entry, if it is a turn or an action."""
     check_number(each_side, "context", 0, MOST_CONTEXT)
-    if not describe.is_turn(entry):
+    if not (describe.is_turn(entry) or describe.is_action(entry)):
         return [], []
-    return observed.around(context.store, entry.name, each_side, each_side)
+    return whole.neighbours(context, entry, each_side)
 
 
 def turn_line(turn: Entry, most: int) -> str:
@@ -72,12 +72,19 @@ def _handover_lines(context: Context, task: Entry) -> list[str]:
     """A task's notes and its last holder's turns. The latest lead, to be on the first page."""
     notes = [_note_line(note) for note in reversed(log_of(task))]
     lines = [f"Last note: {notes[0]}"] if notes else []
-    claim = claims.last_claim(context, task.name)
-    # One who has just taken the task over needs its predecessor's turns, not its own.
-    if holder := claim and (claim.predecessor if claims.is_mine(context, claim) else claim.author):
-        turns = latest_turns(context, task.project or context.caller.project, 4, holder)
-        lines.append(f"Last held by {holder}.{' Their latest turns here:' if turns else ''}")
-        lines += [turn_line(turn, 400) for turn in turns]
+    holder, held_in = None, None
+    with contextlib.suppress(StoreError):  # A damaged index must not hide the task.
+        holder, held_in = choosing.holder_of(
+            context, task.name, task.project or context.caller.project
+        )
+    if held_in:
+        lines.append(
+            f"Last held by {holder}, in {held_in.conversation.name}. handover with this task says "
+            "where that stands. Its latest turns:"
+        )
+        lines += [turn_line(turn, 400) for turn in whole.last_turns(context, held_in.stored, 4)]
+    elif holder:
+        lines.append(f"Last held by {holder}.")
     if notes[1:]:
         lines += ["Earlier notes, newest first:", *(f"- {note}" for note in notes[1:])]
     return lines

@@ -9,7 +9,7 @@ from gardener_mcp.store.retrieval.matching import Occurrences, Places
 from gardener_mcp.store.retrieval.parts import Facts, Kind, Part, facts
 from gardener_mcp.store.retrieval.patterns import Pattern
 from gardener_mcp.store.retrieval.selection import Favoured
-from gardener_mcp.store.tables.observed import POSITION_BITS
+from gardener_mcp.store.tables.ids import thread_of
 
 _MOST_LITERALS = 8
 _ENDING_CHARS = 120
@@ -37,8 +37,8 @@ class Candidate:
 
     @property
     def thread(self) -> int:
-        """The id of a turn's thread."""
-        return self.facts.id >> POSITION_BITS
+        """The id of a turn's or an action's thread."""
+        return thread_of(self.facts.id)
 
     @property
     def asks(self) -> bool:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from gardener_mcp import projects
 from gardener_mcp.context import Context
-from gardener_mcp.models import GARDEN_SOURCE, TYPES, Entry
+from gardener_mcp.entries.reading import require_conversation
+from gardener_mcp.models import CONVERSATION, GARDEN_SOURCE, TYPES, Entry
+from gardener_mcp.policy.checks import check_text
 from gardener_mcp.search.parse.filters import Filters, is_given, select
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval.parts import Kind, Part, shadowed_names
@@ -33,7 +35,11 @@ def selection_of(context: Context, filters: Filters) -> Selection:
     if is_given(filters.source):
         known_sources = {*sources.definitions(context.store, with_removed=True), GARDEN_SOURCE}
     project = projects.resolve(context, filters.project) if is_given(filters.project) else None
-    return select(filters, known_sources, project, context.now())
+    selection = select(filters, known_sources, project, context.now())
+    if not is_given(filters.conversation):
+        return selection
+    stored = require_conversation(context, check_text(filters.conversation, "conversation"))
+    return selection._replace(threads=tuple(thread.id for thread in stored.threads))
 
 
 def transcript_formats(context: Context) -> dict[str, object]:
@@ -53,7 +59,8 @@ def file_choices(context: Context, selection: Selection) -> Iterator[list[Databa
     types = set(selection.types or TYPES)
     files = []
     # Only observed entries have a source, and only written ones fade.
-    if not selection.sources and types != {"observed"}:
+    is_only_observed = selection.sources or selection.kinds or selection.threads
+    if not is_only_observed and types != {"observed"}:
         files.append(store.user)
         if not selection.faded and types & _SHIPPED_TYPES:
             files.append(store.shipped)
@@ -82,13 +89,28 @@ def parts_of(context: Context, files: Sequence[Database], selection: Selection) 
     if store.user in files:
         parts.append(Part(Kind.WRITTEN, store.user, selection, context.stamp()))
     if store.observed in files:
-        parts += [
-            Part(kind, store.observed, selection) for kind in (Kind.OBSERVED_NOTES, Kind.TURNS)
-        ]
+        parts += _observed_parts(store.observed, selection)
     if store.shipped in files:
         visible = selection._replace(hidden_names=shadowed_names(store.user, store.shipped))
         parts.append(Part(Kind.SHIPPED, store.shipped, visible))
     return [part for part in parts if part.may_have_rows()]
+
+
+def _observed_parts(database: Database, selection: Selection) -> list[Part]:
+    """Notes, turns and actions, or what a `kind` or a `conversation` leaves of them."""
+    kinds = selection.kinds
+    is_wanted = {
+        Kind.OBSERVED_NOTES: not kinds and not selection.threads,
+        Kind.TURNS: not kinds or "turn" in kinds,
+        Kind.ACTIONS: not kinds or bool(selection.action_kinds),
+        Kind.HEADINGS: CONVERSATION in kinds,
+    }
+    of_any_kind = selection._replace(action_kinds=())
+    return [
+        Part(kind, database, selection if kind is Kind.ACTIONS else of_any_kind)
+        for kind in is_wanted
+        if is_wanted[kind]
+    ]
 
 
 def load(context: Context, page: Sequence[Found]) -> list[Entry]:

@@ -13,7 +13,7 @@ from gardener_mcp.store.retrieval.matching import Occurrences
 from gardener_mcp.store.retrieval.parts import Kind, Part
 from gardener_mcp.store.retrieval.patterns import Demand, Pattern
 from gardener_mcp.store.retrieval.selection import Favoured
-from gardener_mcp.store.tables.observed import POSITION_BITS
+from gardener_mcp.store.tables.ids import POSITION_BITS
 
 _FEW_MATCHES = 400
 _FETCHED = 128

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.models import OBSERVED_PREFIX, TYPES
+from gardener_mcp.models import ACTION_KINDS, KINDS, OBSERVED_PREFIX, TYPES
 from gardener_mcp.policy.checks import check_choice, check_flag, check_names, check_tags, shown
 from gardener_mcp.search.parse.bounds import span_of
 from gardener_mcp.store.retrieval.selection import Selection
@@ -19,17 +19,22 @@ def is_given(value: object) -> bool:
 class Filters(NamedTuple):
     """The filters of a search as they were sent, not yet checked."""
 
-    type: object
-    source: object
-    project: object
-    tags: object
-    since: object
-    until: object
-    faded: object
+    type: object = None
+    source: object = None
+    project: object = None
+    tags: object = None
+    since: object = None
+    until: object = None
+    faded: object = None
+    kind: object = None
+    conversation: object = None
 
     def ask_for_observed(self) -> bool:
-        """Whether they name the type `observed`, or a source."""
-        return "observed" in _types(self.type) or bool(_source_ids(self.source))
+        """Whether they name the type `observed`, a source, or a part of a conversation."""
+        is_in_conversations = is_given(self.kind) or is_given(self.conversation)
+        return (
+            "observed" in _types(self.type) or bool(_source_ids(self.source)) or is_in_conversations
+        )
 
 
 def select(
@@ -41,7 +46,11 @@ def select(
         if source_id not in known_sources:
             choices = ", ".join(sorted(known_sources))
             raise InvalidInputError(f"There is no source {shown(source_id)}. Known: {choices}.")
+    kinds = kinds_in(filters.kind)
+    action_kinds = tuple(kind for kind in kinds if kind in ACTION_KINDS)
     selection = Selection(
+        kinds=kinds,
+        action_kinds=action_kinds,
         types=_types(filters.type),
         sources=source_ids,
         narrowed=is_given(filters.project),
@@ -57,6 +66,12 @@ def select(
             "Swap them."
         )
     return selection
+
+
+def kinds_in(value: object) -> tuple[str, ...]:
+    """The kinds that a `kind` filter names."""
+    names = check_names(value, "kind") if is_given(value) else ()
+    return tuple(check_choice(name, "kind", KINDS) for name in names)
 
 
 def _types(value: object) -> tuple[str, ...]:

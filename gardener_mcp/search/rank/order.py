@@ -31,7 +31,7 @@ _NEWER_SHARE, _CORRECTION_SHARE = 0.9, 0.75
 def in_order(hits: Sequence[Candidate]) -> list[Candidate]:
     """Sort the hits, best first, after adjusting the scores of copies and versions."""
     words = functools.cache(_words)
-    _lower_copies([hit for hit in _by_score(hits) if hit.part.kind is Kind.TURNS], words)
+    _lower_copies([hit for hit in _by_score(hits) if hit.part.is_in_threads], words)
     ranked = _by_score(hits)
     own_notes = [
         hit

@@ -34,7 +34,13 @@ _LONG_NOTE, _LONG_NOTE_EXPONENT = 800, 0.15
 """Beyond this length, that share slowly shrinks."""
 _PASSAGE, _STRAY = 60, 0.7
 """A term outside a note's best passage of this length keeps this share."""
-_BESIDE_A_TURN = {Kind.WRITTEN: 1.6, Kind.OBSERVED_NOTES: 1.55, Kind.SHIPPED: 1.1}
+_BESIDE_A_TURN = {
+    Kind.WRITTEN: 1.6,
+    Kind.OBSERVED_NOTES: 1.55,
+    Kind.SHIPPED: 1.1,
+    Kind.HEADINGS: 1.3,
+    Kind.ACTIONS: 1.0,
+}
 """A note was written to be found, so it counts for more than a turn with the same words."""
 
 _TURN_SATURATION = 1.0

@@ -11,7 +11,7 @@ from typing import Any
 import apsw
 
 from gardener_mcp.store.db import identity
-from gardener_mcp.store.db.steps import Job, Step
+from gardener_mcp.store.db.steps import Chore, Job, Step
 
 _REFUSE = "SELECT RAISE(ABORT, 'A newer gardener-mcp has upgraded the store. Restart this one.')"
 
@@ -68,6 +68,10 @@ CREATE INDEX unfinished_tasks ON everything(
     json_extract(meta, '$.due'),
     created
 ) WHERE type = 'task' AND json_extract(meta, '$.status') != 'done';
+
+-- The client's own id for the conversation that holds a claim, and for the one before.
+ALTER TABLE claims ADD COLUMN session TEXT;
+ALTER TABLE claims ADD COLUMN predecessor_session TEXT;
 
 CREATE TRIGGER entry_needs_uid BEFORE INSERT ON everything
     WHEN new.uid IS NULL BEGIN {_REFUSE}; END;
@@ -169,10 +173,26 @@ CREATE TABLE conversations(
     UNIQUE(source, session)
 );
 
-CREATE TRIGGER thread_needs_conversation BEFORE INSERT ON threads
-    WHEN NOT EXISTS (
-        SELECT 1 FROM conversations WHERE source = new.source AND session = new.session
-    ) BEGIN {_REFUSE}; END;
+-- Actions are rows of `everything` with ids of their own. Each names the turn that it follows.
+ALTER TABLE everything ADD COLUMN turn_before INTEGER;
+ALTER TABLE trash ADD COLUMN turn_before INTEGER;
+ALTER TABLE threads ADD COLUMN actions INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX threads_by_time ON threads(ended);
+
+-- The few plans, summaries, corrections and answers among all the rows of a conversation.
+CREATE INDEX everything_notable ON everything(id) WHERE meta != '{{}}'
+    AND coalesce(json_extract(meta, '$.occasion'), json_extract(meta, '$.kind'))
+    NOT IN ('command', 'error', 'edit');
+
+-- Release 1.0.0 would index text with its weaker masking, and pass over actions. Each of its
+-- batches saves a `reading` without a colon, or the property `last_note_id`.
+UPDATE properties SET key = 'last_note' WHERE key = 'last_note_id';
+CREATE TRIGGER notes_need_format_2 BEFORE INSERT ON properties
+    WHEN new.key = 'last_note_id' BEGIN {_REFUSE}; END;
+CREATE TRIGGER new_file_needs_format_2 BEFORE INSERT ON files
+    WHEN NOT instr(new.reading, ':') BEGIN {_REFUSE}; END;
+CREATE TRIGGER file_needs_format_2 BEFORE UPDATE OF reading ON files
+    WHEN NOT instr(new.reading, ':') BEGIN {_REFUSE}; END;
 """
 
 
@@ -199,4 +219,5 @@ USER = Step(
 OBSERVED = Step(
     _OBSERVED_TABLES,
     then=Job("listing conversations", "SELECT count(*) FROM threads", _list_conversations),
+    asks_for=(Chore.MASK_AGAIN,),
 )

@@ -43,6 +43,12 @@ def checked_version(connection: apsw.Connection, path: Path, layout: Layout) -> 
     return version
 
 
+def ask_for(connection: apsw.Connection, *jobs: str) -> None:
+    """Put jobs on the list of a migration that is under way, each to be done from its start."""
+    sql = "INSERT OR REPLACE INTO jobs_left(job) VALUES (?)"
+    connection.executemany(sql, [(job,) for job in jobs])
+
+
 def build(connection: apsw.Connection, layout: Layout) -> None:
     """Give an empty database its tables, by the steps that an old file takes."""
     with connection:
@@ -106,14 +112,13 @@ class _Migration:
             with self._transaction() as connection:
                 connection.execute(step.sql).fetchall()
                 connection.execute(_JOBS_LEFT)
-                connection.executemany(
-                    "INSERT OR REPLACE INTO jobs_left(job) VALUES (?)",
-                    [(job,) for job in (_STEP_JOB, *step.asks_for)],
-                )
+                ask_for(connection, _STEP_JOB, *step.asks_for)
                 connection.pragma("user_version", number)
             self._finish_job(_STEP_JOB, step.then)
-        for chore in Chore:
-            if self._left_of(chore):
+        for chore in filter(self._left_of, Chore):
+            if chore is Chore.SCRUB:
+                self._scrub()
+            else:
                 self._finish_job(chore, self.chores[chore])
         with self._transaction() as connection:
             connection.execute("DROP TABLE jobs_left")
@@ -129,6 +134,15 @@ class _Migration:
                 os.replace(draft, copy)
             finally:
                 copies.remove(draft)
+
+    def _scrub(self) -> None:
+        """Rewrite the file. It is no `Job`, since that cannot be done inside a transaction."""
+        self.progress(f"Upgrading {self.path.name}: erasing secrets, and the copy with them", 0, 0)
+        with translated(self.path):
+            for copy in self.path.parent.glob(f"{self.path.name}.v*.bak"):
+                copies.remove(copy)
+        self.connection.execute("VACUUM")
+        self.connection.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
     def _left_of(self, name: str) -> tuple[Any, int, int | None] | None:
         """A job's cursor, and how many pieces of how many are done. None if it is not listed."""

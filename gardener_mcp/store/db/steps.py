@@ -26,8 +26,11 @@ class Job:
 class Chore(StrEnum):
     """A job that a step can only ask for. It needs today's tables, so it runs after the last."""
 
+    MASK_AGAIN = "mask_again"
     REBUILD_INDEX = "rebuild_index"
     READ_SOURCES_AGAIN = "read_sources_again"
+    SCRUB = "scrub"
+    """Leave no trace of what was changed: not in free pages, the log, or the copy from before."""
 
 
 @dataclass(frozen=True)

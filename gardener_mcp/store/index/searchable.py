@@ -4,7 +4,7 @@ import functools
 import re
 import string
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gardener_mcp.models import Entry
 from gardener_mcp.store.index import tokenizing
@@ -51,8 +51,8 @@ class Searchable(NamedTuple):
 
 def searchable_entry(entry: Entry) -> Searchable:
     """What the index sees of an entry. Its name and tags count as its title."""
-    if entry.type == "observed" and _is_turn(entry):
-        return searchable_turn(entry.content)
+    if entry.type == "observed" and _is_event(entry):
+        return searchable_event(entry.content, entry.meta)
     labels = [_chosen_name(entry), _title(entry), *entry.tags]
     title = tokenizing.prepared(" ".join(labels).strip())
     body = tokenizing.prepared(entry.content)
@@ -61,15 +61,24 @@ def searchable_entry(entry: Entry) -> Searchable:
     return Searchable(title or None, None if body == entry.content else body, extra or None)
 
 
-def searchable_turn(text: str) -> Searchable:
-    """What the index sees of a turn, which has no title."""
+def searchable_event(text: str, meta: Mapping[str, Any]) -> Searchable:
+    """What the index sees of a turn, an action or a heading. They have no title."""
     body = tokenizing.prepared(text)
-    extra = " ".join(_other_spellings(body))
-    return Searchable(None, None if body == text else body, extra or None)
+    extra = _other_spellings(body)
+    if meta and (described := _described(meta)):
+        extra.append(tokenizing.prepared(described))
+    return Searchable(None, None if body == text else body, " ".join(extra) or None)
+
+
+def _described(meta: Mapping[str, Any]) -> str:
+    """A command's purpose, or the question that a turn answers."""
+    return str(meta.get("purpose") or meta.get("question") or "")
 
 
 def meta_text(entry: Entry) -> str:
     """What people wrote into `meta`, such as task notes."""
+    if entry.type == "observed" and "role" in entry.meta:
+        return _described(entry.meta)
     skipped = _KEYS_OF_ANY_ENTRY | _KEYS_BY_TYPE.get(entry.type, set())
     return "\n".join(_values(entry.meta, skipped))
 
@@ -87,7 +96,8 @@ def _values(value: object, skipped: set[str]) -> Iterator[str]:
         yield str(value)
 
 
-def _is_turn(entry: Entry) -> bool:
+def _is_event(entry: Entry) -> bool:
+    """Whether an observed entry is part of a conversation, and no note."""
     return "role" in entry.meta or _NAME_OF_A_TURN.search(entry.name) is not None
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.retrieval.selection import Selection
-from gardener_mcp.store.tables.observed import FIRST_TURN_ID, POSITION_BITS
+from gardener_mcp.store.tables.ids import POSITION_BITS, TURNS
 from gardener_mcp.store.tables.rows import to_json
 
 Counts = dict[str, Counter[int]]
@@ -94,10 +94,6 @@ def sibling_threads(store: Store, thread: ThreadRow, most: int) -> list[ThreadRo
     return _threads(store, rest, thread.source, thread.session, thread.id, most)
 
 
-def count_threads(store: Store) -> int:
-    return int(store.observed.rows(f"SELECT count(*) FROM threads t WHERE {_HAS_TURNS}")[0][0])
-
-
 def projects_with_turns(store: Store) -> set[str]:
     """The projects that have a turn which is neither forgotten nor excluded."""
     sql = f"SELECT DISTINCT project FROM threads t WHERE project IS NOT NULL AND {_HAS_TURNS}"
@@ -106,9 +102,9 @@ def projects_with_turns(store: Store) -> set[str]:
 
 def locate_turn(store: Store, name: str) -> tuple[ThreadRow, int] | None:
     """A turn's thread, and its number among that thread's live turns, counted from 1."""
-    sql = "SELECT id FROM everything WHERE name = ? AND id >= ?"
+    sql = "SELECT id FROM everything WHERE name = ? AND id BETWEEN ? AND ?"
     count = f"SELECT count(*) FROM everything WHERE id BETWEEN ? << {POSITION_BITS} AND ?"
-    for (turn_id,) in store.observed.rows(sql, (name, FIRST_TURN_ID)):
+    for (turn_id,) in store.observed.rows(sql, (name, TURNS[0], TURNS[-1])):
         for thread in _threads(store, "id = ?", turn_id >> POSITION_BITS):
             [(number,)] = store.observed.rows(count, (thread.id, turn_id))
             return thread, number

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval.selection import Favoured, Selection
-from gardener_mcp.store.tables.observed import FIRST_TURN_ID, POSITION_BITS
+from gardener_mcp.store.tables import ids as id_ranges
 from gardener_mcp.store.tables.rows import to_json
 from gardener_mcp.store.tables.written import believable_time
 
 Bindings = dict[str, Any]
 
 _OPENING_CHARS = 600
-_THREAD = f"f.rowid >> {POSITION_BITS}"
+_THREAD = id_ranges.thread_sql("f.rowid")
 
 # What a favoured row adds to FTS5's score, as a share of it.
 _PROJECT_GAIN = 0.25
@@ -28,7 +28,16 @@ class Kind(StrEnum):
     WRITTEN = "written"
     OBSERVED_NOTES = "notes"
     TURNS = "turns"
+    ACTIONS = "actions"
+    HEADINGS = "headings"
     SHIPPED = "shipped"
+
+
+_IDS_IN_THREADS = {
+    Kind.TURNS: id_ranges.TURNS,
+    Kind.ACTIONS: id_ranges.ACTIONS,
+    Kind.HEADINGS: id_ranges.HEADINGS,
+}
 
 
 class Part(NamedTuple):
@@ -40,18 +49,26 @@ class Part(NamedTuple):
     now: str | None = None
     """The present time, if rows that a wrong clock dated after it must not count as the latest."""
 
+    @property
+    def is_in_threads(self) -> bool:
+        """Whether its rows are parts of conversations."""
+        return self.kind in _IDS_IN_THREADS
+
     def id_test(self, column: str) -> str:
-        """SQL for whether the id in this column is of this kind. Turns have the high ids."""
-        return f"{column} {'>=' if self.kind is Kind.TURNS else '<'} {FIRST_TURN_ID}"
+        """SQL for whether the id in this column is of this kind."""
+        return id_ranges.range_sql(column, _IDS_IN_THREADS.get(self.kind, id_ranges.NOTES))
 
     def index_test(self) -> tuple[str, Bindings]:
         """SQL for whether a row of `everything_fts f` is in this part, and its bindings."""
         selection, thread_test = self.selection, ""
-        if self.kind is Kind.TURNS:
+        if self.is_in_threads:
             thread_test = _thread_test(selection)
             # Its thread settles all else about a turn.
             selection = Selection(
-                tags=selection.tags, since=selection.since, before=selection.before
+                tags=selection.tags,
+                since=selection.since,
+                before=selection.before,
+                action_kinds=selection.action_kinds,
             )
         tests = [self.id_test("f.rowid")]
         if thread_test:
@@ -63,7 +80,7 @@ class Part(NamedTuple):
     def may_have_rows(self) -> bool:
         """A quick test that spares a search all further work on an empty part."""
         test = self.id_test("id")
-        if self.kind is Kind.TURNS and self.selection.tags:
+        if self.is_in_threads and self.selection.tags:
             # Turns seldom have tags. The plus lets SQLite use the index of those that do.
             test = f"{self.id_test('+id')} AND {_row_test(Selection(tags=self.selection.tags))}"
         sql = f"SELECT 1 FROM everything e WHERE {test} LIMIT 1"
@@ -92,7 +109,7 @@ class Facts(NamedTuple):
 
 def facts(part: Part, ids: Iterable[int], literals: Sequence[str] = ()) -> list[Facts]:
     """The facts of those of these rows that are selected."""
-    if part.kind is Kind.TURNS:
+    if part.is_in_threads:
         role, text = "e.role", "lower(e.content)"
     else:
         role, text = "NULL", "lower(e.name || ' ' || e.content)"
@@ -121,11 +138,13 @@ def named(part: Part, name: str) -> int | None:
 
 def newest(part: Part, most: int) -> list[tuple[str, int]]:
     """Time and id of the latest rows."""
-    is_turn = part.kind is Kind.TURNS
+    is_in_threads = part.is_in_threads
     # The plus lets SQLite walk the index of times, not the range of all turns' ids.
-    tests = [part.id_test("+e.id" if is_turn else "e.id")]
-    if is_turn and (thread_test := _thread_test(part.selection)):
-        tests.append(f"e.id >> {POSITION_BITS} IN (SELECT id FROM threads WHERE {thread_test})")
+    tests = [part.id_test("+e.id" if is_in_threads else "e.id")]
+    if is_in_threads and (thread_test := _thread_test(part.selection)):
+        tests.append(
+            f"{id_ranges.thread_sql('e.id')} IN (SELECT id FROM threads WHERE {thread_test})"
+        )
     if row_test := _row_test(part.selection):
         tests.append(row_test)
     # The index puts rows from the future first, so read as many more and then put them in place.
@@ -152,27 +171,27 @@ def shadowed_names(user: Database, shipped: Database) -> tuple[str, ...]:
 
 def favour_factor(part: Part, favoured: Favoured) -> tuple[str, Bindings]:
     """SQL for a number to multiply the score of a row of `everything_fts f` by, and bindings."""
-    is_turn = part.kind is Kind.TURNS
+    is_in_threads = part.is_in_threads
     bindings: Bindings = {}
     gains = []
     if favoured.project:
         bindings["favoured_project"] = favoured.project
         gains.append((_PROJECT_GAIN, "project IS :favoured_project"))
     if favoured.spans:
-        first, last = ("started", "ended") if is_turn else ("updated", "updated")
+        first, last = ("started", "ended") if is_in_threads else ("updated", "updated")
         overlaps = []
         for n, span in enumerate(favoured.spans):
             bindings |= {f"since_{n}": span.since, f"before_{n}": span.before}
             overlaps.append(f"{last} >= :since_{n} AND {first} < :before_{n}")
         gains.append((_TIME_GAIN, " OR ".join(overlaps)))
-    if favoured.sources and is_turn:
+    if favoured.sources and is_in_threads:
         bindings["favoured_sources"] = to_json(favoured.sources)
         gains.append((_SOURCE_GAIN, f"source IN {_listed('favoured_sources')}"))
     if part.kind is Kind.WRITTEN:
         gains.append((_PIN_GAIN, "pinned"))
     factors = []
     for gain, test in gains:
-        if is_turn:
+        if is_in_threads:
             passes = f"{_THREAD} IN (SELECT id FROM threads WHERE {test})"
         else:
             passes = f"SELECT {test} FROM everything WHERE id = f.rowid"
@@ -201,6 +220,7 @@ def _row_test(selection: Selection) -> str:
         (selection.hidden_names, f"e.name NOT IN {_listed('hidden_names')}"),
         (selection.hidden_ids, f"e.id NOT IN {_listed('hidden_ids')}"),
         (selection.tags, has_every_tag),
+        (selection.action_kinds, f"e.meta ->> 'kind' IN {_listed('action_kinds')}"),
     )
 
 
@@ -211,6 +231,7 @@ def _thread_test(selection: Selection) -> str:
         (selection.narrowed, "(project IS NULL OR project = :project)"),
         (selection.since, "ended >= :since"),
         (selection.before, "started < :before"),
+        (selection.threads, f"id IN {_listed('threads')}"),
         (selection.hidden_threads, f"id NOT IN {_listed('hidden_threads')}"),
     )
     if not selection.latest_share:

@@ -16,6 +16,11 @@ class Selection(NamedTuple):
     since: str | None = None
     before: str | None = None
     faded: bool | None = None
+    kinds: tuple[str, ...] = ()
+    """Only parts of conversations, and only these of `models.KINDS`."""
+    action_kinds: tuple[str, ...] = ()
+    threads: tuple[int, ...] = ()
+    """Only the rows of these threads."""
     hidden_names: tuple[str, ...] = ()
     hidden_ids: tuple[int, ...] = ()
     hidden_threads: tuple[int, ...] = ()

@@ -11,7 +11,7 @@ import apsw
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.steps import Layout, Step
 from gardener_mcp.store.retrieval.parts import Kind, Part
-from gardener_mcp.store.tables.observed import POSITION_BITS
+from gardener_mcp.store.tables.ids import POSITION_BITS
 from gardener_mcp.store.tables.rows import to_json
 
 _VERSION_1 = """

@@ -15,6 +15,9 @@ class Claim(NamedTuple):
     """None once it was released."""
     predecessor: str | None
     """The author of the claim before this holder's."""
+    session: str | None = None
+    """The client's id for the holder's conversation, where it tells us."""
+    predecessor_session: str | None = None
 
 
 def get(database: Database, name: str) -> Claim | None:
@@ -23,7 +26,7 @@ def get(database: Database, name: str) -> Claim | None:
 
 
 def save(database: Database, claim: Claim) -> None:
-    database.execute("INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)", claim)
+    database.execute("INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", claim)
 
 
 def release(database: Database, name: str) -> None:

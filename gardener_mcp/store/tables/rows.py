@@ -97,7 +97,7 @@ def find_id(connection: apsw.Connection, name: str) -> int | None:
 
 
 def index_row(connection: apsw.Connection, row_id: int) -> None:
-    text = _indexed_text(connection, row_id)
+    text = indexed_text(connection, row_id)
     connection.execute(
         "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", text
     )
@@ -108,11 +108,12 @@ def unindex_row(connection: apsw.Connection, row_id: int) -> None:
     connection.execute(
         "INSERT INTO everything_fts(everything_fts, rowid, title, body, extra) "
         "VALUES ('delete', ?, ?, ?, ?)",
-        _indexed_text(connection, row_id),
+        indexed_text(connection, row_id),
     )
 
 
-def _indexed_text(connection: apsw.Connection, row_id: int) -> tuple[Any, ...]:
+def indexed_text(connection: apsw.Connection, row_id: int) -> tuple[Any, ...]:
+    """A row's id, and its title, body and extra text as the index sees them."""
     # Fetched first: INSERT ... SELECT makes FTS5 write a new segment for every row.
     sql = "SELECT id, title, body, extra FROM searchable WHERE id = ?"
     return tuple(connection.execute(sql, (row_id,)).get)

@@ -1,26 +1,32 @@
-"""Writing transcript turns in bulk, together with the read positions that they came from."""
+"""Writing turns and actions in bulk, together with the read positions that they came from."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import apsw
 
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index import lexicon
-from gardener_mcp.store.index.searchable import searchable_turn
-from gardener_mcp.store.tables import conversations
-from gardener_mcp.store.tables.observed import POSITION_BITS, name_digest, tombstones
-from gardener_mcp.store.tables.rows import index_row, to_json, unindex_row
+from gardener_mcp.store.index.searchable import searchable_event
+from gardener_mcp.store.tables import conversations, ids, tombstones, transcript_files
+from gardener_mcp.store.tables.rows import indexed_text, to_json
+from gardener_mcp.store.tables.threads import Numbering, Thread
+from gardener_mcp.store.tables.transcript_files import FileState
 
-_THREAD_LENGTH = 1 << POSITION_BITS
 _CACHE_KB = 16_000
-_MARK_GONE = "UPDATE files SET gone = 1, position = NULL WHERE id = ?"
+_STORED = " UNION ALL ".join(
+    f"SELECT e.name, '{table}', e.id, e.file, f.gone, t.session, t.cwd, e.project, e.created, "
+    "e.content, e.line, e.meta, e.tags, e.turn_before "
+    f"FROM json_each(?1) j CROSS JOIN {table} e ON e.name = j.value "
+    f"JOIN threads t ON t.id = {ids.thread_sql('e.id')} JOIN files f ON f.id = e.file"
+    for table in ("trash", "everything")
+)
 
 
-class TurnRow(NamedTuple):
-    """A turn as it is stored: masked, named, and placed in a project."""
+class EventRow(NamedTuple):
+    """A turn or an action as it is stored: masked, named, and placed in a project."""
 
     name: str
     role: str
@@ -30,242 +36,237 @@ class TurnRow(NamedTuple):
     cwd: str | None
     project: str | None
     line: int | None
-    meta: str
-    provisional: bool
-
-
-@dataclass
-class FileState:
-    """How far a transcript has been read."""
-
-    path: str
-    id: int | None = None
-    signature: str | None = None
-    """None until the file has been read to its end."""
-    reading: str | None = None
-    """Names the reader and options that `position` belongs to."""
-    turns: int = 0
-    skipped: int = 0
-    position: dict[str, Any] | None = None
-    supersedes: int | None = None
-    """The row of this file before it was rewritten."""
+    meta: Mapping[str, Any]
+    provisional: bool = False
 
 
 @dataclass
 class FileBatch:
-    """Turns from one transcript, with the state of that file after them."""
+    """What was read of one transcript, with the state of that file after it."""
 
     file: FileState
-    turns: list[TurnRow] = field(default_factory=list)
-
-
-def known_files(store: Store, source: str) -> dict[str, tuple[int, str | None, str | None]]:
-    """Id, signature and reading of each present file, by path."""
-    sql = "SELECT path, id, signature, reading FROM files WHERE source = ? AND NOT gone"
-    return {row[0]: row[1:] for row in store.observed.rows(sql, (source,))}
-
-
-def file_state(store: Store, file_id: int) -> FileState:
-    sql = "SELECT path, id, signature, reading, turns, skipped, position FROM files WHERE id = ?"
-    row = store.observed.rows(sql, (file_id,))[0]
-    file = FileState(*row[:6])
-    file.position = json.loads(row[6] or "null")
-    return file
-
-
-def mark_gone(store: Store, file_ids: Iterable[int]) -> None:
-    with store.observed.write() as connection:
-        connection.executemany(_MARK_GONE, [(file_id,) for file_id in file_ids])
-
-
-def move_file(store: Store, file_id: int, path: str) -> None:
-    store.observed.execute("UPDATE files SET path = ? WHERE id = ?", (path, file_id))
-
-
-def file_totals(store: Store, source: str) -> tuple[int, int, list[str]]:
-    """Present files, the lines skipped in them, and the files that gave no turns."""
-    present = "FROM files WHERE source = ? AND NOT gone"
-    with store.observed.read():
-        [(files, skipped)] = store.observed.rows(
-            f"SELECT count(*), total(skipped) {present}", (source,)
-        )
-        empty = store.observed.rows(
-            f"SELECT path {present} AND turns = 0 AND signature IS NOT NULL ORDER BY path",
-            (source,),
-        )
-    return files, int(skipped), [path for (path,) in empty]
+    events: list[EventRow] = field(default_factory=list)
+    headings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By session, the changes to its heading. None deletes a key."""
 
 
 def save_batch(
     store: Store, source: str, author: str, tags: Sequence[str], batches: Sequence[FileBatch]
 ) -> int:
-    """Commit turns and positions together; return how many turns were new or changed."""
+    """Commit events and positions together; return how many turns were new or changed."""
     with store.observed.write() as connection:
         connection.pragma("cache_size", -_CACHE_KB)
-        writer = _Writer(connection, source, author, to_json(tags), tombstones(store))
+        writer = _Writer(connection, source, author, to_json(tags), tombstones.load(store))
         for batch in batches:
             writer.add(batch)
         return writer.finish()
 
 
-@dataclass
-class _Thread:
+@dataclass(slots=True)
+class _New:
     id: int
-    length: int
-    started: str
-    ended: str
-    cwd: str | None
+    file: int
+    thread: Thread
+    turn_before: int | None
+    event: EventRow
 
 
-def _meta(turn: TurnRow, threads_cwd: str | None) -> str:
-    """A turn's meta as JSON. It names its folder only where that is not its thread's."""
-    if turn.cwd in (threads_cwd, None):
-        return turn.meta
-    return to_json(json.loads(turn.meta) | {"cwd": turn.cwd})
+@dataclass(slots=True)
+class _Stored:
+    table: str
+    id: int
+    file: int
+    is_file_gone: bool
+    session: str
+    threads_cwd: str | None
+    project: str | None
+    time: str
+    text: str
+    line: int | None
+    meta: str
+    tags: str
+    turn_before: int | None
+
+
+@dataclass(slots=True)
+class _Reading:
+    """How far one reading of a file has come in one conversation."""
+
+    file: int
+    numbering: Numbering
+    last: dict[range, int | None]
+    """The id of the last turn, and of the last action, that it has met."""
 
 
 class _Writer:
-    """Gives new turns their ids and inserts them together, and updates those seen before."""
+    """Numbers new events and inserts them together, and updates those that are stored."""
 
     def __init__(
         self, connection: apsw.Connection, source: str, author: str, tags: str, buried: set[str]
     ) -> None:
         self._connection = connection
         self._source, self._author, self._tags, self._buried = source, author, tags, buried
-        self._threads: dict[tuple[str, str | None], _Thread] = {}
-        self._new: dict[str, tuple[int, int, TurnRow]] = {}
-        self._threads_cwd: dict[int, str | None] = {}
-        self._changed = 0
+        self._numberings: dict[str, Numbering] = {}
+        self._readings: dict[tuple[int, str], _Reading | None] = {}
+        self._new: dict[str, _New] = {}
+        self._stored: dict[str, _Stored] = {}
+        self._headings: list[tuple[int, str, dict[str, Any]]] = []
+        # FTS5 starts a new segment whenever an id goes down, so the index is changed at the end.
+        self._to_unindex: list[tuple[Any, ...]] = []
+        self._to_index: set[int] = set()
+        self._changed_turns = 0
 
     def add(self, batch: FileBatch) -> None:
-        file_id = self._save_file(batch.file)
-        names = to_json([turn.name for turn in batch.turns])
-        stored = {
-            name
-            for (name,) in self._connection.execute(
-                "SELECT name FROM json_each(?) j CROSS JOIN everything ON name = j.value", (names,)
-            )
-        }
-        for turn in batch.turns:
-            if turn.name in stored:
-                self._update(turn, file_id)
-            elif turn.name in self._new:
-                turn_id, _, first = self._new[turn.name]
-                if not turn.provisional and turn.session == first.session:
-                    later = turn._replace(time=first.time, cwd=first.cwd, project=first.project)
-                    self._new[turn.name] = turn_id, file_id, later
-            elif not self._buried or name_digest(turn.name) not in self._buried:
-                self._new[turn.name] = self._next_id(turn), file_id, turn
+        file_id = transcript_files.save(self._connection, self._source, batch.file)
+        names = to_json([event.name for event in batch.events])
+        rows: list[Any] = self._connection.execute(_STORED, (names,)).fetchall()
+        self._stored = {name: _Stored(*columns) for name, *columns in rows}
+        for event in batch.events:
+            reading = self._reading(file_id, event.session)
+            if reading is None:
+                continue
+            if event.name in self._new:
+                self._replace_new(event, file_id)
+            elif event.name in self._stored:
+                self._update(event, self._stored[event.name], reading)
+            elif not self._buried or tombstones.of_name(event.name) not in self._buried:
+                self._append(event, reading)
+        self._headings += [(file_id, *item) for item in batch.headings.items()]
 
     def finish(self) -> int:
-        # FTS5 starts a new segment whenever an id goes down.
-        rows = [
-            (turn_id, file_id, turn, searchable_turn(turn.text))
-            for turn_id, file_id, turn in sorted(self._new.values())
-        ]
+        for numbering in self._numberings.values():
+            numbering.save()
+        indexed = self._insert_new()
+        indexed += [indexed_text(self._connection, row_id) for row_id in self._to_index]
+        indexed.sort()
         self._connection.executemany(
-            "INSERT INTO everything(id, file, role, line, name, type, tags, meta, project, author, "
-            "source, created, updated, content, search_title, search_body, search_extra) "
-            "VALUES (?, ?, ?, ?, ?, 'observed', ?, ?, ?, ?, ?, ?11, ?11, ?, ?, ?, ?)",
-            (
-                (
-                    *(turn_id, file_id, turn.role, turn.line, turn.name, self._tags),
-                    _meta(turn, self._threads_cwd[turn_id >> POSITION_BITS]),
-                    *(turn.project, self._author, self._source, turn.time, turn.text, *text),
-                )
-                for turn_id, file_id, turn, text in rows
-            ),
+            "INSERT INTO everything_fts(everything_fts, rowid, title, body, extra) "
+            "VALUES ('delete', ?, ?, ?, ?)",
+            sorted(self._to_unindex),
         )
-        for thread in self._threads.values():
-            self._save_thread(thread)
-        indexed = [
-            (turn_id, text.title, turn.text if text.body is None else text.body, text.extra)
-            for turn_id, _, turn, text in rows
-        ]
         lexicon.learn(self._connection, (body for _, _, body, _ in indexed))
         self._connection.executemany(
             "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", indexed
         )
-        return len(rows) + self._changed
+        for file_id, session, changes in self._headings:
+            if self._reading(file_id, session):
+                conversations.change_heading(
+                    self._connection, self._source, session, file_id, changes
+                )
+        return self._changed_turns + sum(new.id in ids.TURNS for new in self._new.values())
 
-    def _save_file(self, file: FileState) -> int:
-        values = (file.signature, file.reading, file.turns, file.skipped, json.dumps(file.position))
-        if file.id is None:
-            self._connection.execute(_MARK_GONE, (file.supersedes,))
-            self._connection.execute(
-                "INSERT INTO files(signature, reading, turns, skipped, position, source, path) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (*values, self._source, file.path),
-            )
-            file.id = self._connection.last_insert_rowid()
-        else:
-            self._connection.execute(
-                "UPDATE files SET signature = ?, reading = ?, turns = ?, skipped = ?, position = ? "
-                "WHERE id = ?",
-                (*values, file.id),
-            )
-        return file.id
+    def _reading(self, file_id: int, session: str) -> _Reading | None:
+        """None for a conversation that was forgotten or purged."""
+        key = file_id, session
+        if key not in self._readings:
+            is_buried = tombstones.of_conversation(self._source, session) in self._buried
+            self._readings[key] = None if is_buried else self._resumed(file_id, session)
+        return self._readings[key]
 
-    def _next_id(self, turn: TurnRow) -> int:
-        """The id at the end of the turn's thread, which is started if need be."""
-        key = turn.session, turn.project
-        thread = self._threads.get(key) or self._stored_thread(turn)
-        if thread is None or thread.length == _THREAD_LENGTH:
-            if thread:
-                self._save_thread(thread)
-            conversations.register(self._connection, self._source, turn.session)
-            self._connection.execute(
-                "INSERT INTO threads(source, session, project, cwd, author, length, started, ended)"
-                " VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6, ?6)",
-                (self._source, *key, turn.cwd, self._author, turn.time),
-            )
-            thread = _Thread(
-                self._connection.last_insert_rowid(), 0, turn.time, turn.time, turn.cwd
-            )
-        self._threads[key] = thread
-        self._threads_cwd[thread.id] = thread.cwd
-        thread.length += 1
-        thread.started = min(thread.started, turn.time)
-        thread.ended = max(thread.ended, turn.time)
-        return thread.id << POSITION_BITS | thread.length - 1
+    def _resumed(self, file_id: int, session: str) -> _Reading:
+        if session not in self._numberings:
+            numbering = Numbering(self._connection, self._source, session, self._author)
+            self._numberings[session] = numbering
+        numbering = self._numberings[session]
+        last = {kind: numbering.last_id_from(kind, file_id) for kind in (ids.TURNS, ids.ACTIONS)}
+        return _Reading(file_id, numbering, last)
 
-    def _stored_thread(self, turn: TurnRow) -> _Thread | None:
-        row = self._connection.execute(
-            "SELECT id, length, started, ended, cwd FROM threads INDEXED BY threads_by_session "
-            "WHERE source = ? AND session = ? AND project IS ? ORDER BY id DESC LIMIT 1",
-            (self._source, turn.session, turn.project),
-        ).get
-        return _Thread(*row) if row else None
+    def _append(self, event: EventRow, reading: _Reading) -> None:
+        kind = ids.ACTIONS if "kind" in event.meta else ids.TURNS
+        row_id, thread = reading.numbering.next_id(kind, event.cwd, event.project, event.time)
+        turn_before = reading.last[ids.TURNS] if kind is ids.ACTIONS else None
+        reading.last[kind] = row_id
+        self._new[event.name] = _New(row_id, reading.file, thread, turn_before, event)
 
-    def _save_thread(self, thread: _Thread) -> None:
-        self._connection.execute(
-            "UPDATE threads SET length = ?, started = ?, ended = ? WHERE id = ?",
-            (thread.length, thread.started, thread.ended, thread.id),
-        )
+    def _replace_new(self, event: EventRow, file_id: int) -> None:
+        """Take the later state of an event that is not inserted yet. It keeps its place."""
+        new = self._new[event.name]
+        if not event.provisional and event.session == new.event.session:
+            new.file, new.event = file_id, event._replace(time=new.event.time, cwd=new.event.cwd)
 
-    def _update(self, turn: TurnRow, file_id: int) -> None:
-        """Follow a turn that was seen again to its new place, and take a fuller or edited text."""
-        turn_id, text, session, cwd, gone, *place = self._connection.execute(
-            "SELECT e.id, e.content, t.session, t.cwd, f.gone, e.file, e.line, e.meta, e.tags "
-            f"FROM everything e JOIN threads t ON t.id = e.id >> {POSITION_BITS} "
-            "JOIN files f ON f.id = e.file WHERE e.name = ?",
-            (turn.name,),
-        ).get
-        is_copy = place[0] != file_id and (turn.provisional or turn.session != session)
-        if is_copy and not gone:
+    def _update(self, event: EventRow, stored: _Stored, reading: _Reading) -> None:
+        """Follow a stored event to its new place, and take its later state."""
+        is_met_first = stored.file != reading.file
+        is_forks_copy = event.session != stored.session
+        if is_met_first and (event.provisional or is_forks_copy) and not stored.is_file_gone:
             return
-        new_place = [file_id, turn.line, _meta(turn, cwd), self._tags]
-        if place != new_place:
-            self._connection.execute(
-                "UPDATE everything SET file = ?, line = ?, meta = ?, tags = ? WHERE id = ?",
-                (*new_place, turn_id),
+        before = replace(stored)
+        if is_met_first and not is_forks_copy:
+            self._keep_in_order(event, stored, reading)
+        stored.file, stored.is_file_gone = reading.file, False
+        stored.line, stored.tags = event.line, self._tags
+        if not event.provisional:
+            stored.text, stored.meta = event.text, _meta_json(event, stored.threads_cwd)
+        if stored != before:
+            self._rewrite(event, before, stored)
+
+    def _keep_in_order(self, event: EventRow, stored: _Stored, reading: _Reading) -> None:
+        """Move an event to the end if it belongs after one that has a higher id.
+
+        That is so for all that follow a turn which an earlier reading of the file missed.
+        """
+        kind = ids.ACTIONS if stored.id in ids.ACTIONS else ids.TURNS
+        reading.numbering.learn_project(event.cwd, stored.project)
+        if stored.id < (reading.last[kind] or 0):
+            stored.id, thread = reading.numbering.next_id(
+                kind, event.cwd, stored.project, stored.time
             )
-        if turn.text != text and not turn.provisional:
-            unindex_row(self._connection, turn_id)
+            stored.threads_cwd = thread.cwd
+        if kind is ids.ACTIONS:
+            stored.turn_before = reading.last[ids.TURNS]
+        reading.last[kind] = stored.id
+
+    def _rewrite(self, event: EventRow, before: _Stored, now: _Stored) -> None:
+        is_edited = now.text != before.text
+        is_live = now.table == "everything"
+        needs_indexing = is_live and (is_edited or now.id != before.id or now.meta != before.meta)
+        if needs_indexing:
+            if before.id not in self._to_index:
+                self._to_unindex.append(indexed_text(self._connection, before.id))
+            self._to_index.discard(before.id)
+            self._to_index.add(now.id)
+        self._connection.execute(
+            f"UPDATE {now.table} SET id = ?, file = ?, line = ?, tags = ?, turn_before = ?, "
+            "meta = ?, content = ?, revision = revision + ? WHERE id = ?",
+            (
+                *(now.id, now.file, now.line, now.tags, now.turn_before),
+                *(now.meta, now.text, is_edited, before.id),
+            ),
+        )
+        if needs_indexing:
             self._connection.execute(
-                "UPDATE everything SET content = ?, search_title = ?, search_body = ?, "
-                "search_extra = ?, revision = revision + 1 WHERE id = ?",
-                (turn.text, *searchable_turn(turn.text), turn_id),
+                "UPDATE everything SET search_title = ?, search_body = ?, search_extra = ? "
+                "WHERE id = ?",
+                (*searchable_event(now.text, json.loads(now.meta)), now.id),
             )
-            index_row(self._connection, turn_id)
-            self._changed += 1
+        if is_edited and is_live and now.id in ids.TURNS:
+            self._changed_turns += 1
+
+    def _insert_new(self) -> list[tuple[Any, ...]]:
+        """Insert the new rows, and return what the index is to see of each."""
+        rows, indexed = [], []
+        for new in sorted(self._new.values(), key=lambda new: new.id):
+            event, thread = new.event, new.thread
+            title, body, extra = searchable_event(event.text, event.meta)
+            rows.append(
+                (
+                    *(new.id, new.file, event.role, event.line, new.turn_before, event.name),
+                    *(self._tags, _meta_json(event, thread.cwd), thread.project, self._author),
+                    *(self._source, event.time, event.text, body, extra),
+                )
+            )
+            indexed.append((new.id, title, event.text if body is None else body, extra))
+        self._connection.executemany(
+            "INSERT INTO everything(id, file, role, line, turn_before, name, type, tags, meta, "
+            "project, author, source, created, updated, content, search_body, search_extra) "
+            "VALUES (?, ?, ?, ?, ?, ?, 'observed', ?, ?, ?, ?, ?, ?12, ?12, ?, ?, ?)",
+            rows,
+        )
+        return indexed
+
+
+def _meta_json(event: EventRow, threads_cwd: str | None) -> str:
+    """An event's meta as it is stored. It names its folder only where that is not its thread's."""
+    if event.cwd not in (threads_cwd, None):
+        return to_json({**event.meta, "cwd": event.cwd})
+    return to_json(event.meta) if event.meta else "{}"

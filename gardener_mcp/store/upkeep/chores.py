@@ -1,18 +1,54 @@
 """The jobs that a migration step may ask for."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
 import apsw
 
+from gardener_mcp.policy.secrets import mask_observed, mask_observed_json
+from gardener_mcp.store.db.migration import ask_for
 from gardener_mcp.store.db.steps import Chore, Job
 from gardener_mcp.store.index import lexicon
-from gardener_mcp.store.index.searchable import searchable_entry, searchable_turn
-from gardener_mcp.store.tables import task_notes
-from gardener_mcp.store.tables.observed import FIRST_TURN_ID
-from gardener_mcp.store.tables.rows import COLUMNS, to_entry
+from gardener_mcp.store.index.searchable import searchable_entry, searchable_event
+from gardener_mcp.store.tables import ids, task_notes
+from gardener_mcp.store.tables.rows import COLUMNS, to_entry, to_json
 
 _ROWS_PER_PIECE = 200
+_PIECES = f"SELECT (count(*) + {_ROWS_PER_PIECE - 1}) / {_ROWS_PER_PIECE} FROM everything"
+
+
+def _pieces(connection: apsw.Connection, after: int | None) -> Iterator[tuple[int, int]]:
+    """The first and last id of each piece of `everything` that follows the cursor."""
+    piece = f"SELECT id FROM everything WHERE id > ? ORDER BY id LIMIT {_ROWS_PER_PIECE}"
+    sql = f"SELECT min(id), max(id) FROM ({piece})"
+    first, last = connection.execute(sql, (after or 0,)).get
+    while last is not None:
+        yield first, last
+        first, last = connection.execute(sql, (last,)).get
+
+
+def _mask_again(connection: apsw.Connection, after: int | None) -> Iterator[int]:
+    """Mask observed text by this release's rules. What that finds must leave every byte."""
+    if after is None:
+        _mask_rows(connection, "trash", 0, ids.HEADINGS.stop)
+    for first, last in _pieces(connection, after):
+        _mask_rows(connection, "everything", first, last)
+        yield last
+
+
+def _mask_rows(connection: apsw.Connection, table: str, first: int, last: int) -> None:
+    sql = f"SELECT id, content, meta FROM {table} WHERE id BETWEEN ? AND ?"
+    rows: Iterator[Any] = connection.execute(sql, (first, last))
+    changed = []
+    for row_id, content, meta in rows:
+        content, in_content = mask_observed(content)
+        values, in_meta = mask_observed_json(json.loads(meta))
+        if in_content or in_meta:
+            changed.append((content, to_json(values), row_id))
+    if changed:
+        connection.executemany(f"UPDATE {table} SET content = ?, meta = ? WHERE id = ?", changed)
+        ask_for(connection, Chore.REBUILD_INDEX, Chore.SCRUB)
 
 
 def _rebuild_index(connection: apsw.Connection, after: int | None) -> Iterator[int]:
@@ -20,37 +56,37 @@ def _rebuild_index(connection: apsw.Connection, after: int | None) -> Iterator[i
     if after is None:
         connection.execute("INSERT INTO everything_fts(everything_fts) VALUES ('delete-all')")
         connection.execute("DELETE FROM lexicon")
-    sql = f"SELECT id FROM everything WHERE id > ? ORDER BY id LIMIT {_ROWS_PER_PIECE}"
-    last = after or 0
-    while ids := [row_id for (row_id,) in connection.execute(sql, (last,))]:
-        for row_id in ids:
-            _renew_searchable_text(connection, row_id)
+    for span in _pieces(connection, after):
+        _renew_searchable_text(connection, *span)
         texts = "SELECT id, title, body, extra FROM searchable WHERE id BETWEEN ? AND ?"
-        rows: list[Any] = connection.execute(texts, (ids[0], ids[-1])).fetchall()
+        rows: list[Any] = connection.execute(texts, span).fetchall()
         connection.executemany(
             "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", rows
         )
         lexicon.learn(connection, (text for _, *columns in rows for text in columns))
-        last = ids[-1]
-        yield last
+        yield span[-1]
 
 
-def _renew_searchable_text(connection: apsw.Connection, row_id: int) -> None:
-    row = connection.execute(f"SELECT {COLUMNS} FROM everything WHERE id = ?", (row_id,)).get
-    entry = task_notes.with_log(connection, to_entry(row))
-    text = searchable_turn(entry.content) if row_id >= FIRST_TURN_ID else searchable_entry(entry)
-    connection.execute(
-        "UPDATE everything SET (search_title, search_body, search_extra) = (?1, ?2, ?3) "
-        "WHERE id = ?4 AND (search_title, search_body, search_extra) IS NOT (?1, ?2, ?3)",
-        (*text, row_id),
-    )
+def _renew_searchable_text(connection: apsw.Connection, first: int, last: int) -> None:
+    sql = f"SELECT id, content, meta, {COLUMNS} FROM everything WHERE id BETWEEN ? AND ?"
+    rows: list[Any] = connection.execute(sql, (first, last)).fetchall()
+    for row_id, content, meta, *columns in rows:
+        if row_id >= ids.TURNS.start:
+            text = searchable_event(content, json.loads(meta))
+        else:
+            text = searchable_entry(task_notes.with_log(connection, to_entry(columns)))
+        connection.execute(
+            "UPDATE everything SET (search_title, search_body, search_extra) = (?1, ?2, ?3) "
+            "WHERE id = ?4 AND (search_title, search_body, search_extra) IS NOT (?1, ?2, ?3)",
+            (*text, row_id),
+        )
 
 
 def _forget_what_was_read(connection: apsw.Connection, _: object) -> Iterator[int]:
     """Make the next refresh read every original from its start. What is stored stays."""
     connection.execute(
         "UPDATE files SET reading = NULL WHERE NOT gone;"
-        f"UPDATE everything SET signature = NULL WHERE id < {FIRST_TURN_ID};"
+        f"UPDATE everything SET signature = NULL WHERE id < {ids.NOTES.stop};"
         "UPDATE source_states SET state = "
         "json_set(state, '$.signature', NULL, '$.behind', json('true'))"
     )
@@ -58,10 +94,7 @@ def _forget_what_was_read(connection: apsw.Connection, _: object) -> Iterator[in
 
 
 CHORES = {
-    Chore.REBUILD_INDEX: Job(
-        "rebuilding the search index",
-        f"SELECT (count(*) + {_ROWS_PER_PIECE - 1}) / {_ROWS_PER_PIECE} FROM everything",
-        _rebuild_index,
-    ),
+    Chore.MASK_AGAIN: Job("looking for secrets", _PIECES, _mask_again),
+    Chore.REBUILD_INDEX: Job("rebuilding the search index", _PIECES, _rebuild_index),
     Chore.READ_SOURCES_AGAIN: Job("marking sources as unread", "SELECT 1", _forget_what_was_read),
 }

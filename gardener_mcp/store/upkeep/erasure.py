@@ -11,8 +11,15 @@ from gardener_mcp.store.db import copies, lifecycle
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.failures import translated
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import blobs, conversations, observed, shelves, written
-from gardener_mcp.store.tables.observed import POSITION_BITS
+from gardener_mcp.store.tables import (
+    blobs,
+    conversations,
+    ids,
+    observed,
+    shelves,
+    transcript_files,
+    written,
+)
 from gardener_mcp.store.tables.rows import to_json
 from gardener_mcp.store.upkeep import reindex
 
@@ -83,7 +90,7 @@ def original_paths(store: Store, names: Collection[str]) -> list[str]:
 def notes_of_files(store: Store, paths: Collection[str]) -> list[str]:
     """The observed entries, live or forgotten, that hold the text of these files."""
     sql = " UNION ".join(
-        f"SELECT name FROM {table} WHERE id < {observed.FIRST_TURN_ID} "
+        f"SELECT name FROM {table} WHERE id < {ids.NOTES.stop} "
         "AND meta ->> '$.source_ref.path' IN (SELECT value FROM json_each(?1))"
         for table in ("everything", "trash")
     )
@@ -128,13 +135,14 @@ def erase_observed(store: Store, names: Collection[str]) -> None:
             _mark_unfinished(store, store.observed)
             for name in names:
                 observed.bury(store, name)
+        transcript_files.erase_remembered_text(store, names)
         for table in ("everything", "trash"):
             connection.execute(f"DELETE FROM {table} WHERE {_NAMED}", (to_json(list(names)),))
         connection.execute(
             "DELETE FROM files WHERE gone AND id NOT IN (SELECT file FROM everything "
             "WHERE file NOT NULL UNION SELECT file FROM trash WHERE file NOT NULL);"
-            f"DELETE FROM threads WHERE id NOT IN (SELECT id >> {POSITION_BITS} FROM everything "
-            f"UNION SELECT id >> {POSITION_BITS} FROM trash)"
+            f"DELETE FROM threads WHERE id NOT IN (SELECT {ids.thread_sql('id')} FROM everything "
+            f"UNION SELECT {ids.thread_sql('id')} FROM trash)"
         )
         conversations.delete_empty(connection)
         store.observed.delete_property(_TRACES)

@@ -1,15 +1,18 @@
 """Reading a store from end to end, and putting observed entries back, for export and import."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from gardener_mcp.models import Entry
+from gardener_mcp.models import CONVERSATION, Entry
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import observed, turns
+from gardener_mcp.store.retrieval import conversations
+from gardener_mcp.store.tables import ids, observed, tombstones, transcript_files, turns
 from gardener_mcp.store.tables.rows import to_json
-from gardener_mcp.store.tables.turns import FileBatch, TurnRow
+from gardener_mcp.store.tables.turns import EventRow, FileBatch
 
 _PAGE = 500
+_META_IN_COLUMNS = ("role", "session", "cwd", "gone", "turn", "source_ref")
 _PLACE_COLUMNS = ("path", "line")
 
 
@@ -19,8 +22,8 @@ def written_names(store: Store) -> list[str]:
     return [name for (name,) in store.user.rows(sql)]
 
 
-def observed_entries(store: Store, buried: Collection[str]) -> Iterator[tuple[Entry, bool]]:
-    """Each entry and whether it is forgotten, turns in their order. Excluded ones are left out."""
+def observed_entries(store: Store, buried: set[str]) -> Iterator[tuple[Entry, bool]]:
+    """Each entry and whether it is forgotten, in their order. Excluded ones are left out."""
     sql = (
         "SELECT id, NULL FROM everything WHERE id > ?1 UNION ALL "
         "SELECT id, name FROM trash WHERE id > ?1 ORDER BY 1 LIMIT ?2"
@@ -30,7 +33,7 @@ def observed_entries(store: Store, buried: Collection[str]) -> Iterator[tuple[En
         live = observed.by_ids(store, (row_id for row_id, _ in page))
         for row_id, trashed in page:
             entry = observed.in_trash(store, trashed) if trashed else live[row_id]
-            is_buried = entry is not None and observed.name_digest(entry.name) in buried
+            is_buried = entry is not None and not buried.isdisjoint(tombstones.barring(entry))
             if entry and (is_buried or not trashed):
                 yield entry, is_buried
         last = page[-1][0]
@@ -47,33 +50,41 @@ def known_observed(store: Store, names: Sequence[str]) -> set[str]:
     return {name for (name,) in store.observed.rows(sql, (to_json(names),))}
 
 
-def add_turns(store: Store, entries: Sequence[Entry]) -> None:
-    """Append new turns that share their source, author, tags and file to their conversations."""
+def add_events(store: Store, entries: Sequence[Entry]) -> None:
+    """Add new turns, actions and headings that share their source, author, tags and file."""
     first = entries[0]
     source = str(first.source)
     with store.observed.write() as connection:
         file_id = _file_id(store, source, first.meta["source_ref"]["path"], "gone" in first.meta)
-        batch = FileBatch(turns.file_state(store, file_id), [_turn_row(item) for item in entries])
+        batch = FileBatch(transcript_files.state_of(store, file_id))
+        batch.file.reading = None  # Its source reads it again, and puts these in their places.
+        for entry in entries:
+            if entry.meta.get("kind") == CONVERSATION:
+                batch.headings[entry.meta["session"]] = _own_meta(entry) | {"title": entry.content}
+            else:
+                batch.events.append(_event_row(entry))
         turns.save_batch(store, source, first.author, first.tags, [batch])
         connection.executemany(
-            "UPDATE everything SET revision = ? WHERE name = ?",
-            [(entry.revision, entry.name) for entry in entries if entry.revision > 1],
+            "UPDATE everything SET revision = ?1, turn_before = (SELECT id FROM everything "
+            "WHERE name = ?2 UNION ALL SELECT id FROM trash WHERE name = ?2) WHERE name = ?3",
+            [(entry.revision, entry.meta.get("turn"), entry.name) for entry in entries],
         )
 
 
 def add_tombstones(store: Store, digests: set[str]) -> None:
-    """Add these tombstones, except those of entries that are live here."""
-    with store.observed.write() as connection, store.user.write() as user:
+    """Add these tombstones, except those of entries and conversations that are live here."""
+    with store.observed.write() as connection:
         names = connection.execute("SELECT name FROM everything")
-        digests = digests.difference(observed.name_digest(str(name)) for (name,) in names)
+        digests = digests.difference(tombstones.of_name(str(name)) for (name,) in names)
         digests = digests.difference(_digests_of_notes(store))
-        user.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", [(d,) for d in digests])
+        live = conversations.all_keys(store)
+        tombstones.add(store, digests.difference(tombstones.of_name(key.name) for key in live))
 
 
 def _digests_of_notes(store: Store) -> Iterator[str]:
     sql = "SELECT name, source, meta FROM everything WHERE id < ?"
-    for name, source, meta in store.observed.rows(sql, (observed.FIRST_TURN_ID,)):
-        yield from observed.digests(name, Entry(name=name, source=source, meta=json.loads(meta)))
+    for name, source, meta in store.observed.rows(sql, (ids.NOTES.stop,)):
+        yield from tombstones.of_entry(name, Entry(name=name, source=source, meta=json.loads(meta)))
 
 
 def _file_id(store: Store, source: str, path: str, gone: bool) -> int:
@@ -84,10 +95,16 @@ def _file_id(store: Store, source: str, path: str, gone: bool) -> int:
     return int((store.observed.rows(find, values) or store.observed.execute(add, values))[0][0])
 
 
-def _turn_row(entry: Entry) -> TurnRow:
+def _own_meta(entry: Entry) -> dict[str, Any]:
+    """The part of an entry's meta that is stored as such, and not in columns of their own."""
+    meta = {key: value for key, value in entry.meta.items() if key not in _META_IN_COLUMNS}
     ref = entry.meta["source_ref"]
     place = {key: value for key, value in ref.items() if key not in _PLACE_COLUMNS}
-    return TurnRow(
+    return meta | {"source_ref": place} if place else meta
+
+
+def _event_row(entry: Entry) -> EventRow:
+    return EventRow(
         name=entry.name,
         role=entry.meta["role"],
         text=entry.content,
@@ -95,7 +112,6 @@ def _turn_row(entry: Entry) -> TurnRow:
         time=entry.created,
         cwd=entry.meta.get("cwd"),
         project=entry.project,
-        line=ref.get("line"),
-        meta=to_json({"source_ref": place} if place else {}),
-        provisional=False,
+        line=entry.meta["source_ref"].get("line"),
+        meta=_own_meta(entry),
     )

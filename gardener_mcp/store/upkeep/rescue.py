@@ -16,27 +16,30 @@ from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.failures import DamagedError, translated
 from gardener_mcp.store.db.migration import Migrator
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import conversations, observed
-from gardener_mcp.store.tables.observed import FIRST_TURN_ID, POSITION_BITS
+from gardener_mcp.store.tables import conversations, ids, tombstones
 from gardener_mcp.store.upkeep import reindex
 from gardener_mcp.store.upkeep.salvage import column_names, readable_rows
 
 _ALL_IDS = range(2**63)
-_THREAD_LENGTH = 1 << POSITION_BITS
 _ALL_ROWS = "(SELECT {0} FROM everything UNION ALL SELECT {0} FROM trash)"
 _PLACES = _ALL_ROWS.format("id, file, source, project, author, created")
-_THREADS_OF_TURNS = f"""
-SELECT id >> {POSITION_BITS}, source, project, author,
-    max(id % {_THREAD_LENGTH}) + 1, min(created), max(created)
-FROM {_PLACES} WHERE id >= {FIRST_TURN_ID} GROUP BY 1
+_THREADS_OF_ROWS = f"""
+SELECT {ids.thread_sql("id")} AS thread, source, project, author,
+    max(iif({ids.range_sql("id", ids.TURNS)}, id % {ids.THREAD_LENGTH} + 1, 0)),
+    max(iif({ids.range_sql("id", ids.ACTIONS)}, id % {ids.THREAD_LENGTH} + 1, 0)),
+    min(created), max(created)
+FROM {_PLACES} WHERE id >= {ids.TURNS.start} GROUP BY 1
 """
-# Each turn needs a file. Every file is read again, which brings lost turns back.
+_JSON_COLUMNS = ("tags", "meta")
+# Without these every transcript is read again, which brings lost turns back.
+_READ_AGAIN = {"files": ("signature", "reading")}
+# Each turn needs a file.
 _MEND_FILES = f"""
 INSERT OR IGNORE INTO files(id, source, path, gone)
     SELECT DISTINCT file, source, '', 1 FROM {_PLACES} WHERE file IS NOT NULL;
-UPDATE files SET signature = NULL, reading = NULL, position = iif(json_valid(position), position);
+UPDATE files SET position = iif(json_valid(position), position);
 INSERT INTO properties
-    SELECT 'last_note_id', ifnull(max(id), 0) FROM {_PLACES} WHERE id < {FIRST_TURN_ID};
+    SELECT 'last_note', ifnull(max(id), 0) FROM {_PLACES} WHERE id < {ids.NOTES.stop};
 """
 
 
@@ -63,7 +66,7 @@ def keep_aside(database: Database) -> Path:
 def rescue_observed(store: Store) -> tuple[int, Path]:
     """Rebuild `observed.db` from its readable rows. Returns their number and the kept file."""
     try:
-        buried = observed.tombstones(store)
+        buried = tombstones.load(store)
     except StoreError:
         buried = set()
     aside = keep_aside(store.observed)
@@ -79,65 +82,61 @@ def rescue_observed(store: Store) -> tuple[int, Path]:
 
 def _copy_readable_rows(path: Path, fresh: apsw.Connection) -> None:
     with contextlib.closing(_connect_leniently(path)) as damaged:
-        for table in ("conversations", "files"):
+        for table in ("files", "threads"):
             _copy_table(damaged, fresh, table, [_ALL_IDS])
-        # A thread's conversation may be among what was lost.
-        for source, session in _sessions(damaged):
-            conversations.register(fresh, source, session)
-        _copy_table(damaged, fresh, "threads", [_ALL_IDS])
         for table in ("everything", "trash"):
             _copy_table(damaged, fresh, table, _entry_ranges(fresh))
-            fresh.execute(f"DELETE FROM {table} WHERE NOT json_valid(tags) OR NOT json_valid(meta)")
-
-
-def _sessions(damaged: apsw.Connection) -> set[tuple[str, str]]:
-    threads = readable_rows(damaged, "threads", ("id", "source", "session"), _ALL_IDS)
-    return {(source, session) for _, source, session in threads}
 
 
 def _entry_ranges(fresh: apsw.Connection) -> list[range]:
-    """The ids of notes, and of each known thread's turns. Wide gaps lie between them."""
-    threads = fresh.execute("SELECT id FROM threads ORDER BY id")
-    starts = [0, *(thread << POSITION_BITS for (thread,) in threads), _ALL_IDS.stop]
-    return [range(start, stop) for start, stop in itertools.pairwise(starts)]
+    """The ids of notes, and of each known thread's rows. Wide gaps lie between them."""
+    threads: list[Any] = fresh.execute("SELECT id FROM threads ORDER BY id").fetchall()
+    kinds = (ids.TURNS, ids.ACTIONS, ids.HEADINGS)
+    starts = [ids.in_thread(kind, thread).start for kind in kinds for (thread,) in threads]
+    return [range(start, stop) for start, stop in itertools.pairwise([0, *starts, _ALL_IDS.stop])]
 
 
 def _copy_table(
     damaged: apsw.Connection, fresh: apsw.Connection, table: str, ranges: list[range]
 ) -> None:
     """Copy by the names of the columns, since the damaged file may have an older format."""
-    wanted = column_names(fresh, table)
+    wanted = set(column_names(fresh, table)).difference(_READ_AGAIN.get(table, ()))
     columns = [column for column in column_names(damaged, table) if column in wanted]
     if not columns:
         return
-    marks = ", ".join("?" * len(columns))
-    insert = f"INSERT OR IGNORE INTO {table}({', '.join(columns)}) VALUES ({marks})"
-    for ids in ranges:
-        fresh.executemany(insert, readable_rows(damaged, table, columns, ids))
+    marks = ", ".join(f"?{number}" for number, _ in enumerate(columns, 1))
+    is_sound = [f"json_valid(?{n})" for n, name in enumerate(columns, 1) if name in _JSON_COLUMNS]
+    insert = (
+        f"INSERT OR IGNORE INTO {table}({', '.join(columns)}) "
+        f"SELECT {marks} WHERE {' AND '.join(is_sound) or 1}"
+    )
+    for span in ranges:
+        fresh.executemany(insert, readable_rows(damaged, table, columns, span))
 
 
 def _mend_threads(fresh: apsw.Connection) -> None:
-    """Make each thread as long as its turns, and put a new one in the place of a lost one."""
-    threads: list[Any] = fresh.execute(_THREADS_OF_TURNS).fetchall()
-    for thread, source, project, author, length, *times in threads:
-        fresh.execute("UPDATE threads SET length = max(length, ?) WHERE id = ?", (length, thread))
-        if not fresh.changes():
-            session = f"rescued-{thread}"
-            conversations.register(fresh, source, session)
-            fresh.execute(
-                "INSERT INTO threads(id, source, session, project, author, length, started, ended)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (thread, source, session, project, author, length, *times),
-            )
-    conversations.delete_empty(fresh)
+    """Make each thread as long as its rows, put a new one in place of a lost one, and name all."""
+    fresh.execute(
+        "INSERT INTO threads(id, source, project, author, length, actions, started, ended, session)"
+        f" SELECT *, 'rescued-' || thread FROM ({_THREADS_OF_ROWS}) WHERE 1 ON CONFLICT DO UPDATE"
+        " SET length = max(length, excluded.length), actions = max(actions, excluded.actions)"
+    )
+    sessions: list[Any] = fresh.execute("SELECT source, session FROM threads").fetchall()
+    for source, session in sessions:
+        conversations.register(fresh, source, session)
+    # A heading's name tells of its session, so without its thread it describes nothing.
+    fresh.execute(
+        f"DELETE FROM everything WHERE {ids.range_sql('id', ids.HEADINGS)} "
+        "AND name NOT IN (SELECT name FROM conversations)"
+    )
 
 
 def _drop_unplaced_exclusions(fresh: apsw.Connection, buried: set[str]) -> None:
     """Delete excluded turns whose thread is lost. With no folder to judge by, they would return."""
     unplaced = fresh.execute(
-        f"SELECT name FROM trash WHERE id >> {POSITION_BITS} NOT IN (SELECT id FROM threads)"
+        f"SELECT name FROM trash WHERE {ids.thread_sql('id')} NOT IN (SELECT id FROM threads)"
     )
-    excluded = [(name,) for (name,) in unplaced if observed.name_digest(str(name)) not in buried]
+    excluded = [(name,) for (name,) in unplaced if tombstones.of_name(str(name)) not in buried]
     fresh.executemany("DELETE FROM trash WHERE name = ?", excluded)
 
 

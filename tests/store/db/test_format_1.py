@@ -5,7 +5,7 @@ import pytest
 from gardener_mcp.core import garden_over
 from gardener_mcp.entries import shelves
 from gardener_mcp.models import TYPES
-from gardener_mcp.store.tables import claims, observed, runs, sources
+from gardener_mcp.store.tables import claims, runs, sources, tombstones
 from gardener_mcp.store.upkeep import health
 from support import release_1, stores
 from support.release_1 import MANIFEST
@@ -22,7 +22,7 @@ def test_all_that_it_holds_is_read(context):
     assert stores.contents(context) == MANIFEST["entries"]
     definitions = sources.definitions(store, with_removed=True).values()
     assert list(map(list, definitions)) == MANIFEST["sources"]
-    assert sorted(observed.tombstones(store)) == MANIFEST["tombstones"]
+    assert sorted(tombstones.load(store)) == MANIFEST["tombstones"]
     assert list(map(list, runs.recent(store.user, 10))) == MANIFEST["runs"]
     assert list(claims.get(store.user, "zone")) == MANIFEST["claim"]
     assert health.check(store) == []

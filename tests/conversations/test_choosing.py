@@ -5,7 +5,7 @@ import pytest
 
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Caller
-from gardener_mcp.conversations.handover import latest_turns
+from gardener_mcp.conversations.handover import likeliest
 from support.browser import write_conversation
 
 NOW = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -26,8 +26,8 @@ def latest(context, garden, home):
         garden.observe_source_add("chats", "agent_transcripts", path="~/*.jsonl")
         garden.observe_sources()
         caller = Caller(author=client, is_owner=False, folder=str(home), **traits)
-        turns = latest_turns(replace(context, caller=caller, now=lambda: NOW), None, 1)
-        return turns[-1].meta["session"]
+        candidates = likeliest(replace(context, caller=caller, now=lambda: NOW), None)
+        return candidates[0].conversation.session
 
     return shown_to
 

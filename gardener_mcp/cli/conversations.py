@@ -1,0 +1,77 @@
+"""The commands handover and conversations."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from gardener_mcp.cli.shell import Shell, json_option, report, say, say_json, warn
+from gardener_mcp.conversations import lookup
+from gardener_mcp.conversations.handover import handover as make_handover
+from gardener_mcp.describe import count, minute
+from gardener_mcp.projects import label
+from gardener_mcp.sources.refresh import catch_up, freshness_notices
+
+# Where an agent runs us in its shell, one of these names its own conversation.
+_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
+
+client_option = click.option("--client", metavar="NAME", help="Only this agent, such as codex.")
+
+
+@click.command()
+@click.argument("conversation", required=False)
+@click.option("--query", metavar="WORDS", help="The conversation that best matches these words.")
+@click.option("--task", metavar="NAME", help="The conversation that last held this task.")
+@client_option
+@click.option("--project", metavar="PATH", help="A repository. Default: the current one.")
+@json_option
+@click.pass_obj
+def handover(shell: Shell, /, conversation: str | None, as_json: bool, **options: Any) -> None:
+    """Show where a conversation's work stands, so that any agent can carry on.
+
+    CONVERSATION is its name, the name of one of its turns, or the client's session id. Without
+    it, the one that most likely holds this folder's unfinished work is taken.
+
+    \b
+    Examples:
+      gardener-mcp handover
+      gardener-mcp handover --client codex --query "login timeout"
+    """
+    catch_up(shell.context)
+    session = next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), None)
+    context = shell.context.acting_as(replace(shell.context.caller, session=session))
+    warn(*freshness_notices(context))
+    state = make_handover(context, conversation, **options)
+    report(state, as_json, [state.text])
+
+
+@click.command()
+@click.option("--project", metavar="PATH", help="Only this repository.")
+@client_option
+@click.option("--since", metavar="WHEN", help="From an ISO date or time, today, yesterday or 7d.")
+@click.option("--until", metavar="WHEN", help="Up to this date or time.")
+@click.option("--limit", default=20, help="How many to show.")
+@click.option("--offset", default=0, help="How many to skip.")
+@json_option
+@click.pass_obj
+def conversations(shell: Shell, /, as_json: bool, **options: Any) -> None:
+    """List the latest conversations of all agents, and how each ended.
+
+    \b
+    Examples:
+      gardener-mcp conversations --since 7d
+      gardener-mcp conversations --project . --client claude-code
+    """
+    catch_up(shell.context)
+    found = lookup.listing(shell.context, **options)
+    if as_json:
+        say_json(found)
+    elif not found:
+        say("No conversations. `gardener-mcp status` shows which agents are read.")
+    for item in () if as_json else found:
+        facts = [item.ending, item.client, minute(item.ended), label(item.project), item.branch]
+        facts += [count(item.turns, "turn"), count(item.actions, "action")]
+        say(item.title, bold=True)
+        say(f"  {' | '.join(filter(None, facts))}", f"  {item.name}", "", dim=True)
+    warn(*freshness_notices(shell.context))

@@ -1,0 +1,236 @@
+"""Reading where a conversation's work stands. It reads only the ends, however long that is."""
+
+import os
+from collections.abc import Iterator
+from typing import cast
+
+from gardener_mcp.base import checkouts, commands
+from gardener_mcp.base.paths import is_inside, shorten
+from gardener_mcp.conversations.lookup import first_request, has_words
+from gardener_mcp.conversations.values import (
+    ChangedFile,
+    Command,
+    Conversation,
+    Handover,
+    Happening,
+    Step,
+    Words,
+)
+from gardener_mcp.describe import clip, count
+from gardener_mcp.models import STEP_MARKS, StepState
+from gardener_mcp.store.retrieval.conversations import USER_ROLES, Row, Stored
+from gardener_mcp.store.tables import ids
+
+FULL_REQUEST_WORDS = 8
+"""A shorter request, such as "yes, do that", seldom says by itself what is wanted."""
+_REACTIONS = ("correction", "answer", "aside")
+_LAST_REQUESTS, _LAST_REACTIONS, _LAST_PLANS = 12, 20, 20
+_LAST_EDITS, _LAST_COMMANDS = 400, 80
+_RECENT_COMMANDS = 10
+"""A failure further back matters only if it was a check."""
+_TURNS_AT_THE_END, _ACTIONS_AT_THE_END = 5, 16
+
+
+def extract(conversation: Conversation, stored: Stored) -> Handover:
+    """All of a hand-over but its text."""
+    top = _top_folder(conversation, stored)
+    edits = stored.last_actions("edit", _LAST_EDITS)
+    runs = stored.last_actions("command", _LAST_COMMANDS)
+    notable = stored.last_notable(ids.ACTIONS, _LAST_PLANS)
+    plans = [row for row in notable if row.meta["kind"] == "plan"]
+    last_words = _last(stored.last(ids.TURNS, 1, by_user=False))
+    summary = _last([row for row in notable if row.meta["kind"] == "summary"])
+    return Handover(
+        conversation=conversation,
+        requests=tuple(_requests(stored)),
+        corrections=tuple(_reactions(stored)),
+        proposal=_proposal(_last([row for row in plans if row.meta.get("proposed")])),
+        steps=tuple(_steps(_last([row for row in plans if not row.meta.get("proposed")]))),
+        files=tuple(_files(edits, top)),
+        failing=tuple(_failing(stored, runs, edits, top)),
+        commands=tuple(_commands_that_matter(runs, edits, top)),
+        summary=Words(name=summary.name, text=summary.text) if summary else None,
+        last_words=Words(name=last_words.name, text=last_words.text) if last_words else None,
+        end=tuple(_end(stored, top)),
+        since=tuple(_changes_since(conversation, stored)),
+    )
+
+
+def _last(rows: list[Row]) -> Row | None:
+    return rows[-1] if rows else None
+
+
+def _top_folder(conversation: Conversation, stored: Stored) -> str | None:
+    """Where paths are shown from."""
+    folder = conversation.folder
+    return folder and (checkouts.checkout_of(folder) or folder)
+
+
+def _requests(stored: Stored) -> Iterator[Words]:
+    """The goal, the first full request, and the latest ones, each with how it was answered."""
+    goal = first_request(stored)
+    if goal is None:
+        return
+    opening = stored.first(ids.TURNS, _LAST_REQUESTS, by_user=True)
+    first_full = [turn for turn in _only_requests(opening) if _is_full(turn)][:1]
+    latest = _only_requests(stored.last(ids.TURNS, _LAST_REQUESTS + _LAST_REACTIONS, by_user=True))
+    last_full = [turn for turn in latest if _is_full(turn)][-1:]
+    chosen = {turn.id: turn for turn in (*first_full, *last_full, *latest[-_LAST_REQUESTS:])}
+    turns = [goal, *(turn for _, turn in sorted(chosen.items()) if turn.id > goal.id)]
+    for turn in turns:
+        following = next((other for other in (*opening, *latest) if other.id > turn.id), None)
+        is_next = following is not None and following in _only_requests([following])
+        yield Words(
+            name=turn.name,
+            text=turn.text,
+            occasion=turn.meta.get("occasion"),
+            after="" if turn is goal or _is_full(turn) else _agents_words_before(stored, turn),
+            reply=_agents_words_before(stored, following) if following and is_next else "",
+        )
+
+
+def _only_requests(turns: list[Row]) -> list[Row]:
+    return [turn for turn in turns if turn.meta.get("occasion") not in _REACTIONS]
+
+
+def _is_full(turn: Row) -> bool:
+    return has_words(turn.text, FULL_REQUEST_WORDS)
+
+
+def _agents_words_before(stored: Stored, turn: Row) -> str:
+    before, _ = stored.around(turn.id, 1, 0)
+    return before[0].text if before and before[0].role not in USER_ROLES else ""
+
+
+def _reactions(stored: Stored) -> Iterator[Words]:
+    for turn in stored.last_notable(ids.TURNS, _LAST_REACTIONS):
+        if (occasion := turn.meta.get("occasion")) in _REACTIONS:
+            question = turn.meta.get("question", "")
+            yield Words(name=turn.name, text=turn.text, occasion=occasion, after=question)
+
+
+def _proposal(plan: Row | None) -> Words | None:
+    if plan is None:
+        return None
+    verdicts = {True: "approved", False: "rejected"}
+    verdict = verdicts.get(plan.meta.get("approved"), "proposed")  # type: ignore[arg-type]
+    return Words(name=plan.name, text=plan.text, occasion=verdict)
+
+
+def _steps(plan: Row | None) -> Iterator[Step]:
+    states = {mark: cast(StepState, state) for state, mark in STEP_MARKS.items()}
+    for line in plan.text.splitlines() if plan else ():
+        mark, text = line[:3], line[4:]
+        if mark in states and states[mark] != "dropped":
+            yield Step(text, states[mark])
+
+
+def _files(edits: list[Row], top: str | None) -> Iterator[ChangedFile]:
+    """Each file once, the latest first. One that it made and then changed counts as made."""
+    made = {_relative(edit.text, top) for edit in edits if edit.meta.get("change") == "made"}
+    seen = set()
+    for edit in reversed(edits):
+        path, change = _relative(edit.text, top), edit.meta.get("change", "changed")
+        if path not in seen:
+            seen.add(path)
+            yield ChangedFile(path, "made" if path in made and change == "changed" else change)
+
+
+def _relative(path: str, top: str | None) -> str:
+    if top and path != top and is_inside(path, top):
+        return path[len(top.rstrip(os.sep)) + 1 :]
+    return shorten(path)
+
+
+def outcome_of(meta: dict[str, object]) -> str:
+    """How a command went, in one word."""
+    return str(meta.get("outcome") or ("ok" if "exit_status" in meta else "unknown"))
+
+
+def _latest_runs(runs: list[Row]) -> list[Row]:
+    """Each distinct command's last run that came to an end, in their order."""
+    latest: dict[str, Row] = {}
+    for run in runs:
+        if outcome_of(run.meta) in ("ok", "failed", "unknown"):
+            latest[commands.without_view(commands.without_change_of_folder(run.text))] = run
+    return sorted(latest.values(), key=lambda run: run.id)
+
+
+def _failing(
+    stored: Stored, runs: list[Row], edits: list[Row], top: str | None
+) -> Iterator[Command]:
+    """The commands whose last run failed, the latest first."""
+    recent = {run.id for run in runs[-_RECENT_COMMANDS:]}
+    failed = [run for run in _latest_runs(runs) if outcome_of(run.meta) == "failed"]
+    errors = stored.last_actions("error", _LAST_COMMANDS) if failed else []
+    for run in reversed(failed):
+        if run.id in recent or commands.is_check(run.text):
+            its_errors = (
+                error.text
+                for error in errors
+                if error.id > run.id and run.text.startswith(error.meta.get("command", "\0"))
+            )
+            yield _command(run, edits, top, next(its_errors, ""))
+
+
+def _commands_that_matter(runs: list[Row], edits: list[Row], top: str | None) -> Iterator[Command]:
+    for run in _latest_runs(runs):
+        matters = commands.is_check(run.text) or commands.has_lasting_effect(run.text)
+        if matters and outcome_of(run.meta) != "failed":
+            yield _command(run, edits, top)
+
+
+def _command(run: Row, edits: list[Row], top: str | None, error: str = "") -> Command:
+    return Command(
+        text=_from_top(run.text, top),
+        outcome=outcome_of(run.meta),
+        exit_status=run.meta.get("exit_status"),
+        error=error.replace(f"{top}{os.sep}", "") if top else error,
+        edits_since=sum(edit.id > run.id for edit in edits),
+    )
+
+
+def _from_top(command: str, top: str | None) -> str:
+    """A command without the long way to the checkout, in which its reader stands anyway."""
+    return command.removeprefix(f"cd {top} && ") if top else command
+
+
+def _end(stored: Stored, top: str | None) -> Iterator[Happening]:
+    """The last turns with the commands and edits between them, without gaps."""
+    turns = stored.last(ids.TURNS, _TURNS_AT_THE_END)
+    actions = stored.last(ids.ACTIONS, _ACTIONS_AT_THE_END)
+    first_turn = turns[0].order if turns else (0, 0)
+    earlier = None
+    for row in sorted([*turns, *actions], key=lambda row: row.order):
+        happening = _happening(row, top)
+        if happening and happening != earlier and row.order >= first_turn:
+            yield (earlier := happening)
+
+
+def _happening(row: Row, top: str | None) -> Happening | None:
+    match row.meta.get("kind"):
+        case None:
+            return Happening("user" if row.role in USER_ROLES else "agent", row.text)
+        case "command":
+            return Happening("command", _from_top(row.text, top), outcome_of(row.meta))
+        case "edit":
+            return Happening("edit", _relative(row.text, top), row.meta.get("change", "changed"))
+    return None
+
+
+def _changes_since(conversation: Conversation, stored: Stored) -> Iterator[str]:
+    """How its folder differs now from what the conversation knew."""
+    folder = conversation.folder
+    if folder and not os.path.isdir(folder):
+        yield "Its folder is not on this machine, or is gone."
+    checkout = checkouts.checkout_of(folder) if folder else None
+    if checkout is None:
+        return
+    branch = checkouts.branch_of(checkout)
+    if branch and conversation.branch not in (None, branch):
+        yield f"The checkout is on branch {branch} now."
+    # A commit of its own may follow its last record by a moment, and the log has whole seconds.
+    moves = [move for move in checkouts.latest_moves(checkout) if move.time > conversation.ended]
+    if moves:
+        latest = f"{moves[-1].commit[:8]} ({clip(moves[-1].message, 100)})"
+        yield f"HEAD has moved {count(len(moves), 'time')}, and is at {latest}."

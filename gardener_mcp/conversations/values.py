@@ -1,0 +1,105 @@
+"""A conversation, and where its work stands, as immutable values."""
+
+from dataclasses import dataclass
+
+from gardener_mcp.models import Ending, FileChange, StepState
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conversation:
+    """One session of one client, whatever folders it passed through."""
+
+    name: str
+    title: str
+    """The client's own, or else the start of the first real request."""
+    client: str
+    source: str
+    session: str
+    """The client's own id for it."""
+    project: str | None
+    folder: str | None
+    """Where it worked last."""
+    branch: str | None
+    started: str
+    ended: str
+    turns: int
+    actions: int
+    ending: Ending
+    reason: str = ""
+    """The client's words for a limit or an error, or the question that is open."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Words:
+    """Something that the user or the agent said."""
+
+    name: str
+    text: str
+    occasion: str | None = None
+    """For the user: correction, answer, aside or plan."""
+    after: str = ""
+    """The agent's words that these respond to, where they need them."""
+    reply: str = ""
+    """The agent's last words on this request."""
+
+
+@dataclass(frozen=True)
+class Step:
+    text: str
+    state: StepState
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    path: str
+    """From the top of the checkout, if it lies there."""
+    change: FileChange
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    text: str
+    outcome: str
+    """ok, failed, running, refused, stopped, background or unknown."""
+    exit_status: int | None = None
+    error: str = ""
+    edits_since: int = 0
+
+
+@dataclass(frozen=True)
+class Happening:
+    """One of the last things that were said or done."""
+
+    kind: str
+    """user, agent, command or edit."""
+    text: str
+    outcome: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Handover:
+    """What another agent needs to carry on. `str()` gives the text that agents get."""
+
+    conversation: Conversation
+    requests: tuple[Words, ...] = ()
+    """The goal first, the latest last, and some of those between."""
+    corrections: tuple[Words, ...] = ()
+    proposal: Words | None = None
+    """The latest plan in prose. Its occasion is approved, rejected or proposed."""
+    steps: tuple[Step, ...] = ()
+    files: tuple[ChangedFile, ...] = ()
+    """The latest first."""
+    failing: tuple[Command, ...] = ()
+    commands: tuple[Command, ...] = ()
+    """Checks that passed, and commands with a lasting effect."""
+    summary: Words | None = None
+    last_words: Words | None = None
+    end: tuple[Happening, ...] = ()
+    since: tuple[str, ...] = ()
+    """What has changed in its folder since it ended."""
+    others: tuple[Conversation, ...] = ()
+    """The conversations that were the next most likely to be meant."""
+    text: str = ""
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,37 @@
+"""The tool handover."""
+
+from typing import Any
+
+from gardener_mcp.errors import NotFoundError
+from gardener_mcp.server import replies
+from gardener_mcp.server.spec import Argument, Call, ToolSpec
+from gardener_mcp.sources.refresh import freshness_notices
+
+
+def _handover(call: Call, **arguments: Any) -> str:
+    try:
+        text = call.garden.handover(**arguments).text
+    except NotFoundError as error:
+        if arguments.get("conversation") or arguments.get("task"):
+            raise
+        text = str(error)  # That there is no earlier work is an answer, not a failure.
+    return replies.lines(text, replies.notices(freshness_notices(call.context)))
+
+
+HANDOVER = ToolSpec(
+    name="handover",
+    description=(
+        "Carry on work that any agent left: its goal, the user's corrections, plan, changed "
+        "files, what fails and last words. Call it when asked to continue. No argument takes "
+        "this folder's unfinished work."
+    ),
+    arguments={
+        "conversation": Argument("string", "Its name, a turn's, or a session id"),
+        "query": Argument("string", "What it was about"),
+        "client": Argument("string", "e.g. codex"),
+        "task": Argument("string", "A task that it claimed"),
+        "project": Argument("string"),
+    },
+    handler=_handover,
+    scope="read",
+)

@@ -1,0 +1,226 @@
+"""Finding conversations, and reading parts of one without the cost of the whole."""
+
+import contextlib
+import json
+import math
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gardener_mcp.store.db.identity import conversation_name
+from gardener_mcp.store.folder import Store
+from gardener_mcp.store.retrieval.selection import Selection
+from gardener_mcp.store.tables import ids
+from gardener_mcp.store.tables.rows import to_json
+
+USER_ROLES = ("user", "human")
+_SHORTEST_PREFIX = 8
+# In the words of the index `everything_notable`, which spares reading the ordinary rows.
+_NOTABLE = (
+    "meta != '{}' AND coalesce(json_extract(meta, '$.occasion'), json_extract(meta, '$.kind')) "
+    "NOT IN ('command', 'error', 'edit')"
+)
+_HAS_TURNS = (
+    f"EXISTS (SELECT 1 FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} "
+    f"AND e.id < (t.id + 1) << {ids.POSITION_BITS})"
+)
+
+
+class Key(NamedTuple):
+    """What tells a conversation from all others."""
+
+    source: str
+    session: str
+
+    @property
+    def name(self) -> str:
+        return conversation_name(self.source, self.session)
+
+
+class ThreadRow(NamedTuple):
+    id: int
+    author: str
+    project: str | None
+    cwd: str | None
+    started: str
+    ended: str
+
+
+class Row(NamedTuple):
+    """A turn or an action."""
+
+    id: int
+    turn_before: int | None
+    name: str
+    role: str
+    time: str
+    text: str
+    meta: dict[str, Any]
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """Sorts turns and actions together, each action after the turn before it."""
+        return (self.id, 0) if self.id in ids.TURNS else (self.turn_before or 0, self.id)
+
+
+def find_key(store: Store, reference: str) -> Key | None:
+    """The conversation with this name, with an entry of this name, or with this session id."""
+    of_entries = (
+        "SELECT t.source, t.session FROM {} e "
+        f"JOIN threads t ON t.id = {ids.thread_sql('e.id')} WHERE e.name = ?"
+    )
+    for sql in (
+        "SELECT source, session FROM conversations WHERE name = ?",
+        *map(of_entries.format, ("everything", "trash")),
+        "SELECT source, session FROM conversations WHERE session = ? ORDER BY id DESC LIMIT 1",
+    ):
+        if rows := store.observed.rows(sql, (reference,)):
+            return Key(*rows[0])
+    sql = "SELECT source, session FROM conversations WHERE instr(session, ?) = 1 LIMIT 2"
+    rows = store.observed.rows(sql, (reference,)) if len(reference) >= _SHORTEST_PREFIX else []
+    return Key(*rows[0]) if len(rows) == 1 else None
+
+
+def latest(
+    store: Store,
+    selection: Selection,
+    most: int,
+    now: str,
+    *,
+    client: str | None = None,
+    folder: str | None = None,
+) -> list[Key]:
+    """The conversations that ended last. Narrowing leaves out those that belong to no project.
+
+    With `folder`, only those that began in it or below it. One that is dated in the future comes
+    last, or it would be the latest for years.
+    """
+    tests = {
+        "source IN (SELECT value FROM json_each(:sources))": selection.sources,
+        "project IS :project": selection.narrowed,
+        "id IN (SELECT value FROM json_each(:threads))": selection.threads,
+        "ended >= :since": selection.since,
+        "started < :before": selection.before,
+        "(author = :client OR source = :client)": client,
+        "instr(cwd || :separator, :folder || :separator) = 1": folder,
+        _HAS_TURNS: True,
+    }
+    bindings = selection._asdict() | {
+        "sources": to_json(selection.sources),
+        "threads": to_json(selection.threads),
+    }
+    bindings |= {"client": client, "folder": folder, "separator": os.sep, "now": now}
+    where = " AND ".join(test for test, applies in tests.items() if applies)
+    found: dict[Key, None] = {}
+    with store.observed.read() as connection:
+        for is_future in ("<=", ">"):
+            rows: Any = connection.execute(
+                f"SELECT source, session FROM threads t WHERE {where} "
+                f"AND ended {is_future} date(:now, '+2 days') ORDER BY ended DESC, id DESC",
+                bindings,
+            )
+            with contextlib.closing(rows):
+                for row in rows:
+                    if len(found) == most:
+                        break
+                    found[Key(*row)] = None
+    return list(found)
+
+
+def all_keys(store: Store) -> list[Key]:
+    """The conversations that have a live turn."""
+    sql = f"SELECT DISTINCT source, session FROM threads t WHERE {_HAS_TURNS}"
+    return [Key(*row) for row in store.observed.rows(sql)]
+
+
+class Stored:
+    """One conversation. Each query reads from one end, and stops once it has enough."""
+
+    def __init__(self, store: Store, key: Key) -> None:
+        self._database, self.key = store.observed, key
+        rows = self._database.rows(
+            f"SELECT {', '.join(ThreadRow._fields)} FROM threads INDEXED BY threads_by_session "
+            "WHERE source = ? AND session = ? ORDER BY id",
+            key,
+        )
+        self.threads = [ThreadRow(*row) for row in rows]
+
+    def heading(self) -> tuple[str, dict[str, Any]]:
+        """The client's title, and what else its transcript says of the whole."""
+        sql = "SELECT content, meta FROM everything WHERE name = ?"
+        for title, meta in self._database.rows(sql, (self.key.name,)):
+            return title, json.loads(meta)
+        return "", {}
+
+    def count(self, kind: range) -> int:
+        """How many live turns, or actions, it has."""
+        # The index keeps a tiny row for each entry, which is far quicker to count than the entries.
+        sql = "SELECT count(*) FROM everything_fts_docsize WHERE id BETWEEN ? AND ?"
+        return sum(self._database.rows(sql, span)[0][0] for span in self._spans(kind))
+
+    def thread_of(self, row: Row) -> ThreadRow:
+        return next(thread for thread in self.threads if thread.id == ids.thread_of(row.id))
+
+    def first(self, kind: range, most: int, *, by_user: bool = False) -> list[Row]:
+        test = f"role IN {USER_ROLES}" if by_user else "1"
+        return self._rows(self._spans(kind), f"everything WHERE {test}", "ASC", most)
+
+    def last(self, kind: range, most: int, *, by_user: bool | None = None) -> list[Row]:
+        """The last turns or actions, in their order."""
+        test = {None: "1", True: f"role IN {USER_ROLES}", False: f"role NOT IN {USER_ROLES}"}
+        return self._last(kind, f"everything WHERE {test[by_user]}", most)
+
+    def last_actions(self, action_kind: str, most: int) -> list[Row]:
+        """The last commands, errors or edits, in their order."""
+        source = f"everything WHERE meta ->> 'kind' = '{action_kind}'"
+        return self._last(ids.ACTIONS, source, most)
+
+    def last_notable(self, kind: range, most: int) -> list[Row]:
+        """The last plans and summaries, or the last turns that have an occasion."""
+        return self._last(kind, f"everything INDEXED BY everything_notable WHERE {_NOTABLE}", most)
+
+    def position_of(self, name: str) -> float:
+        """A turn's id. An action stands halfway between the turn before it and the next."""
+        sql = "SELECT iif(id < ?, id, ifnull(turn_before, 0) + 0.5) FROM everything WHERE name = ?"
+        return float(self._database.rows(sql, (ids.TURNS.stop, name))[0][0])
+
+    def around(self, position: float, before: int, after: int) -> tuple[list[Row], list[Row]]:
+        """The turns before a position and after it, each in their order."""
+        spans = self._spans(ids.TURNS)
+        earlier = [(first, min(last, math.ceil(position) - 1)) for first, last in reversed(spans)]
+        later = [(max(first, math.floor(position) + 1), last) for first, last in spans]
+        source = "everything WHERE 1"
+        return (
+            self._rows(earlier, source, "DESC", before)[::-1],
+            self._rows(later, source, "ASC", after),
+        )
+
+    def names(self, table: str) -> list[str]:
+        """The names of all of its rows in `everything`, or in `trash`."""
+        spans = [
+            span for kind in (ids.TURNS, ids.ACTIONS, ids.HEADINGS) for span in self._spans(kind)
+        ]
+        sql = f"SELECT name FROM {table} WHERE id BETWEEN ? AND ? ORDER BY id"
+        return [name for span in spans for (name,) in self._database.rows(sql, span)]
+
+    def _last(self, kind: range, source: str, most: int) -> list[Row]:
+        return self._rows(self._spans(kind)[::-1], source, "DESC", most)[::-1]
+
+    def _spans(self, kind: range) -> list[tuple[int, int]]:
+        ranges = (ids.in_thread(kind, thread.id) for thread in self.threads)
+        return [(span[0], span[-1]) for span in ranges]
+
+    def _rows(
+        self, spans: Sequence[tuple[int, int]], source: str, direction: str, most: int
+    ) -> list[Row]:
+        sql = (
+            f"SELECT id, turn_before, name, role, created, content, meta FROM {source} "
+            f"AND id BETWEEN ? AND ? ORDER BY id {direction} LIMIT ?"
+        )
+        found: list[Row] = []
+        for span in spans:
+            if len(found) == most:
+                break
+            rows = self._database.rows(sql, (*span, most - len(found)))
+            found += [Row._make((*columns, json.loads(meta))) for *columns, meta in rows]
+        return found

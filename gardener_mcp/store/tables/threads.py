@@ -1,0 +1,107 @@
+"""Threads: the stretches of a conversation that lie in one project, and the ids in them."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import apsw
+
+from gardener_mcp.base.paths import is_inside
+from gardener_mcp.store.tables import conversations, ids
+
+
+@dataclass(slots=True)
+class Thread:
+    id: int
+    project: str | None
+    cwd: str | None
+    started: str
+    ended: str
+    lengths: dict[range, int]
+    """How many ids of turns, and of actions, it has given out."""
+
+
+class Numbering:
+    """Gives a conversation's turns, and its actions, ids that rise in their order."""
+
+    def __init__(self, connection: apsw.Connection, source: str, session: str, author: str) -> None:
+        self._connection = connection
+        self._source, self._session, self._author = source, session, author
+        rows: Any = connection.execute(
+            "SELECT id, project, cwd, started, ended, length, actions FROM threads "
+            "INDEXED BY threads_by_session WHERE source = ? AND session = ? ORDER BY id",
+            (source, session),
+        )
+        self.threads = [
+            Thread(id_, project, cwd, started, ended, {ids.TURNS: turns, ids.ACTIONS: actions})
+            for id_, project, cwd, started, ended, turns, actions in rows
+        ]
+        self._projects = {thread.cwd: thread.project for thread in self.threads if thread.cwd}
+        self._changed: dict[int, Thread] = {}
+
+    def learn_project(self, cwd: str | None, project: str | None) -> None:
+        """Remember a stored turn's project, which its folder may no longer tell."""
+        if cwd:
+            self._projects[cwd] = project
+
+    def next_id(
+        self, kind: range, cwd: str | None, project: str | None, time: str
+    ) -> tuple[int, Thread]:
+        """The id after all others of this kind, and its thread."""
+        project = self._project_of(cwd, project)
+        thread = self._open_thread(kind, project) or self._start_thread(cwd, project, time)
+        position = thread.lengths[kind]
+        thread.lengths[kind] += 1
+        thread.started, thread.ended = min(thread.started, time), max(thread.ended, time)
+        self._changed[thread.id] = thread
+        return ids.in_thread(kind, thread.id)[position], thread
+
+    def last_id_from(self, kind: range, file_id: int) -> int | None:
+        """The last stored id of this kind that this reading of a file has met."""
+        sql = "SELECT max(id) FROM everything WHERE id BETWEEN ? AND ? AND file = ?"
+        for thread in reversed(self.threads):
+            span = ids.in_thread(kind, thread.id)
+            if last := self._connection.execute(sql, (span[0], span[-1], file_id)).get:
+                return int(last)
+        return None
+
+    def save(self) -> None:
+        for thread in self._changed.values():
+            turns, actions = thread.lengths[ids.TURNS], thread.lengths[ids.ACTIONS]
+            self._connection.execute(
+                "UPDATE threads SET length = ?, actions = ?, started = ?, ended = ? WHERE id = ?",
+                (turns, actions, thread.started, thread.ended, thread.id),
+            )
+
+    def _project_of(self, cwd: str | None, project: str | None) -> str | None:
+        """A folder's project. One that is gone would stand for itself, so the threads know best."""
+        if cwd is None or project != cwd:
+            return project
+        if cwd not in self._projects:
+            known = (thread.project for thread in self.threads if thread.project)
+            is_gone = not os.path.isdir(cwd)
+            around = (other for other in known if is_gone and is_inside(cwd, other))
+            self._projects[cwd] = next(around, project)
+        return self._projects[cwd]
+
+    def _open_thread(self, kind: range, project: str | None) -> Thread | None:
+        """The first thread of this project with room, but none before the last that is in use."""
+        found = None
+        for thread in reversed(self.threads):
+            if thread.project == project and thread.lengths[kind] < ids.THREAD_LENGTH:
+                found = thread
+            if thread.lengths[kind]:
+                break
+        return found
+
+    def _start_thread(self, cwd: str | None, project: str | None, time: str) -> Thread:
+        conversations.register(self._connection, self._source, self._session)
+        self._connection.execute(
+            "INSERT INTO threads(source, session, project, cwd, author, length, started, ended) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6, ?6)",
+            (self._source, self._session, project, cwd, self._author, time),
+        )
+        thread_id = self._connection.last_insert_rowid()
+        empty = {ids.TURNS: 0, ids.ACTIONS: 0}
+        self.threads.append(Thread(thread_id, project, cwd, time, time, empty))
+        return self.threads[-1]

@@ -1,0 +1,116 @@
+"""The table `files`: each transcript, and how far it has been read."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import apsw
+
+from gardener_mcp.models import STATE_WITH_TEXT
+from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables.rows import to_json
+
+_MARK_GONE = "UPDATE files SET gone = 1, position = NULL WHERE id = ?"
+_FILES_OF_ENTRIES = " UNION ".join(
+    f"SELECT file FROM {table} WHERE name IN (SELECT value FROM json_each(?1))"
+    for table in ("everything", "trash")
+)
+
+
+@dataclass
+class FileState:
+    """One reading of a transcript from its start. Reading it from there again makes a new row."""
+
+    path: str
+    id: int | None = None
+    signature: str | None = None
+    """None until the file has been read to its end."""
+    reading: str | None = None
+    """Names the reader and options that `position` belongs to."""
+    turns: int = 0
+    skipped: int = 0
+    position: dict[str, Any] | None = None
+    supersedes: int | None = None
+    """The row of the reading before."""
+
+
+class Known(NamedTuple):
+    """A transcript as the index last saw it."""
+
+    file_id: int
+    signature: str | None
+    reading: str | None
+
+
+def known(store: Store, source: str) -> dict[str, Known]:
+    """A source's present files, by path."""
+    sql = "SELECT path, id, signature, reading FROM files WHERE source = ? AND NOT gone"
+    return {path: Known(*state) for path, *state in store.observed.rows(sql, (source,))}
+
+
+def state_of(store: Store, file_id: int) -> FileState:
+    sql = "SELECT position, path, id, signature, reading, turns, skipped FROM files WHERE id = ?"
+    [(position, *columns)] = store.observed.rows(sql, (file_id,))
+    file = FileState(*columns)
+    file.position = json.loads(position or "null")
+    return file
+
+
+def save(connection: apsw.Connection, source: str, file: FileState) -> int:
+    """Store a file's state, and return its id."""
+    values = (file.signature, file.reading, file.turns, file.skipped, json.dumps(file.position))
+    if file.id is None:
+        connection.execute(_MARK_GONE, (file.supersedes,))
+        connection.execute(
+            "INSERT INTO files(signature, reading, turns, skipped, position, source, path) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (*values, source, file.path),
+        )
+        file.id = connection.last_insert_rowid()
+    else:
+        connection.execute(
+            "UPDATE files SET signature = ?, reading = ?, turns = ?, skipped = ?, position = ? "
+            "WHERE id = ?",
+            (*values, file.id),
+        )
+    return file.id
+
+
+def mark_gone(store: Store, file_ids: Iterable[int]) -> None:
+    with store.observed.write() as connection:
+        connection.executemany(_MARK_GONE, [(file_id,) for file_id in file_ids])
+
+
+def move(store: Store, file_id: int, path: str) -> None:
+    store.observed.execute("UPDATE files SET path = ? WHERE id = ?", (path, file_id))
+
+
+def mark_unread(store: Store, names: Iterable[str]) -> None:
+    """Have the transcripts of these entries read again from their start."""
+    sql = f"UPDATE files SET reading = NULL WHERE id IN ({_FILES_OF_ENTRIES})"
+    store.observed.execute(sql, (to_json(list(names)),))
+
+
+def erase_remembered_text(store: Store, names: Iterable[str]) -> None:
+    """Take open calls, plans and queued prompts out of the positions of these entries' files."""
+    paths = ", ".join(f"'$.state.{key}'" for key in STATE_WITH_TEXT)
+    store.observed.execute(
+        f"UPDATE files SET position = json_remove(position, {paths}) "
+        f"WHERE id IN ({_FILES_OF_ENTRIES})",
+        (to_json(list(names)),),
+    )
+
+
+def totals(store: Store, source: str) -> tuple[int, int, list[str]]:
+    """Present files, the lines skipped in them, and the files that gave no turns."""
+    present = "FROM files WHERE source = ? AND NOT gone"
+    with store.observed.read():
+        [(files, skipped)] = store.observed.rows(
+            f"SELECT count(*), total(skipped) {present}", (source,)
+        )
+        empty = store.observed.rows(
+            f"SELECT path {present} AND turns = 0 AND signature IS NOT NULL ORDER BY path",
+            (source,),
+        )
+    return files, int(skipped), [path for (path,) in empty]
