@@ -13,9 +13,11 @@ _CHECK = re.compile(
 )
 _LASTING = re.compile(
     r"(?:^|[;&]\s*)(?:git (?:-C \S+ )?(?:commit|push|merge|rebase|reset|revert|cherry-pick|switch"
-    r"|stash(?! list)|checkout|rm|mv|tag \S)|gh (?:pr|issue|release) (?:create|merge)|rm|mv"
+    r"|stash(?! list)|checkout|rm|mv|tag \S)|gh (?:pr|issue|release) (?:create|merge)"
+    r"|(?:rm|mv)(?![^;&]*/tmp/)"
     r"|(?:npm|pnpm|yarn|bun|pip3?|uv|cargo|go) (?:install|add|get|remove|uninstall))\b"
 )
+_SHARE_OF_A_VARIANT = 0.75
 _CHANGE_OF_FOLDER = re.compile(r"^cd\s+\S+\s*(?:&&|;)\s*")
 _VIEW_OF_OUTPUT = re.compile(r"\s*(?:2>&1|2>/dev/null|\|\s*(?:tail|head|grep|tee|less|cat)\b.*)")
 
@@ -28,6 +30,37 @@ def is_check(command: str) -> bool:
 def has_lasting_effect(command: str) -> bool:
     """Whether it commits, pushes, installs, moves or deletes something."""
     return _LASTING.search(command) is not None
+
+
+def from_lasting_effect(command: str) -> str:
+    """A command line from its first part that has a lasting effect, or else all of it."""
+    effect = _LASTING.search(command)
+    return f"… {command[effect.start() :].lstrip(';& ')}" if effect and effect.start() else command
+
+
+def parts(command: str) -> list[str]:
+    """The commands of a chain, without what only changes the folder."""
+    return without_change_of_folder(command).partition("<<")[0].split(" && ")
+
+
+def is_variant(later: str, command: str) -> bool:
+    """Whether a later command repeats most of a command's words, as a second try does."""
+    words = _words(command)
+    return len(words & set(later.split())) >= max(len(words) * _SHARE_OF_A_VARIANT, 2)
+
+
+def stands_for(later: str, command: str) -> bool:
+    """Whether a later command's success says that a failed one is dealt with.
+
+    A check with further words may run fewer tests, so only one with no new word will do.
+    """
+    if not is_check(command):
+        return is_variant(later, command)
+    return any(is_check(part) and _words(part) <= _words(command) for part in parts(later))
+
+
+def _words(command: str) -> set[str]:
+    return set(without_view(without_change_of_folder(command)).split())
 
 
 def without_view(command: str) -> str:

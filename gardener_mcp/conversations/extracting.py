@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import cast
 
 from gardener_mcp.base import checkouts, commands
@@ -33,25 +34,33 @@ _TURNS_AT_THE_END, _ACTIONS_AT_THE_END = 5, 16
 
 def extract(conversation: Conversation, stored: Stored) -> Handover:
     """All of a hand-over but its text."""
-    top = _top_folder(conversation, stored)
+    top = _top_folder(conversation)
     edits = stored.last_actions("edit", _LAST_EDITS)
     runs = stored.last_actions("command", _LAST_COMMANDS)
     notable = stored.last_notable(ids.ACTIONS, _LAST_PLANS)
     plans = [row for row in notable if row.meta["kind"] == "plan"]
     last_words = _last(stored.last(ids.TURNS, 1, by_user=False))
     summary = _last([row for row in notable if row.meta["kind"] == "summary"])
+    steps = _last([row for row in plans if not row.meta.get("proposed")])
+    latest_turns = stored.last(ids.TURNS, _LAST_REQUESTS + _LAST_REACTIONS, by_user=True)
+    latest_request = _last(_only_requests(latest_turns))
+    asked = latest_request.order if latest_request else (0, 0)
+    requests = list(_requests(stored, _only_requests(latest_turns)))
+    if requests and last_words and last_words.order < asked:
+        requests[-1] = replace(requests[-1], after=last_words.text)
     return Handover(
         conversation=conversation,
-        requests=tuple(_requests(stored)),
+        requests=tuple(requests),
         corrections=tuple(_reactions(stored)),
         proposal=_proposal(_last([row for row in plans if row.meta.get("proposed")])),
-        steps=tuple(_steps(_last([row for row in plans if not row.meta.get("proposed")]))),
+        steps=tuple(_steps(steps)),
+        steps_are_older=steps is not None and steps.order < asked,
         files=tuple(_files(edits, top)),
-        failing=tuple(_failing(stored, runs, edits, top)),
+        failing=tuple(sorted(_failing(stored, runs, edits, top), key=_has_passed_since)),
         commands=tuple(_commands_that_matter(runs, edits, top)),
         summary=Words(name=summary.name, text=summary.text) if summary else None,
         last_words=Words(name=last_words.name, text=last_words.text) if last_words else None,
-        end=tuple(_end(stored, top)),
+        end=tuple(_end(stored, asked, top)),
         since=tuple(_changes_since(conversation, stored)),
     )
 
@@ -60,32 +69,31 @@ def _last(rows: list[Row]) -> Row | None:
     return rows[-1] if rows else None
 
 
-def _top_folder(conversation: Conversation, stored: Stored) -> str | None:
+def _top_folder(conversation: Conversation) -> str | None:
     """Where paths are shown from."""
     folder = conversation.folder
     return folder and (checkouts.checkout_of(folder) or folder)
 
 
-def _requests(stored: Stored) -> Iterator[Words]:
+def _requests(stored: Stored, latest: list[Row]) -> Iterator[Words]:
     """The goal, the first full request, and the latest ones, each with how it was answered."""
     goal = first_request(stored)
     if goal is None:
         return
     opening = stored.first(ids.TURNS, _LAST_REQUESTS, by_user=True)
     first_full = [turn for turn in _only_requests(opening) if _is_full(turn)][:1]
-    latest = _only_requests(stored.last(ids.TURNS, _LAST_REQUESTS + _LAST_REACTIONS, by_user=True))
     last_full = [turn for turn in latest if _is_full(turn)][-1:]
     chosen = {turn.id: turn for turn in (*first_full, *last_full, *latest[-_LAST_REQUESTS:])}
     turns = [goal, *(turn for _, turn in sorted(chosen.items()) if turn.id > goal.id)]
     for turn in turns:
-        following = next((other for other in (*opening, *latest) if other.id > turn.id), None)
-        is_next = following is not None and following in _only_requests([following])
+        later = (other for other in (*_only_requests(opening), *latest) if other.id > turn.id)
+        following = next(later, None)
         yield Words(
             name=turn.name,
             text=turn.text,
             occasion=turn.meta.get("occasion"),
             after="" if turn is goal or _is_full(turn) else _agents_words_before(stored, turn),
-            reply=_agents_words_before(stored, following) if following and is_next else "",
+            reply=_agents_words_before(stored, following) if following else "",
         )
 
 
@@ -159,18 +167,41 @@ def _latest_runs(runs: list[Row]) -> list[Row]:
 def _failing(
     stored: Stored, runs: list[Row], edits: list[Row], top: str | None
 ) -> Iterator[Command]:
-    """The commands whose last run failed, the latest first."""
+    """The commands whose last run failed, the latest first, each without its earlier tries."""
     recent = {run.id for run in runs[-_RECENT_COMMANDS:]}
     failed = [run for run in _latest_runs(runs) if outcome_of(run.meta) == "failed"]
     errors = stored.last_actions("error", _LAST_COMMANDS) if failed else []
+    given: list[Row] = []
     for run in reversed(failed):
-        if run.id in recent or commands.is_check(run.text):
-            its_errors = (
-                error.text
-                for error in errors
-                if error.id > run.id and run.text.startswith(error.meta.get("command", "\0"))
-            )
-            yield _command(run, edits, top, next(its_errors, ""))
+        is_earlier_try = any(commands.is_variant(later.text, run.text) for later in given)
+        if is_earlier_try or not (run.id in recent or commands.is_check(run.text)):
+            continue
+        given.append(run)
+        its_errors = (
+            error.text
+            for error in errors
+            if error.id > run.id and run.text.startswith(error.meta.get("command", "\0"))
+        )
+        yield replace(
+            _command(run, edits, top),
+            text=run.text,  # Word for word, since it is what a successor runs again.
+            error=_from_top(next(its_errors, ""), top),
+            passed_as=_from_top(_passed_as(run, runs), top),
+        )
+
+
+def _passed_as(failed: Row, runs: list[Row]) -> str:
+    """The later commands that passed and resemble it, if there is one for each of its parts."""
+    passed = [run.text for run in runs if run.id > failed.id and outcome_of(run.meta) == "ok"]
+    variants = [
+        next((later for later in passed if commands.stands_for(later, part)), "")
+        for part in commands.parts(failed.text)
+    ]
+    return "; ".join(dict.fromkeys(variants)) if all(variants) else ""
+
+
+def _has_passed_since(command: Command) -> bool:
+    return bool(command.passed_as)
 
 
 def _commands_that_matter(runs: list[Row], edits: list[Row], top: str | None) -> Iterator[Command]:
@@ -180,30 +211,31 @@ def _commands_that_matter(runs: list[Row], edits: list[Row], top: str | None) ->
             yield _command(run, edits, top)
 
 
-def _command(run: Row, edits: list[Row], top: str | None, error: str = "") -> Command:
+def _command(run: Row, edits: list[Row], top: str | None) -> Command:
     return Command(
         text=_from_top(run.text, top),
         outcome=outcome_of(run.meta),
         exit_status=run.meta.get("exit_status"),
-        error=error.replace(f"{top}{os.sep}", "") if top else error,
         edits_since=sum(edit.id > run.id for edit in edits),
     )
 
 
-def _from_top(command: str, top: str | None) -> str:
-    """A command without the long way to the checkout, in which its reader stands anyway."""
-    return command.removeprefix(f"cd {top} && ") if top else command
+def _from_top(text: str, top: str | None) -> str:
+    """A text without the long way to the checkout, in which its reader stands anyway."""
+    if top is None or os.path.dirname(top) == top:
+        return text
+    return text.removeprefix(f"cd {top} && ").replace(f"{top}{os.sep}", "")
 
 
-def _end(stored: Stored, top: str | None) -> Iterator[Happening]:
-    """The last turns with the commands and edits between them, without gaps."""
+def _end(stored: Stored, asked: tuple[int, int], top: str | None) -> Iterator[Happening]:
+    """The last turns after a request, with the commands and edits between them, without gaps."""
     turns = stored.last(ids.TURNS, _TURNS_AT_THE_END)
     actions = stored.last(ids.ACTIONS, _ACTIONS_AT_THE_END)
     first_turn = turns[0].order if turns else (0, 0)
     earlier = None
     for row in sorted([*turns, *actions], key=lambda row: row.order):
         happening = _happening(row, top)
-        if happening and happening != earlier and row.order >= first_turn:
+        if happening and happening != earlier and row.order >= first_turn and row.order > asked:
             yield (earlier := happening)
 
 
@@ -212,7 +244,8 @@ def _happening(row: Row, top: str | None) -> Happening | None:
         case None:
             return Happening("user" if row.role in USER_ROLES else "agent", row.text)
         case "command":
-            return Happening("command", _from_top(row.text, top), outcome_of(row.meta))
+            text, purpose = _from_top(row.text, top), row.meta.get("purpose", "")
+            return Happening("command", text, outcome_of(row.meta), purpose)
         case "edit":
             return Happening("edit", _relative(row.text, top), row.meta.get("change", "changed"))
     return None

@@ -64,6 +64,8 @@ class Command:
     exit_status: int | None = None
     error: str = ""
     edits_since: int = 0
+    passed_as: str = ""
+    """For one that failed: a variant of it that passed later."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Happening:
     """user, agent, command or edit."""
     text: str
     outcome: str = ""
+    purpose: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +90,8 @@ class Handover:
     proposal: Words | None = None
     """The latest plan in prose. Its occasion is approved, rejected or proposed."""
     steps: tuple[Step, ...] = ()
+    steps_are_older: bool = False
+    """Whether the steps were last updated before the latest request."""
     files: tuple[ChangedFile, ...] = ()
     """The latest first."""
     failing: tuple[Command, ...] = ()
@@ -95,6 +100,7 @@ class Handover:
     summary: Words | None = None
     last_words: Words | None = None
     end: tuple[Happening, ...] = ()
+    """The last things that were said and done after the latest request."""
     since: tuple[str, ...] = ()
     """What has changed in its folder since it ended."""
     others: tuple[Conversation, ...] = ()

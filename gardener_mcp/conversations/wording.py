@@ -5,17 +5,16 @@ none is lost to a long one.
 """
 
 import bisect
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.base.paths import shorten
+from gardener_mcp.conversations import excerpts
 from gardener_mcp.conversations.extracting import FULL_REQUEST_WORDS
 from gardener_mcp.conversations.lookup import has_words
 from gardener_mcp.conversations.values import (
-    ChangedFile,
     Command,
     Conversation,
     Handover,
@@ -25,8 +24,9 @@ from gardener_mcp.conversations.values import (
 from gardener_mcp.describe import clip, count, minute
 from gardener_mcp.models import STEP_MARKS
 
-_SCALES = [step / 20 for step in range(1, 61)]
+_SCALES = [step / 20 for step in range(1, 41)]
 _LEAST_CHARS = 70
+_LEAST_SCALE_WITH_ERRORS = 0.5
 _ENDINGS = {
     "finished": "finished: the agent answered the latest request",
     "asking": "asking: it waits for the user's answer",
@@ -44,13 +44,15 @@ _OUTCOMES = {
     "background": "left running in the background",
     "unknown": "result not recorded",
 }
+_CHANGES = {"made": "created", "changed": "edited", "deleted": "deleted"}
+_STILL_FAILING = "Failing when last run, latest first:"
+_FAILED_BUT_VARIED = "Failed, but a similar command passed later:"
+_UNANSWERED = "The agent has not said, run or edited anything since the latest request."
 _VERDICTS = {
     "approved": "Plan that the user approved",
     "rejected": "Plan that the user did NOT approve",
     "proposed": "Plan that was put to the user",
 }
-_HEADING = re.compile(r"^#{1,4} +(.+)", re.MULTILINE)
-_RULE = re.compile(r"[-=*_|: ]*")
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,11 @@ def full_text(handover: Handover, now: datetime, room: int, *, is_own: bool = Fa
         yield from _steps(handover, scale)
         if handover.summary and not is_own:
             yield f"Summary of its earlier part, by the client ({handover.summary.name}):"
-            yield from _quoted(handover.summary.text, scale.chars(800))
+            yield from excerpts.quoted(handover.summary.text, scale.chars(800))
         if handover.files:
             yield f"Files changed ({len(handover.files)}, latest first):"
-            yield f"  {_file_list(handover.files, scale.items(25, 10), scale.chars(900, 400))}"
+            listed = excerpts.file_list(handover.files, scale.items(25, 10), scale.chars(900, 400))
+            yield f"  {listed}"
         yield from _commands(handover.commands, scale)
         yield from _failures(handover.failing, scale)
         yield from _end(handover, scale)
@@ -102,23 +105,25 @@ def core_text(handover: Handover, now: datetime, room: int, *, with_folder: bool
         requests = handover.requests
         for number in sorted(_key_requests(requests)):
             label = "Goal" if number == 0 else "Then" if number < len(requests) - 1 else "Latest"
-            yield f"  {label}: {_plain(requests[number].text, scale.chars(240))}"
+            yield f"  {label}: {excerpts.line(requests[number].text, scale.chars(240))}"
         for reaction in _key_reactions(handover.corrections, scale.items(3, 3)):
             yield f"  User: {_reaction(reaction, scale.chars(150))}"
         if open_steps := [step for step in handover.steps if step.state != "done"]:
             shown = [clip(step.text, scale.chars(90, 60)) for step in open_steps[:5]]
             more = f"; and {len(open_steps) - 5} more" if len(open_steps) > 5 else ""
-            yield f"  Steps left of {len(handover.steps)}: {'; '.join(shown)}{more}"
+            label = f"Steps left of {len(handover.steps)}{_age_of_steps(handover)}"
+            yield f"  {label}: {'; '.join(shown)}{more}"
         if handover.files:
-            yield f"  Changed: {_file_list(handover.files, 10, scale.chars(450, 0))}"
+            yield f"  Changed: {excerpts.file_list(handover.files, 10, scale.chars(450, 0))}"
         for command in handover.failing[: scale.items(1, 1)]:
-            yield f"  Failing: {clip(command.text, scale.chars(160, 110))}"
-            if command.error and scale.factor >= 0.5:
-                yield f"    {clip(command.error, scale.chars(160))}"
+            yield from _failure_in_short(command, scale)
         if handover.last_words:
-            yield f"  Its last words: {_plain(handover.last_words.text, scale.chars(300))}"
-        if handover.end and handover.end[-1].outcome == "running":
-            yield f"  Was running: {clip(handover.end[-1].text, scale.chars(100))}"
+            words = excerpts.both_ends(handover.last_words.text, scale.chars(300, 110))
+            yield f"  Its last words: {words}"
+        if handover.end and handover.end[-1].kind in ("command", "edit"):
+            yield f"  Its last step: {_happening(handover.end[-1], scale)}"
+        elif requests and not handover.end:
+            yield "  The latest request has no answer yet."
         if handover.since:
             yield f"  Since then: {clip(' '.join(handover.since), scale.chars(160))}"
 
@@ -185,23 +190,27 @@ def _requests(requests: Sequence[Words], scale: _Scale) -> Iterator[str]:
         return
     goal, last, key = requests[0], len(requests) - 1, _key_requests(requests)
     yield f"Goal, the user's first request ({goal.name}):"
-    yield from _quoted(goal.text, scale.chars(700 if last else 1_500))
-    between = sorted({*key, *range(max(last - scale.items(4), 1), last)} - {0, last})
-    if goal.reply and (between or last == 1):
-        yield f"  -> agent: {_plain(goal.reply, scale.chars(160))}"
+    yield from excerpts.quoted(goal.text, scale.chars(700 if last else 2_200))
+    between = sorted({*key, *range(max(last - scale.items(3), 1), last)} - {0, last})
+    yield from _reply(goal, requests[last], scale)
     if between:
         yield "Later requests:"
     for number in between:
         request = requests[number]
-        yield f"- {_plain(request.text, scale.chars(400 if number in key else 160))}"
-        if request.reply and not (number == last - 1 and requests[last].after):
-            yield f"  -> agent: {_plain(request.reply, scale.chars(130))}"
+        yield f"- {excerpts.line(request.text, scale.chars(400 if number in key else 160))}"
+        yield from _reply(request, requests[last], scale)
     if last:
         latest = requests[last]
         yield f"Latest request ({latest.name}):"
-        if latest.after:
-            yield f"  (after the agent said: {_both_ends(latest.after, scale.chars(400))})"
-        yield from _quoted(latest.text, scale.chars(900))
+        yield from excerpts.quoted(latest.text, scale.chars(1_300))
+    if said := requests[last].after:
+        yield f"Just before it, the agent had said: {excerpts.both_ends(said, scale.chars(900))}"
+
+
+def _reply(request: Words, latest: Words, scale: _Scale) -> Iterator[str]:
+    """How the agent left a request, unless the same words are shown with the latest one."""
+    if request.reply and request.reply != latest.after:
+        yield f"  -> agent: {excerpts.both_ends(request.reply, scale.chars(160))}"
 
 
 def _key_reactions(reactions: Sequence[Words], most: int) -> list[Words]:
@@ -219,13 +228,13 @@ def _reactions(reactions: Sequence[Words], scale: _Scale) -> Iterator[str]:
 
 def _reaction(words: Words, most: int) -> str:
     asked = f" (to: {clip(words.after, most // 2)})" if words.after else ""
-    return _plain(words.text, most) + asked
+    return excerpts.line(words.text, most) + asked
 
 
 def _proposal(proposal: Words | None, scale: _Scale) -> Iterator[str]:
     if proposal:
         yield f"{_VERDICTS[str(proposal.occasion)]} ({proposal.name}):"
-        yield from _quoted(proposal.text, scale.chars(900))
+        yield from excerpts.quoted(proposal.text, scale.chars(900))
 
 
 def _steps(handover: Handover, scale: _Scale) -> Iterator[str]:
@@ -235,44 +244,49 @@ def _steps(handover: Handover, scale: _Scale) -> Iterator[str]:
     left = [step for step in steps if step.state != "done"]
     shown = [*done[len(done) - min(len(done), scale.items(8, 1)) :], *left[: scale.items(12, 5)]]
     if steps:
-        yield f"Steps ({len(done)} of {len(steps)} done; [>] is under way):"
+        legend = "; [>] is under way" if any(step.state == "doing" for step in left) else ""
+        yield f"Steps ({len(done)} of {len(steps)} done{_age_of_steps(handover)}{legend}):"
     for step in filter(shown.__contains__, steps):
         yield f"  {STEP_MARKS[step.state]} {clip(step.text, scale.chars(160))}"
 
 
-def _file_list(files: Sequence[ChangedFile], most: int, room: int) -> str:
-    """The latest files with their whole paths, or with as much of each as fits."""
-    shown = files[:most]
-    more = f", and {len(files) - most} more" if len(files) > most else ""
-    marks = {"made": " (new)", "deleted": " (deleted)"}
-    for folders in (100, 2, 1, 0):
-        paths = (_path_end(file.path, folders) + marks.get(file.change, "") for file in shown)
-        if len(listed := ", ".join(paths)) <= room:
-            break
-    return listed + more
-
-
-def _path_end(path: str, folders: int) -> str:
-    parts = path.replace("\\", "/").split("/")
-    is_whole = len(parts) <= folders + 1
-    return clip(path if is_whole else "…/" + "/".join(parts[-folders - 1 :]), 200)
+def _age_of_steps(handover: Handover) -> str:
+    return ", as of before the latest request" if handover.steps_are_older else ""
 
 
 def _commands(commands: Sequence[Command], scale: _Scale) -> Iterator[str]:
-    shown = commands[len(commands) - min(len(commands), scale.items(5, 2)) :]
+    shown = commands[len(commands) - min(len(commands), scale.items(4, 2)) :]
     if shown:
-        yield "Checks and lasting commands that it ran:"
+        yield "Checks and lasting commands that it ran, oldest first:"
     for command in shown:
-        yield f"  $ {clip(command.text, scale.chars(130))} -> {_result(command)}"
+        yield f"  $ {excerpts.command(command.text, scale.chars(110))} -> {_result(command)}"
 
 
 def _failures(failing: Sequence[Command], scale: _Scale) -> Iterator[str]:
-    if failing:
-        yield "Still failing (no later run of the same command passed), latest first:"
-    for number, command in enumerate(failing[: scale.items(3, 2)]):
-        yield f"  $ {clip(command.text, scale.chars(240, 160))} -> {_result(command)}"
-        most = scale.chars(200) if number else scale.chars(700, 300)
-        yield from (f"  {line}" for line in _quoted(command.error, most))
+    """The failures, of which those that passed in another form come last, with less room."""
+    heading = ""
+    for number, command in enumerate(failing[: scale.items(2, 2)]):
+        its_heading = _FAILED_BUT_VARIED if command.passed_as else _STILL_FAILING
+        if its_heading != heading:
+            yield (heading := its_heading)
+        yield f"  $ {clip(command.text, scale.chars(200, 160))} -> {_result(command)}"
+        is_chief = number == 0 and not command.passed_as
+        most = scale.chars(700, 300) if is_chief else scale.chars(150)
+        yield from (f"  {line}" for line in excerpts.error(command.error, most))
+        if command.passed_as:
+            yield f"  $ {excerpts.command(command.passed_as, scale.chars(110))} -> ok"
+
+
+def _failure_in_short(command: Command, scale: _Scale) -> Iterator[str]:
+    text = clip(command.text, scale.chars(130, 110))
+    if command.passed_as:
+        later = excerpts.command(command.passed_as, scale.chars(60, 50))
+        yield f"  Failed: {text} (but later this passed: {later})"
+        return
+    since = f" ({count(command.edits_since, 'edit')} since)" if command.edits_since else ""
+    yield f"  Failing when last run{since}: {text}"
+    if command.error and scale.factor >= _LEAST_SCALE_WITH_ERRORS:
+        yield f"    {excerpts.both_ends(command.error, scale.chars(180))}"
 
 
 def _result(command: Command) -> str:
@@ -286,49 +300,30 @@ def _result(command: Command) -> str:
 def _end(handover: Handover, scale: _Scale) -> Iterator[str]:
     """The last things said and done, with the agent's last words in any case."""
     last_words = Happening("agent", handover.last_words.text) if handover.last_words else None
-    end = list(handover.end[-scale.items(9, 4) :])
-    if last_words and last_words not in end:
+    end = list(handover.end[-scale.items(7, 4) :])
+    if last_words and last_words in handover.end and last_words not in end:
         end = [last_words, Happening("gap", ""), *end[1:]]
     if end:
-        yield "The end of it, in order:"
+        yield "How it ended, in order:"
+    elif handover.requests:
+        yield _UNANSWERED
     for happening in end:
         if happening == last_words:
-            yield f"  agent, its last words: {_both_ends(happening.text, scale.chars(900, 200))}"
-        elif happening.kind == "command":
-            result = _OUTCOMES.get(happening.outcome, happening.outcome)
-            yield f"  $ {clip(happening.text, scale.chars(110))} -> {result}"
-        elif happening.kind == "edit":
-            yield f"  {happening.outcome} {clip(happening.text, 160)}"
-        elif happening.kind == "gap":
-            yield "  …"
+            words = excerpts.both_ends(happening.text, scale.chars(900, 200))
+            yield f"  agent, its last words: {words}"
         else:
-            most = 220 if happening.kind == "agent" else 80
-            yield f"  {happening.kind}: {_plain(happening.text, scale.chars(most))}"
+            yield f"  {_happening(happening, scale)}"
 
 
-def _plain(text: str, most: int) -> str:
-    """Prose as one line, without the marks of bold text and headings."""
-    return clip(_HEADING.sub(r"\1:", text[: most * 8]).replace("**", ""), most)
-
-
-def _both_ends(text: str, most: int) -> str:
-    """Prose as one line without its middle, since a report ends with what is to come."""
-    line = _plain(text, len(text) + 1)
-    if len(line) <= most:
-        return line
-    tail = line[-most // 3 :].partition(" ")[2]
-    return f"{clip(line, most - len(tail))} {tail}"
-
-
-def _quoted(text: str, most: int) -> Iterator[str]:
-    """A text's lines, indented so that none can pass for ours. A long one ends in its outline."""
-    lines = [line.strip() for line in text.splitlines() if not _RULE.fullmatch(line)]
-    whole = "\n".join(lines)
-    outline = ""
-    if len(whole) > most:
-        headings = _HEADING.findall(whole, whole.find("\n", most * 2 // 3) + 1 or len(whole))
-        outline = clip("; ".join(headings), most // 3) if most > 3 * _LEAST_CHARS else ""
-        whole = whole[: most - len(outline)].rstrip() + "…"
-    yield from (f"  {line}" for line in whole.splitlines())
-    if outline:
-        yield f"  [Its further headings: {outline}]"
+def _happening(happening: Happening, scale: _Scale) -> str:
+    match happening.kind:
+        case "command":
+            command = excerpts.command(happening.text, scale.chars(90), happening.purpose)
+            return f"$ {command} -> {_OUTCOMES.get(happening.outcome, happening.outcome)}"
+        case "edit":
+            return f"{_CHANGES[happening.outcome]} {clip(happening.text, 160)}"
+        case "gap":
+            return "…"
+        case "agent":
+            return f"agent: {excerpts.both_ends(happening.text, scale.chars(200))}"
+    return f"user: {excerpts.line(happening.text, scale.chars(80))}"
