@@ -22,6 +22,8 @@ STEP_STATES: dict[str, StepState] = {
     "in_progress": "doing",
     "completed": "done",
     "done": "done",
+    "open": "open",
+    "closed": "done",
     "cancelled": "dropped",
     "deleted": "dropped",
 }
@@ -110,11 +112,15 @@ class Actions:
         outcome: dict[str, Any] = {} if status is None else {"exit_status": status}
         if has_failed:
             outcome["outcome"] = "failed"
-        events = [_command(call, Moment(*started["at"]), command, started["purpose"], outcome)]
+        events = _settled(call, started, outcome)
         if has_failed and (error := command_output.error_in(command, output)):
             details = {"kind": "error", "command": command_output.opening(command, _NAMING_CHARS)}
             events.append(Event(f"{call} error", ACTION_ROLE, error, *at, details=details))
         return events
+
+    def ended_somehow(self, call: str) -> list[Event]:
+        """A command is over, and the client does not say how it went."""
+        return _settled(call, self.close(call), {})
 
     def unfinished(
         self, call: str, outcome: Literal["refused", "stopped", "background"]
@@ -124,10 +130,7 @@ class Actions:
         A command in the background stays open, since its end may yet be reported.
         """
         started = self.open_calls().get(call, {}) if outcome == "background" else self.close(call)
-        if "command" not in started:
-            return []
-        call, at = started.get("call", call), Moment(*started["at"])
-        return [_command(call, at, started["command"], started["purpose"], {"outcome": outcome})]
+        return _settled(call, started, {"outcome": outcome})
 
     def edit(self, call: str, changes: Sequence[tuple[str, FileChange]]) -> None:
         """An edit of these paths is asked for. It counts only once it has `succeeded`."""
@@ -197,6 +200,14 @@ class Actions:
 def _written(key: str, at: Moment, text: str, details: Record) -> list[Event]:
     text = text.strip()
     return [Event(key, ACTION_ROLE, text, *at, details=details)] if text else []
+
+
+def _settled(call: str, started: Record, outcome: Record) -> list[Event]:
+    """A command again, in the place where it started, with what became of it."""
+    if "command" not in started:
+        return []
+    call, at = started.get("call", call), Moment(*started["at"])
+    return [_command(call, at, started["command"], started["purpose"], outcome)]
 
 
 def _command(call: str, at: Moment, command: str, purpose: str, outcome: dict[str, Any]) -> Event:

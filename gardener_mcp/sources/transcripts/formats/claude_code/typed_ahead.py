@@ -28,8 +28,8 @@ def follow(state: dict[str, Any], record: Record) -> None:
         return
     taken, waiting = _split(state)
     if operation == "enqueue" and is_prompt:
-        key = digest(as_text(record.get("timestamp")), text)
-        waiting = [*waiting, {"key": key, "text": text}][-_MOST_WAITING:]
+        mark = digest(as_text(record.get("timestamp")), text)
+        waiting = [*waiting, {"mark": mark, "text": text}][-_MOST_WAITING:]
     elif operation == "remove":  # The running turn takes all that wait at once.
         waiting = [{**item, "taken": True} for item in waiting]
     elif operation == "dequeue":
@@ -56,7 +56,7 @@ def delivered(state: dict[str, Any], at: Moment) -> list[Event]:
     if not state.get("queue"):
         return []
     taken, state["queue"] = _split(state)
-    return [aside(item["key"], at, item["text"]) for item in taken]
+    return [aside(item["mark"], at, item["text"]) for item in taken]
 
 
 def _split(state: dict[str, Any]) -> tuple[list[Record], list[Record]]:

@@ -2,12 +2,22 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
-from gardener_mcp.sources.transcripts.events import Event
+from gardener_mcp.sources.transcripts.events import Event, Heading, Moment, answer, aside
+from gardener_mcp.sources.transcripts.formats.codex.calls import CALL_TYPES, OUTPUT_TYPES, Calls
+from gardener_mcp.sources.transcripts.formats.codex.titles import title_of
 from gardener_mcp.sources.transcripts.keys import counted_key, digest, forget_occurrences
-from gardener_mcp.sources.transcripts.prose import Injections, joined, text_parts
+from gardener_mcp.sources.transcripts.prose import Injections, inside, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
-from gardener_mcp.sources.transcripts.values import Record, as_record, as_stamp, as_text
+from gardener_mcp.sources.transcripts.values import (
+    Record,
+    as_record,
+    as_records,
+    as_stamp,
+    as_text,
+    parse,
+)
 
 EVENT_ROLES = {"user_message": "user", "agent_message": "assistant"}
 ITEM_ROLES = {"UserMessage": "user", "AgentMessage": "assistant"}
@@ -31,6 +41,14 @@ CONTEXT_PART = re.compile(
     r"|<([a-z]+_[a-z_]+)\b.*</\1>\Z|Warning: apply_patch was requested",
     re.DOTALL,
 )
+# Scheduled runs and goal loops, which are logged as if the user had typed them.
+MACHINE_TEXT = re.compile(r"<(heartbeat|codex_internal_context|goal_context)\b.*</\1>", re.DOTALL)
+ANSWERS_TAG = "send_user_message_question_reply"
+PLAN_APPROVAL = "Implement the plan."
+SUMMARY_OPENING = re.compile(r"\AAnother language model started[^:\n]*:?")
+TURN_EVENTS = ("task_started", "task_complete", "turn_aborted", "error")
+LIMIT_WORDS = re.compile(r"(?:usage|rate)[ _]limit|quota|429 Too Many", re.IGNORECASE)
+BOOKKEEPING = re.compile(rb'"payload":\{"type":"(?:token_count|reasoning|agent_reasoning)"')
 TOOL_OUTPUT = re.compile(rb'"type":"response_item","payload":\{"type":"\w+_output"')
 ENVELOPE_BYTES = 200
 UUID_LENGTH = 36
@@ -45,9 +63,12 @@ class Format(Reader):
     """
 
     author = "codex"
+    version = 2
 
     def is_noise(self, raw: bytes) -> bool:
-        return TOOL_OUTPUT.search(raw, 0, ENVELOPE_BYTES) is not None
+        if BOOKKEEPING.search(raw, 0, ENVELOPE_BYTES):
+            return True
+        return not self.state.get("calls") and bool(TOOL_OUTPUT.search(raw, 0, ENVELOPE_BYTES))
 
     def events(self, record: Record, line: int | None) -> Iterable[Event]:
         kind, payload = record.get("type"), as_record(record.get("payload"))
@@ -58,20 +79,102 @@ class Format(Reader):
             return ()
         if self._is_left_out(record):
             return ()
-        role = text = ""
         if kind == "turn_context":
             self._note_turn(payload)
-        elif kind == "event_msg":
-            role, text = self._event(payload)
-        elif kind in ("response_item", "message"):
-            role, text = self._model_item(payload or record)
-        if not text:
             return ()
+        if kind == "event_msg":
+            role, text = self._event(payload)
+        else:
+            payload = payload or record
+            role, text = self._model_item(payload)
         state = self.state
         session = state.get("session") or self.file_label
-        key = counted_key(state, state.get("turn") or state.get("thread") or session, role, text)
         time = as_stamp(record.get("timestamp")) or state.get("started") or None
-        return (Event(key, role, text, session, time, state.get("cwd") or None, line),)
+        at = Moment(session, time, state.get("cwd") or None, line)
+        if not text:
+            return self._actions_in(record, payload, at)
+        # Also what is then left out is counted: the keys in stores depend on these counts.
+        key = counted_key(state, state.get("turn") or state.get("thread") or session, role, text)
+        if MACHINE_TEXT.fullmatch(text) or _is_summary_copy(record, payload):
+            return ()
+        if role == "user":
+            return self._prompt(key, at, text)
+        return self._reply(key, at, text, as_record(payload.get("item")) or payload)
+
+    @cached_property
+    def _calls(self) -> Calls:
+        return Calls(self.actions)
+
+    @cached_property
+    def _title(self) -> str | None:
+        return title_of(self.path, self.state.get("session", ""))
+
+    def _heading(self, at: Moment) -> Heading:
+        heading = self.headings[at.session]
+        heading.title = self._title
+        heading.branch = self.state.get("branch") or None
+        heading.commit = self.state.get("commit") or None
+        return heading
+
+    def _prompt(self, key: str, at: Moment, text: str) -> list[Event]:
+        self._heading(at).ends("cut")
+        is_aside = self.state.get("stage") == "working"
+        self._note_work()
+        proposed = self.actions.close("proposal")
+        if proposed and text == PLAN_APPROVAL:
+            where = Moment(*proposed["at"])
+            approved = self.actions.proposal(proposed["call"], where, proposed["text"], True)
+            return [*approved, Event(key, "user", text, *at)]
+        if answers := _answers_in(key, at, text):
+            return answers
+        return [aside(key, at, text) if is_aside else Event(key, "user", text, *at)]
+
+    def _reply(self, key: str, at: Moment, text: str, item: Record) -> list[Event]:
+        events = [Event(key, "assistant", text, *at)]
+        # Older files mark neither the end of a turn nor its final answer.
+        is_final = item.get("phase") == "final_answer" or "stage" not in self.state
+        self._heading(at).ends("finished" if is_final else "cut")
+        self._note_work()
+        if item.get("type") == "Plan":
+            self.actions.remember("proposal", {"call": key, "text": text, "at": [*at]})
+            events += self.actions.proposal(key, at, text)
+        return events
+
+    def _actions_in(self, record: Record, payload: Record, at: Moment) -> list[Event]:
+        """The events of a record that is no turn."""
+        kind, heading = as_text(payload.get("type")), self._heading(at)
+        if record.get("type") == "compacted":
+            text = SUMMARY_OPENING.sub("", as_text(payload.get("message")))
+            return self.actions.summary(digest(text), at, text)
+        if kind in CALL_TYPES:
+            self._note_work()
+            return self._calls.started(payload, at, heading)
+        if kind in OUTPUT_TYPES:
+            return self._calls.returned(payload, at, heading, has_items="ordinal" in record)
+        if kind in TURN_EVENTS:
+            return self._turn_event(kind, payload, heading)
+        item = as_record(payload.get("item")) or payload
+        return self._calls.completed(as_text(item.get("type")), item, at, heading)
+
+    def _note_work(self) -> None:
+        if self.state.get("stage") == "started":
+            self.state["stage"] = "working"
+
+    def _turn_event(self, kind: str, payload: Record, heading: Heading) -> list[Event]:
+        """Follow the start or end of a turn. One without work, as for `/compact`, ends nothing."""
+        has_worked = self.state.get("stage", "working") == "working"
+        if kind == "task_started" or "stage" in self.state:
+            self.state["stage"] = "started" if kind == "task_started" else "over"
+        error = payload if kind == "error" else as_record(payload.get("error"))
+        if error:
+            message = as_text(error.get("message"))
+            is_limit = LIMIT_WORDS.search(f"{error.get('codex_error_info')} {message}")
+            heading.ends("limit" if is_limit else "error", message)
+        elif kind == "turn_aborted":
+            heading.ends("interrupted")
+        elif kind == "task_complete" and has_worked:
+            heading.ends("asking" if self.actions.is_open("proposal") else "finished")
+        return self._calls.turn_ended(was_completed=kind in ("task_complete", "error"))
 
     def _history_turns(self, record: Record, line: int | None) -> Iterable[Event]:
         session, time = as_text(record["session_id"]), as_stamp(record.get("ts"))
@@ -86,11 +189,13 @@ class Format(Reader):
         if "session" in self.state:
             return
         first_own = header.get("subagent_history_start_ordinal")
-        source = as_record(header.get("source"))
+        source, git = as_record(header.get("source")), as_record(header.get("git"))
         self.state.update(
             session=self.state["thread"],
             cwd=as_text(header.get("cwd")),
             started=as_stamp(header.get("timestamp")) or "",
+            branch=as_text(git.get("branch")),
+            commit=as_text(git.get("commit_hash")),
             subagent="subagent" in source or "internal" in source,
             first_own=first_own if isinstance(first_own, int) else 0,
         )
@@ -160,3 +265,21 @@ def _said(role: str, parts: list[str]) -> str:
     if role == "user":
         return IDE_REQUEST.split(text, maxsplit=1)[-1].strip() if text.startswith("#") else text
     return "" if text.startswith((*IMPORTED_TOOL_TRAFFIC, "<proposed_plan>")) else text
+
+
+def _is_summary_copy(record: Record, payload: Record) -> bool:
+    """Whether a reply is the model's answer to a request to compact."""
+    metadata = as_record(record.get("metadata") or payload.get("metadata"))
+    return bool(metadata.get("compaction_output"))
+
+
+def _answers_in(key: str, at: Moment, text: str) -> list[Event]:
+    """The answers in a prompt that only wraps them. The first one keeps the prompt's key."""
+    if not text.startswith(f"<{ANSWERS_TAG}>"):
+        return []
+    events: list[Event] = []
+    for number, item in enumerate(as_records(parse((inside(text, ANSWERS_TAG) or "").encode()))):
+        if chosen := joined(text_parts(item.get("answer"))):
+            own_key = f"{key} {number}" if events else key
+            events.append(answer(own_key, at, chosen, as_text(item.get("question"))))
+    return events
