@@ -25,20 +25,38 @@ _CHECK = re.compile(
     r"(?:test|lint|build|check|typecheck|ci)"
     r")(?![\w./])"
 )
-# What test runners and compilers print only when something failed.
+_PART_SEPARATOR = re.compile(r"[|;&\n]")
+# These may name a check, or print its log, without running it.
+_ONLY_LOOKS = re.compile(r"\s*(?:e?grep|rg|cat|head|tail|sed|ls|find|echo|git|gh|which)\s")
+# A count that stands alone or in a total, unlike the 3 of a logged "Item 3 failed".
+_COUNT_OF_FAILURES = (
+    r"(?:^|[^\w\s]|\b(?:Found|Tests|Files|with|and)\b)[ \t]*(?<![\d.#-])[1-9]\d* "
+    r"(?:(?:tests? |examples? )?fail(?:ed|ing|ures?|s)?|errors?|issues(?=:))(?:[,.:)| ]|$)"
+)
+# What test runners, linters and compilers print only when something failed.
 _FAILURE_REPORT = re.compile(
-    r"^.{0,60}?\b[1-9]\d* (?:fail(?:ed|ing|ures?)?|errors?)\b(?: in |[,.)| ]|$)"
-    r"|^\s*(?:--- )?FAIL(?:ED)?\b|^(?:BUILD FAILED|npm (?:ERR!|error)|make: \*\*\*|panic:)"
-    r"|\berror(?: TS\d+|\[E\d+\]):|^error: could not compile|^Traceback \(most recent",
+    rf"{_COUNT_OF_FAILURES}|^[ \t]*(?:(?:--- )?FAIL(?:ED)?\b|\(fail\))"
+    r"|^(?:BUILD FAILED|npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*|panic:|Traceback \(most recent)"
+    r"|\berror(?: TS\d+|\[E\d+\]):|^error: (?:could not compile|script |unrecognized )"
+    r"|ERROR task failed$|: command not found|^\S+\.\w+:\d+:\d+: (?!warning|note)",
     re.MULTILINE,
 )
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_RULE = re.compile(r" ?([━─⎯=_])\1{5,} ?")
+# Quoted source, stack frames of libraries, and tests that passed.
+_BESIDE_THE_POINT = re.compile(
+    r"\s*(?:>? ?\d[\d ]* [│|]|=== (?:RUN|PAUSE|CONT)|--- (?:PASS|SKIP)|ok\s|[✓✔]|\(pass\)|FAIL$"
+    r"|\$ |at .*node_modules|[-+] (?:Expected|Received):?$)|.* PASSED\b"
+)
+_MARKED = re.compile(r"\s*[✗✘✖×●] ")
 # From the lines that say most to those that say least.
 _ERROR_SIGNS = tuple(
     re.compile(pattern)
     for pattern in (
         r"\w(?:Error|Exception)\b:|\b(?i:error)(?: \w+\d|\[\w+\])?:|^E {2,}\S|^(?:panic|fatal):"
-        r"|^\S+:\d+(?::\d+)?:? +\S|(?i:\b(?:expected|received|got|want)\b:)",
-        r"\bFAIL(?:ED)?\b|\(fail\)|^\s*[✗✘✖×●] |\b[1-9]\d* (?:fail\w*|errors?)\b",
+        r"|^\s*\S+\.\w+:\d+(?::\d+:?|:) \S|(?i:\b(?:expected|received|got|want)\b:)"
+        rf"|^{_MARKED.pattern}|: No such file",
+        rf"\bFAIL(?:ED)?\b|\(fail\)|{_COUNT_OF_FAILURES}",
         r"(?i)\b(?:errors?|failed|cannot|can't|unable|denied|refused|invalid|unknown|not found"
         r"|no such|timed out|undefined|missing)\b",
     )
@@ -53,7 +71,7 @@ def is_our_own(command: str) -> bool:
 def shows_failure(command: str, status: int | None, output: str) -> bool:
     """Whether a command failed. A check piped into `tail` exits 0, so its output counts too."""
     if status == 0:
-        may_hide_one = _HIDES_STATUS.search(command) and _CHECK.search(command)
+        may_hide_one = _HIDES_STATUS.search(command) and _runs_a_check(command)
         return bool(may_hide_one and _FAILURE_REPORT.search(_readable(output)))
     found_nothing = status == 1 and not output.strip() and _ANSWERS_BY_STATUS.search(command)
     return not found_nothing
@@ -72,6 +90,8 @@ def error_in(command: str, output: str) -> str:
     lines = list(dict.fromkeys(filter(str.strip, map(str.rstrip, text.splitlines()))))
     if len(whole := "\n".join(lines)) <= ERROR_CHARS:
         return whole
+    telling = [_RULE.sub(" ", line) for line in lines if not _BESIDE_THE_POINT.match(line)]
+    lines = [line for line in telling if line.strip()] or lines
     chosen: dict[int, str] = {}
     room = ERROR_CHARS
     for number in _most_telling_first(lines):
@@ -80,6 +100,11 @@ def error_in(command: str, output: str) -> str:
             chosen[number] = line
             room -= len(line) + 1
     return "\n".join(chosen[number] for number in sorted(chosen))
+
+
+def _runs_a_check(command: str) -> bool:
+    parts = _PART_SEPARATOR.split(command)
+    return any(not _ONLY_LOOKS.match(part) and _CHECK.search(part) for part in parts)
 
 
 def _most_telling_first(lines: list[str]) -> list[int]:
@@ -92,7 +117,9 @@ def _most_telling_first(lines: list[str]) -> list[int]:
     if not (errors or failures or hints):
         return [0, *range(last, max(last - 10, 0), -1)]
     # The first error is usually the cause, and the last report is the total.
-    leading = [*errors[:2], *failures[:1], *failures[-1:], *errors[-1:]]
+    leading = [*failures[:1], *errors[:2], *failures[-1:], *errors[-1:]]
+    # Linters name the file on the line above their mark.
+    leading += [number - 1 for number in errors[:2] if number and _MARKED.match(lines[number])]
     after_the_first = [number + 1 for number in (errors or failures or hints)[:1] if number < last]
     return [*leading, *errors[2:6], *failures[1:6], *hints[:3], *after_the_first, last]
 
@@ -101,7 +128,9 @@ def _readable(output: str) -> str:
     if len(output) > 2 * _LOOKED_AT_CHARS:
         head, tail = output[:_LOOKED_AT_CHARS], output[-_LOOKED_AT_CHARS:]
         output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
-    return without_unseen(output)
+    if "\x1b" in output:
+        output = _TERMINAL_CODE.sub("", output)
+    return without_unseen(output).replace("\r\n", "\n")
 
 
 def _names_a_forbidden_file(command: str) -> bool:
