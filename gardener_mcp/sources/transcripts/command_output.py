@@ -46,7 +46,7 @@ _RULE = re.compile(r" ?([━─⎯=_])\1{5,} ?")
 # Quoted source, stack frames of libraries, and tests that passed.
 _BESIDE_THE_POINT = re.compile(
     r"\s*(?:>? ?\d[\d ]* [│|]|=== (?:RUN|PAUSE|CONT)|--- (?:PASS|SKIP)|ok\s|[✓✔]|\(pass\)|FAIL$"
-    r"|\$ |at .*node_modules|[-+] (?:Expected|Received):?$)|.* PASSED\b"
+    r"|[·\s]*│|\$ |at .*node_modules|[-+] (?:Expected|Received):?$)|.* PASSED\b"
 )
 _MARKED = re.compile(r"\s*[✗✘✖×●] ")
 # From the lines that say most to those that say least.

@@ -6,14 +6,13 @@ from functools import cached_property
 
 from gardener_mcp.sources.transcripts.events import Event, Heading, Moment, aside
 from gardener_mcp.sources.transcripts.formats.claude_code import prompts, typed_ahead
-from gardener_mcp.sources.transcripts.formats.claude_code.calls import Calls
+from gardener_mcp.sources.transcripts.formats.claude_code.calls import Calls, is_followed
 from gardener_mcp.sources.transcripts.keys import counted_key, digest, is_global
 from gardener_mcp.sources.transcripts.prose import joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
 from gardener_mcp.sources.transcripts.values import (
     Record,
     as_record,
-    as_records,
     as_stamp,
     as_text,
 )
@@ -21,8 +20,11 @@ from gardener_mcp.sources.transcripts.values import (
 # A message's first block starts within this many bytes of its line.
 ENVELOPE_BYTES = 1024
 # Quotes within a JSON string are escaped, so these cannot match what someone wrote.
-RESULT_ID = re.compile(rb'"tool_use_id":"([^"]*)"')
-BOOKKEEPING = re.compile(rb'"type":"(?:progress|file-history-snapshot|api-request-blob)"')
+RESULT_ID = b'"tool_use_id":"'
+TEXT_BLOCK = b'"text":'
+PROGRESS = b'"type":"progress"'
+BOOKKEEPING = (b'{"type":"file-history-snapshot"', b'{"type":"api-request')
+REJECTED = b"tool use was "
 TITLE_FIELDS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 """By type of line. A later one here outranks an earlier one."""
 OBSERVER_FOLDER = "claude-mem-observer-sessions"
@@ -39,34 +41,38 @@ class Format(Reader):
         """Most bytes are results that nothing waits for, as of reads. They change no ending."""
         if self._is_in_observer_folder:
             return True
-        result = RESULT_ID.search(raw, 0, ENVELOPE_BYTES)
-        if not result:
-            return BOOKKEEPING.search(raw, 0, ENVELOPE_BYTES) is not None
+        found = raw.find(RESULT_ID, 0, ENVELOPE_BYTES)
+        if found < 0:
+            return raw.startswith(BOOKKEEPING) or raw.find(PROGRESS, 0, ENVELOPE_BYTES) >= 0
         if awaited := self.state.get("calls"):
-            call = result[1].decode("latin-1")
-            if call in awaited or not is_global(call) or RESULT_ID.search(raw, result.end()):
+            start = found + len(RESULT_ID)
+            call = raw[start : raw.find(b'"', start)].decode("latin-1")
+            if call in awaited or not is_global(call) or raw.find(RESULT_ID, start) >= 0:
                 return False
-        is_rejection = raw.find(b"tool use was ", 0, ENVELOPE_BYTES) >= 0
-        return not is_rejection and b'"text":' not in raw
+        return raw.find(REJECTED, 0, ENVELOPE_BYTES) < 0 and raw.find(TEXT_BLOCK) < 0
 
     def events(self, record: Record, line: int | None) -> Iterable[Event]:
         is_subagent = record.get("isSidechain")
         if (is_subagent and not self.include_sidechain) or "observer" in self.state:
             return ()
-        kind = record.get("type")
-        if kind not in ("assistant", "user"):
+        kind, message = record.get("type"), record.get("message")
+        if kind not in ("assistant", "user") or not isinstance(message, dict):
             return self._other_line(as_text(kind), record, line)
-        at = self._moment(record, line)
+        session = as_text(record.get("sessionId")) or self.file_label
         self.state["latest"] = as_text(record.get("uuid"))
         # A subagent has its parent's session id, but does not speak for that conversation.
-        heading = Heading() if is_subagent else self.headings[at.session]
+        heading = Heading() if is_subagent else self.headings[session]
         branch = record.get("gitBranch")
-        if isinstance(branch, str) and branch not in ("", "HEAD"):
+        if branch != heading.branch and isinstance(branch, str) and branch not in ("", "HEAD"):
             heading.branch = branch
-        message = as_record(record.get("message"))
-        if kind == "assistant":
-            return self._reply(record, message, at, heading)
-        return self._user_line(record, message.get("content"), at, heading)
+        content = message.get("content")
+        if kind == "user":
+            return self._user_line(record, content, _moment(record, session, line), heading)
+        parts, calls = _split(content, "tool_use")
+        if not parts and not self.state.get("queue") and not any(map(is_followed, calls)):
+            heading.ends("cut")  # It only thinks or reads.
+            return ()
+        return self._reply(record, joined(parts), calls, _moment(record, session, line), heading)
 
     @cached_property
     def _calls(self) -> Calls:
@@ -76,21 +82,19 @@ class Format(Reader):
     def _is_in_observer_folder(self) -> bool:
         return self.path.parent.name.endswith(OBSERVER_FOLDER)
 
-    def _moment(self, record: Record, line: int | None) -> Moment:
-        session = as_text(record.get("sessionId")) or self.file_label
-        cwd = as_text(record.get("cwd")) or None
-        return Moment(session, as_stamp(record.get("timestamp")), cwd, line)
+    def _at(self, record: Record, line: int | None) -> Moment:
+        return _moment(record, as_text(record.get("sessionId")) or self.file_label, line)
 
-    def _reply(self, record: Record, message: Record, at: Moment, heading: Heading) -> list[Event]:
-        content = message.get("content")
-        text = joined(text_parts(content))
+    def _reply(
+        self, record: Record, text: str, calls: list[Record], at: Moment, heading: Heading
+    ) -> list[Event]:
+        message = record["message"]
         if record.get("isApiErrorMessage"):
             is_limit = record.get("error") in ("rate_limit", "billing_error")
             heading.ends("limit" if is_limit or LIMIT_WORDS.search(text) else "error", text)
             return []
         if message.get("model") == "<synthetic>":
             return []
-        calls = [block for block in as_records(content) if block.get("type") == "tool_use"]
         is_said = bool(text) and text != "(no content)" and not prompts.is_flagged(record)
         is_final = is_said and not calls and message.get("stop_reason") in FINAL_STOP_REASONS
         heading.ends("finished" if is_final else "cut")
@@ -104,18 +108,17 @@ class Format(Reader):
     def _user_line(
         self, record: Record, content: object, at: Moment, heading: Heading
     ) -> list[Event]:
-        results = [block for block in as_records(content) if block.get("type") == "tool_result"]
+        parts, results = _split(content, "tool_result")
         events: list[Event] = []
         for block in results:
             events += self._calls.ended(block, as_record(record.get("toolUseResult")), at, heading)
-        parts = text_parts(content)
         if not parts:
             if content and not results:  # An image alone.
                 heading.ends("cut")
             return events
         if prompts.is_summary(record, parts):
             return self.actions.summary(_new_key(record, at), at, prompts.summary(parts))
-        if any(part.startswith(prompts.INTERRUPTION) for part in parts):
+        if parts[-1].startswith(prompts.INTERRUPTION):
             heading.ends("interrupted")
             events += typed_ahead.delivered(self.state, at)
         events += self._calls.notified(parts[0], at)
@@ -150,10 +153,10 @@ class Format(Reader):
             return self._attachment(record, line)
         if kind == "queue-operation":
             typed_ahead.follow(self.state, record)
-            return self._calls.notified(as_text(record.get("content")), self._moment(record, line))
+            return self._calls.notified(as_text(record.get("content")), self._at(record, line))
         if kind == "system" and record.get("subtype") == "local_command":
             text = as_text(record.get("content"))
-            return self._command_arguments(record, text, self._moment(record, line))
+            return self._command_arguments(record, text, self._at(record, line))
         if kind in TITLE_FIELDS:
             self._note_title(kind, record)
         return []
@@ -163,7 +166,7 @@ class Format(Reader):
         attachment = as_record(record.get("attachment"))
         if attachment.get("type") != "queued_command":
             return []
-        at, parts = self._moment(record, line), text_parts(attachment.get("prompt"))
+        at, parts = self._at(record, line), text_parts(attachment.get("prompt"))
         is_prompt = attachment.get("commandMode") in ("prompt", None)
         text = prompts.typed(attachment, parts)
         if not is_prompt or not text or prompts.is_flagged(record):
@@ -178,7 +181,7 @@ class Format(Reader):
         is_foreign = kind == "summary" and record.get("leafUuid") != self.state.get("latest", "")
         if title and not is_foreign and rank >= self.state.get("title_rank", 0):
             self.state["title_rank"] = rank
-            self.headings[self._moment(record, None).session].title = title
+            self.headings[self._at(record, None).session].title = title
 
     def _key(self, record: Record, at: Moment, role: str, text: str) -> str:
         """The key of a prompt or a reply. Stores hold these, so it must never change."""
@@ -186,6 +189,27 @@ class Format(Reader):
         if is_global(key):
             return key
         return counted_key(self.state, key, at.time or at.session, role, text)
+
+
+def _moment(record: Record, session: str, line: int | None) -> Moment:
+    cwd = as_text(record.get("cwd")) or None
+    return Moment(session, as_stamp(record.get("timestamp")), cwd, line)
+
+
+def _split(content: object, tool_type: str) -> tuple[list[str], list[Record]]:
+    """A message's texts, and its blocks of this other type."""
+    if not isinstance(content, list):
+        return text_parts(content), []
+    parts, blocks = [], []
+    for block in content:
+        kind = block.get("type") if isinstance(block, dict) else None
+        if kind == tool_type:
+            blocks.append(block)
+        elif kind == "text" and isinstance(text := block.get("text"), str):
+            parts.append(text)
+        elif isinstance(block, str):
+            parts.append(block)
+    return parts, blocks
 
 
 def _new_key(record: Record, at: Moment) -> str:

@@ -16,6 +16,7 @@ from gardener_mcp.sources.transcripts.keys import scoped
 from gardener_mcp.sources.transcripts.prose import inside, text_parts
 from gardener_mcp.sources.transcripts.values import Record, as_record, as_records, as_text
 
+_READERS = ("Read", "Grep", "Glob")
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _PLANNERS = ("TodoWrite", "TaskCreate", "TaskUpdate")
@@ -29,6 +30,11 @@ _NOTICE_STATUS = re.compile(r"exit code (-?\d{1,10})\)?\.?\Z")
 _STEP_NUMBER = re.compile(r"#(\d+)")
 # Stands for the answer where the user only wrote a note.
 _NO_CHOICE = "(notes only)"
+
+
+def is_followed(block: Record) -> bool:
+    """Whether a call may matter. Those that only look are by far the most."""
+    return block.get("name") not in _READERS
 
 
 class Calls:
