@@ -37,7 +37,10 @@ class Index:
             said = {key: value for key, value in asdict(heading).items() if value}
             if heading.ending:
                 said["reason"] = heading.reason
-            self.headings.setdefault(session, {}).update(said)
+            stored = self.headings.setdefault(session, {})
+            if heading.claimed:
+                said["claimed"] = list(dict.fromkeys(stored.get("claimed", []) + heading.claimed))
+            stored.update(said)
         return self
 
     @property

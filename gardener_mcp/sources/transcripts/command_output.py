@@ -31,7 +31,7 @@ _ONLY_LOOKS = re.compile(r"\s*(?:e?grep|rg|cat|head|tail|sed|ls|find|echo|git|gh
 # A count that stands alone or in a total, unlike the 3 of a logged "Item 3 failed".
 _COUNT_OF_FAILURES = (
     r"(?:^|[^\w\s]|\b(?:Found|Tests|Files|with|and)\b)[ \t]*(?<![\d.#-])[1-9]\d* "
-    r"(?:(?:tests? |examples? )?fail(?:ed|ing|ures?|s)?|errors?|issues(?=:))(?:[,.:)| ]|$)"
+    r"(?:(?:tests? |examples? )?fail(?:ed|ing|ures?|s)?|errors?|issues(?=:))(?:[,.:;)| ]|$)"
 )
 # What test runners, linters and compilers print only when something failed.
 _FAILURE_REPORT = re.compile(

@@ -82,3 +82,11 @@ def test_cursors_database_is_found_on_each_system(home, monkeypatch, platform, f
 def test_an_unknown_preset_is_refused_with_the_known_ones():
     with pytest.raises(InvalidInputError, match="claude-code, codex"):
         preset("claude")
+
+
+def test_coworks_transcripts_are_found_without_their_audit_logs(home, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    task = home / "Library/Application Support/Claude/local-agent-mode-sessions/o/a/local_1"
+    write(task / "audit.jsonl", b"")
+    transcript = write(task / ".claude/projects/-sessions-x/s.jsonl", b"")
+    assert matches(preset("claude-code").transcripts) == [transcript]
