@@ -8,7 +8,13 @@ from gardener_mcp import projects
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import claims, reading, writing
-from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES
+from gardener_mcp.entries.task_rules import (
+    PRIORITIES,
+    STATUSES,
+    check_priority,
+    check_status,
+    is_finished,
+)
 from gardener_mcp.errors import ConflictError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy import checks
@@ -16,7 +22,6 @@ from gardener_mcp.policy.checks import Names, shown
 from gardener_mcp.store.tables import written
 from gardener_mcp.store.tables.claims import Claim
 
-UNFINISHED = tuple(status for status in STATUSES if status != "done")
 _NOTE_CHARS = 20_000
 
 
@@ -81,9 +86,7 @@ def set_status(context: Context, name: str, status: str, note: str | None = None
         task = reading.require(context, name)
         if task.type != "task":
             raise _not_a_task(task.name, task.type)
-        return save(
-            context, name, status=checks.check_choice(status, "status", STATUSES), note=note
-        )
+        return save(context, name, status=check_status(status), note=note)
 
 
 def _not_a_task(name: str, entry_type: object) -> ConflictError:
@@ -103,10 +106,10 @@ def listing(
 ) -> list[Entry]:
     """The tasks that pass the filters: unfinished first, then by priority, due date and age."""
     statuses = [
-        checks.check_choice(item, "status", (*STATUSES, "all"))
+        check_status(item, (*STATUSES, "all"))
         for item in checks.check_names(status or "all", "status")
     ]
-    priorities = [checks.check_choice(priority, "priority", PRIORITIES)] if priority else PRIORITIES
+    priorities = [check_priority(priority)] if priority else PRIORITIES
     wanted_tags = {tag.casefold() for tag in checks.check_tags(tags or ())}
     places = (None, projects.resolve(context, project)) if project else None
     tasks = [
@@ -120,7 +123,7 @@ def listing(
     return sorted(
         tasks,
         key=lambda task: (
-            task.meta["status"] == "done",
+            is_finished(task),
             -PRIORITIES.index(task.meta["priority"]),
             task.meta.get("due", "9999"),
             task.project != context.caller.project,
@@ -155,7 +158,7 @@ def standing(context: Context, task: Entry) -> Standing:
     waiting_for = tuple(
         blocker.name
         for blocker in blockers
-        if blocker and blocker.type == "task" and blocker.meta["status"] != "done"
+        if blocker and blocker.type == "task" and not is_finished(blocker)
     )
     unblocked = status == "blocked" and "blocked_by" in task.meta
     abandoned = status == "doing" and not held and claim is not None and claim.expires is not None
@@ -164,7 +167,7 @@ def standing(context: Context, task: Entry) -> Standing:
         held=held,
         mine=held and claim is not None and claims.is_mine(context, claim),
         waiting_for=waiting_for,
-        overdue=status != "done" and _is_past(context, task.meta.get("due")),
+        overdue=not is_finished(task) and _is_past(context, task.meta.get("due")),
         ready=not waiting_for and (status == "open" or unblocked or abandoned),
     )
 
@@ -193,7 +196,7 @@ def summary(context: Context, task: Entry) -> str:
         parts.append(task.meta["priority"])
     if "due" in task.meta:
         parts.append(f"due {task.meta['due']}{' OVERDUE' if state.overdue else ''}")
-    if state.waiting_for and task.meta["status"] != "done":
+    if state.waiting_for and not is_finished(task):
         parts.append(f"blocked by {clip(', '.join(state.waiting_for), 120)}")
     if state.ready:
         parts.append("ready")

@@ -25,7 +25,7 @@ def test_tasks_are_listed_by_priority_then_due_date(garden):
     assert names == ["urgent", "sooner", "later", "undated", "finished"]
     assert [task.name for task in garden.tasks("done")] == ["finished"]
     with pytest.raises(InvalidInputError, match="status"):
-        garden.tasks("finished")
+        garden.tasks("nearly")
 
 
 def test_an_empty_string_clears_a_field_and_notes_add_up(garden):
@@ -40,7 +40,7 @@ def test_an_empty_string_clears_a_field_and_notes_add_up(garden):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"status": "finished"},
+        {"status": "nearly"},
         {"priority": 3},
         {"due": "01/02/2027"},
         {"due": "2027-02-30"},

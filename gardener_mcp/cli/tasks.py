@@ -16,10 +16,10 @@ from gardener_mcp.cli.shell import (
     warn,
 )
 from gardener_mcp.describe import clip
-from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES
+from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES, UNFINISHED
 from gardener_mcp.models import Entry
 from gardener_mcp.projects import label
-from gardener_mcp.tasks import UNFINISHED, summary
+from gardener_mcp.tasks import summary
 
 _priority_option = click.option("--priority", metavar="|".join(PRIORITIES), help="How urgent.")
 _note_option = click.option("--note", help="Add this to the task's log.")

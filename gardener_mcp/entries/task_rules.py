@@ -10,17 +10,48 @@ from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_choice, check_names, shown
 from gardener_mcp.store.tables import written
 
-STATUSES = ("open", "doing", "done", "blocked", "waiting")
+UNFINISHED = ("open", "doing", "blocked", "waiting")
+FINISHED = ("done", "cancelled")
+STATUSES = (*UNFINISHED, *FINISHED)
 PRIORITIES = ("low", "normal", "high", "critical")
 _DATE_CHARS = len("2027-01-15")
+# What agents know from their own to-do tools and from issue trackers.
+_OTHER_SPELLINGS = {
+    "open": ("todo", "pending", "notstarted", "new"),
+    "doing": ("inprogress", "started", "active", "wip"),
+    "waiting": ("onhold", "paused"),
+    "done": ("completed", "complete", "finished", "resolved"),
+    "cancelled": ("canceled", "dropped", "abandoned", "wontdo", "wontfix"),
+    "normal": ("medium",),
+}
+
+
+def check_status(value: object, choices: tuple[str, ...] = STATUSES) -> str:
+    """Our word for a status, which may be given in another usual spelling."""
+    return check_choice(_in_our_words(value, choices), "status", choices)
+
+
+def check_priority(value: object) -> str:
+    return check_choice(_in_our_words(value, PRIORITIES), "priority", PRIORITIES)
+
+
+def _in_our_words(value: object, choices: tuple[str, ...]) -> object:
+    """The choice that a value is another spelling of, else the value. Only its letters count."""
+    letters = "".join(filter(str.isalpha, value.lower())) if isinstance(value, str) else None
+    return next((word for word in choices if letters in _OTHER_SPELLINGS.get(word, ())), value)
+
+
+def is_finished(task: Entry) -> bool:
+    """Whether a task is done or cancelled, and so is not due and blocks nothing."""
+    return task.meta["status"] in FINISHED
 
 
 def normalised(context: Context, task: Entry, previous: Entry | None) -> Entry:
     """Fill in defaults, drop cleared fields and refuse what cannot be understood."""
     meta: dict[str, Any] = dict(task.meta)
     before = previous.meta if previous and previous.type == "task" else {}
-    meta["status"] = check_choice(meta.get("status") or "open", "status", STATUSES)
-    meta["priority"] = check_choice(meta.get("priority") or "normal", "priority", PRIORITIES)
+    meta["status"] = check_status(meta.get("status") or "open")
+    meta["priority"] = check_priority(meta.get("priority") or "normal")
     if due := meta.pop("due", None):
         meta["due"] = due if due == before.get("due") else _checked_due(context, due)
     if blockers := check_names(meta.pop("blocked_by", ()), "blocked_by"):

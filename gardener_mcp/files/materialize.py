@@ -10,6 +10,7 @@ from gardener_mcp.base.paths import PathLike, absolute
 from gardener_mcp.context import Context
 from gardener_mcp.entries import shelves
 from gardener_mcp.entries.reading import require
+from gardener_mcp.entries.task_rules import is_finished
 from gardener_mcp.errors import RefusedError
 from gardener_mcp.files import garden
 from gardener_mcp.files.absorb import text_digest
@@ -50,7 +51,7 @@ def materialize(context: Context, name: str, dest: PathLike | None = None) -> Wr
 
 def materialize_tasks(context: Context, tasks: Sequence[Entry]) -> Written:
     """Write the open ones as a checklist. It replaces the last one, unless that was edited."""
-    lines = [_checklist_item(task) for task in tasks if task.meta.get("status") != "done"]
+    lines = [_checklist_item(task) for task in tasks if not is_finished(task)]
     data = "\n".join(["# Tasks", "", *(lines or ["No open tasks."]), ""]).encode()
     database = context.store.user
     path = write_output(

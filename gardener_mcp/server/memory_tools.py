@@ -6,7 +6,7 @@ from gardener_mcp import memory, tasks
 from gardener_mcp.base.framing import frame
 from gardener_mcp.describe import clip, count, titled
 from gardener_mcp.entries import fading
-from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES
+from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES, UNFINISHED
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR, Entry, Hit
 from gardener_mcp.projects import label
@@ -78,7 +78,7 @@ def _task_list(call: Call, fields: dict[str, Any]) -> str:
         raise InvalidInputError(
             f"{stray[0]} needs a task name. Give a short one, such as fix-login-timeout."
         )
-    found = call.garden.tasks(**{"status": tasks.UNFINISHED, **filters})
+    found = call.garden.tasks(**{"status": UNFINISHED, **filters})
     if not found:
         which = "No task matches" if filters else "There are no unfinished tasks"
         return f"{which}. Give a name and content to create one."

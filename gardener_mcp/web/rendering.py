@@ -8,6 +8,7 @@ from starlette.responses import HTMLResponse
 
 from gardener_mcp import describe, projects
 from gardener_mcp.base.paths import shorten
+from gardener_mcp.entries.task_rules import is_finished
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.web import labels, markup
 from gardener_mcp.web.visit import Page, Visit, address
@@ -37,7 +38,11 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals |= {"address": address, "command": labels.command}
-    environment.tests |= {"turn": describe.is_turn, "iso_day": labels.is_iso_day}
+    environment.tests |= {
+        "turn": describe.is_turn,
+        "iso_day": labels.is_iso_day,
+        "finished": is_finished,
+    }
     environment.filters |= {
         "ago": labels.ago,
         "clip": describe.clip,

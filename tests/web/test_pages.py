@@ -193,6 +193,18 @@ def test_the_board_shows_how_each_task_stands(viewer, planted):
     assert len(items(viewer.get("/tasks", status="doing"))) == 14
 
 
+def test_cancelled_tasks_get_a_column_once_there_are_any(viewer, planted):
+    assert "Cancelled" not in words(viewer.get("/tasks"))
+    planted.task("renew-cert", status="cancelled")
+    board = words(viewer.get("/tasks"))
+    assert "Done 0 None Cancelled 1 renew-cert" in board
+    assert "ship Ship it. no longer blocked" in board
+    assert "overdue" not in board + words(viewer.get("/entry", name="renew-cert"))
+    assert "2 tasks to do" in words(viewer.get("/"))
+    assert items(viewer.get("/tasks", status="canceled")) == ["renew-cert"]
+    assert items(viewer.get("/tasks", status="in_progress")) == ["refactor"]
+
+
 def test_meta_of_any_shape_is_shown(viewer, garden):
     for number, odd in enumerate([7, True, "text", [1, {"a": None}], {"at": 5, "text": [1]}]):
         keys = ("title", "log", "weight", "faded", "replaces", "source_ref", "role", "items")

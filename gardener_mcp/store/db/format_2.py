@@ -67,7 +67,7 @@ CREATE INDEX unfinished_tasks ON everything(
     json_extract(meta, '$.priority'),
     json_extract(meta, '$.due'),
     created
-) WHERE type = 'task' AND json_extract(meta, '$.status') != 'done';
+) WHERE type = 'task' AND json_extract(meta, '$.status') NOT IN ('done', 'cancelled');
 
 -- The client's own id for the conversation that holds a claim, and for the one before.
 ALTER TABLE claims ADD COLUMN session TEXT;

@@ -101,7 +101,7 @@ def pinned(database: Database, most: int, now: str) -> list[Entry]:
 # In the words of the index `unfinished_tasks`, so that it answers without reading a task's row.
 _UNFINISHED = (
     "everything INDEXED BY unfinished_tasks "
-    "WHERE type = 'task' AND json_extract(meta, '$.status') != 'done'"
+    "WHERE type = 'task' AND json_extract(meta, '$.status') NOT IN ('done', 'cancelled')"
 )
 
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from gardener_mcp import projects, tasks
 from gardener_mcp.context import Context
-from gardener_mcp.entries.task_rules import PRIORITIES
+from gardener_mcp.entries.task_rules import FINISHED, PRIORITIES, check_status
 from gardener_mcp.models import Entry
 from gardener_mcp.web.choices import project_choices
 from gardener_mcp.web.visit import Page, Paging, Visit
 
-COLUMNS = ("open", "doing", "waiting", "blocked", "done")
+COLUMNS = ("open", "doing", "waiting", "blocked", *FINISHED)
 COLUMN_SIZE = 12
 PAGE_SIZE = 60
 
@@ -31,7 +31,8 @@ def cards(context: Context, found: list[Entry]) -> list[Card]:
 
 def board(visit: Visit) -> Page:
     """The top of each column, or with `status` all of one."""
-    context, only = visit.context, visit.choice("status", COLUMNS)
+    context = visit.context
+    only = check_status(visit.text("status")) if visit.text("status") else None
     paging = visit.paging(PAGE_SIZE) if only else Paging(1, COLUMN_SIZE)
     found = tasks.listing(
         context, only, project=visit.text("project"), priority=visit.text("priority")
@@ -39,7 +40,9 @@ def board(visit: Visit) -> Page:
     columns = []
     for status in [only] if only else COLUMNS:
         column = [task for task in found if task.meta["status"] == status]
-        if status == "done":
+        if status == "cancelled" and not column:
+            continue  # Most boards have none, and the other columns need the width.
+        if status in FINISHED:
             column.sort(key=lambda task: task.updated, reverse=True)
         shown = cards(context, column[paging.start : paging.end])
         columns.append(Column(status, shown, len(column)))

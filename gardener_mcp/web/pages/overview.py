@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gardener_mcp import tasks
 from gardener_mcp.conversations import threads
+from gardener_mcp.entries.task_rules import UNFINISHED
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source, Status
 from gardener_mcp.search.engine import find
@@ -53,7 +54,7 @@ def overview(visit: Visit) -> Page:
     notes = sum(counts.get(kind, 0) for kind in _NOTE_TYPES)
     # Shipped entries are listed last, so the first ones are what was written here.
     latest = find(context, type=(*_NOTE_TYPES, *MEMORY_TYPES), limit=_LISTED)[: memories + notes]
-    unfinished = tasks.listing(context, tasks.UNFINISHED)
+    unfinished = tasks.listing(context, UNFINISHED)
     unfinished.sort(key=lambda task: task.meta["status"] != "doing")
     is_empty = not (memories or notes or counts.get("task") or counts.get("observed"))
     values = {
