@@ -13,8 +13,9 @@ from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
 
 TAGS = Argument("array")
+NEW_TAGS = Argument("array", takes_empty=True)
 PROJECT = Argument("string", 'Repository path or "global"; default: current')
-PROJECT_FILTER = Argument("string", "Only this repository and global entries")
+PROJECT_FILTER = Argument("string", "Only this repository and global")
 
 
 def _find(call: Call, offset: int = 0, **arguments: Any) -> str:
@@ -75,7 +76,7 @@ FIND = ToolSpec(
     description=(
         "Search the user's notes, memories, tasks, files, tools and past conversations with any "
         "AI agent. Use it before asking the user to repeat something, or when earlier work may "
-        'bear on yours. Takes a question or keywords, "phrase", -word, prefix*. '
+        'matter. Takes a question or keywords, "phrase", -word, prefix*. '
         "No query lists newest first."
     ),
     arguments={
@@ -83,7 +84,7 @@ FIND = ToolSpec(
         "type": Argument("string", "observed = conversations and indexed notes", TYPES),
         "kind": Argument("string", "Part of conversations", KINDS),
         "conversation": Argument("string", "Only in this one"),
-        "source": Argument("string", "Source id, e.g. codex"),
+        "source": Argument("string", "E.g. codex"),
         "project": PROJECT_FILTER,
         "tags": TAGS,
         "since": Argument("string", "ISO date or time, today, yesterday, 7d"),
@@ -98,14 +99,14 @@ FIND = ToolSpec(
 GET = ToolSpec(
     name="get",
     description=(
-        "Read one entry whole, by the name that find, recall or task showed. A conversation turn "
-        "comes with the turns around it, a task with its notes and hand-over."
+        "Read one entry whole, by name. A conversation turn comes with the turns around it, a "
+        "task with its notes and hand-over."
     ),
     arguments={
         "name": Argument("string"),
         "offset": Argument("integer", "Character to continue from"),
         "revision": Argument("integer", "An earlier revision"),
-        "context": Argument("integer", "Turns on each side, default 2"),
+        "context": Argument("integer", "Turns on each side, default 2", takes_empty=True),
     },
     required=("name",),
     handler=_get,
@@ -115,19 +116,19 @@ GET = ToolSpec(
 PUT = ToolSpec(
     name="put",
     description=(
-        "Create or update a named entry: lasting reference text, a how-to or a tool. Changes only "
-        "the fields given and keeps the old revision. For a quick fact, use memo."
+        "Create or update a named entry: reference text, a how-to or a tool. Changes only the "
+        "fields given; keeps the old revision. For a quick fact, use memo."
     ),
     arguments={
-        "name": Argument("string", "Short and unique, e.g. deploy-steps"),
-        "content": Argument("string", "Markdown"),
+        "name": Argument("string", "E.g. deploy-steps"),
+        "content": Argument("string", "Markdown", takes_empty=True),
         "type": Argument("string", "Default knowledge", WRITTEN_TYPES),
-        "tags": TAGS,
+        "tags": NEW_TAGS,
         "meta": Argument("object", "Merged by key; null deletes one"),
-        "pinned": Argument("boolean", "Show in every brief"),
+        "pinned": Argument("boolean", "Show in every brief", takes_empty=True),
         "project": PROJECT,
         "append": Argument("boolean", "Add content at the end"),
-        "if_revision": Argument("integer", "Refuse if it has changed since"),
+        "if_revision": Argument("integer", "Refuse if it has changed since", takes_empty=True),
     },
     required=("name",),
     handler=_put,
@@ -136,7 +137,7 @@ PUT = ToolSpec(
 
 FORGET = ToolSpec(
     name="forget",
-    description="Move a wrong or unwanted entry to the trash. Reversible with undo.",
+    description="Move an entry to the trash; undo brings it back.",
     arguments={"name": Argument("string"), "undo": Argument("boolean")},
     required=("name",),
     handler=_forget,

@@ -69,13 +69,13 @@ def _sync(call: Call) -> str:
 FILE = ToolSpec(
     name="file",
     description=(
-        "absorb: store the file at path (PDF, Office, text...), so that find sees its text. "
+        "absorb: store the file at path (PDF, Office, text...) for find. "
         "materialize: write the entry name as a file to the garden's .output/. "
-        "sync: absorb what is in the garden's .absorber/ and index its other files."
+        "sync: absorb the garden's .absorber/ and index its other files."
     ),
     arguments={
         "action": Argument("string", choices=_ACTIONS),
-        "path": Argument("string", "Inside the allowed folders (default ~/gardener)"),
+        "path": Argument("string", "In the allowed folders (default ~/gardener)"),
         "name": Argument("string"),
     },
     required=("action",),

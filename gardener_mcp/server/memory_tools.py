@@ -11,7 +11,7 @@ from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR, Entry, Hit
 from gardener_mcp.projects import label
 from gardener_mcp.server import replies
-from gardener_mcp.server.entry_tools import PROJECT, PROJECT_FILTER, TAGS
+from gardener_mcp.server.entry_tools import NEW_TAGS, PROJECT, PROJECT_FILTER, TAGS
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
 from gardener_mcp.sources.refresh import freshness_notices
 
@@ -100,9 +100,9 @@ def _task_block(call: Call, task: Entry) -> str:
 MEMO = ToolSpec(
     name="memo",
     description=(
-        "Remember something for later sessions and other agents: a decision, preference or fact "
-        "(memo), what a mistake taught you (lesson), or what was done and what is next when you "
-        "stop (session). Write it so that it stands alone."
+        "Remember for later sessions and other agents: a decision, preference or fact (memo), "
+        "what a mistake taught (lesson), or, when you stop, what was done and is next (session). "
+        "It must stand alone."
     ),
     arguments={
         "text": Argument("string"),
@@ -110,9 +110,9 @@ MEMO = ToolSpec(
         "title": Argument("string"),
         "severity": Argument("string", "Of a lesson", tuple(fading.SEVERITIES)),
         "tags": TAGS,
-        "pinned": Argument("boolean", "Never fades; shown in every brief"),
+        "pinned": Argument("boolean", "Never fades; in every brief"),
         "project": PROJECT,
-        "replaces": Argument("string", "Name of a memo that this outdates"),
+        "replaces": Argument("string", "Name of the outdated memo"),
     },
     required=("text",),
     handler=_memo,
@@ -122,9 +122,8 @@ MEMO = ToolSpec(
 RECALL = ToolSpec(
     name="recall",
     description=(
-        "Call with no query when you start: it gives this project's brief, with open tasks, "
-        "lessons and where the last agent stopped. With a query, it searches memos, lessons and "
-        "session reports."
+        "Call with no query when you start, for this project's brief: open tasks, lessons and "
+        "where the last agent stopped. A query searches memos, lessons and session reports."
     ),
     arguments={
         "query": Argument("string"),
@@ -139,19 +138,19 @@ TASK = ToolSpec(
     name="task",
     description=(
         "Tasks shared by all agents. No name lists unfinished ones (status, priority, tags and "
-        "project filter). A name creates or updates one. Set status doing to claim it before you "
-        "work on it, and leave a note when you stop."
+        "project filter). A name creates or updates one. Claim it with status doing before you "
+        "start; leave a note when you stop."
     ),
     arguments={
         "name": Argument("string"),
-        "content": Argument("string", "What is to be done"),
+        "content": Argument("string", "What to do", takes_empty=True),
         "status": Argument("string", choices=STATUSES),
         "priority": Argument("string", choices=PRIORITIES),
-        "due": Argument("string", 'ISO date; "" clears'),
-        "blocked_by": Argument("array", "Task names"),
+        "due": Argument("string", 'ISO date; "" clears', takes_empty=True),
+        "blocked_by": Argument("array", "Task names", takes_empty=True),
         "note": Argument("string", "Added to its log"),
         "take_over": Argument("boolean", "Claim it from another agent"),
-        "tags": TAGS,
+        "tags": NEW_TAGS,
         "project": PROJECT,
     },
     handler=_task,

@@ -83,7 +83,7 @@ RUN = ToolSpec(
     name="run",
     description=(
         "Run a stored tool (find with type tool; get shows its input) on the user's machine. "
-        "It runs only if the owner has approved its exact code and confirm is true."
+        "Needs the owner's approval of its exact code, and confirm."
     ),
     arguments={
         "name": Argument("string"),
@@ -98,7 +98,7 @@ RUN = ToolSpec(
 OBSERVE_SOURCE = ToolSpec(
     name="observe-source",
     description=(
-        "Manage the folders, tables and agent transcripts that are indexed, read-only, for find. "
+        "Manage the folders, tables and agent transcripts that find indexes, read-only. "
         "They refresh by themselves. To add an agent's history, give only its id: claude-code, "
         "codex, gemini-cli, cursor... Paths outside the allowed folders wait for the owner."
     ),

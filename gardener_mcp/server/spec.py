@@ -36,6 +36,8 @@ class Argument:
     type: Literal["string", "integer", "boolean", "array", "object"]
     description: str = ""
     choices: tuple[str, ...] = ()
+    takes_empty: bool = False
+    """Whether an empty value means something, as when it clears a field. If not, it is left out."""
 
     def schema(self) -> dict[str, Any]:
         schema = {
@@ -53,7 +55,7 @@ class Argument:
             was_text = type(value) in (int, float) or name in _FREE_TEXT_ARGUMENTS
             if was_text and not isinstance(value, str):
                 return json.dumps(value, ensure_ascii=False)
-            return None if value == "" and self.choices else value
+            return value
         if self.type == "array":
             return [value] if type(value) is int else value
         if value in ("", "null"):
@@ -63,6 +65,14 @@ class Argument:
         if self.type == "boolean":
             return _FLAGS.get(value, value) if isinstance(value, str) else value
         return _whole_number(value)
+
+    def is_empty(self, name: str, value: object) -> bool:
+        """Whether a client sent "", [], {}, false or 0, in any of the forms that `parse` takes."""
+        if value is None:
+            return False
+        if value == "" or (self.type == "array" and value in ("[]", [""])):
+            return True
+        return self.parse(name, value) in ([], {}, False, 0)
 
 
 def _whole_number(value: object) -> object:
@@ -89,9 +99,11 @@ class ToolSpec:
     """Whether these arguments make it a call for which scope read is enough."""
 
     def call(self, call: Call, given: Mapping[str, Any]) -> str:
-        arguments = self._parsed(given)
+        ignored, notice = self._ignored(given)
+        arguments = self._parsed(given, ignored)
         call.context.require_scope("read" if self.only_reads(arguments) else self.scope)
-        return self.handler(call, **arguments)
+        reply = self.handler(call, **arguments)
+        return f"{reply}\n{notice}" if notice else reply
 
     def listing(self) -> Tool:
         properties = {name: argument.schema() for name, argument in self.arguments.items()}
@@ -110,7 +122,24 @@ class ToolSpec:
             ),
         )
 
-    def _parsed(self, given: Mapping[str, Any]) -> dict[str, Any]:
+    def _ignored(self, given: Mapping[str, Any]) -> tuple[list[str], str]:
+        """The optional arguments to leave out for being empty, and what the reply says of them.
+
+        An empty value counts only if it is the only one in its call. Some models fill in every
+        argument that they have no use for, which would otherwise erase fields.
+        """
+        empty = [
+            name
+            for name, argument in self.arguments.items()
+            if name not in self.required and argument.is_empty(name, given.get(name))
+        ]
+        meaningful = [name for name in empty if self.arguments[name].takes_empty]
+        if len(empty) <= 1:
+            return ([] if meaningful else empty), ""
+        advice = " An empty value counts only as the only one in its call." if meaningful else ""
+        return empty, f"Ignored as empty: {', '.join(empty)}.{advice}"
+
+    def _parsed(self, given: Mapping[str, Any], ignored: list[str]) -> dict[str, Any]:
         known = ", ".join(self.arguments)
         for name in given:
             if name not in self.arguments and name not in _CLIENT_ARGUMENTS:
@@ -121,7 +150,7 @@ class ToolSpec:
         parsed = {
             name: argument.parse(name, given[name])
             for name, argument in self.arguments.items()
-            if given.get(name) is not None
+            if given.get(name) is not None and name not in ignored
         }
         for name in self.required:
             if parsed.get(name) is None:
