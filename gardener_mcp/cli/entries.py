@@ -27,7 +27,6 @@ from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import detail
 
 _DIFF_COLOURS = {"+": "green", "-": "red"}
-_NEIGHBOUR_CHARS = 600
 
 
 class FreeText(click.Command):
@@ -121,12 +120,12 @@ def get(
     before, after = detail.neighbours(shell.context, entry, each_side)
     text = detail.body(shell.context, entry, is_current=revision is None)[offset:]
     say(*detail.header_lines(shell.context, entry), "", err=True, dim=True)
-    say(*(detail.turn_line(turn, _NEIGHBOUR_CHARS) + "\n" for turn in before), dim=True)
+    say(*(detail.turn_line(turn) + "\n" for turn in before), dim=True)
     if sys.stdout.isatty():
         say(text.replace("\r\n", "\n").removesuffix("\n"))
     else:
         click.echo(text.encode(), nl=bool(after))
-    say(*("\n" + detail.turn_line(turn, _NEIGHBOUR_CHARS) for turn in after), dim=True)
+    say(*("\n" + detail.turn_line(turn) for turn in after), dim=True)
 
 
 @click.command(cls=TakesText)

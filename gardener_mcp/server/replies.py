@@ -1,5 +1,6 @@
 """Replies for a model: compact, within the size limit, with stored text inside a frame."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 from gardener_mcp import describe
@@ -18,9 +19,10 @@ NOTICE_CHARS = 1_500
 _CLOSING_CHARS = 400
 _ROOM = limits.REPLY_CHARS - FRAME_CHARS - _CLOSING_CHARS
 _HEADER_LINE_CHARS = 1_300
-_ALL_NEIGHBOURS_CHARS = 4_000
-_NEIGHBOUR_CHARS = 900
-_TURN_LABEL_CHARS = 120
+_NEIGHBOURS_RESERVE = 4_000
+"""What a turn's neighbours may take even if the turn itself then needs a further page."""
+_SHORTEST_NEIGHBOUR = 160
+_DIVIDERS_CHARS = len("\n--- this turn\n\n--- then")
 
 
 def lines(*parts: str | None) -> str:
@@ -66,19 +68,41 @@ def entry_page(
     before, after = detail.neighbours(context, entry, each_side)
     if offset:
         before, after = [], []
-    neighbours = len(before) + len(after)
-    share = min(_ALL_NEIGHBOURS_CHARS // max(neighbours, 1), _NEIGHBOUR_CHARS)
-
-    def turn_line(turn: Entry) -> str:
-        return detail.turn_line(turn, max(share - _TURN_LABEL_CHARS, 40))[:share]
-
-    header = (line[:_HEADER_LINE_CHARS] for line in detail.header_lines(context, entry))
-    head = lines(*header, *map(turn_line, before), "--- this turn" if neighbours else "---")
-    tail = lines("--- then", *map(turn_line, after)) if after else ""
+    header = lines(*(line[:_HEADER_LINE_CHARS] for line in detail.header_lines(context, entry)))
+    left_over = _ROOM - len(header) - len(text) - _DIVIDERS_CHARS
+    earlier, later = _neighbour_lines(before, after, max(left_over, _NEIGHBOURS_RESERVE))
+    head = lines(header, *earlier, "--- this turn" if earlier or later else "---")
+    tail = lines("--- then", *later) if later else ""
     page = text[offset : offset + _ROOM - len(head) - len(tail)]
     end = offset + len(page)
     rest = f"Characters {offset:,}-{end:,} of {len(text):,}. Get it with offset={end} for the rest."
     return lines(frame(lines(head, page, tail)), rest if end < len(text) else None)
+
+
+def _neighbour_lines(
+    before: list[Entry], after: list[Entry], room: int
+) -> tuple[list[str], list[str]]:
+    """A line for each turn before and after, cut only as far as `room` demands.
+
+    A turn's allowance falls with the square of its distance, so the farthest are cut most.
+    """
+    whole = [detail.turn_line(turn, room) for turn in (*before, *after)]
+    if not whole:
+        return [], []
+    distances = [*range(len(before), 0, -1), *range(1, len(after) + 1)]
+    shortest = min(_SHORTEST_NEIGHBOUR, room // len(whole) - 1)
+
+    def lengths(nearest: int) -> list[int]:
+        """The length of each line, given the allowance of the nearest turns."""
+        return [
+            min(len(line), max(nearest // distance**2, shortest))
+            for line, distance in zip(whole, distances, strict=True)
+        ]
+
+    allowances = range(room * max(distances) ** 2)
+    too_much = bisect_right(allowances, room - len(whole), key=lambda most: sum(lengths(most)))
+    cut = list(map(clip, whole, lengths(too_much - 1)))
+    return cut[: len(before)], cut[len(before) :]
 
 
 def sendable(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gardener_mcp import describe, tasks
+from gardener_mcp.base import limits
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import choosing, whole
 from gardener_mcp.describe import clip, minute
@@ -64,7 +65,7 @@ def neighbours(context: Context, entry: Entry, each_side: int) -> tuple[list[Ent
     return whole.neighbours(context, entry, each_side)
 
 
-def turn_line(turn: Entry, most: int) -> str:
+def turn_line(turn: Entry, most: int = limits.TURN_CHARS) -> str:
     return f"[{clip(turn.meta['role'], 20)}, {turn.name}] {clip(turn.content, most)}"
 
 
