@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from gardener_mcp.models import (
         Consolidation,
         Entry,
+        ForgottenEntry,
         Hit,
         Hits,
         Refresh,
@@ -39,6 +40,7 @@ __all__ = [
     "Consolidation",
     "Conversation",
     "Entry",
+    "ForgottenEntry",
     "Gardener",
     "GardenerError",
     "Handover",

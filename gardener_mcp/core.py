@@ -12,7 +12,16 @@ from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.conversations import handover, lookup, searching, whole
 from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.entries import reading, trash, writing
-from gardener_mcp.models import Consolidation, Entry, Hits, Refresh, RunResult, Source, Status
+from gardener_mcp.models import (
+    Consolidation,
+    Entry,
+    ForgottenEntry,
+    Hits,
+    Refresh,
+    RunResult,
+    Source,
+    Status,
+)
 from gardener_mcp.policy.checks import Names, check_choice, check_flag
 from gardener_mcp.sources import refresh, registry
 from gardener_mcp.views import brief
@@ -96,6 +105,10 @@ class Gardener:
     def forget(self, name: str, undo: bool = False) -> Entry:
         """Move an entry to the trash, or with `undo` bring it back."""
         return (trash.restore if check_flag(undo, "undo") else trash.forget)(self._context, name)
+
+    def trash(self, limit: int | None = None) -> list[ForgottenEntry]:
+        """What was forgotten, latest first. `forget` with `undo` brings an entry back."""
+        return trash.listing(self._context, limit)
 
     def history(self, name: str) -> list[Entry]:
         """Every revision, newest first."""

@@ -117,6 +117,20 @@ class Forgotten(NamedTuple):
     replaced_by: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ForgottenEntry:
+    """An entry in the trash, as the list of the trash shows it."""
+
+    name: str
+    type: str
+    project: str | None
+    excerpt: str
+    forgotten: str | None
+    """When. None, like `forgotten_by`, for an observed entry of which that was not recorded."""
+    forgotten_by: str | None
+    replaced_by: str | None
+
+
 @dataclass(frozen=True)
 class Consolidation:
     """How many memories lost weight, how many of those faded, and how many are still live."""

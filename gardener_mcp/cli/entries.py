@@ -1,4 +1,4 @@
-"""The commands find, get, put, history and forget."""
+"""The commands find, get, put, history, forget and trash."""
 
 import sys
 from typing import Any
@@ -21,7 +21,7 @@ from gardener_mcp.cli.shell import (
 )
 from gardener_mcp.conversations import whole
 from gardener_mcp.entries import reading
-from gardener_mcp.models import Entry, Hits
+from gardener_mcp.models import Entry, ForgottenEntry, Hits
 from gardener_mcp.projects import label
 from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import detail
@@ -198,3 +198,39 @@ def forget(shell: Shell, name: str, undo: bool, as_json: bool) -> None:
     entry = shell.garden.forget(name, undo)
     moved = f"Moved {entry.name} to the trash; --undo brings it back."
     report(entry, as_json, [f"Restored {entry.name}." if undo else moved])
+
+
+@click.command()
+@click.option("--limit", type=click.IntRange(1), default=50, help="How many to show.")
+@json_option
+@click.pass_obj
+def trash(shell: Shell, limit: int, as_json: bool) -> None:
+    """List what was forgotten, latest first.
+
+    To bring an entry back, use forget NAME --undo.
+
+    \b
+    Examples:
+      gardener-mcp trash
+      gardener-mcp trash --limit 500 --json
+    """
+    found = shell.garden.trash(limit + 1)
+    if as_json:
+        say_json(found[:limit])
+    elif found:
+        for entry in found[:limit]:
+            say(entry.name, bold=True)
+            say(f"  {entry.type} | {label(entry.project)} | {_how_forgotten(entry)}", dim=True)
+            say(f"  {entry.excerpt}", "")
+        warn("Bring one back with `gardener-mcp forget NAME --undo`.")
+    else:
+        say("Nothing forgotten is in the trash.")
+    if len(found) > limit:
+        warn(f"These are the latest {limit:,}. More with a higher --limit.")
+
+
+def _how_forgotten(entry: ForgottenEntry) -> str:
+    if entry.forgotten is None:
+        return "forgotten at an unknown time"
+    how = f"forgotten by {entry.forgotten_by}, {describe.minute(entry.forgotten)}"
+    return f"{how} | replaced by {entry.replaced_by}" if entry.replaced_by else how

@@ -17,7 +17,9 @@ from gardener_mcp.version import __version__
 SECTIONS = {
     "Get started": {"setup": "setup", "doctor": "doctor", "status": "status", "gui": "gui"},
     "Carry on": dict.fromkeys(("handover", "conversations"), "conversations"),
-    "Search and write": dict.fromkeys(("find", "get", "put", "history", "forget"), "entries"),
+    "Search and write": dict.fromkeys(
+        ("find", "get", "put", "history", "forget", "trash"), "entries"
+    ),
     "Memory": dict.fromkeys(("memo", "lesson", "session-end", "recall", "consolidate"), "memory")
     | {"brief": "brief"},
     "Tasks": dict.fromkeys(("task", "tasks", "done"), "tasks"),

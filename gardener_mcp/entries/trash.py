@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gardener_mcp import projects
 from gardener_mcp.context import Context
+from gardener_mcp.describe import clip, titled
 from gardener_mcp.entries import claims, task_rules
 from gardener_mcp.entries.reading import (
     conversation_named,
@@ -14,10 +15,13 @@ from gardener_mcp.entries.reading import (
 )
 from gardener_mcp.entries.writing import update_shelves
 from gardener_mcp.errors import ConflictError, NotFoundError, RefusedError
-from gardener_mcp.models import CONVERSATION, OBSERVED_PREFIX, Entry
-from gardener_mcp.policy.checks import check_lookup_name, shown
+from gardener_mcp.models import CONVERSATION, OBSERVED_PREFIX, Entry, Forgotten, ForgottenEntry
+from gardener_mcp.policy.checks import check_lookup_name, check_number, shown
 from gardener_mcp.store.retrieval.conversations import Stored, find_key
-from gardener_mcp.store.tables import observed, transcript_files, written
+from gardener_mcp.store.tables import forgettings, observed, transcript_files, written
+from gardener_mcp.store.upkeep.erasure import trashed_names
+
+_EXCERPT_CHARS = 160
 
 
 def forget(
@@ -29,7 +33,9 @@ def forget(
         return _forget_conversation(context, conversation)
     if name.startswith(OBSERVED_PREFIX):
         entry = require(context, name)
-        observed.bury(context.store, name)
+        with context.store.user.write():
+            observed.bury(context.store, name)
+            forgettings.record(context.store, name, context.stamp(), context.caller.author)
         observed.move_to_trash(context.store, name)
         return entry.noting("Its original is untouched, and it will not be indexed again.")
     with context.store.user.write():
@@ -113,6 +119,42 @@ def _refuse_part_of_forgotten_conversation(context: Context, name: str) -> None:
             f"{shown(name)} belongs to a conversation that was forgotten whole. Bring back "
             f"{key.name} instead."
         )
+
+
+def listing(context: Context, limit: int | None = None) -> list[ForgottenEntry]:
+    """What is in the trash, the latest to be forgotten first."""
+    if limit is not None:
+        check_number(limit, "limit", 1)
+    found = written.forgettings(context.store.user) | _forgotten_observed(context)
+    names = sorted(found, key=lambda name: found[name].at, reverse=True)[:limit]
+    entries = (_in_trash(context, name) for name in names)
+    return [_listed(entry, found[entry.name]) for entry in entries if entry]
+
+
+def _forgotten_observed(context: Context) -> dict[str, Forgotten]:
+    """The observed entries that can be restored, so not those that an exclusion set aside."""
+    if not context.caller.sees_observed:
+        return {}
+    return forgettings.of_names(context.store, trashed_names(context.store.observed))
+
+
+def _in_trash(context: Context, name: str) -> Entry | None:
+    if name.startswith(OBSERVED_PREFIX):
+        return observed.in_trash(context.store, name)
+    trashed = written.in_trash(context.store.user, name)
+    return trashed.entry if trashed else None
+
+
+def _listed(entry: Entry, forgotten: Forgotten) -> ForgottenEntry:
+    return ForgottenEntry(
+        name=entry.name,
+        type=entry.type,
+        project=entry.project,
+        excerpt=clip(titled(entry), _EXCERPT_CHARS),
+        forgotten=forgotten.at or None,
+        forgotten_by=forgotten.by or None,
+        replaced_by=forgotten.replaced_by,
+    )
 
 
 def _require_reach(context: Context, entry: Entry, named: str | None) -> None:

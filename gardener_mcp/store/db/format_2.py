@@ -59,6 +59,13 @@ CREATE TABLE task_notes(
 );
 CREATE INDEX task_notes_by_name ON task_notes(name);
 
+-- When and by whom an observed entry was forgotten.
+CREATE TABLE forgettings(
+    digest TEXT PRIMARY KEY REFERENCES tombstones ON DELETE CASCADE,
+    forgotten TEXT NOT NULL,
+    forgotten_by TEXT NOT NULL
+) WITHOUT ROWID;
+
 -- With these, the brief reads only the rows that it shows.
 CREATE INDEX everything_pinned ON everything(updated) WHERE pinned;
 CREATE INDEX unfinished_tasks ON everything(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from gardener_mcp.models import Entry
+from gardener_mcp.models import Entry, Forgotten
 from gardener_mcp.store.db import identity
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.tables import revisions as revision_table
@@ -237,6 +237,12 @@ def take_from_trash(database: Database, entry: Entry) -> None:
     with database.write() as connection:
         save_row(connection, entry, _stored_row(connection, "trash", entry.name))
         connection.execute("DELETE FROM trash WHERE name = ?", (entry.name,))
+
+
+def forgettings(database: Database) -> dict[str, Forgotten]:
+    """How each entry in the trash got there, by name. The last to arrive comes first."""
+    sql = "SELECT name, forgotten, forgotten_by, replaced_by FROM trash ORDER BY rowid DESC"
+    return {name: Forgotten(*facts) for name, *facts in database.rows(sql)}
 
 
 def in_trash(database: Database, name: str) -> Trashed | None:
