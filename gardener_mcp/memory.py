@@ -12,7 +12,7 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
-from gardener_mcp.entries import fading, reading, trash, writing
+from gardener_mcp.entries import fading, pins, reading, trash, writing
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.models import MEMORY_TYPES, Consolidation, Entry, Hit, Hits
 from gardener_mcp.policy import checks
@@ -195,7 +195,8 @@ def _repeat(
         pinned=pinned or None,
         project=twin.project or projects.GLOBAL,
     )
-    return replace(entry, notices=("It was already stored; its weight is restored.",))
+    entry = replace(entry, notices=("It was already stored; its weight is restored.",))
+    return pins.with_notice(context, entry)
 
 
 def _free_name(context: Context, kind: str, title: str) -> str:

@@ -16,6 +16,7 @@ from gardener_mcp.cli.shell import (
     yes_option,
 )
 from gardener_mcp.describe import count
+from gardener_mcp.entries import pins
 
 
 @click.command()
@@ -85,6 +86,12 @@ def import_(shell: Shell, path: str, dry_run: bool, as_json: bool) -> None:
     with progress_bars() as progress:
         done = import_path(shell.context, path, dry_run=dry_run, progress=progress)
     report(done, as_json, done.lines())
+    if not dry_run and (waiting := pins.waiting_for_owner(shell.context)):
+        warn(
+            "Projects' briefs show only the names of these global pins. Read each, and "
+            "show its text with `gardener-mcp put NAME --pinned`:",
+            *(f"  {name}" for name in waiting),
+        )
     understood = done.added + done.updated + done.unchanged + done.forgotten
     if done.skipped and not understood:
         sys.exit(1)

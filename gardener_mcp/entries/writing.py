@@ -7,7 +7,7 @@ from typing import Any
 from gardener_mcp import projects
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
-from gardener_mcp.entries import claims, fading, task_log, task_rules
+from gardener_mcp.entries import claims, fading, pins, task_log, task_rules
 from gardener_mcp.entries.reading import get_shipped, require
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
 from gardener_mcp.models import WRITTEN_TYPES, Attachment, Entry
@@ -59,6 +59,9 @@ def put(
         if task_note:
             draft = task_log.with_note(context, draft, task_note)
         entry = _commit(context, draft, previous, "status" in meta_patch, take_over)
+        if pinned and context.caller.is_owner:
+            entry = pins.approve(context, entry)
+        entry = pins.with_notice(context, entry)
     if project and entry.project != target:
         return entry.noting(f"It stays in {projects.label(entry.project)}: updates never move.")
     return entry
@@ -116,9 +119,13 @@ def masked(entry: Entry) -> Entry:
 def store_entry(
     context: Context, entry: Entry, previous: Entry | None, *, restoring: bool = False
 ) -> None:
-    """Save a finished entry, with its shelf row if it has or had one."""
+    """Save a finished entry, with its shelf row if it has or had one.
+
+    With `restoring`, it comes from elsewhere, so the caller does not count as its text's writer.
+    """
+    writer = pins.Reach.NOWHERE if restoring else pins.reach_of(context.caller)
     with context.store.user.write():
-        written.save(context.store.user, entry)
+        written.save(context.store.user, entry, pins.reach_after(context, entry, previous, writer))
         update_shelves(context, entry, previous, restoring=restoring)
 
 

@@ -12,7 +12,7 @@ from gardener_mcp.conversations.handover import likeliest, own_handover
 from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.conversations.wording import core_text, one_line
 from gardener_mcp.describe import clip, titled
-from gardener_mcp.entries import fading
+from gardener_mcp.entries import fading, pins
 from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Entry
@@ -178,7 +178,7 @@ def _tasks(context: Context, project: str | None) -> _Section:
 
 def _task_line(context: Context, task: Entry, project: str | None) -> str:
     line = f"- {task.name} [{tasks.summary(context, task)}]"
-    if _is_foreign_pin(task, project):
+    if not pins.shows_text(context, task, project):
         return line
     line += f" {clip(task.content, 80)}".rstrip()
     if task.meta["status"] == "doing" and (log := log_of(task)):
@@ -186,17 +186,11 @@ def _task_line(context: Context, task: Entry, project: str | None) -> str:
     return line
 
 
-def _is_foreign_pin(entry: Entry, project: str | None) -> bool:
-    """Whether an agent pinned it elsewhere. Its words must not reach every project."""
-    return entry.pinned and entry.by_agent and entry.project != project
-
-
 def _pins(context: Context, project: str | None) -> tuple[list[Entry], list[Entry]]:
     """The pinned entries whose text is shown, and those that are only named."""
-    entries = written.pinned(context.store.user, 200, context.stamp())
-    entries.sort(key=lambda entry: (entry.project != project, entry.project is not None))
-    shown = [e for e in entries if e.project in (None, project) and not _is_foreign_pin(e, project)]
-    return shown, [entry for entry in entries if entry not in shown]
+    found = pins.for_brief(context, project)
+    shown = [pin.entry for pin in found if pin.shows_text]
+    return shown, [pin.entry for pin in found if not pin.shows_text]
 
 
 def _memories(

@@ -23,6 +23,10 @@ ALTER TABLE everything ADD COLUMN parents TEXT;
 ALTER TABLE trash ADD COLUMN uid TEXT;
 ALTER TABLE trash ADD COLUMN parents TEXT;
 
+-- Where a global pin shows this text: 0 nowhere, 1 outside projects, 2 everywhere.
+ALTER TABLE everything ADD COLUMN pin_reach INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE trash ADD COLUMN pin_reach INTEGER NOT NULL DEFAULT 0;
+
 -- If a revision's text is the start of the next one's, `content` is NULL and `length` has the
 -- number of its characters. So an append costs only what it adds.
 ALTER TABLE revisions RENAME TO format_1_revisions;
@@ -94,6 +98,8 @@ _COLUMNS = (
     *("revision", "created", "updated", "attachment", "content"),
 )
 _NAMES = " UNION ".join(f"SELECT name FROM {table} WHERE name > ?1" for table in _ENTRY_TABLES)
+_OUTSIDE_PROJECTS, _EVERYWHERE = 1, 2
+_CLAUDE_DESKTOP = "claude-ai"
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -115,6 +121,7 @@ def _convert_history(connection: apsw.Connection, name: str) -> None:
     notes: list[tuple[str, object]] = []
     parent = ""
     earlier = None
+    reach = _OUTSIDE_PROJECTS
     for revision, table in connection.execute(f"{versions} ORDER BY 1", (name,)).fetchall():
         this_row = f"name = :name AND revision = {revision}"
         sql = f"SELECT {', '.join(_COLUMNS)} FROM {table} WHERE {this_row}"
@@ -124,17 +131,44 @@ def _convert_history(connection: apsw.Connection, name: str) -> None:
             notes = _move_notes_out(connection, row, notes)
             last_note = notes[-1][0] if notes else None
         row |= {"parents": parent, "uid": identity.of_revision(row, parent, last_note)}
+        reach = _pin_reach(row, earlier, reach)
         if earlier:
             _insert_revision(connection, earlier, row["content"])
         if table == "format_1_revisions":
             earlier = row
         else:
-            changes = "uid = :uid, parents = :parents, meta = :meta"
+            changes = f"uid = :uid, parents = :parents, meta = :meta, pin_reach = {reach}"
             connection.execute(f"UPDATE {table} SET {changes} WHERE {this_row}", row)
             earlier = None
         parent = row["uid"]
     if earlier:
         _insert_revision(connection, earlier, None)
+
+
+def _pin_reach(row: dict[str, Any], earlier: dict[str, Any] | None, reach_before: int) -> int:
+    """A revision's reach as a pin, by who wrote its text.
+
+    Format 1 does not say where an agent worked, but Claude Desktop is never in a repository.
+    """
+    if earlier and earlier["created"] != row["created"]:
+        earlier = None  # The name was forgotten, and then used anew.
+    is_newly_pinned = row["pinned"] and not (earlier and earlier["pinned"])
+    if is_newly_pinned and not row["by_agent"]:
+        return _EVERYWHERE
+    is_trusted = not row["by_agent"] or row["author"] == _CLAUDE_DESKTOP
+    is_from_a_file = row["attachment"] != (earlier["attachment"] if earlier else None)
+    writer = _EVERYWHERE if is_trusted and not is_from_a_file else _OUTSIDE_PROJECTS
+    if earlier is None:
+        return writer
+    pairs = list(zip(_texts(earlier), _texts(row), strict=True))
+    if all(old == new for old, new in pairs):
+        return reach_before
+    keeps_old_text = any(old and new.startswith(old) for old, new in pairs)
+    return min(reach_before, writer) if keeps_old_text else writer
+
+
+def _texts(row: dict[str, Any]) -> tuple[str, str]:
+    return str(json.loads(row["meta"]).get("title", "")), row["content"]
 
 
 def _insert_revision(connection: apsw.Connection, row: dict[str, Any], then: str | None) -> None:

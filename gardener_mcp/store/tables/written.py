@@ -21,7 +21,7 @@ from gardener_mcp.store.tables.rows import (
     to_json,
 )
 
-_WITH_IDENTITY = ("uid", "parents", *FIELDS)
+_STORED = ("uid", "parents", "pin_reach", *FIELDS)
 _LAST_REVISION = 2**63 - 1
 
 
@@ -92,10 +92,28 @@ def visible_in(
     )
 
 
-def pinned(database: Database, most: int, now: str) -> list[Entry]:
-    """The pinned entries other than tasks, newest first."""
-    rest = f"WHERE pinned AND type != 'task' ORDER BY {_NEWEST_FIRST} LIMIT :most"
-    return _select(database, rest, most=most, now=now)
+def pinned(database: Database, project: str | None, most: int, now: str) -> list[Entry]:
+    """The pins other than tasks: a project's, the global ones, then others, each newest first."""
+    order = f"project IS NOT :project, project IS NOT NULL, {_NEWEST_FIRST}"
+    rest = f"WHERE pinned AND type != 'task' ORDER BY {order} LIMIT :most"
+    return _select(database, rest, project=project, most=most, now=now)
+
+
+def pin_reach(database: Database, entry: Entry) -> int:
+    """How far the text of this revision may be shown as a pin; 0 if it is not the current one."""
+    sql = "SELECT pin_reach FROM everything WHERE name = ? AND revision = ?"
+    rows = database.rows(sql, (entry.name, entry.revision))
+    return int(rows[0][0]) if rows else 0
+
+
+def set_pin_reach(database: Database, name: str, reach: int) -> None:
+    database.execute("UPDATE everything SET pin_reach = ? WHERE name = ?", (reach, name))
+
+
+def global_pins_below(database: Database, reach: int) -> list[str]:
+    """The names of the global pins that have less than this reach."""
+    sql = "SELECT name FROM everything WHERE pinned AND project IS NULL AND pin_reach < ?"
+    return sorted(name for (name,) in database.rows(sql, (reach,)))
 
 
 # In the words of the index `unfinished_tasks`, so that it answers without reading a task's row.
@@ -156,27 +174,28 @@ def count_trash(database: Database) -> int:
     return int(database.rows("SELECT count(*) FROM trash")[0][0])
 
 
-def save(database: Database, entry: Entry) -> None:
+def save(database: Database, entry: Entry, pin_reach: int = 0) -> None:
     """Add this as the next revision. What held the name, live or trashed, becomes history."""
     with database.write() as connection:
         parent = ""
         for table in ("everything", "trash"):
             if replaced := _stored_row(connection, table, entry.name):
+                del replaced["pin_reach"]  # No brief shows an earlier revision.
                 revision_table.add(connection, replaced, entry.content)
                 parent = replaced["uid"]
         connection.execute("DELETE FROM trash WHERE name = ?", (entry.name,))
         meta, log = task_notes.split_log(entry)
         last_note = task_notes.save_log(connection, entry, log) if entry.type == "task" else None
-        row = to_columns(entry, meta)
+        row = to_columns(entry, meta) | {"pin_reach": pin_reach}
         row |= {"uid": identity.of_revision(row, parent, last_note), "parents": parent}
         save_row(connection, entry, row)
 
 
 def _stored_row(connection: apsw.Connection, table: str, name: str) -> dict[str, Any]:
     """An entry's columns as they are, not masked again. Empty if the table lacks it."""
-    sql = f"SELECT {', '.join(_WITH_IDENTITY)} FROM {table} WHERE name = ?"
+    sql = f"SELECT {', '.join(_STORED)} FROM {table} WHERE name = ?"
     values = connection.execute(sql, (name,)).get
-    return dict(zip(_WITH_IDENTITY, values, strict=True)) if values else {}
+    return dict(zip(_STORED, values, strict=True)) if values else {}
 
 
 def reindex(database: Database, name: str) -> None:
