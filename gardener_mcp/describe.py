@@ -61,6 +61,24 @@ def what_it_is(entry: Entry) -> str:
             return f"{meta.get('outcome') or meta.get('ending') or ''} {kind}".lstrip()
 
 
+def result_of(action: Entry) -> str:
+    """What came of an action: "failed, exit 2", "file made", "not approved". Empty for none."""
+    meta = action.meta
+    if meta["kind"] == "command":
+        return command_result(meta)
+    if meta["kind"] == "edit":
+        return what_it_is(action)
+    return {True: "approved", False: "not approved", None: ""}[meta.get("approved")]
+
+
+def command_result(meta: Mapping[str, Any]) -> str:
+    """How a command went. A failure that a pipe hid is not said to have had the status 0."""
+    outcome, status = meta.get("outcome"), meta.get("exit_status")
+    if outcome is None:
+        return "result not recorded" if status is None else "ok"
+    return f"{outcome}, exit {status}" if status else str(outcome)
+
+
 def origin(entry: Entry) -> str:
     """What an entry is, who wrote it, when and where."""
     if is_in_conversation(entry):

@@ -45,6 +45,17 @@ def listing(
         return [described(context, Stored(context.store, key)) for key in keys[offset:]]
 
 
+def count(context: Context) -> int:
+    """How many conversations there are."""
+    context.require_observed()
+    return len(stored_conversations.all_keys(context.store))
+
+
+def projects_with_turns(context: Context) -> set[str]:
+    context.require_observed()
+    return stored_conversations.projects_with_turns(context.store)
+
+
 def latest_keys(
     context: Context, filters: Filters, most: int, client: str | None = None
 ) -> list[Key]:

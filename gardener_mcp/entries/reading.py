@@ -68,12 +68,14 @@ def require_conversation(context: Context, reference: str) -> Stored:
     context.require_observed()
     key = find_key(context.store, check_lookup_name(reference))
     stored = key and Stored(context.store, key)
-    if not stored or not (stored.count(ids.TURNS) or stored.count(ids.ACTIONS)):
-        raise NotFoundError(
-            f"No conversation is known as {shown(reference)}. Give its name, the name of one of "
-            "its turns, or the client's session id; find with kind conversation lists them."
-        )
-    return stored
+    if stored and (stored.count(ids.TURNS) or stored.count(ids.ACTIONS)):
+        return stored
+    if stored and is_forgotten_whole(context, stored):
+        raise not_found(context, stored.key.name)
+    raise NotFoundError(
+        f"No conversation is known as {shown(reference)}. Give its name, the name of one of "
+        "its turns, or the client's session id; find with kind conversation lists them."
+    )
 
 
 def conversation_named(context: Context, name: str) -> Stored | None:

@@ -28,6 +28,7 @@ VIEWS: dict[str, View] = {
     "/history": history.history,
     "/conversations": conversation.listing,
     "/conversation": conversation.from_start,
+    "/handover": conversation.handover,
     "/tasks": board.board,
     "/tools": tools.tools,
     "/sources": overview.sources,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from gardener_mcp.context import Context
-from gardener_mcp.conversations import threads
+from gardener_mcp.conversations import lookup
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import GARDEN_SOURCE
 from gardener_mcp.projects import GLOBAL, label, with_written_entries
@@ -21,7 +21,7 @@ def source_choices(context: Context) -> dict[str, str]:
 def all_project_choices(context: Context) -> dict[str, str]:
     known = with_written_entries(context)
     with contextlib.suppress(StoreError):
-        known |= threads.projects_with_turns(context)
+        known |= lookup.projects_with_turns(context)
     return project_choices(known) | {GLOBAL: "Global only"}
 
 

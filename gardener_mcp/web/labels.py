@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.base.front_matter import split_front_matter
-from gardener_mcp.describe import clip, compact_json, is_turn
+from gardener_mcp.describe import clip, compact_json, is_action, is_in_conversation
 from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR, Entry
 
 _GENERATED_NAME = re.compile(r"(memo|lesson|session)/\d{4}-\d\d-\d\d")
@@ -19,7 +19,8 @@ def heading(entry: Entry) -> str | None:
     title = entry.meta.get("title")
     if isinstance(title, str) and title.strip():
         return clip(title, 200)
-    if is_turn(entry) or (entry.type in MEMORY_TYPES and _GENERATED_NAME.match(entry.name)):
+    has_generated_name = entry.type in MEMORY_TYPES and _GENERATED_NAME.match(entry.name)
+    if has_generated_name or is_in_conversation(entry):
         return None
     if entry.type == "observed":
         return entry.name.removeprefix(f"observed/{entry.source}/")
@@ -28,7 +29,7 @@ def heading(entry: Entry) -> str | None:
 
 def split_heading(entry: Entry, text: str) -> tuple[str, str]:
     """The front matter, and the text without it and without a heading that repeats the title."""
-    if is_turn(entry):
+    if is_in_conversation(entry):
         return "", text
     _, body = split_front_matter(text)
     fenced_lines = text.removesuffix(body).strip().split("\n")
@@ -39,9 +40,15 @@ def split_heading(entry: Entry, text: str) -> tuple[str, str]:
 
 
 def kind(entry: Entry) -> str:
-    if entry.type == "observed":
-        return "turn" if is_turn(entry) else "note"
-    return entry.type
+    if is_in_conversation(entry):
+        return str(entry.meta.get("kind", "turn"))
+    return "note" if entry.type == "observed" else entry.type
+
+
+def is_verbatim(entry: Entry) -> bool:
+    """Whether it is an action whose text is no prose: a command, an error, a path or steps."""
+    is_prose = entry.meta.get("kind") == "summary" or "proposed" in entry.meta
+    return is_action(entry) and not is_prose
 
 
 def hue(author: str) -> int:

@@ -15,7 +15,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from gardener_mcp.describe import clip, escape_controls
+from gardener_mcp.describe import clip, escape_controls, is_in_conversation
 from gardener_mcp.models import Hit
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.search.snippets import highlight_spans
@@ -64,6 +64,8 @@ def excerpt(text: str, query: str = "", most: int = 320) -> Markup:
 def preview(hit: Hit, query: str, most: int) -> Markup:
     """A hit's snippet, without the front matter and heading that its title already gives."""
     snippet = hit.snippet
+    if is_in_conversation(hit):
+        snippet = snippet.removeprefix(f"{hit.content}: ")
     if snippet.startswith(("---", "# ")):
         _, text = split_heading(hit, hit.content[:_PREVIEW_CHARS])
         opening = clip(text, len(snippet))

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from gardener_mcp.describe import is_turn
+from gardener_mcp.describe import is_in_conversation
 from gardener_mcp.models import MEMORY_TYPES, Entry
 from gardener_mcp.search.snippets import highlight_spans
 from gardener_mcp.web import markup
-from gardener_mcp.web.labels import split_heading
+from gardener_mcp.web.labels import is_verbatim, split_heading
 from gardener_mcp.web.visit import Visit
 
 PART_CHARS = 40_000
@@ -45,7 +45,7 @@ def body_of(visit: Visit, entry: Entry) -> Body:
 
 
 def rendered(entry: Entry, text: str, query: str) -> Markup:
-    is_chat = is_turn(entry) or entry.type in (*MEMORY_TYPES, "task")
+    is_chat = is_in_conversation(entry) or entry.type in (*MEMORY_TYPES, "task")
     return markup.markdown(text, query, keep_line_breaks=is_chat)
 
 
@@ -84,9 +84,11 @@ def _open_fence(before: str) -> str:
 
 def _is_markdown(entry: Entry) -> bool:
     """Whether to render the text as Markdown. That of a spreadsheet, PDF or program is not."""
+    if is_in_conversation(entry):
+        return not is_verbatim(entry)
     if entry.attachment:
         filename = entry.attachment.filename
-    elif entry.type == "observed" and not is_turn(entry):
+    elif entry.type == "observed":
         origin = entry.meta.get("source_ref", {})
         filename = "" if "table" in origin else origin.get("path", "")
     else:

@@ -39,9 +39,11 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals |= {"address": address, "command": labels.command}
     environment.tests |= {
-        "turn": describe.is_turn,
-        "iso_day": labels.is_iso_day,
+        "action": describe.is_action,
         "finished": is_finished,
+        "iso_day": labels.is_iso_day,
+        "turn": describe.is_turn,
+        "verbatim": labels.is_verbatim,
     }
     environment.filters |= {
         "ago": labels.ago,
@@ -61,6 +63,7 @@ def _environment() -> jinja2.Environment:
         "preview": markup.preview,
         "project_label": projects.label,
         "project_name": labels.project_name,
+        "result": describe.result_of,
         "shorten": shorten,
         "size": labels.size,
         "value": labels.value,

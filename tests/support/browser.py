@@ -1,9 +1,11 @@
 """The viewer as tests reach it: a real server on a free port, plain HTTP, and Chromium."""
 
 import contextlib
+import html
 import http.client
 import json
 import os
+import re
 import shutil
 import threading
 from datetime import UTC, datetime, timedelta
@@ -51,6 +53,16 @@ class Viewer(NamedTuple):
         reply = self.request(f"{path}?{urlencode(parameters)}", headers=self.cookie)
         assert reply.status == expect, reply.text
         return reply.text
+
+
+def words(page):
+    main = page[page.index("<main") : page.index("</main>")]
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", re.sub("</?mark>", "", main))).split())
+
+
+def items(page):
+    links = re.findall(r'data-item href="[^"]*"[^>]*>(.*?)</a>', page, re.DOTALL)
+    return [html.unescape(re.sub("<[^>]*>", "", link)) for link in links]
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from gardener_mcp.core import garden_over
 from gardener_mcp.views.activity import activity_chart
 from support.browser import write_conversation
 from support.doors import as_agent
+from support.work import index_work
 
 
 def test_activity_is_counted_by_agent_and_period(context, home):
@@ -27,6 +28,12 @@ def test_activity_is_counted_by_agent_and_period(context, home):
         assert (row.agent, row.counts[-4:], row.turns, row.writes) == (
             ("claude-code", latest, turns, 2)
         )
+
+
+def test_actions_and_headings_are_no_turns(context, garden, home):
+    index_work(garden, home)
+    then = replace(context, now=lambda: datetime(2026, 3, 4, tzinfo=UTC))
+    assert [row.turns for row in activity_chart(then, "days").rows] == [5]
 
 
 def test_many_agents_share_the_last_row(context):

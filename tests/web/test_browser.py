@@ -6,8 +6,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import pytest_asyncio
 
-from support.browser import chromium, visiting, write_conversation
+from support.browser import chromium, visiting
 from support.doors import as_agent
+from support.work import call, index_work, write_work
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -52,7 +53,8 @@ async def browser():
         yield launched
 
 
-def every_view(viewer, garden):
+def every_view(viewer, garden, home):
+    work = index_work(garden, home).name
     turn, memo = garden.find("walrus")[0].name, garden.find(type="memory")[0].name
     return [
         *map(viewer.url, ("/", "/conversations", "/tasks", "/tools", "/sources", "/nowhere")),
@@ -61,6 +63,9 @@ def every_view(viewer, garden):
         viewer.url("/history", name="deploy"),
         *(viewer.url("/entry", name=n) for n in ("deploy", "bills", "refactor", "double", memo)),
         viewer.url("/entry", name=turn, q="walrus"),
+        *(viewer.url(path, name=work) for path in ("/conversation", "/handover")),
+        *(viewer.url("/search", kind=kind) for kind in ("command,edit", "conversation")),
+        viewer.url("/entry", name=garden.find("pytest", kind="command")[0].name),
     ]
 
 
@@ -187,14 +192,27 @@ async def test_stored_text_stays_text_in_every_view(browser, viewer, garden, hom
         agent.put(f"row {short}", "", meta={"shelf": "shelf", short: HOSTILE})
     garden.allow("tool")
     garden.run("tool", {"text": HOSTILE}, confirm=True)
-    write_conversation(home / "chat.jsonl", [HOSTILE, HOSTILE], cwd=f"/{short}")
+    failure = f"Exit code 1\n{HOSTILE}"
+    steps = [
+        ("user", HOSTILE, {}),
+        *call("Bash", failure, failed=True, command=HOSTILE, description=HOSTILE),
+        *call("Edit", file_path=HOSTILE),
+        *call("ExitPlanMode", plan=HOSTILE),
+        ("assistant", HOSTILE, {}),
+        ("assistant", HOSTILE, {"isApiErrorMessage": True}),
+    ]
+    write_work(home / "chat.jsonl", steps, cwd=f"/{short}", gitBranch=short)
     garden.observe_source_add("chats", "agent_transcripts", path="~/chat.jsonl")
     garden.observe_sources()
     names = [HOSTILE, f"task {short}", "tool", "shelf", garden.find(source="chats")[0].name]
+    kinds = ("command", "error", "edit", "plan", "conversation")
+    names += [garden.find(kind=kind)[0].name for kind in kinds]
     async with visiting(browser, viewer) as page:
         for url in [
             *map(viewer.url, ("/", "/conversations", "/tasks", "/tools")),
             *(viewer.url("/entry", name=name, q="alert img") for name in names),
+            *(viewer.url("/search", q="alert", kind=kind) for kind in kinds),
+            viewer.url("/handover", name=names[-1]),
             viewer.url("/history", name=HOSTILE),
             viewer.url("/entry", name=f"unknown {HOSTILE}"),
             viewer.url("/search", q=HOSTILE),
@@ -208,11 +226,11 @@ async def test_stored_text_stays_text_in_every_view(browser, viewer, garden, hom
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 320)])
 async def test_every_view_fits_is_labelled_has_contrast_and_changes_no_row(
-    browser, viewer, planted, context, scheme, width
+    browser, viewer, planted, context, home, scheme, width
 ):
     planted.put("deploy", f"\n{'wide' * 90}\n\n{'| cell ' * 30}|\n{'|---' * 30}|", append=True)
     planted.task("long" * 70, "word" * 90)
-    views, before = every_view(viewer, planted), every_row(context)
+    views, before = every_view(viewer, planted, home), every_row(context)
     size = {"width": width, "height": 800}
     async with visiting(browser, viewer, color_scheme=scheme, viewport=size) as page:
         for url in views:

@@ -7,18 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from gardener_mcp.core import garden_over
 from gardener_mcp.web import app
-from support.browser import write_conversation
+from support.browser import items, words, write_conversation
 from support.doors import as_agent, cli, write_config
-
-
-def words(page):
-    main = page[page.index("<main") : page.index("</main>")]
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", re.sub("</?mark>", "", main))).split())
-
-
-def items(page):
-    links = re.findall(r'data-item href="[^"]*"[^>]*>(.*?)</a>', page, re.DOTALL)
-    return [html.unescape(re.sub("<[^>]*>", "", link)) for link in links]
 
 
 def follow(viewer, page, rel):
@@ -77,7 +67,11 @@ def test_a_mistake_in_an_address_is_named(viewer, planted):
         ("/entry", {"name": "deploy", "part": 2}, 400, "from 1 to 1"),
         ("/entry", {"name": "bills", "sort": "nope"}, 400, "Sort by amount"),
         ("/history", {"name": "nope"}, 404, "Search for this name"),
-        ("/conversation", {"name": "deploy"}, 404, "no turn of a conversation"),
+        ("/conversation", {"name": "deploy"}, 404, "No conversation is known as 'deploy'"),
+        ("/conversations", {"source": "nope"}, 400, "no source 'nope'"),
+        ("/search", {"kind": "poem"}, 400, "kind cannot be 'poem'"),
+        ("/handover", {}, 400, "name is empty"),
+        ("/handover", {"name": "nope"}, 404, "No conversation is known as 'nope'"),
         ("/conversation", {"name": turn, "start": 61}, 400, "from 1 to 60"),
         ("/tasks", {"status": "later"}, 400, "status cannot be 'later'"),
         ("/tools", {"page": "9" * 30}, 400, "page must be a whole number"),
@@ -157,7 +151,7 @@ def test_conversations_are_listed_until_their_last_turn_is_forgotten(viewer, pla
     assert len(items(viewer.get("/conversations"))) == 2
     assert items(viewer.get("/conversations", project="~/shop")) == ["Message number 1."]
     assert len(items(viewer.get("/conversations", project="global"))) == 1
-    assert "No conversation matches" in viewer.get("/conversations", source="other")
+    assert "No conversation matches" in viewer.get("/conversations", project=str(home / "chats"))
     lone = planted.find("lone question")[0].name
     assert "Read all 10,0" in viewer.get("/conversation", name=lone)
     planted.forget(lone)

@@ -133,6 +133,12 @@ def all_keys(store: Store) -> list[Key]:
     return [Key(*row) for row in store.observed.rows(sql)]
 
 
+def projects_with_turns(store: Store) -> set[str]:
+    """The projects that have a turn which is neither forgotten nor excluded."""
+    sql = f"SELECT DISTINCT project FROM threads t WHERE project IS NOT NULL AND {_HAS_TURNS}"
+    return {project for (project,) in store.observed.rows(sql)}
+
+
 class Stored:
     """One conversation. Each query reads from one end, and stops once it has enough."""
 
@@ -157,6 +163,12 @@ class Stored:
         # The index keeps a tiny row for each entry, which is far quicker to count than the entries.
         sql = "SELECT count(*) FROM everything_fts_docsize WHERE id BETWEEN ? AND ?"
         return sum(self._database.rows(sql, span)[0][0] for span in self._spans(kind))
+
+    def turn_ids(self) -> list[int]:
+        """The ids of its live turns, in their order."""
+        sql = "SELECT id FROM everything_fts_docsize WHERE id BETWEEN ? AND ? ORDER BY id"
+        spans = self._spans(ids.TURNS)
+        return [turn for span in spans for (turn,) in self._database.rows(sql, span)]
 
     def thread_of(self, row: Row) -> ThreadRow:
         return next(thread for thread in self.threads if thread.id == ids.thread_of(row.id))
@@ -194,6 +206,12 @@ class Stored:
             self._rows(earlier, source, "DESC", before)[::-1],
             self._rows(later, source, "ASC", after),
         )
+
+    def actions_after(self, name: str, most: int) -> list[Row]:
+        """The actions that follow the one of this name."""
+        [(action,)] = self._database.rows("SELECT id FROM everything WHERE name = ?", (name,))
+        later = [(max(first, action + 1), last) for first, last in self._spans(ids.ACTIONS)]
+        return self._rows(later, "everything WHERE 1", "ASC", most)
 
     def names(self, table: str) -> list[str]:
         """The names of all of its rows in `everything`, or in `trash`."""

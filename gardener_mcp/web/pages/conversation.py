@@ -1,18 +1,20 @@
-"""Conversations: the list of their threads, and the turns of one thread."""
+"""Conversations: their list, the turns of one, and its hand-over."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from gardener_mcp.base import limits
-from gardener_mcp.conversations import threads
-from gardener_mcp.entries import reading
+from gardener_mcp.conversations import lookup, passages
+from gardener_mcp.conversations.handover import handover as make_handover
+from gardener_mcp.describe import is_turn
 from gardener_mcp.models import Entry
-from gardener_mcp.policy.checks import check_text
+from gardener_mcp.policy.checks import check_lookup_name, check_text
 from gardener_mcp.projects import GLOBAL
 from gardener_mcp.sources import registry
+from gardener_mcp.web import markup
 from gardener_mcp.web.choices import project_choices
-from gardener_mcp.web.parts import Body, body_of, rendered, split
+from gardener_mcp.web.parts import body_of, rendered, split
 from gardener_mcp.web.visit import Page, Visit
 
 PAGE_SIZE = 25
@@ -29,44 +31,62 @@ class Turn(NamedTuple):
 
 def listing(visit: Visit) -> Page:
     context, paging = visit.context, visit.paging(PAGE_SIZE)
-    source, project = visit.text("source"), visit.text("project")
-    found = threads.recent(context, PAGE_SIZE + 1, paging.start, source=source, project=project)
+    found = lookup.listing(
+        context,
+        source=visit.text("source"),
+        project=visit.text("project"),
+        limit=PAGE_SIZE + 1,
+        offset=paging.start,
+    )
     values = {
-        "threads": found[:PAGE_SIZE],
+        "conversations": found[:PAGE_SIZE],
         "more": len(found) > PAGE_SIZE,
         "paging": paging,
         "sources": {item: item for item in registry.ids_ever_added(context, "agent_transcripts")},
-        "projects": project_choices(threads.projects_with_turns(context)) | {GLOBAL: "No project"},
+        "projects": project_choices(lookup.projects_with_turns(context)) | {GLOBAL: "No project"},
     }
     return Page("conversations", values)
 
 
 def from_start(visit: Visit) -> Page:
-    """The thread that holds the named turn, from its start or from the turn `start`."""
+    """The conversation that the name leads to, from its start or from the turn `start`."""
     check_text(visit.text("q"), "q", limits.QUERY_CHARS)
-    named = reading.require(visit.context, visit.text("name"))
     start = visit.number_or_text("start") if visit.text("start") else 1
-    passage = threads.passage_from(visit.context, named, start, PAGE_SIZE)
-    return _page(visit, named, passage, focus=None)
+    return _page(visit, passages.starting_at(visit.context, visit.text("name"), start, PAGE_SIZE))
 
 
-def around(visit: Visit, turn: Entry) -> Page:
-    """A turn, whole and in focus, among its neighbours."""
-    passage = threads.passage_around(visit.context, turn, _TURNS_BEFORE_FOCUS, PAGE_SIZE)
-    return _page(visit, turn, passage, focus=body_of(visit, turn))
+def around(visit: Visit, focus: Entry) -> Page:
+    """A turn or an action, whole and in focus, among the turns before and after it."""
+    passage, preceding = passages.around(visit.context, focus.name, _TURNS_BEFORE_FOCUS, PAGE_SIZE)
+    error = "" if is_turn(focus) else passages.error_of(visit.context, focus)
+    return _page(
+        visit,
+        passage,
+        focus=focus,
+        body=body_of(visit, focus),
+        preceding=preceding,
+        error=error and markup.plain(error, visit.text("q")),
+    )
 
 
-def _page(visit: Visit, named: Entry, passage: threads.Passage, focus: Body | None) -> Page:
+def handover(visit: Visit) -> Page:
+    """A conversation's hand-over, letter for letter as an agent gets it."""
+    state = make_handover(visit.context, check_lookup_name(visit.text("name")))
+    return Page("handover", {"conversation": state.conversation, "text": markup.plain(state.text)})
+
+
+def _page(
+    visit: Visit, passage: passages.Passage, focus: Entry | None = None, **of_focus: Any
+) -> Page:
     numbered = enumerate(passage.turns, passage.start)
     values = {
-        "thread": passage.thread,
-        "siblings": passage.siblings,
+        "conversation": passage.conversation,
         "turns": [_turn(entry, number, visit.text("q")) for number, entry in numbered],
+        "first": passage.start,
         "page_size": PAGE_SIZE,
-        "named": named,
-        "body": focus,
+        "focus": focus,
     }
-    return Page("conversation", values)
+    return Page("conversation", values | of_focus)
 
 
 def _turn(entry: Entry, number: int, query: str) -> Turn:

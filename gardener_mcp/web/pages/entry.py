@@ -4,7 +4,7 @@ from typing import Any
 
 from gardener_mcp import tasks
 from gardener_mcp.base import limits
-from gardener_mcp.describe import is_turn
+from gardener_mcp.describe import is_in_conversation
 from gardener_mcp.entries import fading, reading
 from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.errors import NotFoundError
@@ -30,9 +30,11 @@ _TASK_NOTES_PER_PAGE = 50
 def entry(visit: Visit) -> Page:
     context, name = visit.context, check_lookup_name(visit.text("name"))
     check_text(visit.text("q"), "q", limits.QUERY_CHARS)
+    if reading.conversation_named(context, name):
+        return conversation.from_start(visit)
     history = require_history(visit, name)
     latest = history.latest
-    if is_turn(latest):
+    if is_in_conversation(latest):
         return conversation.around(visit, latest)
     revision = visit.number("revision")
     item = reading.require(context, name, revision) if revision else latest

@@ -4,7 +4,7 @@ import contextlib
 from typing import NamedTuple
 
 from gardener_mcp import tasks
-from gardener_mcp.conversations import threads
+from gardener_mcp.conversations import lookup
 from gardener_mcp.entries.task_rules import UNFINISHED
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source, Status
@@ -48,7 +48,7 @@ def overview(visit: Visit) -> Page:
     state = status(context)
     conversations = None
     with contextlib.suppress(StoreError):  # `state.problems` names it.
-        conversations = threads.count(context)
+        conversations = lookup.count(context)
     counts = state.entries
     memories = sum(counts.get(kind, 0) for kind in MEMORY_TYPES)
     notes = sum(counts.get(kind, 0) for kind in _NOTE_TYPES)

@@ -4,12 +4,12 @@ from typing import Any
 
 from gardener_mcp.core import garden_over
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.models import TYPES, Hits
+from gardener_mcp.models import KINDS, TYPES, Hits
 from gardener_mcp.web.choices import all_project_choices, source_choices
 from gardener_mcp.web.visit import Page, Paging, Visit
 
 PAGE_SIZE = 20
-_FILTERS = ("type", "source", "project", "tags", "since", "until")
+_FILTERS = ("type", "kind", "source", "project", "tags", "since", "until")
 
 
 def search(visit: Visit) -> Page:
@@ -28,6 +28,7 @@ def search(visit: Visit) -> Page:
         "mistake": mistake,
         "filters": filters,
         "types": {kind: kind for kind in TYPES},
+        "kinds": {kind: kind for kind in KINDS},
         "sources": source_choices(visit.context),
         "projects": all_project_choices(visit.context),
     }

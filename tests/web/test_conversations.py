@@ -1,0 +1,102 @@
+"""Conversations and actions on the viewer's pages, over plain HTTP."""
+
+import html
+import re
+
+import pytest
+
+from support.browser import items, words, write_conversation
+from support.work import ERROR, GOAL, LIMIT, index_work
+
+FACTS = "usage limit claude-code shop on coupons 5 turns, 6 actions"
+
+
+@pytest.fixture
+def work(garden, home):
+    return index_work(garden, home)
+
+
+def open_first_hit(viewer, page):
+    target = html.unescape(re.search(r'data-item href="([^"#]*)', page)[1])
+    return viewer.request(target, headers=viewer.cookie).text
+
+
+def test_a_conversation_is_listed_once_under_each_project_that_it_passed(viewer, work):
+    for project in ("", "~/shop", "~/blog"):
+        page = viewer.get("/conversations", project=project)
+        assert items(page) == [GOAL]
+        assert FACTS in words(page)
+    assert "1 conversation " in words(viewer.get("/"))
+
+
+def test_the_list_is_paged(viewer, garden, home):
+    for number in range(26):
+        write_conversation(home / f"{number}.jsonl", [f"Question {number}"])
+    garden.observe_source_add("chats", "agent_transcripts", path="~/*.jsonl")
+    garden.observe_sources()
+    first, second = (items(viewer.get("/conversations", page=page)) for page in (1, 2))
+    assert (len(first), len(second), len({*first, *second})) == (25, 1, 26)
+
+
+def test_any_of_its_names_leads_to_the_whole_conversation(viewer, garden, work):
+    names = [work.name, work.session, garden.find("post")[0].name, garden.find(kind="edit")[0].name]
+    pages = [viewer.get("/conversation", name=name) for name in names]
+    [page] = set(map(words, [*pages, viewer.get("/entry", name=work.name)]))
+    assert page.startswith(f"conversation {GOAL} {FACTS}")
+    assert LIMIT in page
+    assert re.search("the cart.*in ~/blog.*Announce.*is written.*in ~/shop.*Now back.*End of", page)
+
+
+def test_the_hand_over_is_linked_and_is_what_an_agent_gets(viewer, garden, work):
+    assert f'href="/handover?name={work.name}"' in viewer.get("/conversation", name=work.name)
+    text = re.search(
+        '<pre class="plain">\n(.*)</pre>', viewer.get("/handover", name=work.name), re.S
+    )
+    assert html.unescape(text[1]) == garden.handover(work.name).text
+    assert ERROR in html.unescape(text[1])
+
+
+@pytest.mark.parametrize(
+    ("query", "kind", "label", "text", "turn_before"),
+    [
+        ("voucher", "plan", "plan", "[>] Parse the voucher", 1),
+        ("cart", "edit", "edit file changed", "__init__.py", 2),
+        ("pytest", "command", "command failed, exit 1", "pytest **/cart_*.py", 2),
+        ("status", "command", "command ok", "git status --short", 2),
+        ("KeyError", "error", "error", ERROR, 2),
+        ("discounts", "summary", "summary", "discounts are half built.", 4),
+    ],
+)
+def test_an_action_says_what_it_is_and_leads_to_its_place(
+    viewer, work, query, kind, label, text, turn_before
+):
+    hits = viewer.get("/search", q=query, kind=kind)
+    assert f"{text} {label} claude-code" in words(hits)
+    before, focus = open_first_hit(viewer, hits).split('id="focus"')
+    focus = words(f"<main {focus.split('</li>')[0]}</main>")
+    assert focus.startswith(label)
+    assert text in focus
+    assert re.findall(r'id="turn-(\d+)"', before)[-1] == str(turn_before)
+    assert (ERROR in focus) == ("pytest **" in focus) == (query in ("pytest", "KeyError"))
+
+
+def test_a_found_conversation_leads_to_its_start(viewer, work):
+    hits = viewer.get("/search", q="blog", kind="conversation")
+    assert f"{GOAL} Announce it on the blog. conversation usage limit" in words(hits)
+    assert 'id="turn-1"' in open_first_hit(viewer, hits)
+
+
+def test_an_action_outlives_the_turns_around_it(viewer, garden, work):
+    for turn in garden.find(kind="turn"):
+        garden.forget(turn.name)
+    assert ERROR in words(viewer.get("/entry", name=garden.find(kind="error")[0].name))
+    assert "0 turns, 6 actions" in words(viewer.get("/conversation", name=work.name))
+
+
+def test_a_forgotten_conversation_says_how_it_comes_back(viewer, garden, work):
+    garden.forget(work.name)
+    assert items(viewer.get("/conversations")) == []
+    for path in ("/entry", "/conversation", "/handover"):
+        page = words(viewer.get(path, name=work.name, expect=404))
+        assert "in the trash" in page
+        assert "--undo" in page
