@@ -23,6 +23,7 @@ from pathlib import Path
 from gardener_mcp import Gardener
 from gardener_mcp.context import Caller, make_context
 from gardener_mcp.core import garden_over
+from gardener_mcp.describe import is_turn
 from gardener_mcp.store.tables import blobs
 from gardener_mcp.store.upkeep import health, moving
 
@@ -131,8 +132,8 @@ def kill_at_random(workers, writers, kills):
 
 
 def count_turns(store):
-    entries = moving.observed_entries(store, ())
-    return collections.Counter(entry.content.split()[0] for entry, _ in entries)
+    turns = (entry for entry, _ in moving.observed_entries(store, set()) if is_turn(entry))
+    return collections.Counter(turn.content.split()[0] for turn in turns)
 
 
 def lost_writes(context, acknowledged):

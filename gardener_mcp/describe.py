@@ -49,6 +49,11 @@ def is_action(entry: Entry) -> bool:
     return is_in_conversation(entry) and entry.meta.get("kind") in ACTION_KINDS
 
 
+def is_counted(entry: Entry) -> bool:
+    """Whether it is among the entries in a count. Actions and headings are not."""
+    return is_turn(entry) or not is_in_conversation(entry)
+
+
 def what_it_is(entry: Entry) -> str:
     """A part of a conversation in a word or two: "user turn", "failed command", "file made"."""
     meta = entry.meta

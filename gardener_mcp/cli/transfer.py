@@ -15,7 +15,6 @@ from gardener_mcp.cli.shell import (
     warn,
     yes_option,
 )
-from gardener_mcp.describe import count
 from gardener_mcp.entries import pins
 
 
@@ -134,9 +133,10 @@ def purge(
     else:
         say(*purging.describe(shell.context, planned), err=as_json)
         confirm("Erase this for good?", yes)
+        actions = len(purging.planned_actions(shell.context, planned))
         erased = purging.purge(shell.context, planned)
         outcome = (
-            f"Erased {count(erased, 'entry', 'entries')} from the data folder. "
+            f"Erased {purging.amount(erased, actions)} from the data folder. "
             "Backups and exports are not changed."
         )
     if as_json:

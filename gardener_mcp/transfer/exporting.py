@@ -10,7 +10,7 @@ from pathlib import Path
 from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
-from gardener_mcp.describe import count
+from gardener_mcp.describe import count, is_action, is_counted
 from gardener_mcp.errors import ConflictError, InvalidInputError
 from gardener_mcp.store.tables import blobs
 from gardener_mcp.transfer import json_lines, markdown_layout, records
@@ -32,12 +32,16 @@ class ExportReport:
     trash: int = 0
     files: int = 0
     observed: int = 0
+    """Turns and observed notes."""
+    actions: int = 0
     problems: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
         parts = [count(self.entries, "entry", "entries"), count(self.revisions, "earlier revision")]
         parts += [f"{self.trash:,} in the trash", count(self.files, "file")]
         parts += [f"{self.observed:,} observed"]
+        if self.actions:
+            parts.append(count(self.actions, "action"))
         return [f"Exported to {self.path}: {', '.join(parts)}.", *self.problems]
 
 
@@ -128,7 +132,10 @@ class _Writer:
 
     def _count(self, record: Record) -> None:
         self.report.revisions += len(record.history)
-        if record.forgotten:
+        if not is_counted(record.entry):
+            if is_action(record.entry) and not record.forgotten:
+                self.report.actions += 1
+        elif record.forgotten:
             self.report.trash += 1
         elif record.entry.type == "observed":
             self.report.observed += 1

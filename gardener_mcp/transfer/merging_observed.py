@@ -1,10 +1,11 @@
 """Bringing observed entries in. What this store has, or has forgotten, stays as it is."""
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from gardener_mcp.context import Context
-from gardener_mcp.describe import count, is_action, is_in_conversation
+from gardener_mcp.describe import count, is_action, is_counted, is_in_conversation
 from gardener_mcp.models import GARDEN_SOURCE, Entry
 from gardener_mcp.policy.never_index import forbidden_part
 from gardener_mcp.sources.exclusions import Exclusions
@@ -21,7 +22,7 @@ class ObservedMerger:
         self._pretended: set[str] = set()
         self._sources: set[str] = set()
         self._ruled_out: dict[object, bool] = {}
-        self._excluded = 0
+        self._excluded = self._excluded_actions = 0
 
     def add(self, records: Sequence[Record]) -> None:
         if self._report.dry_run:
@@ -47,6 +48,11 @@ class ObservedMerger:
             self._report.skipped.append(
                 f"{count(self._excluded, 'observed entry', 'observed entries')} from "
                 "exclude_projects or from paths that are never indexed."
+            )
+        if self._excluded_actions:
+            self._report.skipped.append(
+                f"{count(self._excluded_actions, 'action')} that exclude_projects or "
+                "[conversations] actions keeps out."
             )
         if self._sources:
             unread = self._sources - {GARDEN_SOURCE, *sources.definitions(self._store)}
@@ -74,23 +80,37 @@ class ObservedMerger:
         known = moving.known_observed(self._store, [record.entry.name for record in records])
         buried = tombstones.load(self._store)
         new = []
+        entries, actions = Counter[str](), Counter[str]()
         for record in records:
             entry = record.entry
             is_buried = not buried.isdisjoint(tombstones.barring(entry))
             if is_buried and not record.forgotten:
-                self._report.forgotten += 1
+                outcome = "forgotten"
             elif self._is_ruled_out(entry):
-                self._excluded += 1
+                outcome = "excluded"
             elif entry.name in known or entry.name in self._pretended:
-                self._report.unchanged += 1
+                outcome = "unchanged"
             elif is_buried:
-                self._report.forgotten += 1
+                outcome = "forgotten"
             else:
-                self._report.added += 1
+                outcome = "added"
                 self._sources.add(str(entry.source))
                 known.add(entry.name)
                 new.append(record)
+            if is_counted(entry):
+                entries[outcome] += 1
+            elif is_action(entry):
+                actions[outcome] += 1
+        self._count(entries, actions)
         return new
+
+    def _count(self, entries: Counter[str], actions: Counter[str]) -> None:
+        self._report.added += entries["added"]
+        self._report.unchanged += entries["unchanged"]
+        self._report.forgotten += entries["forgotten"]
+        self._report.actions += actions["added"]
+        self._excluded += entries["excluded"]
+        self._excluded_actions += actions["excluded"]
 
     def _is_ruled_out(self, entry: Entry) -> bool:
         """Whether the owner's settings, or the never-index list, keep an entry out."""

@@ -14,7 +14,7 @@ from gardener_mcp.search import semantic
 from gardener_mcp.store.db import copies
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import blobs, observed, sources
+from gardener_mcp.store.tables import blobs, ids, observed, sources
 from gardener_mcp.store.upkeep import erasure
 
 _WAIT_SECONDS = 600
@@ -79,12 +79,14 @@ def describe(context: Context, planned: Plan) -> list[str]:
         lines += _listed(planned.written)
         if more.tools:
             lines.append(f"Any approval of {', '.join(more.tools)} is withdrawn.")
-    seen = count(len(planned.observed), "observed entry", "observed entries")
+    entries = erasure.names_among(store, planned.observed, ids.COUNTED)
+    actions = planned_actions(context, planned)
+    seen = amount(len(entries), len(actions), "observed entry", "observed entries")
     if planned.source:
         lines.append(f"The source {planned.source} and its {seen}. Originals are untouched.")
     elif planned.observed:
         lines.append(f"{seen}, never to be indexed again. Originals are untouched:")
-        lines += _listed(planned.observed)
+        lines += _listed([*sorted(entries), *sorted(actions)] or planned.observed)
     if planned.traces:
         lines.append("The remains of deleted notes and of files that have left the garden.")
     files = _files(store, planned)
@@ -95,8 +97,21 @@ def describe(context: Context, planned: Plan) -> list[str]:
     return [*lines, *planned.notices]
 
 
+def planned_actions(context: Context, planned: Plan) -> list[str]:
+    """The names of the actions that a plan would erase."""
+    return erasure.names_among(context.store, planned.observed, ids.ACTIONS)
+
+
+def amount(entries: int, actions: int, one: str = "entry", many: str = "entries") -> str:
+    """So many entries and actions, in words."""
+    if not actions:
+        return count(entries, one, many)
+    of_actions = count(actions, "action")
+    return f"{count(entries, one, many)} and {of_actions}" if entries else of_actions
+
+
 def purge(context: Context, planned: Plan, *, patience: float = 30) -> int:
-    """Erase what the plan showed, and return how many entries that was."""
+    """Erase what the plan showed, and return how many entries that was, without actions."""
     context.require_owner("purge")
     store = context.store
     with store.lock(erasure.LOCK).holding(_WAIT_SECONDS):
@@ -157,9 +172,12 @@ def _with_observed_trash(store: Store, planned: Plan) -> Plan:
     except StoreError as error:
         return planned.noting(f"Forgotten observed entries are not erased: {error}")
     planned = replace(planned, observed=names, traces=traces)
-    if excluded := sum(not observed.is_forgotten(store, name) for name in names):
+    excluded = [name for name in names if not observed.is_forgotten(store, name)]
+    entries = len(erasure.names_among(store, excluded, ids.COUNTED))
+    actions = len(erasure.names_among(store, excluded, ids.ACTIONS))
+    if entries or actions:
         return planned.noting(
-            f"Among them: {count(excluded, 'entry', 'entries')} that nobody forgot, but that "
+            f"Among them: {amount(entries, actions)} that nobody forgot, but that "
             "exclude_projects or another setting set aside."
         )
     return planned
@@ -198,7 +216,8 @@ def _erase_written(context: Context, planned: Plan) -> int:
 def _erase_observed(store: Store, planned: Plan) -> int:
     if planned.source:
         with store.lock(f"source-{planned.source}").holding(_WAIT_SECONDS):
-            erased = len(erasure.names_of_source(store, planned.source))
+            of_source = erasure.names_of_source(store, planned.source)
+            erased = len(erasure.names_among(store, of_source, ids.COUNTED))
             erasure.erase_source(store, planned.source)
         return erased
     names = set(planned.observed)
@@ -207,8 +226,9 @@ def _erase_observed(store: Store, planned: Plan) -> int:
     with store.observed.write():
         if planned.trash:
             names.intersection_update(erasure.trashed_names(store.observed))
+        erased = len(erasure.names_among(store, names, ids.COUNTED))
         erasure.erase_observed(store, names)
-    return len(names)
+    return erased
 
 
 def _files(store: Store, planned: Plan) -> list[Database]:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 from gardener_mcp.base.progress import Progress
+from gardener_mcp.describe import is_counted
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Attachment, Entry, Forgotten
 from gardener_mcp.policy.checks import shown
@@ -79,9 +80,11 @@ def stored_items(
     if with_observed:
         buried = tombstones.load(store)
         with store.observed.read():
-            entries = moving.observed_entries(store, buried)
-            for done, (entry, is_buried) in enumerate(entries, len(names) + 1):
+            done = len(names)
+            for entry, is_buried in moving.observed_entries(store, buried):
                 yield Record(entry, forgotten=Forgotten() if is_buried else None)
+                if is_counted(entry) and not is_buried:
+                    done += 1
                 progress("export", done, total)
         yield from map(Tombstone, sorted(buried))
 

@@ -18,6 +18,8 @@ class ImportReport:
     """Here already, perhaps edited since."""
     forgotten: int = 0
     """Forgotten here, and left so."""
+    actions: int = 0
+    """Actions that were added. The other counts leave actions out."""
     conflicts: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -26,6 +28,8 @@ class ImportReport:
         counts = [f"{self.added:,} added", f"{self.updated:,} updated"]
         counts += [f"{self.unchanged:,} already here", f"{self.forgotten:,} left forgotten"]
         counts += [count(len(self.conflicts), "conflict"), f"{len(self.skipped):,} skipped"]
+        if self.actions:
+            counts.append(f"{count(self.actions, 'action')} added")
         lines = [f"{self.path} ({self.format}): {', '.join(counts)}."]
         details = {"Conflict": self.conflicts, "Skipped": self.skipped, "Note": self.notes}
         for label, items in details.items():

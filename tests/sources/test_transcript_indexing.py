@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gardener_mcp import Gardener, NotFoundError
 from gardener_mcp.base import limits
 from gardener_mcp.sources import refresh, transcript_indexing, transcripts
-from gardener_mcp.store.tables import turns
+from gardener_mcp.store.tables import ids
 from support.doors import agent_in_memory, as_agent, cli, repository, write_config
 from support.transcripts import SAMPLES, append, claude, copy_sample_home, database_of, jsonl, write
 
@@ -26,7 +26,8 @@ def chat(garden, home):
 
 def stored(garden):
     garden.observe_sources()
-    rows = garden._context.store.observed.rows("SELECT name FROM everything ORDER BY id")
+    sql = f"SELECT name FROM everything WHERE {ids.range_sql('id', ids.COUNTED)} ORDER BY id"
+    rows = garden._context.store.observed.rows(sql)
     return [garden.get(name) for (name,) in rows]
 
 
@@ -41,13 +42,14 @@ def test_each_sample_is_found_through_the_whole_product(garden, home, case):
     garden.observe_source_add("chat", "agent_transcripts", path=path, format=case["format"])
     assert garden.observe_sources()["chat"].errors == ()
 
-    def roles(marker):
-        return [hit.meta["role"] for hit in garden.find(marker) if marker in hit.content]
+    def roles(marker, kind=None):
+        hits = garden.find(marker, kind=kind)
+        return [hit.meta["role"] for hit in hits if marker in hit.content]
 
     assert [roles(turn["marker"]) for turn in case["indexed"]] == [
         [t["role"]] for t in case["indexed"]
     ]
-    assert [marker for marker in case["skipped"] if roles(marker)] == []
+    assert [marker for marker in case["skipped"] if roles(marker, "turn")] == []
 
 
 def test_a_turn_leads_back_to_its_line_and_shows_its_neighbours(garden, chat, home):
@@ -176,7 +178,7 @@ def test_a_forgotten_turn_stays_gone_and_its_file_untouched(garden, chat):
     garden.forget(name)
     assert chat.read_bytes() == data
     write(chat, jsonl(claude(0)) + data)
-    assert texts(garden) == ["turn 2", "turn 0"]
+    assert texts(garden) == ["turn 0", "turn 2"]
     with pytest.raises(NotFoundError):
         garden.forget("observed/chat/unknown")
     garden.forget(name, undo=True)
@@ -214,7 +216,7 @@ def test_a_changed_reader_or_option_reads_files_again(garden, chat, monkeypatch)
 
 
 def test_a_conversation_longer_than_a_thread_goes_on_in_another(garden, chat, monkeypatch):
-    monkeypatch.setattr(turns, "_THREAD_LENGTH", 3)
+    monkeypatch.setattr(ids, "THREAD_LENGTH", 3)
     write(chat, jsonl(*map(claude, range(3))))
     garden.observe_sources()
     append(chat, jsonl(*map(claude, range(3, 8))))

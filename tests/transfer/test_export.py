@@ -11,10 +11,11 @@ import pytest
 import yaml
 
 from gardener_mcp.context import Caller
+from gardener_mcp.conversations import whole
 from gardener_mcp.core import garden_over
 from gardener_mcp.entries import shelves
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
-from gardener_mcp.store.tables import blobs, observed
+from gardener_mcp.store.tables import blobs
 from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer import purging
 from gardener_mcp.transfer.exporting import export
@@ -41,7 +42,7 @@ def test_export_then_import_gives_equal_entries(context, other, home, markdown):
 
     assert (report.conflicts, report.skipped) == ([], [])
     assert contents(other) == contents(context)
-    assert report.added == len(contents(context)) == 21
+    assert (report.added, len(contents(context))) == (21, 22)  # A heading does not count.
     copy = garden_over(other)
     assert copy.history("deploy") == garden.history("deploy")
     assert copy.materialize("photo.bin", home / "a").read_bytes() == stores.LARGE_FILE
@@ -61,7 +62,7 @@ def test_turns_come_back_in_their_conversation_and_are_not_indexed_twice(
     import_path(other, "out")
     copy = garden_over(other)
 
-    before, after = observed.around(other.store, copy.find("floats", source="chats")[0].name, 5, 5)
+    before, after = whole.neighbours(other, copy.find("floats", source="chats")[0], 5)
     assert ([turn.content for turn in before], after) == (["Why is the invoice off?"], [])
     assert copy.observe_source_list() == {}
     assert stores.index_chats(copy, home / "in" / "chats").indexed == 0
@@ -254,7 +255,7 @@ def test_a_forgotten_turn_keeps_its_place_and_folder(context, other, home, markd
     import_path(other, "out")
     assert contents(other) == contents(context)
     assert garden_over(other).forget(name, undo=True).meta["cwd"] == str(deep)
-    sides = observed.around(other.store, name, 5, 5)
+    sides = whole.neighbours(other, garden_over(other).get(name), 5)
     assert [[turn.content for turn in side] for side in sides] == [["First."], ["Last."]]
 
 

@@ -128,7 +128,8 @@ def test_purged_observed_entries_stay_gone(context, garden, home, data_dir):
     garden.observe_sources()
     garden.observe()
     assert files_holding(data_dir, STEM) == []
-    assert {item["content"] for item in contents(context).values()} == {"Before.", "After."}
+    left = [(item["meta"]["role"], item["content"]) for item in contents(context).values()]
+    assert left == [("user", "Before."), ("assistant", "After."), ("conversation", "")]
 
 
 def test_purging_a_source_ends_it(context, garden, home, data_dir):
@@ -219,7 +220,7 @@ def test_the_question_tells_excluded_turns_from_forgotten_ones(context, garden, 
     garden.observe_sources()
     said = cli("purge", "--trash", "--yes").stdout
     assert "2 observed entries" in said
-    assert "1 turn that nobody forgot" in said
+    assert "1 entry that nobody forgot" in said
     assert files_holding(data_dir, STEM) == []
 
 

@@ -87,7 +87,7 @@ def count(store: Store, source: str | None = None) -> int:
     """How many notes and turns there are. Actions and headings do not count."""
     prefix = f"observed/{source}/" if source else "observed/"
     sql = "SELECT count(*) FROM everything WHERE name >= ? AND name < ? AND +id < ?"
-    return int(store.observed.rows(sql, (prefix, prefix[:-1] + "0", ids.TURNS.stop))[0][0])
+    return int(store.observed.rows(sql, (prefix, prefix[:-1] + "0", ids.COUNTED.stop))[0][0])
 
 
 def note_signatures(store: Store, source: str) -> dict[str, str]:

@@ -64,6 +64,17 @@ def names_of_source(store: Store, source: str) -> list[str]:
     return [name for (name,) in store.observed.rows(sql, (f"observed/{source}",))]
 
 
+def names_among(store: Store, names: Collection[str], kinds: range) -> list[str]:
+    """Those of these observed entries, live or in the trash, whose ids lie in this range."""
+    if not names:  # A purge of written entries must work while observed.db is damaged.
+        return []
+    sql = " UNION ALL ".join(
+        f"SELECT name FROM {table} WHERE {_NAMED} AND {ids.range_sql('+id', kinds)}"
+        for table in ("everything", "trash")
+    )
+    return [name for (name,) in store.observed.rows(sql, (to_json(list(names)),))]
+
+
 def belongings(store: Store, names: Collection[str]) -> Belongings:
     versions = " UNION ALL ".join(
         f"SELECT name, type, attachment FROM {table} WHERE {_NAMED}" for table in _ENTRY_TABLES

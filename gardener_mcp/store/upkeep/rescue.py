@@ -76,7 +76,8 @@ def rescue_observed(store: Store) -> tuple[int, Path]:
         _mend_threads(fresh)
         fresh.execute(_MEND_FILES)
         reindex.rebuild(fresh)
-        rescued = int(fresh.execute("SELECT count(*) FROM everything").get)
+        counted = ids.range_sql("id", ids.COUNTED)
+        rescued = int(fresh.execute(f"SELECT count(*) FROM everything WHERE {counted}").get)
     return rescued, aside
 
 

@@ -24,7 +24,8 @@ def test_all_that_it_holds_is_read(context):
     assert list(map(list, definitions)) == MANIFEST["sources"]
     assert sorted(tombstones.load(store)) == MANIFEST["tombstones"]
     assert list(map(list, runs.recent(store.user, 10))) == MANIFEST["runs"]
-    assert list(claims.get(store.user, "zone")) == MANIFEST["claim"]
+    # Format 1 knew the conversation of neither the holder nor the one before.
+    assert list(claims.get(store.user, "zone")) == [*MANIFEST["claim"], None, None]
     assert health.check(store) == []
 
 
