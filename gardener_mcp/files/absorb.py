@@ -15,6 +15,7 @@ from gardener_mcp.files.text import FileText, file_text
 from gardener_mcp.models import OBSERVED_PREFIX, Attachment, Entry
 from gardener_mcp.policy.checks import Names, check_flag, check_name, shown
 from gardener_mcp.policy.read_access import ReadPolicy
+from gardener_mcp.policy.secrets import mask
 from gardener_mcp.store.tables import blobs, written
 
 MEGABYTE = 10**6
@@ -76,7 +77,7 @@ def store_file(
             with blobs.stage(context.store, blobs.chunks_of(file)) as staged:
                 if signature(os.fstat(file.fileno())) != signature(before):
                     raise originals.StillWrittenError(path)
-                text = file_text(context, path, staged.path)
+                text = file_text(context, path, mask, staged.path)
                 with context.store.user.write():
                     if name:
                         _require_document(context, name)

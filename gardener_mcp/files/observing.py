@@ -14,6 +14,7 @@ from gardener_mcp.files import garden, names, originals
 from gardener_mcp.files.report import Change
 from gardener_mcp.files.text import file_text
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, Entry
+from gardener_mcp.policy.secrets import mask_observed
 
 PREFIX = f"{OBSERVED_PREFIX}{GARDEN_SOURCE}/"
 _FORGOTTEN = "It was forgotten or purged. Under another name it is read again."
@@ -97,7 +98,7 @@ def _lies_under(context: Context, name: str, folder: Path) -> bool:
 
 def _read(context: Context, name: str, path: Path, status: os.stat_result) -> Entry:
     with originals.reading_errors(path):
-        text = file_text(context, path)
+        text = file_text(context, path, mask_observed)
     meta = {"source_ref": {"path": names.readable(str(path))}, "size": status.st_size}
     if text.problem:
         meta["text_problem"] = text.problem

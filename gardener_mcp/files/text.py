@@ -1,13 +1,13 @@
 """A file's text as it is stored: extracted, masked, and with the reasons for what is missing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from gardener_mcp.context import Context
 from gardener_mcp.extract.document import extract_text
 from gardener_mcp.policy.cloud_alerts import report_cloud_secrets
-from gardener_mcp.policy.secrets import mask
+from gardener_mcp.policy.secrets import Masked
 
 
 class FileText(NamedTuple):
@@ -24,8 +24,10 @@ class FileText(NamedTuple):
             yield sentence if self.content else f"{sentence} It is found by its name."
 
 
-def file_text(context: Context, original: Path, copy: Path | None = None) -> FileText:
-    """Extract and mask a file's text, from `copy` if that is given."""
+def file_text(
+    context: Context, original: Path, mask: Callable[[str], Masked], copy: Path | None = None
+) -> FileText:
+    """Extract a file's text, from `copy` if that is given, and pass it through `mask`."""
     extracted = extract_text(copy or original, original.name)
     content, families = mask(extracted.text)
     left_the_machine = bool(families) and bool(

@@ -21,6 +21,15 @@ class Rule(NamedTuple):
     literal: str  # found in every match, so a text without it skips the pattern
     pattern: str  # its group "secret" is what gets masked
     placeholder: str  # a "secret" that matches this in full stays
+    marks: str = ""  # of a context rule: every match has one, and they are quick to look for
+
+
+class Finding(NamedTuple):
+    """Where a secret lies in a text."""
+
+    start: int
+    end: int
+    family: str
 
 
 _ALNUM = "[A-Za-z0-9]"
@@ -255,8 +264,19 @@ def _curl_password(option: str) -> Rule:
         r"""(?:["'],)?[\s=]{0,8}+\\?(?P<quote>["'])?"""
         rf"""(?!\d+:\d+\b)[\w.@${{}}<>\\/-]{{1,128}}+:(?(quote)|["']?)(?P<secret>{password})""",
         _PASSWORD_STAND_IN,
+        marks=":",
     )
 
+
+SHORTEST_AWS_SECRET = 40
+# Its literal is looked for in the lower-cased text, if that has a run of this length.
+NAMED_AWS_SECRET = Rule(
+    "AWS secret key",
+    "secret",
+    r"(?i:secret(?:[ _.-]?(?:access[ _.-]?)?key|(?<=aws.secret)|(?<=awssecret))(?: is)?)"
+    f"{_ASSIGNMENT}(?P<secret>{_at_least(SHORTEST_AWS_SECRET, _BASE64)}=*)",
+    _PATH,
+)
 
 # Secrets known by their surroundings. These literals are looked for in the lower-cased text.
 CONTEXT_RULES: tuple[Rule, ...] = (
@@ -266,6 +286,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         rf"(?i:authorization{_ASSIGNMENT}(?:bearer|basic|token|bot|api-?key)){_SPACE}"
         f"(?P<secret>{_at_least(16, _BEARER_CHARACTER)})",
         _TOKEN_STAND_IN,
+        marks="zZ",
     ),
     Rule(
         "authorization header",
@@ -274,6 +295,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         rf"(?i:authorization{_ASSIGNMENT}basic){_SPACE}(?![A-Za-z][a-z]*+\b|[A-Z]++\b)"
         rf"(?P<secret>{_PADDED}{{8,15}}+)(?![\w+/=-])",
         _TOKEN_STAND_IN,
+        marks="zZ",
     ),
     Rule(
         "authorization header",
@@ -281,13 +303,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         rf"{_word('Bearer')}[ \t]{{1,8}}(?=[A-Za-z_.~+/-]{{0,64}}\d)"
         f"(?P<secret>{_at_least(20, _BEARER_CHARACTER)})",
         _TOKEN_STAND_IN,
-    ),
-    Rule(
-        "AWS secret key",
-        "secret",
-        r"(?i:secret(?:[ _.-]?(?:access[ _.-]?)?key|(?<=aws.secret)|(?<=awssecret))(?: is)?)"
-        f"{_ASSIGNMENT}(?P<secret>{_at_least(40, _BASE64)}=*)",
-        _PATH,
+        marks="B",
     ),
     Rule(
         "private key",
@@ -297,6 +313,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         rf"|{_PEM_INSIDE}{{0,300}}?{_BASE64}{{60}})"
         rf"(?P<secret>{_PEM_INSIDE}{{32,20000}}+)(?=-{{4,5}} ?END)",
         _WORDS,
+        marks="Y",
     ),
     Rule(
         "private key",
@@ -307,6 +324,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         rf"(?:(?:{_LINE_BREAK}[ \t]*+|{_PEM_GAP}(?={_BASE64}*+=))"
         rf"""{_PADDED}++(?=[\r\n\\"'…]|\.\.\.|\Z)){{0,2}})""",
         _WORDS,
+        marks="Y",
     ),
     Rule(
         "password in a URL",
@@ -315,6 +333,7 @@ CONTEXT_RULES: tuple[Rule, ...] = (
         r"(?!\d{1,5}(?:[?,;)\]|]|[^\x00-\x7f]))"  # a port, and an e-mail address further on
         r"""(?P<secret>[^\s/"'`\\]+)@(?!sha256:)(?=[\w\[${<%/]|[^\x00-\x7f])""",
         _PASSWORD_STAND_IN,
+        marks="@",
     ),
     _curl_password(r"-[a-zA-Z]{0,5}?u|--user(?!-)"),
     _curl_password(r"-U|--proxy-user"),

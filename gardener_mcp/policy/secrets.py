@@ -1,22 +1,19 @@
 """The one gate that masks secrets in text that is stored or sent."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from gardener_mcp.policy.secret_rules import (
-    CONTEXT_RULES,
-    PREFIX_RULES,
-    REDACTED,
-    RUN_CHARACTERS,
-    SHORTEST_RUN,
-    Rule,
-)
+from gardener_mcp.policy.late_patterns import compiled
+from gardener_mcp.policy.named_secrets import finding as named_secrets
+from gardener_mcp.policy.secret_prefilter import candidate_rules
+from gardener_mcp.policy.secret_rules import REDACTED, Finding, Rule
 
 __all__ = ["REDACTED", "Masked", "mask", "mask_json", "mask_observed", "mask_observed_json"]
 
 _KEY_END_CHARS = 64  # What marks a key as a secret's stands at its end.
+# Ordinary text needs two or three passes. One that is built to give up a single secret in each
+# would take quadratic time, so it is hidden whole.
+_MOST_PASSES = 16
 
 
 class Masked(NamedTuple):
@@ -26,139 +23,99 @@ class Masked(NamedTuple):
     families: tuple[str, ...]
 
 
-_Gate = Callable[[str], Masked]
-
-
-class _Finding(NamedTuple):
-    start: int
-    end: int
-    family: str
-
-
 def mask(text: str) -> Masked:
     """Replace each secret, after its prefix, with REDACTED. Masking again changes nothing."""
-    families: tuple[str, ...] = ()
-    # Masking shortens the text, which can bring a secret within reach of its context.
-    while rules := _candidate_rules(text):
-        findings = sorted(_find(text, rules))
-        if not findings:
-            break
-        text = _redact(text, findings)
-        families = _each_once([*families, *(finding.family for finding in findings)])
-    return Masked(text, families)
+    return _mask(text, False)
 
 
 def mask_observed(text: str) -> Masked:
-    """Mask text that was not written for the store: transcripts, files and table rows."""
-    return mask(text)
+    """Mask text that was not written for the store: transcripts, files and table rows.
+
+    Beyond `mask`, this hides a literal value that is given to a secret's name.
+    """
+    return _mask(text, True)
 
 
 def mask_json(value: Any) -> tuple[Any, tuple[str, ...]]:
     """Mask every string and key of a JSON value. Without a finding, return the same object."""
-    return _mask_document(value, mask)
+    return _mask_document(value, is_observed=False)
 
 
 def mask_observed_json(value: Any) -> tuple[Any, tuple[str, ...]]:
     """Like `mask_json`, for a value that was not written for the store."""
-    return _mask_document(value, mask_observed)
+    return _mask_document(value, is_observed=True)
 
 
-def _mask_document(value: Any, gate: _Gate) -> tuple[Any, tuple[str, ...]]:
+def _mask(text: str, is_observed: bool) -> Masked:
+    families: tuple[str, ...] = ()
+    passes = 0
+    # Masking shortens the text, which can bring a secret within reach of its context.
+    while True:
+        plain = text.encode("ascii", "replace")  # one byte per character, so offsets carry over
+        lowered = text.lower() if text.isascii() else plain.decode("ascii").lower()
+        rules = candidate_rules(text, plain, lowered)
+        findings = list(_find(text, rules)) if rules else None
+        # Shapes go first, since they name the family and leave the prefix readable.
+        if is_observed and not findings:
+            findings = named_secrets.find(text, plain, lowered)
+        if not findings:
+            return Masked(text, families)
+        passes += 1
+        if is_observed and passes > _MOST_PASSES:
+            return Masked(REDACTED, families)
+        findings.sort()
+        text = _redact(text, findings)
+        families = _each_once([*families, *(finding.family for finding in findings)])
+
+
+def _mask_document(value: Any, *, is_observed: bool) -> tuple[Any, tuple[str, ...]]:
     families: list[str] = []
-    masked = _mask_value(value, "", gate, families)
+    masked = _mask_value(value, "", is_observed, families)
     return (masked, _each_once(families)) if families else (value, ())
 
 
-def _mask_value(value: Any, key: str, gate: _Gate, families: list[str]) -> Any:
+def _mask_value(value: Any, key: str, is_observed: bool, families: list[str]) -> Any:
     if isinstance(value, str):
-        return _mask_string(value, key, gate, families)
+        masked = _mask_string(value, key, is_observed)
+        families.extend(masked.families)
+        return masked.text
     if isinstance(value, list | tuple):
-        return [_mask_value(item, key, gate, families) for item in value]
+        return [_mask_value(item, key, is_observed, families) for item in value]
     if not isinstance(value, dict):
         return value
     members: dict[Any, Any] = {}
     for name, member in value.items():
-        masked_name = _mask_value(name, "", gate, families)
+        masked_name = _mask_value(name, "", is_observed, families)
         while masked_name != name and (masked_name in members or masked_name in value):
             masked_name += f" ({len(members) + 1})"  # two keys must not become one
-        members[masked_name] = _mask_value(member, str(masked_name), gate, families)
+        members[masked_name] = _mask_value(member, str(masked_name), is_observed, families)
     return members
 
 
-def _mask_string(text: str, key: str, gate: _Gate, families: list[str]) -> str:
+def _mask_string(text: str, key: str, is_observed: bool) -> Masked:
     """Mask a string as if it followed its key, which may be all that marks it as a secret."""
+    if is_observed and (family := named_secrets.family_of_member(key, text)):
+        by_shape = mask(text)
+        is_known = by_shape.text.endswith(REDACTED) and " " not in text
+        return by_shape if is_known else Masked(REDACTED, (family,))
     label = f"{key[-_KEY_END_CHARS:]}: " if key else ""
-    masked = gate(label + text)
+    masked = _mask(label + text, is_observed)
     if not masked.text.startswith(label):
-        label, masked = "", gate(text)
-    families.extend(masked.families)
-    return masked.text[len(label) :]
+        return _mask(text, is_observed)
+    return Masked(masked.text[len(label) :], masked.families)
 
 
-def _by_literal(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
-    index: dict[str, list[Rule]] = {}
+def _find(text: str, rules: Iterable[Rule]) -> Iterator[Finding]:
     for rule in rules:
-        index.setdefault(rule.literal, []).append(rule)
-    return index
-
-
-_PREFIX_RULES = _by_literal(PREFIX_RULES)
-# One missing character, such as "_", rules out dozens of literals at once.
-_PREFIX_LITERALS_BY_ENDING = [
-    (ending, [literal for literal in _PREFIX_RULES if literal[-1] == ending])
-    for ending in sorted({literal[-1] for literal in _PREFIX_RULES})
-]
-_CONTEXT_RULES = _by_literal(CONTEXT_RULES)
-# Translates a text to its outline: "x" for each character of a run, a space for any other.
-_OUTLINE = bytes(ord("x" if chr(byte) in RUN_CHARACTERS else " ") for byte in range(256))
-_LONG_RUN = b"x" * SHORTEST_RUN
-
-
-def _candidate_rules(text: str) -> list[Rule]:
-    """The rules that could match, chosen without running a pattern."""
-    plain = text.encode("ascii", "replace")  # one byte per character, so offsets carry over
-    lowered = plain.lower().decode("ascii")
-    rules = []
-    for literal in _CONTEXT_RULES:
-        if literal in lowered:
-            rules += _CONTEXT_RULES[literal]
-    if runs := _long_runs(text, plain.translate(_OUTLINE)):
-        for ending, literals in _PREFIX_LITERALS_BY_ENDING:
-            if ending in runs:
-                for literal in literals:
-                    if literal in runs:
-                        rules += _PREFIX_RULES[literal]
-    return rules
-
-
-def _long_runs(text: str, outline: bytes) -> str:
-    """The runs of `text` that are long enough to be a secret, joined by spaces."""
-    runs = []
-    end = 0
-    while (start := outline.find(_LONG_RUN, end)) >= 0:
-        end = outline.find(b" ", start)
-        if end < 0:
-            end = len(outline)
-        runs.append(text[start:end])
-    return " ".join(runs)
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII | re.DOTALL)
-
-
-def _find(text: str, rules: Iterable[Rule]) -> Iterator[_Finding]:
-    for rule in rules:
-        for match in _compiled(rule.pattern).finditer(text):
+        for match in compiled(rule.pattern).finditer(text):
             secret = match["secret"]
             if secret in (None, REDACTED):
                 continue
-            if not _compiled(rule.placeholder).fullmatch(secret):
-                yield _Finding(*match.span("secret"), rule.family)
+            if not compiled(rule.placeholder).fullmatch(secret):
+                yield Finding(*match.span("secret"), rule.family)
 
 
-def _redact(text: str, findings: list[_Finding]) -> str:
+def _redact(text: str, findings: list[Finding]) -> str:
     """Replace the sorted findings. Those that overlap become one, so that none leaves a tail."""
     parts = []
     position = 0

@@ -15,7 +15,7 @@ from gardener_mcp.base.paths import is_inside, signature
 from gardener_mcp.entries.mirroring import Original, observed_note
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import well_formed
-from gardener_mcp.policy.secrets import mask, mask_json
+from gardener_mcp.policy.secrets import mask_observed, mask_observed_json
 from gardener_mcp.projects import repository_of
 from gardener_mcp.sources.globs import matcher, split_glob
 from gardener_mcp.sources.sweep import Sweep, storable
@@ -96,9 +96,10 @@ def _read(sweep: Sweep, name: str, path: str, status: os.stat_result) -> Entry |
         sweep.fail(path, f"is over {_MOST_BYTES // 10**6} MB. Split it, or exclude it")
         return None
     with open(path, "rb") as file:
-        text = mask(well_formed(decode_text(file.read(_MOST_BYTES))))
-    fields, _ = split_front_matter(text.text)
-    described, in_fields = mask_json({"tags": _tags(fields), "title": _title(fields)})
+        original = well_formed(decode_text(file.read(_MOST_BYTES)))
+    text = mask_observed(original)
+    fields, _ = split_front_matter(original)  # A masked value is no longer valid YAML.
+    described, in_fields = mask_observed_json({"tags": _tags(fields), "title": _title(fields)})
     if families := text.families + in_fields:
         sweep.found_secrets(path, families)
     meta: dict[str, Any] = {"source_ref": {"path": storable(path), "line": 1}}

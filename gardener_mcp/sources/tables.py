@@ -15,7 +15,7 @@ from gardener_mcp.entries.mirroring import Original, observed_note
 from gardener_mcp.errors import GardenerError, InvalidInputError, RefusedError, StoreError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import shown
-from gardener_mcp.policy.secrets import mask, mask_json
+from gardener_mcp.policy.secrets import mask_observed, mask_observed_json
 from gardener_mcp.sources.foreign_db import open_read_only
 from gardener_mcp.sources.sweep import Sweep, storable
 
@@ -140,13 +140,13 @@ def _read(sweep: Sweep, name: str, key: str, cells: list[object]) -> Entry | Non
     """The observed note of a row; None if it is empty or too long."""
     options = sweep.source.options
     title, tags, *parts = map(_text, cells)
-    content = mask("\n\n".join(part for part in parts if part.strip()))
+    content = mask_observed("\n\n".join(part for part in parts if part.strip()))
     if not (content.text or title) or len(content.text) > limits.CONTENT_CHARS:
         return None
     row_id = int(key) if _WHOLE_NUMBER.fullmatch(key) else key
     ref = {"path": options["db_path"], "table": options["table"], "row_id": row_id}
-    meta, in_meta = mask_json({"source_ref": ref} | ({"title": title} if title else {}))
-    row_tags = mask(tags)
+    meta, in_meta = mask_observed_json({"source_ref": ref} | ({"title": title} if title else {}))
+    row_tags = mask_observed(tags)
     if families := content.families + in_meta + row_tags.families:
         sweep.found_secrets(options["db_path"], families)
     names = (tag.strip(" []\"'") for tag in row_tags.text.split(","))

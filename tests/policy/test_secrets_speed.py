@@ -9,10 +9,13 @@ from re import _parser
 import pytest
 
 from gardener_mcp.policy import secrets
+from gardener_mcp.policy.secret_prefilter import candidate_rules
 from gardener_mcp.policy.secret_rules import (
     CONTEXT_RULES,
+    NAMED_AWS_SECRET,
     PREFIX_RULES,
     RUN_CHARACTERS,
+    SHORTEST_AWS_SECRET,
     SHORTEST_RUN,
     Rule,
 )
@@ -88,6 +91,16 @@ def test_every_match_of_a_context_rule_passes_the_prefilter():
     for rule in CONTEXT_RULES:
         for outline in outlines_with_a_secret(rule, ignore_case=True):
             assert rule.literal in outline.lower(), rule
+        in_either_case = rule.marks == "zZ"
+        for outline in outlines_with_a_secret(rule, ignore_case=in_either_case):
+            assert any(mark in outline for mark in rule.marks), rule
+
+
+def test_every_match_of_the_named_aws_rule_passes_the_prefilter():
+    for outline in outlines_with_a_secret(NAMED_AWS_SECRET, ignore_case=True):
+        assert "secret" in outline.lower()
+        assert ONE_OF_RUN * SHORTEST_AWS_SECRET in outline
+    assert NAMED_AWS_SECRET in offered("SECRET " + "x" * SHORTEST_AWS_SECRET)
 
 
 @pytest.mark.parametrize(
@@ -105,20 +118,26 @@ def test_the_proof_rejects_a_rule_that_the_prefilter_would_hide(pattern):
     assert not always_has_its_literal_in_a_long_run(Rule("", "key_", pattern, ""))
 
 
+def offered(text):
+    plain = text.encode("ascii", "replace")
+    return candidate_rules(text, plain, plain.decode().lower())
+
+
 def test_the_prefilter_offers_every_rule_whose_condition_holds():
     for before, after in [("", ""), ("é中🙂\ud800 " + "y" * 30 + " ", "中")]:
         for rule in PREFIX_RULES:
             run = rule.literal.ljust(SHORTEST_RUN, "x")
-            assert rule in secrets._candidate_rules(before + run + after)
+            assert rule in offered(before + run + after)
         for rule in CONTEXT_RULES:
-            assert rule in secrets._candidate_rules(before + rule.literal.upper() + after)
+            for mark in rule.marks:
+                assert rule in offered(before + rule.literal.upper() + mark + after)
 
 
 def test_harmless_text_compiles_no_pattern():
     code = (
         "from gardener_mcp.policy import secrets\n"
         "secrets.mask('The session token header is foo_key, see docs/reference/headers.md')\n"
-        "print(secrets._compiled.cache_info().currsize)"
+        "print(secrets.compiled.cache_info().currsize)"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"0"
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from gardener_mcp import InvalidInputError
+from gardener_mcp.policy.secrets import REDACTED
 from support.doors import agent_in_memory, bytes_under, cli
 from support.made_up_secrets import filler, github_token
 from support.tools import approved
@@ -94,3 +95,35 @@ def test_a_secret_in_a_cloud_folder_is_reported_once_without_its_value(garden, h
     assert token[4:] not in line + added.stderr
     assert garden.observe_source_list()["notes"].cloud_alerts == 1
     assert "lists 1 secret" in garden.status().problems[0]
+
+
+def test_a_named_secret_in_an_observed_note_reaches_no_byte_of_the_store(
+    garden, context, home, data_dir
+):
+    in_note, in_row, in_file = (filler(15, seed=seed) + "7" for seed in range(3))
+    note = f"---\ntitle: Staging\npassword: {in_note}\n---\nwalrus\nmax_tokens=4096"
+    write(home / "in" / "a.md", note.encode())
+    write(context.places.home / "b.txt", f"walrus\nAPI_KEY={in_file}".encode())
+    run_sql(
+        home / "a.db",
+        "CREATE TABLE t(id, a); INSERT INTO t VALUES (1, ?1)",
+        (f"walrus: sshpass -p {in_row} ssh host",),
+    )
+    garden.observe_source_add("notes", "markdown_dir", path="~/in")
+    columns = {"content": "a", "id": "id", "name": "a", "tags": "a"}
+    garden.observe_source_add("rows", "sqlite_table", db_path="~/a.db", table="t", columns=columns)
+    garden.observe_sources()
+    garden.observe()
+
+    assert len(garden.find("walrus")) == 3
+    entry = garden.get("observed/notes/a.md")
+    assert (entry.meta["title"], entry.content) == ("Staging", note.replace(in_note, REDACTED))
+    haystack = b"".join(bytes_under(data_dir).values()).lower()
+    for secret in (in_note, in_row, in_file):
+        assert secret.lower().encode() not in haystack
+
+
+def test_what_is_written_or_absorbed_on_purpose_keeps_a_named_value(garden, home):
+    text = f"DB_PASSWORD={filler(12)}"
+    assert garden.memo(text).content == text
+    assert garden.absorb(write(home / "setup.txt", text.encode())).content == text
