@@ -1,10 +1,10 @@
 """The one gate that masks secrets in text that is stored or sent."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from gardener_mcp.policy.late_patterns import compiled
-from gardener_mcp.policy.named_secrets import finding as named_secrets
 from gardener_mcp.policy.secret_prefilter import candidate_rules
 from gardener_mcp.policy.secret_rules import REDACTED, Finding, Rule
 
@@ -46,6 +46,19 @@ def mask_observed_json(value: Any) -> tuple[Any, tuple[str, ...]]:
     return _mask_document(value, is_observed=True)
 
 
+class _NamedSecrets(NamedTuple):
+    find: Callable[[str, bytes, str], list[Finding]]
+    family_of_member: Callable[[str, str], str | None]
+
+
+@cache
+def _named_secrets() -> _NamedSecrets:
+    """Load the rules for observed text, which a process that only reads never needs."""
+    from gardener_mcp.policy.named_secrets import finding
+
+    return _NamedSecrets(finding.find, finding.family_of_member)
+
+
 def _mask(text: str, is_observed: bool) -> Masked:
     families: tuple[str, ...] = ()
     passes = 0
@@ -57,7 +70,7 @@ def _mask(text: str, is_observed: bool) -> Masked:
         findings = list(_find(text, rules)) if rules else None
         # Shapes go first, since they name the family and leave the prefix readable.
         if is_observed and not findings:
-            findings = named_secrets.find(text, plain, lowered)
+            findings = _named_secrets().find(text, plain, lowered)
         if not findings:
             return Masked(text, families)
         passes += 1
@@ -94,7 +107,7 @@ def _mask_value(value: Any, key: str, is_observed: bool, families: list[str]) ->
 
 def _mask_string(text: str, key: str, is_observed: bool) -> Masked:
     """Mask a string as if it followed its key, which may be all that marks it as a secret."""
-    if is_observed and (family := named_secrets.family_of_member(key, text)):
+    if is_observed and (family := _named_secrets().family_of_member(key, text)):
         by_shape = mask(text)
         is_known = by_shape.text.endswith(REDACTED) and " " not in text
         return by_shape if is_known else Masked(REDACTED, (family,))
