@@ -128,7 +128,7 @@ PUT = ToolSpec(
         "pinned": Argument("boolean", "Show in every brief", takes_empty=True),
         "project": PROJECT,
         "append": Argument("boolean", "Add content at the end"),
-        "if_revision": Argument("integer", "Refuse if it has changed since", takes_empty=True),
+        "if_revision": Argument("integer", "Refuse if it has changed since"),
     },
     required=("name",),
     handler=_put,

@@ -16,6 +16,9 @@ from gardener_mcp.policy.checks import check_object, shown
 # Gemini CLI adds this to every schema for its own scheduling.
 _CLIENT_ARGUMENTS = ("wait_for_previous",)
 _FREE_TEXT_ARGUMENTS = ("content", "text", "note")
+_GUARDS = ("if_revision",)
+"""Never ignored, since a write without its guard may overwrite something."""
+_MOST_CLEARED = 2
 _FLAGS = {"true": True, "false": False}
 
 
@@ -125,18 +128,20 @@ class ToolSpec:
     def _ignored(self, given: Mapping[str, Any]) -> tuple[list[str], str]:
         """The optional arguments to leave out for being empty, and what the reply says of them.
 
-        An empty value counts only if it is the only one in its call. Some models fill in every
-        argument that they have no use for, which would otherwise erase fields.
+        Some models fill in every argument that they have no use for, which would erase fields.
+        Such a call shows itself by many empty values, or by one that means nothing.
         """
         empty = [
             name
             for name, argument in self.arguments.items()
-            if name not in self.required and argument.is_empty(name, given.get(name))
+            if name not in (*self.required, *_GUARDS) and argument.is_empty(name, given.get(name))
         ]
         meaningful = [name for name in empty if self.arguments[name].takes_empty]
-        if len(empty) <= 1:
-            return ([] if meaningful else empty), ""
-        advice = " An empty value counts only as the only one in its call." if meaningful else ""
+        if empty == meaningful and len(empty) <= _MOST_CLEARED:
+            return [], ""
+        if len(empty) == 1:
+            return empty, ""
+        advice = " To clear a field, make it the only empty one in its call." if meaningful else ""
         return empty, f"Ignored as empty: {', '.join(empty)}.{advice}"
 
     def _parsed(self, given: Mapping[str, Any], ignored: list[str]) -> dict[str, Any]:

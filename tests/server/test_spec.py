@@ -37,8 +37,10 @@ def job(garden):
 
 async def test_filled_in_writes_erase_nothing(garden, job, filled):
     async with agent_in_memory() as agent:
-        assert "only one in its call" in await filled(agent, "task", name="job", status="waiting")
-        await filled(agent, "put", name="job", meta={"size": 3})
+        assert "only empty one in its call" in await filled(
+            agent, "task", name="job", status="waiting"
+        )
+        await filled(agent, "put", name="job", meta={"size": 3}, if_revision=None)
         await filled(agent, "memo", text="Walruses eat clams")
         await filled(agent, "forget", name="first")
     now = garden.get("job")
@@ -66,6 +68,21 @@ async def test_a_lone_empty_value_that_means_nothing_is_the_default(job):
         assert "walrus" in await agent.call("get", name="job", revision=0)
         assert "walrus" in await agent.call("find", query="walrus", limit=0)
         assert "Task: open, high" in await agent.call("task", name="job", priority="")
+
+
+async def test_two_fields_can_be_cleared_together(garden, job):
+    async with agent_in_memory() as agent:
+        assert "Ignored" not in await agent.call("task", name="job", due="", blocked_by=[])
+    assert garden.get("job").meta == {"status": "open", "priority": "high"}
+
+
+async def test_a_guard_against_overwriting_counts_beside_other_empty_values(garden, job):
+    async with agent_in_memory() as agent:
+        refusal = await agent.refused(
+            "put", name="job", content="new", if_revision=0, append=False, tags=[]
+        )
+    assert "not 0" in refusal
+    assert garden.get("job").content == "Feed the walrus"
 
 
 async def test_one_empty_value_alone_counts(garden, job):

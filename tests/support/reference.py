@@ -27,9 +27,10 @@ TOOLS_OPENING = """\
 The descriptions are the ones that a model sees. Replies are text. Unknown arguments are refused.
 Lists and objects may also be sent as JSON text, and a list of names separated by commas.
 
-An empty value (`""`, `[]`, `{}`, false or 0) counts only if it is the only one in its call. Then it
-clears its field, or means what it says, as in `pinned=false`, `context=0` and `if_revision=0`. If
-several optional arguments are empty, all of them are ignored, and the reply names them.
+An empty value (`""`, `[]`, `{}`, false or 0) clears its field, or means what it says, as in
+`pinned=false` and `context=0`. But some models fill in every argument. So if a call has more than
+two empty values, or one that can mean nothing, such as `status=""`, all of them are ignored, and
+the reply names them. `if_revision=0` always counts.
 
 Besides tools, the server has the resources `gardener://brief` and `gardener://entry/{+name}`, with
 completion of names, and the prompts `catch-up` and `wrap-up`."""
