@@ -17,7 +17,7 @@ from gardener_mcp.entries.writing import update_shelves
 from gardener_mcp.errors import ConflictError, NotFoundError, RefusedError
 from gardener_mcp.models import CONVERSATION, OBSERVED_PREFIX, Entry, Forgotten, ForgottenEntry
 from gardener_mcp.policy.checks import check_lookup_name, check_number, shown
-from gardener_mcp.store.retrieval.conversations import Stored, find_key
+from gardener_mcp.store.retrieval.conversations import Stored, find_key, keys_in_trash
 from gardener_mcp.store.tables import forgettings, observed, transcript_files, written
 from gardener_mcp.store.upkeep.erasure import trashed_names
 
@@ -83,7 +83,9 @@ def _forget_conversation(context: Context, conversation: Stored) -> Entry:
     store, name = context.store, conversation.key.name
     with store.observed.write():
         entry, parts = _as_entry(context, conversation), conversation.names("everything")
-        observed.bury(store, name)
+        with store.user.write():
+            observed.bury(store, name)
+            forgettings.record(store, name, context.stamp(), context.caller.author)
         for part in parts:
             observed.move_to_trash(store, part)
     return entry.noting(
@@ -135,10 +137,15 @@ def _forgotten_observed(context: Context) -> dict[str, Forgotten]:
     """The observed entries that can be restored, so not those that an exclusion set aside."""
     if not context.caller.sees_observed:
         return {}
-    return forgettings.of_names(context.store, trashed_names(context.store.observed))
+    conversations = [key.name for key in keys_in_trash(context.store)]
+    names = [*trashed_names(context.store.observed), *conversations]
+    return forgettings.of_names(context.store, names)
 
 
 def _in_trash(context: Context, name: str) -> Entry | None:
+    if name.startswith(OBSERVED_PREFIX) and (conversation := conversation_named(context, name)):
+        opening = observed.in_trash(context.store, conversation.names("trash")[0])
+        return opening and replace(opening, name=name)
     if name.startswith(OBSERVED_PREFIX):
         return observed.in_trash(context.store, name)
     trashed = written.in_trash(context.store.user, name)

@@ -57,6 +57,15 @@ def test_written_and_observed_entries_are_listed_together_latest_first(garden, t
     assert (garden.trash()[0].name, garden.trash()[0].forgotten_by) == (turn, "python")
 
 
+def test_a_forgotten_conversation_is_listed_once_and_restored(garden, turn):
+    [conversation] = garden.conversations()
+    garden.forget(conversation.name)
+    [listed] = garden.trash()
+    assert (listed.name, listed.excerpt, listed.forgotten_by) == (conversation.name, "Hi", "python")
+    garden.forget(listed.name, undo=True)
+    assert (garden.trash(), garden.get(turn).content) == ([], "A walrus")
+
+
 def test_turns_of_an_excluded_project_are_not_listed(garden, turn):
     write_config('exclude_projects = ["~/shop"]')
     garden.observe_sources()

@@ -139,6 +139,15 @@ def projects_with_turns(store: Store) -> set[str]:
     return {project for (project,) in store.observed.rows(sql)}
 
 
+def keys_in_trash(store: Store) -> list[Key]:
+    """The conversations that have a turn in the trash."""
+    sql = (
+        "SELECT DISTINCT source, session FROM threads WHERE id IN "
+        f"(SELECT {ids.thread_sql('id')} FROM trash WHERE id BETWEEN ? AND ?)"
+    )
+    return [Key(*row) for row in store.observed.rows(sql, (ids.TURNS[0], ids.TURNS[-1]))]
+
+
 class Stored:
     """One conversation. Each query reads from one end, and stops once it has enough."""
 
