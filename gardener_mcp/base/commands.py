@@ -11,6 +11,9 @@ _CHECK = re.compile(
     r"(?:test|lint|build|check|typecheck|ci)"
     r")(?![\w./])"
 )
+_SEPARATOR = re.compile(r"[|;&\n]")
+# These may name a check, or print its log, without running it.
+_ONLY_LOOKS = re.compile(r"\s*(?:e?grep|rg|cat|head|tail|sed|ls|find|echo|git|gh|which)\s")
 _LASTING = re.compile(
     r"(?:^|[;&]\s*)(?:git (?:-C \S+ )?(?:commit|push|merge|rebase|reset|revert|cherry-pick|switch"
     r"|stash(?! list)|checkout|rm|mv|tag \S)|gh (?:pr|issue|release) (?:create|merge)"
@@ -24,7 +27,8 @@ _VIEW_OF_OUTPUT = re.compile(r"\s*(?:2>&1|2>/dev/null|\|\s*(?:tail|head|grep|tee
 
 def is_check(command: str) -> bool:
     """Whether it runs tests, a linter or a build."""
-    return _CHECK.search(command.partition("<<")[0]) is not None
+    pieces = _SEPARATOR.split(command.partition("<<")[0])
+    return any(not _ONLY_LOOKS.match(piece) and _CHECK.search(piece) for piece in pieces)
 
 
 def has_lasting_effect(command: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from gardener_mcp.base.commands import is_check
 from gardener_mcp.base.unseen import without_unseen
 from gardener_mcp.policy.never_index import is_forbidden_file, is_forbidden_folder
 from gardener_mcp.policy.secrets import mask_observed
@@ -16,18 +17,6 @@ _OUR_OWN = re.compile(r"(?:\S*[/\\])?gardener-mcp(?:\.exe)?(?:\s[^|;&\n]*)?")
 # These exit with 1 to say "no match" or "they differ".
 _ANSWERS_BY_STATUS = re.compile(r"(?:^|[|;&]\s*)(?:e?grep|rg|git grep|which|pgrep)\s[^|;&]*$")
 _HIDES_STATUS = re.compile(r"[|;\n]")
-_CHECK = re.compile(
-    r"(?:^|[\s;&|(/])(?:"
-    r"py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|playwright"
-    r"|tsc|mypy|pyright|ruff|eslint|biome|golangci-lint|make|gradlew?|mvn|xcodebuild"
-    r"|(?:go|cargo|swift|dotnet|deno|mix) (?:test|build|vet|check|clippy)"
-    r"|(?:npm|pnpm|yarn|bun|mise|just|rake|nx|turbo)(?: run)? [\w:-]*"
-    r"(?:test|lint|build|check|typecheck|ci)"
-    r")(?![\w./])"
-)
-_PART_SEPARATOR = re.compile(r"[|;&\n]")
-# These may name a check, or print its log, without running it.
-_ONLY_LOOKS = re.compile(r"\s*(?:e?grep|rg|cat|head|tail|sed|ls|find|echo|git|gh|which)\s")
 # A count that stands alone or in a total, unlike the 3 of a logged "Item 3 failed".
 _COUNT_OF_FAILURES = (
     r"(?:^|[^\w\s]|\b(?:Found|Tests|Files|with|and)\b)[ \t]*(?<![\d.#-])[1-9]\d* "
@@ -71,7 +60,7 @@ def is_our_own(command: str) -> bool:
 def shows_failure(command: str, status: int | None, output: str) -> bool:
     """Whether a command failed. A check piped into `tail` exits 0, so its output counts too."""
     if status == 0:
-        may_hide_one = _HIDES_STATUS.search(command) and _runs_a_check(command)
+        may_hide_one = _HIDES_STATUS.search(command) and is_check(command)
         return bool(may_hide_one and _FAILURE_REPORT.search(_readable(output)))
     found_nothing = status == 1 and not output.strip() and _ANSWERS_BY_STATUS.search(command)
     return not found_nothing
@@ -100,11 +89,6 @@ def error_in(command: str, output: str) -> str:
             chosen[number] = line
             room -= len(line) + 1
     return "\n".join(chosen[number] for number in sorted(chosen))
-
-
-def _runs_a_check(command: str) -> bool:
-    parts = _PART_SEPARATOR.split(command)
-    return any(not _ONLY_LOOKS.match(part) and _CHECK.search(part) for part in parts)
 
 
 def _most_telling_first(lines: list[str]) -> list[int]:
