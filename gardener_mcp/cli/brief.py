@@ -38,7 +38,7 @@ def brief(shell: Shell, project: str | None, hook: bool, as_json: bool) -> None:
         _answer_hook(shell, project)
     else:
         catch_up(shell.context)
-        text = shell.garden.brief(project)
+        text = make_brief(shell.context, project)
         report({"brief": text}, as_json, [text])
 
 

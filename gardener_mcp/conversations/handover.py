@@ -8,7 +8,7 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
 from gardener_mcp.base.paths import absolute
 from gardener_mcp.context import Context
-from gardener_mcp.conversations import choosing, lookup, searching, wording
+from gardener_mcp.conversations import choosing, lookup, wording
 from gardener_mcp.conversations.choosing import Candidate
 from gardener_mcp.conversations.extracting import extract
 from gardener_mcp.conversations.values import Handover
@@ -99,6 +99,8 @@ def _holder_of(context: Context, name: str) -> Candidate:
 
 
 def _matching(context: Context, query: str, client: str | None, project: object) -> list[Candidate]:
+    from gardener_mcp.conversations import searching  # The brief starts sooner without it.
+
     hits = searching.find(context, query, project=project, limit=_MATCHES_LOOKED_AT)
     keys = [Key(str(hit.source), hit.meta["session"]) for hit in hits]
     matches = [choosing.as_candidate(context, key) for key in keys]
