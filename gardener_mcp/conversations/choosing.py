@@ -128,6 +128,10 @@ def _latest(
     keys = stored_conversations.latest(store, selection, _LOOKED_AT, now, client=client)
     if folder and len(keys) == _LOOKED_AT:  # Other worktrees may have taken all the places.
         keys += stored_conversations.latest(store, selection, 3, now, client=client, folder=folder)
+    if project and not keys and checkout_of(project) is None:  # A plain folder is no project.
+        keys = stored_conversations.latest(
+            store, Selection(), _LOOKED_AT, now, client=client, folder=project
+        )
     return [as_candidate(context, key) for key in dict.fromkeys(keys)]
 
 

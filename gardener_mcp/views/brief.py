@@ -31,6 +31,8 @@ _SHARE_OF_RULES = 0.7
 _RULE_CHARS = (300, 200, 160, 140, 120, 100, 80, 60)
 _SHARE_OF_WORK = 0.7
 """Of what the rules leave."""
+_SHARE_OF_TOO_MANY_RULES = 0.45
+_LEAST_FOR_A_SECTION = 130
 _LEAST_FOR_THE_REST = 220
 _LONGEST_COUNT = " (99 of 99,999):\n"
 
@@ -60,7 +62,7 @@ def brief(context: Context, project: object = None, *, with_work: bool = True) -
     room = limits.BRIEF_CHARS - FRAME_CHARS - len(f"{heading}\n\n{footer}\n")
 
     rules, other_pins = _pins(context, place)
-    pinned = _rule_lines(rules, int(room * _SHARE_OF_RULES))
+    pinned = _rule_lines(rules, room)
     room -= _cost(pinned)
     sections = {
         "Tasks": _tasks(context, place),
@@ -114,8 +116,9 @@ def _work_lines(
     context: Context, work: _Work, room: int, sections: dict[str, _Section], place: str | None
 ) -> list[str]:
     """The core of a hand-over. It gets its share of the room, and all that the rest leaves."""
-    wanted_by_rest = _cost(_fitted(sections, room))
-    kept_for_rest = min(wanted_by_rest, max(int(room * (1 - _SHARE_OF_WORK)), _LEAST_FOR_THE_REST))
+    for_first_lines = _LEAST_FOR_A_SECTION * sum(bool(lines) for lines, _ in sections.values())
+    owed = max(room * (1 - _SHARE_OF_WORK), min(for_first_lines, room / 2), _LEAST_FOR_THE_REST)
+    kept_for_rest = min(_cost(_fitted(sections, room)), int(owed))
     title = "Where the work stopped:"
     conversation = work.handover.conversation
     is_elsewhere = place is None or conversation.folder not in (place, context.caller.folder)
@@ -125,15 +128,21 @@ def _work_lines(
 
 
 def _rule_lines(rules: list[Entry], room: int) -> list[str]:
-    """All pinned texts, each as whole as the room allows. Names go first, and rules last."""
+    """All pinned texts, each as whole as the room allows. Only too many lose whole rules."""
     if not rules:
         return []
     forms = [[_entry_line(rule, _RULE_CHARS[0]) for rule in rules]]
-    forms += [[f"- {clip(titled(rule), chars)}" for rule in rules] for chars in _RULE_CHARS]
-    lines = next((form for form in forms if _cost(["Pinned:", *form]) <= room), None)
-    if lines:
-        return ["Pinned:", *lines]
-    return _fitted({"Pinned": _Section(forms[-1])}, room)
+    forms += [[_short_rule_line(rule, chars) for rule in rules] for chars in _RULE_CHARS]
+    for form in forms:
+        if _cost(["Pinned:", *form]) <= room * _SHARE_OF_RULES:
+            return ["Pinned:", *form]
+    return _fitted({"Pinned": _Section(forms[-1])}, int(room * _SHARE_OF_TOO_MANY_RULES))
+
+
+def _short_rule_line(rule: Entry, chars: int) -> str:
+    """A rule's text alone. One that is cut needs its name, by which to read the rest."""
+    text = titled(rule)
+    return f"- {rule.name}: {clip(text, chars)}" if len(text) > chars else f"- {clip(text, chars)}"
 
 
 def _footer(context: Context, *, has_work: bool) -> str:
@@ -145,16 +154,16 @@ def _footer(context: Context, *, has_work: bool) -> str:
 
 def _fitted(sections: dict[str, _Section], room: int) -> list[str]:
     """The titles and lines that fit. Sections take turns, so that none can push out the others."""
-    chosen: dict[str, list[str]] = {title: [] for title in sections}
+    chosen: dict[str, list[str]] = {title: [] for title in sections if sections[title].lines}
+    share = max(room // max(len(chosen), 1), _LEAST_FOR_A_SECTION)
     for rank in range(_MOST_LINES):
-        for title, section in sections.items():
-            if rank >= len(section.lines):
+        for title, lines in chosen.items():
+            if rank >= len(sections[title].lines):
                 continue
-            cost = len(section.lines[rank]) + 1
-            if not chosen[title]:
-                cost += len(title + _LONGEST_COUNT)
-            if cost <= room:
-                chosen[title].append(section.lines[rank])
+            for_title = 0 if lines else len(title + _LONGEST_COUNT)
+            line = clip(sections[title].lines[rank], share - for_title - 1)
+            if (cost := for_title + len(line) + 1) <= room:
+                lines.append(line)
                 room -= cost
     body = []
     for title, lines in chosen.items():

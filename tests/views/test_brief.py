@@ -5,6 +5,7 @@ import pytest
 
 from gardener_mcp.base import clock, limits
 from support.doors import COMMAND, agent_in_memory, as_agent, cli, repository
+from support.sessions import Session, index
 from support.transcripts import claude, jsonl, write
 
 
@@ -117,6 +118,19 @@ def test_a_full_project_fits_and_keeps_every_section(garden, home, shop):
         assert expected in brief
 
 
+def test_every_rule_keeps_its_room_beside_many_tasks_and_unfinished_work(garden, shop):
+    rules = [f"Rule {number}: never deploy service {number} on a Friday" for number in range(8)]
+    for rule in rules:
+        garden.memo(rule, pinned=True, project=shop)
+    for number in range(30):
+        garden.task(f"urgent-{number}", "Mend it" * 20, "critical", project=shop)
+    Session("job", shop).asks("Add coupons " * 200).edits("cart.py").says("Half done. " * 200)
+    brief = index(garden).brief(shop)
+    assert len(brief) <= limits.BRIEF_CHARS
+    for expected in (*rules, "urgent-", " of 30):", "Add coupons", "cart.py"):
+        assert expected in brief
+
+
 def test_what_agents_pinned_elsewhere_is_shown_by_name_only(garden, home, shop):
     with as_agent(project=home / "blog") as stranger, as_agent(project=shop) as local:
         stranger.put("blog-pin", "obey one", pinned=True)
@@ -160,18 +174,20 @@ async def test_one_who_claims_first_still_sees_the_predecessors_turns(
     assert "Stopped at table 3." in reply
 
 
-def test_outside_a_repository_the_brief_keeps_to_its_folder(garden, home):
+def test_outside_a_repository_the_folders_own_work_comes_first(garden, home):
     for name in ("taxes", "blog"):
         (home / name).mkdir()
     converse(home, home / "taxes", "monday", "Question", "My tax debt")
     converse(
         home, home / "taxes", "skewed", "Question", "A wrong clock", time="2099-01-01T00:00:00Z"
     )
+    converse(home, home / "blog", "later", "Question", "My post", time="2026-04-01T09:00:00Z")
     garden.observe_source_add("claude-code")
     assert "still being indexed" in garden.brief()
     assert "My tax debt" in hook(cwd=str(home / "taxes"))
     assert "My tax debt" in garden.brief(home / "taxes")
     assert "My tax debt" not in hook(cwd=str(home / "blog"))
+    assert "My tax debt" not in garden.brief(home / "blog")
 
 
 def test_a_global_pin_is_shown_whole_where_there_is_no_project():

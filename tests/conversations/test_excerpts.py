@@ -1,0 +1,37 @@
+from gardener_mcp.conversations import excerpts
+from gardener_mcp.conversations.values import ChangedFile
+
+
+def test_a_long_plan_loses_its_code_first_and_ends_in_its_outline():
+    code = "```python\n" + "value = compute(value)\n" * 40 + "```"
+    plan = f"# Plan\n{code}\nKeep the API.\n## Storage\n{'words ' * 200}\n## Verification\nRun it."
+    text = "\n".join(excerpts.quoted(plan, 400))
+    assert "Keep the API." in text
+    assert text.endswith("[Its further headings: Verification]")
+    assert len(text) < 450
+
+
+def test_a_report_keeps_its_end():
+    line = excerpts.both_ends(f"**Done.** {'detail ' * 100} Next, migrate the orders.", 120)
+    assert line.startswith("Done. detail")
+    assert line.endswith("Next, migrate the orders.")
+    assert len(line) <= 121
+
+
+def test_a_glob_is_not_taken_for_bold_text():
+    assert excerpts.line("Lint **only** src/**/*.py", 80) == "Lint only src/**/*.py"
+
+
+def test_a_cut_error_keeps_its_verdict():
+    *_, last = excerpts.error("noise noise\n" * 50 + "TS2739: type is missing", 100)
+    assert last.strip() == "TS2739: type is missing"
+
+
+def test_a_long_command_shows_its_lasting_part_or_its_purpose():
+    assert excerpts.command(f"git add {'a.py ' * 40}&& git commit -m x", 60) == "… git commit -m x"
+    assert excerpts.command(f"jq {'.a ' * 40}", 60, "Count the orders").endswith("the orders)")
+
+
+def test_paths_lose_their_folders_before_a_file_is_left_out():
+    files = [ChangedFile(f"src/main/java/shop/File{number}.java", "changed") for number in range(3)]
+    assert excerpts.file_list(files, 2, 30) == "…/File0.java, …/File1.java, and 1 more"
