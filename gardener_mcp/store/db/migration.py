@@ -58,6 +58,7 @@ def build(connection: apsw.Connection, layout: Layout) -> None:
             connection.execute(step.sql).fetchall()
             if step.then:
                 list(step.then.work(connection, None))
+        connection.execute(layout.when_new)
 
 
 @dataclass(frozen=True)

@@ -154,6 +154,20 @@ CREATE UNIQUE INDEX files_present ON files(source, path) WHERE NOT gone;
 CREATE TABLE source_states(source TEXT PRIMARY KEY, state TEXT NOT NULL) WITHOUT ROWID;
 """
 
+# The index spends two bytes more on each word of a row that is not in its first column. With the
+# body there it is a quarter smaller. Queries work with either order, so an old index may stay.
+_BODY_FIRST = """
+DROP TABLE everything_fts;
+CREATE VIRTUAL TABLE everything_fts USING fts5(
+    body, title, extra,
+    content = 'searchable', content_rowid = 'id',
+    tokenize = 'porter unicode61 remove_diacritics 2'
+);
+INSERT INTO everything_fts(everything_fts, rank) VALUES ('hashsize', 33554432);
+"""
+
 SHIPPED = Layout("gardener.db", 0x47524453, "normal", (Step(_WRITTEN),))
 USER = Layout("user.db", 0x47524455, "full", (Step(_USER_1), format_2.USER))
-OBSERVED = Layout("observed.db", 0x4752444F, "normal", (Step(_OBSERVED_1), format_2.OBSERVED))
+OBSERVED = Layout(
+    "observed.db", 0x4752444F, "normal", (Step(_OBSERVED_1), format_2.OBSERVED), _BODY_FIRST
+)

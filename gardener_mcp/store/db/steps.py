@@ -50,6 +50,8 @@ class Layout:
     application_id: int
     synchronous: str
     steps: tuple[Step, ...]
+    when_new: str = ""
+    """SQL for a saving that only a new file gets, since an old one would take long to change."""
 
     @property
     def version(self) -> int:

@@ -12,9 +12,8 @@ from gardener_mcp.store.retrieval.patterns import Demand, Pattern
 from gardener_mcp.store.retrieval.selection import Favoured
 from gardener_mcp.store.tables.rows import to_json
 
-_BODY_COLUMN = 1
-_COLUMN_WEIGHTS = "3, 1, 1"
-"""What a word counts for in the title, the body and the extra text, in FTS5's own score."""
+_COLUMN_WEIGHTS = {"title": 3, "body": 1, "extra": 1}
+"""What a word counts for in each column of the index, in FTS5's own score."""
 _NO_LIMIT = -1
 _CACHE_KB = 32_000
 
@@ -57,9 +56,11 @@ def totals(database: Database) -> Totals:
 
     def read(row: apsw.FTS5ExtensionApi) -> None:
         nonlocal found
-        found = Totals(row.row_count, row.column_total_size(_BODY_COLUMN))
+        found = Totals(row.row_count, row.column_total_size(body))
 
-    _visit(database, "LIMIT 1", {}, read)
+    with database.read() as connection:
+        body = _columns(connection)["body"]
+        _visit(connection, "LIMIT 1", {}, read)
     return found
 
 
@@ -67,11 +68,13 @@ def best(part: Part, demand: Demand, favoured: Favoured, most: int) -> list[tupl
     """Score and id of the rows that FTS5 itself ranks first. Its scores hold in one file only."""
     where, bindings = _where(part, demand)
     factor, factor_bindings = favour_factor(part, favoured)
-    return part.database.rows(
-        f"SELECT -bm25(everything_fts, {_COLUMN_WEIGHTS}) * {factor}, rowid "
-        f"FROM everything_fts f {where} ORDER BY 1 DESC, 2 DESC LIMIT :most",
-        bindings | factor_bindings | {"most": most},
-    )
+    with part.database.read() as connection:
+        weights = ", ".join(str(_COLUMN_WEIGHTS[name]) for name in _columns(connection))
+        return part.database.rows(
+            f"SELECT -bm25(everything_fts, {weights}) * {factor}, rowid "
+            f"FROM everything_fts f {where} ORDER BY 1 DESC, 2 DESC LIMIT :most",
+            bindings | factor_bindings | {"most": most},
+        )
 
 
 def matching_ids(
@@ -92,7 +95,7 @@ def occurrences(
     for pattern in demand.groups[0]:
         phrases.append((number, pattern))
         number += len(pattern.words) if pattern.scattered else 1
-    found = []
+    found: list[Occurrences] = []
 
     def collect(row: apsw.FTS5ExtensionApi) -> None:
         places_of = row.phrase_locations
@@ -100,12 +103,21 @@ def occurrences(
         for number, pattern in phrases:
             places = places_of(number)
             if any(places):
-                held[pattern] = places
-        found.append(Occurrences(row.rowid, row.column_size(_BODY_COLUMN), held))
+                held[pattern] = [places[title], places[body], places[extra]]
+        found.append(Occurrences(row.rowid, row.column_size(body), held))
 
     where, bindings = _where(part, demand, among)
-    _visit(part.database, where, bindings, collect)
+    with part.database.read() as connection:
+        columns = _columns(connection)
+        title, body, extra = columns["title"], columns["body"], columns["extra"]
+        _visit(connection, where, bindings, collect)
     return found
+
+
+def _columns(connection: apsw.Connection) -> dict[str, int]:
+    """The numbers of the index's columns, by name. Their order differs from file to file."""
+    rows: Any = connection.execute("PRAGMA table_info(everything_fts)")
+    return {name: number for number, name, *_ in rows}
 
 
 def _where(part: Part, demand: Demand, among: Iterable[int] | None = None) -> tuple[str, Bindings]:
@@ -124,14 +136,15 @@ def _call_visitor(row: apsw.FTS5ExtensionApi, *arguments: Any) -> None:
     visitor(row)
 
 
-def _visit(database: Database, clauses: str, bindings: Bindings, visitor: _Visitor) -> None:
+def _visit(
+    connection: apsw.Connection, clauses: str, bindings: Bindings, visitor: _Visitor
+) -> None:
     """Call `visitor` with FTS5's view of each row that the clauses select."""
-    with database.read() as connection:
-        if connection not in _ready_for_visits:
-            connection.register_fts5_function("visit", _call_visitor)
-            connection.pragma("cache_size", -_CACHE_KB)
-            _ready_for_visits.add(connection)
-        connection.execute(
-            f"SELECT visit(everything_fts, :visitor) FROM everything_fts f {clauses}",
-            bindings | {"visitor": apsw.pyobject(visitor)},
-        ).fetchall()
+    if connection not in _ready_for_visits:
+        connection.register_fts5_function("visit", _call_visitor)
+        connection.pragma("cache_size", -_CACHE_KB)
+        _ready_for_visits.add(connection)
+    connection.execute(
+        f"SELECT visit(everything_fts, :visitor) FROM everything_fts f {clauses}",
+        bindings | {"visitor": apsw.pyobject(visitor)},
+    ).fetchall()
