@@ -11,6 +11,7 @@ from gardener_mcp.projects import label
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MOST_FILES_NAMED = 5
+_UNCLEAR_ENDINGS = {"cut": "cut off", "limit": "usage limit"}
 
 
 def clip(text: object, most: int) -> str:
@@ -55,33 +56,44 @@ def is_counted(entry: Entry) -> bool:
 
 
 def what_it_is(entry: Entry) -> str:
-    """A part of a conversation in a word or two: "user turn", "failed command", "file made"."""
-    meta = entry.meta
-    match meta.get("kind"):
-        case None:
-            return f"{clip(meta['role'], 40)} turn"
+    """A part of a conversation in a few words: "user turn", "command (ok)", "file made"."""
+    kind = entry.meta.get("kind")
+    if kind is None:
+        return f"{clip(entry.meta['role'], 40)} turn"
+    result = result_of(entry.meta)
+    if kind == "edit":
+        return result
+    return f"{kind} ({result})" if result else str(kind)
+
+
+def result_of(meta: Mapping[str, Any]) -> str:
+    """What came of an action or a conversation: "failed, exit 2", "not approved"; or nothing."""
+    match meta["kind"]:
+        case "command":
+            return _command_result(meta.get("outcome"), meta.get("exit_status"))
         case "edit":
             return f"file {meta.get('change', 'changed')}"
-        case kind:
-            return f"{meta.get('outcome') or meta.get('ending') or ''} {kind}".lstrip()
+        case "plan" if "approved" in meta:
+            return "approved" if meta["approved"] else "not approved"
+        case "conversation":
+            return ending_label(meta.get("ending", ""))
+    return ""
 
 
-def result_of(action: Entry) -> str:
-    """What came of an action: "failed, exit 2", "file made", "not approved". Empty for none."""
-    meta = action.meta
-    if meta["kind"] == "command":
-        return command_result(meta)
-    if meta["kind"] == "edit":
-        return what_it_is(action)
-    return {True: "approved", False: "not approved", None: ""}[meta.get("approved")]
-
-
-def command_result(meta: Mapping[str, Any]) -> str:
-    """How a command went. A failure that a pipe hid is not said to have had the status 0."""
-    outcome, status = meta.get("outcome"), meta.get("exit_status")
+def _command_result(outcome: str | None, exit_status: int | None) -> str:
     if outcome is None:
-        return "result not recorded" if status is None else "ok"
-    return f"{outcome}, exit {status}" if status else str(outcome)
+        return "result not recorded" if exit_status is None else "ok"
+    # A failure that a pipe hid has the status 0, which would only confuse.
+    return f"{outcome}, exit {exit_status}" if exit_status else outcome
+
+
+def asked(meta: Mapping[str, Any]) -> str:
+    """What follows the label of a turn that answers a question, and is a riddle without it."""
+    return f" (to: {clip(meta['question'], 200)})" if "question" in meta else ""
+
+
+def ending_label(ending: str) -> str:
+    return _UNCLEAR_ENDINGS.get(ending, ending)
 
 
 def origin(entry: Entry) -> str:

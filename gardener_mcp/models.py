@@ -219,3 +219,5 @@ class Status:
     allowed_tools: tuple[str, ...]
     semantic: str
     problems: tuple[str, ...]
+    conversations: int | None = None
+    """None while the index cannot be read."""

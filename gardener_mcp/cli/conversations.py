@@ -9,12 +9,14 @@ import click
 from gardener_mcp.cli.shell import Shell, json_option, report, say, say_json, warn
 from gardener_mcp.conversations import lookup
 from gardener_mcp.conversations.handover import handover as make_handover
-from gardener_mcp.describe import count, minute
+from gardener_mcp.conversations.values import Conversation
+from gardener_mcp.describe import count, ending_label, minute
 from gardener_mcp.projects import label
 from gardener_mcp.sources.refresh import catch_up, freshness_notices
 
 # Where an agent runs us in its shell, one of these names its own conversation.
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
+_FILTERS = ("project", "client", "since", "until")
 
 client_option = click.option("--client", metavar="NAME", help="Only this agent, such as codex.")
 
@@ -67,11 +69,40 @@ def conversations(shell: Shell, /, as_json: bool, **options: Any) -> None:
     found = lookup.listing(shell.context, **options)
     if as_json:
         say_json(found)
-    elif not found:
-        say("No conversations. `gardener-mcp status` shows which agents are read.")
-    for item in () if as_json else found:
-        facts = [item.ending, item.client, minute(item.ended), label(item.project), item.branch]
-        facts += [count(item.turns, "turn"), count(item.actions, "action")]
-        say(item.title, bold=True)
-        say(f"  {' | '.join(filter(None, facts))}", f"  {item.name}", "", dim=True)
+    else:
+        for conversation in found:
+            _show(conversation)
+        if not found:
+            say(_why_none(options))
+        elif len(found) == options["limit"]:
+            _offer_more(shell, options)
     warn(*freshness_notices(shell.context))
+
+
+def _show(conversation: Conversation) -> None:
+    facts = [
+        ending_label(conversation.ending),
+        conversation.client,
+        minute(conversation.ended),
+        label(conversation.project),
+        conversation.branch and f"branch {conversation.branch}",
+        count(conversation.turns, "turn"),
+        count(conversation.actions, "action"),
+    ]
+    say(conversation.title, bold=True)
+    say(f"  {' | '.join(filter(None, facts))}", f"  {conversation.name}", "", dim=True)
+
+
+def _why_none(options: dict[str, Any]) -> str:
+    if options["offset"]:
+        return "No more conversations."
+    if given := [f"--{name}" for name in _FILTERS if options[name]]:
+        return f"No conversation matches. Try without {' or '.join(given)}."
+    return "No conversations. `gardener-mcp status` shows which agents are read."
+
+
+def _offer_more(shell: Shell, options: dict[str, Any]) -> None:
+    end = options["offset"] + options["limit"]
+    filters = {name: options[name] for name in _FILTERS}
+    if lookup.listing(shell.context, limit=1, offset=end, **filters):
+        warn(f"More with --offset {end}.")

@@ -98,13 +98,15 @@ def find(shell: Shell, /, words: tuple[str, ...], as_json: bool, **options: Any)
 @click.argument("name")
 @click.option("--revision", type=int, help="An earlier revision.")
 @click.option("--offset", type=click.IntRange(0), default=0, help="The character to start at.")
-@click.option("--context", "each_side", default=2, help="Turns shown on each side of a turn.")
+@click.option(
+    "--context", "each_side", default=2, help="Turns shown on each side of a turn or action."
+)
 @json_option
 @click.pass_obj
 def get(
     shell: Shell, name: str, revision: int | None, offset: int, each_side: int, as_json: bool
 ) -> None:
-    """Show one entry.
+    """Show one entry, or a whole conversation.
 
     Its text goes to standard output, and the lines about it to standard error.
 
@@ -188,7 +190,7 @@ def history(shell: Shell, name: str, restore: int | None, as_json: bool) -> None
 @json_option
 @click.pass_obj
 def forget(shell: Shell, name: str, undo: bool, as_json: bool) -> None:
-    """Move an entry to the trash. Only purge erases.
+    """Move an entry, or a whole conversation, to the trash. Only purge erases.
 
     \b
     Examples:

@@ -4,7 +4,7 @@ import click
 
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.cli.shell import Shell, json_option, report
-from gardener_mcp.describe import source_lines
+from gardener_mcp.describe import count, source_lines
 from gardener_mcp.projects import label
 
 
@@ -20,6 +20,8 @@ def status(shell: Shell, as_json: bool) -> None:
     """
     state = shell.garden.status()
     counts = ", ".join(f"{number:,} {kind}" for kind, number in state.entries.items() if number)
+    if state.conversations:
+        counts += f"; {count(state.conversations, 'conversation')}"
     facts = {
         "Version": state.version,
         "Data": f"{shorten(state.data_dir)} ({state.disk_bytes / 1e6:,.1f} MB)",

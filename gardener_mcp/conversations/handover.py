@@ -14,7 +14,7 @@ from gardener_mcp.conversations.extracting import extract
 from gardener_mcp.conversations.values import Handover
 from gardener_mcp.entries import reading
 from gardener_mcp.errors import InvalidInputError, NotFoundError
-from gardener_mcp.policy.checks import shown
+from gardener_mcp.policy.checks import check_text, shown
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.store.retrieval.conversations import Key, find_key
 
@@ -37,6 +37,8 @@ def handover(
 ) -> Handover:
     """The hand-over of the conversation that is named, or else of the likeliest one."""
     context.require_observed()
+    for argument, value in (("conversation", conversation), ("task", task)):
+        check_text(value or "", argument)
     if sum(map(bool, (conversation, query, task))) > 1:
         raise InvalidInputError("Give only one of conversation, query and task.")
     with context.store.observed.read():

@@ -45,12 +45,6 @@ def listing(
         return [described(context, Stored(context.store, key)) for key in keys[offset:]]
 
 
-def count(context: Context) -> int:
-    """How many conversations there are."""
-    context.require_observed()
-    return len(stored_conversations.all_keys(context.store))
-
-
 def projects_with_turns(context: Context) -> set[str]:
     context.require_observed()
     return stored_conversations.projects_with_turns(context.store)

@@ -46,7 +46,9 @@ def find(
     with context.store.observed.read():
         for key, hit in list(best.items())[offset:end]:
             entry = as_entry(context, Stored(context.store, key))
-            snippet = f"{entry.content}: {hit.snippet}" if hit else entry.content
+            snippet = entry.content
+            if hit and hit.snippet != entry.content:
+                snippet += f": {hit.snippet}"
             hits.append(Hit.of(entry, snippet, hit.score if hit else 0.0))
     return Hits(hits, notices, more=len(best) > end)
 

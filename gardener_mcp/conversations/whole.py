@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import lookup
-from gardener_mcp.conversations.extracting import outcome_of
-from gardener_mcp.describe import minute
+from gardener_mcp.describe import asked, clip, minute, result_of
 from gardener_mcp.entries import reading
+from gardener_mcp.errors import NotFoundError
 from gardener_mcp.models import CONVERSATION, Entry
+from gardener_mcp.policy.checks import check_number, shown
 from gardener_mcp.store.retrieval.conversations import Row, Stored
 from gardener_mcp.store.tables import ids, observed
 
+_COMMAND_CHARS = 80
 _FILE_KEYS = ("path", "member", "table")
 _DESCRIBED = ("title", "session", "branch", "ending", "reason", "turns", "actions")
 
@@ -21,12 +23,15 @@ def get(context: Context, name: str, revision: int | None = None) -> Entry | Non
     stored = reading.conversation_named(context, name)
     if stored is None:
         return reading.get(context, name, revision)
+    if revision is not None and check_number(revision, "revision", 1) > 1:
+        raise NotFoundError(f"{shown(name)} is a conversation, which has no other revisions.")
     with context.store.observed.read():
         turns = stored.first(ids.TURNS, sys.maxsize)
         if not turns:
             return None
         rows = sorted([*turns, *stored.first(ids.ACTIONS, sys.maxsize)], key=lambda row: row.order)
-        return replace(as_entry(context, stored), content="\n".join(map(_text_of, rows)).strip())
+        text = "\n".join(map(_text_of, rows, [None, *rows]))
+        return replace(as_entry(context, stored), content=text.strip("\n"))
 
 
 def require(context: Context, name: str, revision: int | None = None) -> Entry:
@@ -80,17 +85,21 @@ def neighbours(context: Context, entry: Entry, each_side: int) -> tuple[list[Ent
         return _entries(context, before), _entries(context, after)
 
 
-def _text_of(row: Row) -> str:
+def _text_of(row: Row, previous: Row | None) -> str:
+    """A turn under a line that names it, or an action, which is indented."""
     indented = row.text.replace("\n", "\n    ")
     match row.meta.get("kind"):
         case None:
-            asked = f" (to: {row.meta['question']})" if "question" in row.meta else ""
-            return f"\n[{row.role}, {minute(row.time)}, {row.name}]{asked}\n{row.text}"
+            return f"\n[{row.role}, {minute(row.time)}, {row.name}]{asked(row.meta)}\n{row.text}"
         case "command":
-            return f"  $ {indented} -> {outcome_of(row.meta)}"
-        case "error":
-            return f"    {indented}"
+            return f"  $ {indented} -> {result_of(row.meta)}"
+        case "error" if previous and previous.text.startswith(row.meta["command"]):
+            return f"  error:\n    {indented}"
+        case "error":  # Other commands ran beside its own.
+            return f"  error of {clip(row.meta['command'], _COMMAND_CHARS)}:\n    {indented}"
         case "edit":
-            return f"  {row.meta.get('change')} {row.text}"
+            return f"  {result_of(row.meta)}: {row.text}"
         case kind:
-            return f"  {kind}:\n    {indented}"
+            verdict = result_of(row.meta)
+            label = f"{kind} ({verdict})" if verdict else kind
+            return f"  {label}:\n    {indented}"

@@ -54,11 +54,12 @@ def not_found(context: Context, name: str) -> NotFoundError:
             f"{shown(name)} is in the trash since {trashed.forgotten[:10]} "
             f"(by {trashed.forgotten_by}). {undo}"
         )
-    whole = conversation_named(context, name)
     is_observed = name.startswith(OBSERVED_PREFIX)
-    if is_forgotten_whole(context, whole) or (
-        is_observed and observed.is_forgotten(context.store, name)
-    ):
+    if is_forgotten_whole(context, conversation_named(context, name)):
+        return NotFoundError(f"{shown(name)} is in the trash. {undo}")
+    if is_observed and observed.is_forgotten(context.store, name):
+        if whole := forgotten_with(context, name):
+            return NotFoundError(f"{shown(name)} is part of {whole}, which is in the trash. {undo}")
         return NotFoundError(f"{shown(name)} is in the trash. {undo}")
     return NotFoundError(f"No entry is named {shown(name)}. Use find to look for it by its words.")
 
@@ -100,6 +101,12 @@ def conversation_named(context: Context, name: str) -> Stored | None:
 def is_forgotten_whole(context: Context, conversation: Stored | None) -> bool:
     own = [tombstones.of_name(conversation.key.name)] if conversation else []
     return tombstones.any_exists(context.store, own)
+
+
+def forgotten_with(context: Context, name: str) -> str | None:
+    """The name of this turn's or action's conversation, if that was forgotten whole."""
+    key = find_key(context.store, name)
+    return key.name if key and is_forgotten_whole(context, Stored(context.store, key)) else None
 
 
 def history(context: Context, name: str) -> list[Entry]:

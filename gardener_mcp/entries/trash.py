@@ -8,6 +8,7 @@ from gardener_mcp.describe import clip, titled
 from gardener_mcp.entries import claims, task_rules
 from gardener_mcp.entries.reading import (
     conversation_named,
+    forgotten_with,
     get,
     is_forgotten_whole,
     not_found,
@@ -17,7 +18,7 @@ from gardener_mcp.entries.writing import update_shelves
 from gardener_mcp.errors import ConflictError, NotFoundError, RefusedError
 from gardener_mcp.models import CONVERSATION, OBSERVED_PREFIX, Entry, Forgotten, ForgottenEntry
 from gardener_mcp.policy.checks import check_lookup_name, check_number, shown
-from gardener_mcp.store.retrieval.conversations import Stored, find_key, keys_in_trash
+from gardener_mcp.store.retrieval.conversations import Stored, keys_in_trash
 from gardener_mcp.store.tables import forgettings, observed, transcript_files, written
 from gardener_mcp.store.upkeep.erasure import trashed_names
 
@@ -115,11 +116,10 @@ def _as_entry(context: Context, conversation: Stored) -> Entry:
 
 
 def _refuse_part_of_forgotten_conversation(context: Context, name: str) -> None:
-    key = find_key(context.store, name)
-    if key and is_forgotten_whole(context, Stored(context.store, key)):
+    if whole := forgotten_with(context, name):
         raise ConflictError(
             f"{shown(name)} belongs to a conversation that was forgotten whole. Bring back "
-            f"{key.name} instead."
+            f"{whole} instead."
         )
 
 
@@ -131,6 +131,11 @@ def listing(context: Context, limit: int | None = None) -> list[ForgottenEntry]:
     names = sorted(found, key=lambda name: found[name].at, reverse=True)[:limit]
     entries = (_in_trash(context, name) for name in names)
     return [_listed(entry, found[entry.name]) for entry in entries if entry]
+
+
+def count_observed(context: Context) -> int:
+    """How many observed entries are in the trash. A whole conversation counts as one."""
+    return len(_forgotten_observed(context))
 
 
 def _forgotten_observed(context: Context) -> dict[str, Forgotten]:

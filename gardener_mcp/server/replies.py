@@ -22,7 +22,7 @@ _HEADER_LINE_CHARS = 1_300
 _NEIGHBOURS_RESERVE = 4_000
 """What a turn's neighbours may take even if the turn itself then needs a further page."""
 _SHORTEST_NEIGHBOUR = 160
-_DIVIDERS_CHARS = len("\n--- this turn\n\n--- then")
+_DIVIDERS_CHARS = len("\n--- this command\n\n--- then")
 
 
 def lines(*parts: str | None) -> str:
@@ -71,7 +71,8 @@ def entry_page(
     header = lines(*(line[:_HEADER_LINE_CHARS] for line in detail.header_lines(context, entry)))
     left_over = _ROOM - len(header) - len(text) - _DIVIDERS_CHARS
     earlier, later = _neighbour_lines(before, after, max(left_over, _NEIGHBOURS_RESERVE))
-    head = lines(header, *earlier, "--- this turn" if earlier or later else "---")
+    this = f"--- this {entry.meta.get('kind', 'turn')}"
+    head = lines(header, *earlier, this if earlier or later else "---")
     tail = lines("--- then", *later) if later else ""
     page = text[offset : offset + _ROOM - len(head) - len(tail)]
     end = offset + len(page)

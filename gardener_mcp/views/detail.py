@@ -7,7 +7,7 @@ from typing import Any
 from gardener_mcp import describe, tasks
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
-from gardener_mcp.conversations import choosing, whole
+from gardener_mcp.conversations import choosing, lookup, passages, whole
 from gardener_mcp.describe import clip, minute
 from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.errors import StoreError
@@ -27,6 +27,9 @@ def header_lines(context: Context, entry: Entry) -> list[str]:
     lines = [f"{entry.name} | {describe.origin(entry)}{revision}"]
     if place := describe.place(entry):
         lines.append(f"from: {clip(place, 400)}")
+    if _is_turn_or_action(entry):
+        conversation = lookup.get(context, entry.name)
+        lines.append(f"conversation: {conversation.name} ({conversation.title})")
     if entry.type == "task":
         lines.append(f"task: {tasks.summary(context, entry)}")
     if entry.type == "tool":
@@ -46,10 +49,12 @@ def header_lines(context: Context, entry: Entry) -> list[str]:
 
 
 def body(context: Context, entry: Entry, *, is_current: bool = True) -> str:
-    """The content, followed by a task's hand-over or a shelf's table."""
+    """The content, followed by a task's hand-over, a shelf's table or a command's error."""
     parts = [entry.content]
     if entry.type == "task":
         parts.append("\n".join(_handover_lines(context, entry)))
+    elif describe.is_action(entry) and (error := passages.error_of(context, entry)):
+        parts.append(f"Its error:\n{error}")
     elif entry.type == "shelf" and is_current:
         from gardener_mcp.entries.shelves import render_table
 
@@ -60,13 +65,18 @@ def body(context: Context, entry: Entry, *, is_current: bool = True) -> str:
 def neighbours(context: Context, entry: Entry, each_side: int) -> tuple[list[Entry], list[Entry]]:
     """The turns before and after an entry, if it is a turn or an action."""
     check_number(each_side, "context", 0, MOST_CONTEXT)
-    if not (describe.is_turn(entry) or describe.is_action(entry)):
+    if not _is_turn_or_action(entry):
         return [], []
     return whole.neighbours(context, entry, each_side)
 
 
 def turn_line(turn: Entry, most: int = limits.TURN_CHARS) -> str:
-    return f"[{clip(turn.meta['role'], 20)}, {turn.name}] {clip(turn.content, most)}"
+    label = f"[{clip(turn.meta['role'], 20)}, {turn.name}]{describe.asked(turn.meta)}"
+    return f"{label} {clip(turn.content, most)}"
+
+
+def _is_turn_or_action(entry: Entry) -> bool:
+    return describe.is_turn(entry) or describe.is_action(entry)
 
 
 def _handover_lines(context: Context, task: Entry) -> list[str]:

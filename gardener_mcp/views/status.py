@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from gardener_mcp.base.frozen import freeze
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
+from gardener_mcp.entries import trash
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.models import Source, Status
 from gardener_mcp.policy.cloud_alerts import alert_file, count_alerts
 from gardener_mcp.search import semantic
 from gardener_mcp.sources import registry
+from gardener_mcp.store.retrieval.conversations import all_keys
 from gardener_mcp.store.tables import observed, written
 from gardener_mcp.version import __version__
 
@@ -21,6 +23,8 @@ def status(context: Context) -> Status:
     problems: list[str] = []
     sources: list[Source] = []
     allowed: list[str] = []
+    in_trash = written.count_trash(store.user)
+    conversations = None
 
     @contextlib.contextmanager
     def noting_problems() -> Iterator[None]:
@@ -34,6 +38,8 @@ def status(context: Context) -> Status:
     with noting_problems():
         entries["observed"] = observed.count(store)
         sources = registry.listing(context)
+        conversations = len(all_keys(store))
+        in_trash += trash.count_observed(context)
     with noting_problems():
         allowed = sorted(context.config().run_allow)
     if alerts := count_alerts(places):
@@ -48,12 +54,13 @@ def status(context: Context) -> Status:
         home=str(places.home),
         project=context.caller.project,
         entries=freeze(entries),
-        trash=written.count_trash(store.user),
+        trash=in_trash,
         disk_bytes=_disk_bytes(context),
         sources=tuple(sources),
         allowed_tools=tuple(allowed),
         semantic=semantic.status(context),
         problems=tuple(problems),
+        conversations=conversations,
     )
 
 

@@ -50,6 +50,7 @@ def _environment() -> jinja2.Environment:
         "clip": describe.clip,
         "count": describe.count,
         "day": labels.day,
+        "ending_label": describe.ending_label,
         "excerpt": markup.excerpt,
         "heading": labels.heading,
         "hue": labels.hue,

@@ -36,7 +36,7 @@ def numbers_in(passage):
 
 
 def test_a_conversation_that_moved_is_one_whole_and_in_order(context, turns, home):
-    assert lookup.count(context) == 1
+    assert len(lookup.listing(context)) == 1
     assert lookup.projects_with_turns(context) == {str(home / "shop"), str(home / "blog")}
     assert numbers_in(passages.starting_at(context, turns[8], 1, most=20)) == list(range(1, 13))
 
@@ -73,7 +73,6 @@ def test_a_command_has_its_own_error_and_not_that_of_another_run(context, garden
 def test_a_token_needs_the_observed_scope(context, turns):
     limited = context.acting_as(Caller(author="laptop", is_owner=False, scopes=frozenset({"read"})))
     for attempt in (
-        lambda: lookup.count(limited),
         lambda: lookup.projects_with_turns(limited),
         lambda: lookup.listing(limited),
         lambda: passages.starting_at(limited, turns[1], 1, 5),

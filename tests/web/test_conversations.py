@@ -94,7 +94,9 @@ def test_an_action_outlives_the_turns_around_it(viewer, garden, work):
 
 
 def test_a_forgotten_conversation_says_how_it_comes_back(viewer, garden, work):
+    action = garden.find(kind="edit")[0].name
     garden.forget(work.name)
+    assert f"forget {work.name} --undo" in words(viewer.get("/entry", name=action, expect=404))
     assert items(viewer.get("/conversations")) == []
     for path in ("/entry", "/conversation", "/handover"):
         page = words(viewer.get(path, name=work.name, expect=404))

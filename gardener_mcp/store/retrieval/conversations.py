@@ -24,6 +24,12 @@ _HAS_TURNS = (
     f"EXISTS (SELECT 1 FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} "
     f"AND e.id < (t.id + 1) << {ids.POSITION_BITS})"
 )
+# All turns of a source have its tags, so the first one speaks for its thread.
+_HAS_TAGS = (
+    "NOT EXISTS (SELECT 1 FROM json_each(:tags) wanted WHERE NOT EXISTS (SELECT 1 FROM json_each("
+    f"(SELECT tags FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} ORDER BY id LIMIT 1)"
+    ") WHERE value = wanted.value COLLATE NOCASE))"
+)
 
 
 class Key(NamedTuple):
@@ -103,11 +109,12 @@ def latest(
         "started < :before": selection.before,
         "(author = :client OR source = :client)": client,
         "instr(cwd || :separator, :folder || :separator) = 1": folder,
+        "'observed' IN (SELECT value FROM json_each(:types))": selection.types,
+        _HAS_TAGS: selection.tags,
         _HAS_TURNS: True,
     }
     bindings = selection._asdict() | {
-        "sources": to_json(selection.sources),
-        "threads": to_json(selection.threads),
+        name: to_json(getattr(selection, name)) for name in ("sources", "threads", "types", "tags")
     }
     bindings |= {"client": client, "folder": folder, "separator": os.sep, "now": now}
     where = " AND ".join(test for test, applies in tests.items() if applies)

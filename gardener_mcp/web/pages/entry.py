@@ -56,7 +56,7 @@ def require_history(visit: Visit, name: str) -> History:
     if history := history_of(visit.context, name):
         return history
     if is_observed_in_trash(visit.context, name):
-        undo = command("forget", name, "--undo")
+        undo = command("forget", reading.forgotten_with(visit.context, name) or name, "--undo")
         raise NotFoundError(f"This entry is in the trash. To bring it back: `{undo}`")
     raise NotFoundError(f"No entry is named {shown(name)}.")
 

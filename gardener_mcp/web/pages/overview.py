@@ -1,12 +1,9 @@
 """The first page, and the sources with their health."""
 
-import contextlib
 from typing import NamedTuple
 
 from gardener_mcp import tasks
-from gardener_mcp.conversations import lookup
 from gardener_mcp.entries.task_rules import UNFINISHED
-from gardener_mcp.errors import StoreError
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source, Status
 from gardener_mcp.search.engine import find
 from gardener_mcp.views.activity import SPANS, Chart, activity_chart
@@ -46,9 +43,6 @@ def _health_of(source: Source) -> Health:
 def overview(visit: Visit) -> Page:
     context = visit.context
     state = status(context)
-    conversations = None
-    with contextlib.suppress(StoreError):  # `state.problems` names it.
-        conversations = lookup.count(context)
     counts = state.entries
     memories = sum(counts.get(kind, 0) for kind in MEMORY_TYPES)
     notes = sum(counts.get(kind, 0) for kind in _NOTE_TYPES)
@@ -64,7 +58,7 @@ def overview(visit: Visit) -> Page:
         "memory_types": ",".join(MEMORY_TYPES),
         "notes": notes,
         "note_types": ",".join(_NOTE_TYPES),
-        "conversations": conversations,
+        "conversations": state.conversations,
         "unfinished": len(unfinished),
         "cards": cards(context, unfinished[: _LISTED - 1]),
         "latest": latest,
