@@ -99,8 +99,8 @@ FIND = ToolSpec(
 GET = ToolSpec(
     name="get",
     description=(
-        "Read one entry whole, by name. A conversation turn comes with the turns around it, a "
-        "task with its notes and hand-over."
+        "Read an entry or conversation by name. A turn or action comes with the turns around "
+        "it, a task with its notes and hand-over."
     ),
     arguments={
         "name": Argument("string"),

@@ -9,7 +9,8 @@ from gardener_mcp.base import limits
 from support.doors import RawServer, agent_in_memory, agent_over_stdio, cli
 from support.transcripts import write
 
-TOOLS = {"find", "get", "put", "run", "memo", "recall", "task", "observe-source", "forget", "file"}
+READING_TOOLS = {"find", "get", "recall", "handover"}
+TOOLS = {*READING_TOOLS, "put", "run", "memo", "task", "observe-source", "forget", "file"}
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -42,7 +43,7 @@ def test_the_tool_list_is_small_flat_and_annotated():
     assert not re.search(r'anyOf|oneOf|\$ref|"null"|outputSchema', listed)
     hints = {tool["name"]: tool["annotations"] for tool in result["tools"]}
     assert hints.keys() == TOOLS
-    assert {name for name in TOOLS if hints[name]["readOnlyHint"]} == {"find", "get", "recall"}
+    assert {name for name in TOOLS if hints[name]["readOnlyHint"]} == READING_TOOLS
     for hint in ("destructiveHint", "openWorldHint"):
         assert {name for name in TOOLS if hints[name][hint]} == {"run"}
 
