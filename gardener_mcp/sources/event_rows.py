@@ -7,11 +7,11 @@ from typing import Any
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import without_frames
+from gardener_mcp.entries.exclusions import Exclusions
 from gardener_mcp.models import STATE_WITH_TEXT
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.secrets import mask_observed, mask_observed_json
 from gardener_mcp.projects import project_of_turn
-from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.sources.sweep import storable
 from gardener_mcp.sources.transcripts import Event, Heading
 from gardener_mcp.store.tables.conversations import claim_mark

@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
+from gardener_mcp.entries.exclusions import apply_exclusions
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.models import Refresh
 from gardener_mcp.policy.read_access import read_policy
 from gardener_mcp.sources import registry
-from gardener_mcp.sources.exclusions import apply_exclusions
 from gardener_mcp.sources.sweep import Sweep
 from gardener_mcp.store.db import snapshot
 from gardener_mcp.store.db.locks import Lock

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.base.paths import signature_at
+from gardener_mcp.entries.exclusions import Exclusions, apply_exclusions
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources import notes, transcripts
 from gardener_mcp.sources.event_rows import RowMaker, storable_position
-from gardener_mcp.sources.exclusions import Exclusions, apply_exclusions
 from gardener_mcp.sources.globs import split_glob
 from gardener_mcp.sources.sweep import Sweep, storable
 from gardener_mcp.sources.transcripts import Event, Scan

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, is_action, is_counted, is_in_conversation
+from gardener_mcp.entries.exclusions import Exclusions
 from gardener_mcp.models import GARDEN_SOURCE, Entry
 from gardener_mcp.policy.never_index import forbidden_part
-from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.store.tables import observed, sources, tombstones
 from gardener_mcp.store.upkeep import moving
 from gardener_mcp.transfer.admission import IMPORT_AUTHOR

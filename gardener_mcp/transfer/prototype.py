@@ -14,12 +14,12 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.paths import shorten, signature_at
 from gardener_mcp.context import Context
+from gardener_mcp.entries.exclusions import Exclusions
 from gardener_mcp.errors import SourceError
 from gardener_mcp.files.absorb import text_digest
 from gardener_mcp.files.names import readable
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
 from gardener_mcp.sources.event_rows import RowMaker
-from gardener_mcp.sources.exclusions import Exclusions
 from gardener_mcp.sources.foreign_db import open_read_only
 from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.keys import is_global
