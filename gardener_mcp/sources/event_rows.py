@@ -23,6 +23,8 @@ _PATH_CHARS = 4_096
 _CUT_NOTICE_CHARS = 100
 _FREE_DETAILS = ("purpose", "question", "command")
 """The details that hold a transcript's own words."""
+_PARTS_OF_ACTIONS = {"call", "changes", "command", "plan", "proposal", "steps", "todos"}
+"""What a reader remembers of an open call has one of these keys if it will become an action."""
 
 
 class RowMaker:
@@ -36,6 +38,8 @@ class RowMaker:
         """A role or a session's id as it is stored."""
         self.families: dict[str, None] = {}
         """The kinds of secret masked so far; the caller clears it."""
+        self.excluded_sessions: set[str] = set()
+        """The sessions that have had an event in an excluded folder; the caller clears it."""
 
     def is_excluded(self, event: Event) -> bool:
         """Whether the event's folder is."""
@@ -46,6 +50,8 @@ class RowMaker:
         cwd, project, is_excluded = self._locate(event.cwd)
         meta: Mapping[str, Any] = event.details or {}
         kind = meta.get("kind")
+        if is_excluded:
+            self.excluded_sessions.add(event.session)
         if is_excluded or (kind and self._exclusions.actions):
             return None
         if not (text := self._masked(without_frames(event.text))):
@@ -102,13 +108,25 @@ class RowMaker:
         return storable(cwd), project, self._exclusions.covers(cwd, project)
 
 
-def storable_position(position: dict[str, Any], *, may_hold_text: bool) -> dict[str, Any]:
+def storable_position(
+    position: dict[str, Any], *, may_hold_text: bool, may_hold_actions: bool
+) -> dict[str, Any]:
     """A scan's position, with the text that its reader remembers masked, or taken out."""
     state = {key: value for key, value in position["state"].items() if key not in STATE_WITH_TEXT}
     if may_hold_text:
         texts = {key: position["state"][key] for key in position["state"].keys() - state.keys()}
-        state |= mask_observed_json(texts)[0]
+        state |= mask_observed_json(texts if may_hold_actions else _without_actions(texts))[0]
     return position | {"state": state, "may_hold_text": may_hold_text}
+
+
+def _without_actions(texts: Mapping[str, Any]) -> dict[str, Any]:
+    """What a reader remembers, without its plan and the calls that would become actions."""
+    kept = {key: value for key, value in texts.items() if key != "steps"}
+    if calls := kept.get("calls"):
+        kept["calls"] = {
+            call: what for call, what in calls.items() if _PARTS_OF_ACTIONS.isdisjoint(what)
+        }
+    return kept
 
 
 def _capped(text: str) -> str:

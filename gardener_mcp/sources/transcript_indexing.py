@@ -17,7 +17,7 @@ from gardener_mcp.sources.sweep import Sweep, storable
 from gardener_mcp.sources.transcripts import Event, Scan
 from gardener_mcp.store.tables import observed, tombstones, transcript_files, turns
 from gardener_mcp.store.tables.transcript_files import FileState, Known
-from gardener_mcp.store.tables.turns import FileBatch
+from gardener_mcp.store.tables.turns import EventRow, FileBatch
 
 _BATCH_CHARS = 5_000_000
 _CHARS_PER_ROW = 300
@@ -74,6 +74,11 @@ def _index_rule_files(sweep: Sweep, exclusions: Exclusions) -> None:
     notes.index_files(sweep, kept, os.path.expanduser("~"))
 
 
+def _mark(session: str) -> int:
+    """What a position keeps of a session that passed through an excluded folder."""
+    return zlib.crc32(ascii(session).encode())
+
+
 class _Indexer:
     def __init__(self, sweep: Sweep, exclusions: Exclusions) -> None:
         self._sweep = sweep
@@ -85,6 +90,8 @@ class _Indexer:
         # A file that was read with other settings, or by an older reader, is read again.
         self._reading = f"{version}:{zlib.crc32(ascii(settings).encode()):08x}"
         self._buried = tombstones.load(self._store)
+        self._keeps_actions = not exclusions.actions
+        self._has_met_purged_action = False
         self._batches: list[FileBatch] = []
         self._pending = 0
         self._done = self._total = 0
@@ -175,12 +182,16 @@ class _Indexer:
             if scan.restarted and state.id:
                 state = FileState(path, supersedes=state.id)
             state.reading, state.signature = self._reading, None
+            self._rows.excluded_sessions.clear()
+            self._has_met_purged_action = False
             batch, event = self._begin(state), None
             for count, event in enumerate(scan, 1):
                 state.turns += 1
                 if row := self._rows.row(event, modified):
                     batch.events.append(row)
                     self._pending += len(row.text) + _CHARS_PER_ROW
+                    if self._buried and self._is_purged_action(row):
+                        self._has_met_purged_action = True
                 if self._pending > _BATCH_CHARS:
                     self._note_progress(batch, scan, event)
                     self._flush()
@@ -193,17 +204,35 @@ class _Indexer:
                 state.signature = file.signature
             self._note_progress(batch, scan, event)
 
+    def _is_purged_action(self, row: EventRow) -> bool:
+        is_buried = "kind" in row.meta and tombstones.of_name(row.name) in self._buried
+        return is_buried and observed.in_trash(self._store, row.name) is None
+
     def _note_progress(self, batch: FileBatch, scan: Scan, last: Event | None) -> None:
         """Put the scan's position and headings into the batch, as far as they may be stored."""
         state = batch.file
-        is_admitted = bool(state.position and state.position.get("may_hold_text"))
+        before = state.position or {}
+        is_admitted = bool(before.get("may_hold_text"))
         if last:
             session = self._rows.label(last.session)
             is_buried = tombstones.of_conversation(self._sweep.source.id, session) in self._buried
             is_admitted = not (is_buried or self._rows.is_excluded(last))
-        state.position = storable_position(scan.position(), may_hold_text=is_admitted)
+        # The reader may still remember a purged action, as it does a plan.
+        may_hold_actions = self._keeps_actions and not self._has_met_purged_action
+        state.position = storable_position(
+            scan.position(), may_hold_text=is_admitted, may_hold_actions=may_hold_actions
+        )
+        excluded = {*before.get("excluded", ()), *map(_mark, self._rows.excluded_sessions)}
+        if excluded:
+            state.position["excluded"] = sorted(excluded)
         for session, heading in scan.headings.items():
-            if is_admitted or (last and session != last.session):
+            is_another = last is not None and session != last.session
+            if _mark(session) in excluded:
+                heading.title = ""  # It may tell of what went on in the excluded folder.
+                is_stored = is_admitted and not is_another
+            else:
+                is_stored = is_admitted or is_another
+            if is_stored:
                 batch.headings[self._rows.label(session)] = self._rows.heading_changes(heading)
         scan.headings.clear()
         state.skipped += scan.skipped

@@ -1,6 +1,8 @@
 """Threads: the stretches of a conversation that lie in one project, and the ids in them."""
 
+import itertools
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,13 +59,28 @@ class Numbering:
         return ids.in_thread(kind, thread.id)[position], thread
 
     def last_id_from(self, kind: range, file_id: int) -> int | None:
-        """The last stored id of this kind that this reading of a file has met."""
-        sql = "SELECT max(id) FROM everything WHERE id BETWEEN ? AND ? AND file = ?"
+        """The last id of this kind, live or in the trash, that this reading of a file has met."""
+        met = "WHERE id BETWEEN ?1 AND ?2 AND file = ?3"
+        sql = (
+            f"SELECT max(last) FROM (SELECT max(id) AS last FROM everything {met} "
+            f"UNION ALL SELECT max(id) FROM trash {met})"
+        )
         for thread in reversed(self.threads):
             span = ids.in_thread(kind, thread.id)
             if last := self._connection.execute(sql, (span[0], span[-1], file_id)).get:
                 return int(last)
         return None
+
+    def follow_turns(self, new_ids: Mapping[int, int]) -> None:
+        """Keep each action after its turn, once these turns have moved to new ids."""
+        for thread, table in itertools.product(self.threads, ("everything", "trash")):
+            span = ids.in_thread(ids.ACTIONS, thread.id)
+            sql = f"SELECT id, turn_before FROM {table} WHERE id BETWEEN ? AND ?"
+            rows: list[Any] = self._connection.execute(sql, (span[0], span[-1])).fetchall()
+            self._connection.executemany(
+                f"UPDATE {table} SET turn_before = ? WHERE id = ?",
+                [(new_ids[turn], action) for action, turn in rows if turn in new_ids],
+            )
 
     def save(self) -> None:
         for thread in self._changed.values():

@@ -1,6 +1,7 @@
 """Writing turns and actions in bulk, together with the read positions that they came from."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -115,6 +116,7 @@ class _Writer:
         self._to_unindex: list[tuple[Any, ...]] = []
         self._to_index: set[int] = set()
         self._changed_turns = 0
+        self._moved_turns: defaultdict[Numbering, dict[int, int]] = defaultdict(dict)
 
     def add(self, batch: FileBatch) -> None:
         file_id = transcript_files.save(self._connection, self._source, batch.file)
@@ -137,6 +139,8 @@ class _Writer:
         for numbering in self._numberings.values():
             numbering.save()
         indexed = self._insert_new()
+        for numbering, new_ids in self._moved_turns.items():
+            numbering.follow_turns(new_ids)
         indexed += [indexed_text(self._connection, row_id) for row_id in self._to_index]
         indexed.sort()
         self._connection.executemany(
@@ -208,10 +212,10 @@ class _Writer:
         kind = ids.ACTIONS if stored.id in ids.ACTIONS else ids.TURNS
         reading.numbering.learn_project(event.cwd, stored.project)
         if stored.id < (reading.last[kind] or 0):
-            stored.id, thread = reading.numbering.next_id(
-                kind, event.cwd, stored.project, stored.time
-            )
-            stored.threads_cwd = thread.cwd
+            new_id, thread = reading.numbering.next_id(kind, event.cwd, stored.project, stored.time)
+            if kind is ids.TURNS:
+                self._moved_turns[reading.numbering][stored.id] = new_id
+            stored.id, stored.threads_cwd = new_id, thread.cwd
         if kind is ids.ACTIONS:
             stored.turn_before = reading.last[ids.TURNS]
         reading.last[kind] = stored.id
