@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from gardener_mcp import projects
 from gardener_mcp.context import Context
-from gardener_mcp.describe import clip, titled
+from gardener_mcp.describe import clip, is_action, titled
 from gardener_mcp.entries import claims, task_rules
+from gardener_mcp.entries.exclusions import Exclusions, apply_exclusions
 from gardener_mcp.entries.reading import (
     conversation_named,
     forgotten_with,
@@ -34,9 +35,7 @@ def forget(
         return _forget_conversation(context, conversation)
     if name.startswith(OBSERVED_PREFIX):
         entry = require(context, name)
-        with context.store.user.write():
-            observed.bury(context.store, name)
-            forgettings.record(context.store, name, context.stamp(), context.caller.author)
+        _bury(context, name)
         observed.move_to_trash(context.store, name)
         return entry.noting("Its original is untouched, and it will not be indexed again.")
     with context.store.user.write():
@@ -80,13 +79,17 @@ def restore(context: Context, name: str) -> Entry:
     raise NotFoundError(f"Nothing named {shown(name)} is in the trash. Check the name.")
 
 
+def _bury(context: Context, name: str) -> None:
+    with context.store.user.write():
+        observed.bury(context.store, name)
+        forgettings.record(context.store, name, context.stamp(), context.caller.author)
+
+
 def _forget_conversation(context: Context, conversation: Stored) -> Entry:
     store, name = context.store, conversation.key.name
     with store.observed.write():
         entry, parts = _as_entry(context, conversation), conversation.names("everything")
-        with store.user.write():
-            observed.bury(store, name)
-            forgettings.record(store, name, context.stamp(), context.caller.author)
+        _bury(context, name)
         for part in parts:
             observed.move_to_trash(store, part)
     return entry.noting(
@@ -96,12 +99,19 @@ def _forget_conversation(context: Context, conversation: Stored) -> Entry:
 
 
 def _restore_conversation(context: Context, conversation: Stored) -> Entry:
-    store = context.store
+    store, name = context.store, conversation.key.name
+    context.config()  # While it is broken, nobody knows which parts are excluded.
     with store.observed.write():
         parts = conversation.names("trash")
         transcript_files.mark_unread(store, parts)  # It may have gone on meanwhile.
-        observed.restore(store, conversation.key.name, parts)
-        return _as_entry(context, conversation)
+        observed.restore(store, name, parts)
+        apply_exclusions(context)
+    if not conversation.names("everything"):
+        raise NotFoundError(
+            f"{shown(name)} is no longer forgotten, but all of it is excluded, or was forgotten "
+            "on its own. See exclude_projects, and list the trash."
+        )
+    return _as_entry(context, conversation)
 
 
 def _as_entry(context: Context, conversation: Stored) -> Entry:
@@ -142,6 +152,7 @@ def _forgotten_observed(context: Context) -> dict[str, Forgotten]:
     """The observed entries that can be restored, so not those that an exclusion set aside."""
     if not context.caller.sees_observed:
         return {}
+    # Not every conversation has a heading to stand for it in the trash.
     conversations = [key.name for key in keys_in_trash(context.store)]
     names = [*trashed_names(context.store.observed), *conversations]
     return forgettings.of_names(context.store, names)
@@ -149,12 +160,21 @@ def _forgotten_observed(context: Context) -> dict[str, Forgotten]:
 
 def _in_trash(context: Context, name: str) -> Entry | None:
     if name.startswith(OBSERVED_PREFIX) and (conversation := conversation_named(context, name)):
-        opening = observed.in_trash(context.store, conversation.names("trash")[0])
-        return opening and replace(opening, name=name)
+        return _opening_in_trash(context, conversation)
     if name.startswith(OBSERVED_PREFIX):
         return observed.in_trash(context.store, name)
     trashed = written.in_trash(context.store.user, name)
     return trashed.entry if trashed else None
+
+
+def _opening_in_trash(context: Context, conversation: Stored) -> Entry | None:
+    """A forgotten conversation, shown by its first part that is not excluded."""
+    exclusions = Exclusions.of(context.config())
+    for name in conversation.names("trash"):
+        part = observed.in_trash(context.store, name)
+        if part and not exclusions.covers(part.meta.get("cwd"), part.project, is_action(part)):
+            return replace(part, name=conversation.key.name)
+    return None
 
 
 def _listed(entry: Entry, forgotten: Forgotten) -> ForgottenEntry:

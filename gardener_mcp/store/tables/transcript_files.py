@@ -12,9 +12,13 @@ from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables.rows import to_json
 
 _MARK_GONE = "UPDATE files SET gone = 1, position = NULL WHERE id = ?"
-_FILES_OF_ENTRIES = " UNION ".join(
+_READINGS_OF_ENTRIES = " UNION ".join(
     f"SELECT file FROM {table} WHERE name IN (SELECT value FROM json_each(?1))"
     for table in ("everything", "trash")
+)
+# By path, since an entry in the trash may still point to an earlier reading of its file.
+_HOLDS_ENTRIES = (
+    f"(source, path) IN (SELECT source, path FROM files WHERE id IN ({_READINGS_OF_ENTRIES}))"
 )
 
 
@@ -88,7 +92,7 @@ def move(store: Store, file_id: int, path: str) -> None:
 
 def mark_unread(store: Store, names: Iterable[str]) -> None:
     """Have the transcripts of these entries read again from their start."""
-    sql = f"UPDATE files SET reading = NULL WHERE id IN ({_FILES_OF_ENTRIES})"
+    sql = f"UPDATE files SET reading = NULL WHERE {_HOLDS_ENTRIES}"
     store.observed.execute(sql, (to_json(list(names)),))
 
 
@@ -96,8 +100,7 @@ def erase_remembered_text(store: Store, names: Iterable[str]) -> None:
     """Take open calls, plans and queued prompts out of the positions of these entries' files."""
     paths = ", ".join(f"'$.state.{key}'" for key in STATE_WITH_TEXT)
     store.observed.execute(
-        f"UPDATE files SET position = json_remove(position, {paths}) "
-        f"WHERE id IN ({_FILES_OF_ENTRIES})",
+        f"UPDATE files SET position = json_remove(position, {paths}) WHERE {_HOLDS_ENTRIES}",
         (to_json(list(names)),),
     )
 
