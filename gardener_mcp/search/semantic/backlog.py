@@ -20,6 +20,9 @@ from gardener_mcp.store.retrieval.selection import Selection
 Backlog = list[tuple[Part, vectors.Due]]
 _FileState = list[tuple[float, int]]
 
+EMBEDDED = (Kind.WRITTEN, Kind.OBSERVED_NOTES, Kind.TURNS)
+"""The kinds of rows that have vectors. All others are found by their words alone."""
+
 _TURNS_AT_ONCE = 16
 _CATCH_UP_SECONDS = 3
 _NOTE_CHARS, _TURN_CHARS = 40_000, 1_600
@@ -111,9 +114,7 @@ def _file_state(entries_path: Path, vectors_path: Path) -> _FileState | None:
 
 def _all_parts(context: Context) -> list[Part]:
     store = context.store
-    files = {
-        Kind.WRITTEN: store.user,
-        Kind.OBSERVED_NOTES: store.observed,
-        Kind.TURNS: store.observed,
-    }
-    return [Part(kind, file, Selection()) for kind, file in files.items()]
+    return [
+        Part(kind, store.user if kind is Kind.WRITTEN else store.observed, Selection())
+        for kind in EMBEDDED
+    ]

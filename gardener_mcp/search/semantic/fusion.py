@@ -48,7 +48,7 @@ def fuse(
     hits: list[Candidate],
 ) -> tuple[list[Candidate], list[str]]:
     """The hits with those found by meaning, all rescored, and notices."""
-    parts = [part for part in parts if part.kind is not Kind.SHIPPED]
+    parts = [part for part in parts if part.kind in backlog.EMBEDDED]
     try:
         chosen = model.chosen(context.places.data_dir)
         if chosen is None or _is_exact(plan):

@@ -6,6 +6,9 @@ from gardener_mcp.store.retrieval import vectors
 from gardener_mcp.store.retrieval.parts import Kind
 from gardener_mcp.store.tables import rows
 from support.searching import PARAPHRASE
+from support.stores import index_chats
+from support.transcripts import write
+from support.worklog import Worklog, purge
 
 
 def test_new_edited_and_forgotten_entries_follow_without_a_server(enabled):
@@ -47,3 +50,20 @@ def test_erasing_leaves_no_byte_of_a_vector(enabled, data_dir):
     semantic.erase_stale(enabled.context)
     assert not is_on_disk()
     assert enabled.names("wireless internet access") == ["wifi"]
+
+
+def test_turns_that_move_are_found_by_meaning_once_and_actions_have_no_vectors(enabled, data_dir):
+    log = Worklog(enabled.folder / "chats", enabled.folder).job()
+    log.reply("Translations are managed in Crowdin and pulled before every release.")
+    whole = log.path.read_bytes()
+    write(log.path, b"".join(line for line in whole.splitlines(True) if b"I will" not in line))
+    index_chats(enabled.garden, log.path.parent)
+    [before] = enabled.find("localisation into other languages")
+    write(log.path, whole)
+    enabled.garden.observe_sources()
+    assert enabled.names("localisation into other languages") == [before.name]
+    assert enabled.texts("install pandas")[0] == "pip install pandas"
+
+    purge(enabled.context, log.session)
+    with vectors.opened(model.folder_of(data_dir)) as database:
+        assert database.rows("SELECT DISTINCT kind FROM vectors") == [("written",)]

@@ -1,0 +1,69 @@
+"""The filters `kind` and `conversation`."""
+
+import pytest
+
+from gardener_mcp import InvalidInputError, NotFoundError
+from support import stores
+from support.doors import agent_in_memory, cli_json, repository
+from support.worklog import JOB, JOBS_TURNS, Worklog
+
+
+@pytest.fixture(autouse=True)
+def logs(garden, home):
+    job = Worklog(home / "chats", repository(home / "shop")).job()
+    another = Worklog(home / "chats", job.cwd, "another", first=100)
+    another.say("Is pandas installed?")
+    another.run("pip show pandas")
+    stores.index_chats(garden, home / "chats")
+    garden.put("tables", "We use pandas nowhere.")
+
+
+def texts(hits):
+    return sorted(hit.content for hit in hits)
+
+
+def test_a_query_finds_actions_and_a_kind_narrows_it(garden):
+    commands = ["pip install pandas", "pip show pandas"]
+    assert texts(garden.find("pandas")) == sorted(
+        [*commands, "Is pandas installed?", "We use pandas nowhere."]
+    )
+    assert texts(garden.find("pandas", kind="command")) == commands
+    assert texts(garden.find("pandas", kind="turn")) == ["Is pandas installed?"]
+    assert texts(garden.find("pandas", kind=["edit", "turn"])) == ["Is pandas installed?"]
+    assert not garden.find("pandas", kind="command", type="knowledge")
+    assert not garden.find("Quokka")
+    assert texts(garden.find("Quokka", kind="conversation")) == ["Quokka ledger"]
+
+
+@pytest.mark.parametrize(("kind", "text"), [("plan", JOB[1]), ("edit", JOB[3]), ("error", JOB[7])])
+def test_a_kind_alone_lists_those_actions(garden, kind, text):
+    [hit] = garden.find(kind=kind)
+    assert (hit.content, hit.type, hit.meta["role"]) == (text, "observed", "action")
+    assert hit.name.startswith("observed/chats/")
+    assert hit.meta["source_ref"]["path"].endswith("export-job.jsonl")
+
+
+def test_with_neither_a_query_nor_a_kind_no_action_or_heading_is_listed(garden):
+    turns = ["Is pandas installed?", *reversed(JOBS_TURNS)]
+    assert [hit.content for hit in garden.find(limit=6)] == ["We use pandas nowhere.", *turns]
+    assert [hit.content for hit in garden.find(type="observed", limit=50)] == turns
+    assert [hit.content for hit in garden.find(conversation="export-job")] == turns[1:]
+
+
+async def test_a_conversation_is_meant_by_any_of_its_names_at_every_door(garden):
+    [whole] = garden.find("Quokka", kind="conversation")
+    parts = [garden.find(kind=kind, conversation=whole.name)[0].name for kind in ("turn", "edit")]
+    for name in (whole.name, "export-job", *parts):
+        assert texts(garden.find("pandas", conversation=name)) == ["pip install pandas"]
+    printed = str(cli_json("find", "pandas", "--kind", "command", "--conversation", "another"))
+    async with agent_in_memory() as agent:
+        reply = await agent.call("find", query="pandas", kind="command", conversation="another")
+    for found in (printed, reply):
+        assert ("pip show" in found, "pip install" in found) == (True, False)
+
+
+def test_an_unknown_kind_or_conversation_is_refused(garden):
+    with pytest.raises(InvalidInputError, match="command"):
+        garden.find(kind="commands")
+    with pytest.raises(NotFoundError, match="No conversation is known"):
+        garden.find("pandas", conversation="nobody-knows")
