@@ -81,7 +81,8 @@ def _store(context: Context) -> Iterator[Finding]:
         yield Finding("fault", "Store", fault.problem, fault.remedy)
     if not faults:
         yield Finding("ok", "Store", f"{place} is sound")
-        for problem, remedy in health.leftovers(context.store):
+        notes = [*health.leftovers(context.store), *health.masked_by_upgrade(context.store)]
+        for problem, remedy in notes:
             yield Finding("note", "Store", problem, remedy)
 
 

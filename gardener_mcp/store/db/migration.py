@@ -137,13 +137,20 @@ class _Migration:
                 copies.remove(draft)
 
     def _scrub(self) -> None:
-        """Rewrite the file. It is no `Job`, since that cannot be done inside a transaction."""
-        self.progress(f"Upgrading {self.path.name}: erasing secrets, and the copy with them", 0, 0)
-        with translated(self.path):
-            for copy in self.path.parent.glob(f"{self.path.name}.v*.bak"):
-                copies.remove(copy)
+        """Rewrite the file, and delete its copies. It is no `Job`: that runs in a transaction."""
+        name = self.path.name
+        self.progress(
+            f"Upgrading {name}: it held secrets, which are masked now. Erasing their traces, "
+            "and the copy from before, which holds them too",
+            0,
+            0,
+        )
         self.connection.execute("VACUUM")
         self.connection.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        # Last, when every row has been read once more and the new file is safely on disk.
+        with translated(self.path):
+            for copy in self.path.parent.glob(f"{name}.v*.bak"):
+                copies.remove(copy)
 
     def _left_of(self, name: str) -> tuple[Any, int, int | None] | None:
         """A job's cursor, and how many pieces of how many are done. None if it is not listed."""

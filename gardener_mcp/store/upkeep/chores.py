@@ -14,6 +14,9 @@ from gardener_mcp.store.index.searchable import searchable_entry, searchable_eve
 from gardener_mcp.store.tables import ids, task_notes
 from gardener_mcp.store.tables.rows import COLUMNS, to_entry, to_json
 
+MASKED_BY_UPGRADE = "masked_by_upgrade"
+"""The property that counts the rows in which an upgrade has found a secret."""
+
 _ROWS_PER_PIECE = 200
 _PIECES = f"SELECT (count(*) + {_ROWS_PER_PIECE - 1}) / {_ROWS_PER_PIECE} FROM everything"
 
@@ -31,24 +34,42 @@ def _pieces(connection: apsw.Connection, after: int | None) -> Iterator[tuple[in
 def _mask_again(connection: apsw.Connection, after: int | None) -> Iterator[int]:
     """Mask observed text by this release's rules. What that finds must leave every byte."""
     if after is None:
-        _mask_rows(connection, "trash", 0, ids.HEADINGS.stop)
+        _note_masked(connection, _mask_rows(connection, "trash", 0, ids.HEADINGS.stop))
     for first, last in _pieces(connection, after):
-        _mask_rows(connection, "everything", first, last)
+        _note_masked(connection, _mask_rows(connection, "everything", first, last))
         yield last
 
 
-def _mask_rows(connection: apsw.Connection, table: str, first: int, last: int) -> None:
-    sql = f"SELECT id, content, meta FROM {table} WHERE id BETWEEN ? AND ?"
+def _note_masked(connection: apsw.Connection, rows: int) -> None:
+    if rows:
+        ask_for(connection, Chore.REBUILD_INDEX, Chore.SCRUB)
+        connection.execute(
+            "INSERT INTO properties VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2",
+            (MASKED_BY_UPGRADE, rows),
+        )
+
+
+def mask_rescued(connection: apsw.Connection) -> None:
+    """Mask rows that were copied from a file whose upgrade may never have run."""
+    _mask_rows(connection, "trash", 0, ids.HEADINGS.stop)
+    for span in _pieces(connection, None):
+        if _mask_rows(connection, "everything", *span):
+            _renew_searchable_text(connection, *span)
+
+
+def _mask_rows(connection: apsw.Connection, table: str, first: int, last: int) -> int:
+    """Mask the rows in this range of ids, and return how many that changed."""
+    sql = f"SELECT id, content, tags, meta FROM {table} WHERE id BETWEEN ? AND ?"
     rows: Iterator[Any] = connection.execute(sql, (first, last))
     changed = []
-    for row_id, content, meta in rows:
+    for row_id, content, *fields in rows:
         content, in_content = mask_observed(content)
-        values, in_meta = mask_observed_json(json.loads(meta))
-        if in_content or in_meta:
-            changed.append((content, to_json(values), row_id))
-    if changed:
-        connection.executemany(f"UPDATE {table} SET content = ?, meta = ? WHERE id = ?", changed)
-        ask_for(connection, Chore.REBUILD_INDEX, Chore.SCRUB)
+        (tags, meta), in_fields = mask_observed_json(list(map(json.loads, fields)))
+        if in_content or in_fields:
+            changed.append((content, to_json(tags), to_json(meta), row_id))
+    update = f"UPDATE {table} SET content = ?, tags = ?, meta = ? WHERE id = ?"
+    connection.executemany(update, changed)
+    return len(changed)
 
 
 def _rebuild_index(connection: apsw.Connection, after: int | None) -> Iterator[int]:

@@ -13,7 +13,7 @@ from gardener_mcp.store.db.failures import DamagedError, translated
 from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import blobs, sources
-from gardener_mcp.store.upkeep import erasure, reindex, rescue
+from gardener_mcp.store.upkeep import chores, erasure, reindex, rescue
 from gardener_mcp.store.upkeep.salvage import UNREADABLE
 
 _REPAIR = "Run `gardener-mcp doctor --repair`"
@@ -64,6 +64,24 @@ def leftovers(store: Store) -> list[tuple[str, str]]:
         problem = f"No entry holds these files in blobs/: {', '.join(strays[:5])}."
         found.append((problem, f"{cause} copy them out and absorb them, or delete them."))
     return found
+
+
+def masked_by_upgrade(store: Store) -> list[tuple[str, str]]:
+    """What to know if an upgrade masked secrets, for as long as a copy from before it is kept."""
+    if not store.observed.path.exists() or not any(store.data_dir.glob("*.v*.bak")):
+        return []
+    masked = store.observed.get_property(chores.MASKED_BY_UPGRADE)
+    if not masked:
+        return []
+    problem = (
+        f"The upgrade masked secrets in {masked:,} of the observed entries, and so kept no copy "
+        "of the old observed.db."
+    )
+    remedy = (
+        "Their originals, and earlier backups, exports and observed.db.damaged-N files, still "
+        "hold them. This note goes when you delete user.db.v1.bak."
+    )
+    return [(problem, remedy)]
 
 
 def repair(store: Store) -> list[str]:

@@ -17,7 +17,7 @@ from gardener_mcp.store.db.failures import DamagedError, translated
 from gardener_mcp.store.db.migration import Migrator
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import conversations, ids, tombstones
-from gardener_mcp.store.upkeep import reindex
+from gardener_mcp.store.upkeep import chores, reindex
 from gardener_mcp.store.upkeep.salvage import column_names, readable_rows
 
 _ALL_IDS = range(2**63)
@@ -75,6 +75,7 @@ def rescue_observed(store: Store) -> tuple[int, Path]:
         _drop_unplaced_exclusions(fresh, buried)
         _mend_threads(fresh)
         fresh.execute(_MEND_FILES)
+        chores.mask_rescued(fresh)
         reindex.rebuild(fresh)
         counted = ids.range_sql("id", ids.COUNTED)
         rescued = int(fresh.execute(f"SELECT count(*) FROM everything WHERE {counted}").get)
