@@ -96,13 +96,18 @@ def _copy_blob(store: Store, sha256: str, draft: Path) -> None:
 
 
 def _keep_exclusions(context: Context, draft: Path, report: BackupReport) -> None:
-    """Copy `exclude_projects`, without which the backup would index what the owner ruled out."""
+    """Copy the settings without which the backup would index what the owner ruled out."""
     import tomlkit
 
     try:
-        excluded = [shorten(folder) for folder in context.config().exclude_projects]
+        config = context.config()
     except ConfigError as error:
         report.problems.append(f"exclude_projects is not in this backup: {error}")
         return
-    if excluded:
-        write_new(draft / "config.toml", [tomlkit.dumps({"exclude_projects": excluded}).encode()])
+    settings: dict[str, object] = {}
+    if config.exclude_projects:
+        settings["exclude_projects"] = list(map(shorten, config.exclude_projects))
+    if not config.conversations_actions:
+        settings["conversations"] = {"actions": False}
+    if settings:
+        write_new(draft / "config.toml", [tomlkit.dumps(settings).encode()])

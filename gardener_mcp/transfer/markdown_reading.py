@@ -12,7 +12,7 @@ from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.front_matter import split_front_matter
 from gardener_mcp.context import Context
-from gardener_mcp.describe import is_in_conversation
+from gardener_mcp.describe import is_in_conversation, is_turn
 from gardener_mcp.errors import InvalidInputError, RefusedError, SourceError
 from gardener_mcp.extract.formats import looks_like_text
 from gardener_mcp.files import names
@@ -38,14 +38,17 @@ class MarkdownFolder:
         self.files = list(self._list()) if path.is_dir() else [path]
 
     def items(self) -> Iterator[Item]:
-        """The folder's items, with each forgotten turn put back into its conversation."""
-        waiting: dict[str, list[Record]] = {}
+        """The folder's items, with each forgotten turn or action put back in its place."""
+        waiting: dict[tuple[str, bool], list[Record]] = {}
         for item in self._items():
             if isinstance(item, Record) and is_in_conversation(item.entry):
-                earlier = waiting.setdefault(str(item.entry.meta.get("session")), [])
+                session = str(item.entry.meta.get("session"))
+                earlier = waiting.setdefault((session, is_turn(item.entry)), [])
                 if item.forgotten:
                     earlier.append(item)
                     continue
+                if not is_turn(item.entry):  # All turns come first, as actions refer to them.
+                    yield from waiting.pop((session, True), [])
                 while earlier and _place(earlier[0].entry) < _place(item.entry):
                     yield earlier.pop(0)
             yield item

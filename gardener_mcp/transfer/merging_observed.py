@@ -1,4 +1,7 @@
-"""Bringing observed entries in. What this store has, or has forgotten, stays as it is."""
+"""Bringing observed entries in. What this store has, or has forgotten, stays as it is.
+
+Only what tells how a conversation stands is brought up to date: its heading, plans and commands.
+"""
 
 import itertools
 from collections import Counter
@@ -7,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, is_action, is_counted, is_in_conversation
 from gardener_mcp.entries.exclusions import Exclusions
-from gardener_mcp.models import GARDEN_SOURCE, Entry
+from gardener_mcp.models import CONVERSATION, GARDEN_SOURCE, Entry
 from gardener_mcp.policy.never_index import forbidden_part
 from gardener_mcp.store.tables import observed, sources, tombstones
 from gardener_mcp.store.upkeep import moving
@@ -15,12 +18,18 @@ from gardener_mcp.transfer.admission import IMPORT_AUTHOR
 from gardener_mcp.transfer.records import Record
 from gardener_mcp.transfer.report import ImportReport
 
+_STILL_OPEN = ("running", "background")
+
 
 class ObservedMerger:
     def __init__(self, context: Context, report: ImportReport) -> None:
         self._context, self._store, self._report = context, context.store, report
         self._pretended: set[str] = set()
         self._sources: set[str] = set()
+        self._continued: set[str] = set()
+        """The conversations that this import has added to, by their tombstones."""
+        self._trashed: list[tuple[str, str]] = []
+        """For each forgotten turn or action that came in, its tombstone and its conversation's."""
         self._ruled_out: dict[object, bool] = {}
         self._excluded = self._excluded_actions = 0
 
@@ -37,13 +46,26 @@ class ObservedMerger:
                 else:
                     notes = (observed.Note(entry, "imported") for entry in group)
                     observed.save_notes(self._store, notes)
-            for name in (record.entry.name for record in new if record.forgotten):
-                observed.bury(self._store, name)
-                observed.move_to_trash(self._store, name)
+            for record in new:
+                if record.forgotten:
+                    self._move_to_trash(record.entry)
+
+    def _move_to_trash(self, entry: Entry) -> None:
+        # A heading's tombstone is its conversation's, which is left to `finish`.
+        if entry.meta.get("kind") != CONVERSATION:
+            observed.bury(self._store, entry.name)
+            if is_in_conversation(entry):
+                self._trashed.append((tombstones.of_name(entry.name), _conversation_of(entry)))
+        observed.move_to_trash(self._store, entry.name)
 
     def finish(self, buried: set[str]) -> None:
+        """Add the export's tombstones, and complete the report."""
         if buried and not self._report.dry_run:
             moving.add_tombstones(self._store, buried)
+            # What was forgotten only with its conversation must come back with it, too.
+            here = tombstones.load(self._store)
+            with_whole = {own for own, whole in self._trashed if whole in here}
+            tombstones.remove(self._store, with_whole - buried)
         if self._excluded:
             self._report.skipped.append(
                 f"{count(self._excluded, 'observed entry', 'observed entries')} from "
@@ -76,7 +98,7 @@ class ObservedMerger:
                 sources.save_definition(self._store, definition)
 
     def _new(self, records: Sequence[Record]) -> list[Record]:
-        """The records that may come in and are not here yet. The others are counted."""
+        """The records to store: those that may come in, and are new or later. All are counted."""
         known = moving.known_observed(self._store, [record.entry.name for record in records])
         buried = tombstones.load(self._store)
         new = []
@@ -90,12 +112,16 @@ class ObservedMerger:
                 outcome = "excluded"
             elif entry.name in known or entry.name in self._pretended:
                 outcome = "unchanged"
+                if not record.forgotten and self._is_later_state(entry):
+                    new.append(record)
             elif is_buried:
                 outcome = "forgotten"
             else:
                 outcome = "added"
                 self._sources.add(str(entry.source))
                 known.add(entry.name)
+                if is_in_conversation(entry):
+                    self._continued.add(_conversation_of(entry))
                 new.append(record)
             if is_counted(entry):
                 entries[outcome] += 1
@@ -103,6 +129,23 @@ class ObservedMerger:
                 actions[outcome] += 1
         self._count(entries, actions)
         return new
+
+    def _is_later_state(self, entry: Entry) -> bool:
+        """Whether a heading, plan or command that is here already has moved on since."""
+        kind = entry.meta.get("kind") if is_in_conversation(entry) else None
+        if self._report.dry_run or kind not in (CONVERSATION, "plan", "command"):
+            return False
+        here = observed.get(self._store, entry.name)
+        if here is None or here.meta.get("session") != entry.meta["session"]:
+            return False
+        if kind == "command":
+            is_open_here, is_open = (e.meta.get("outcome") in _STILL_OPEN for e in (here, entry))
+            has_moved_on = is_open_here and not is_open
+        else:
+            has_moved_on = _conversation_of(entry) in self._continued
+        if has_moved_on:
+            self._continued.add(_conversation_of(entry))
+        return has_moved_on
 
     def _count(self, entries: Counter[str], actions: Counter[str]) -> None:
         self._report.added += entries["added"]
@@ -122,6 +165,10 @@ class ObservedMerger:
             is_excluded = exclusions.covers(*grounds) if key[1] else exclusions.covers_memory(path)
             self._ruled_out[key] = is_excluded or bool(path and forbidden_part(path, ()))
         return self._ruled_out[key]
+
+
+def _conversation_of(entry: Entry) -> str:
+    return tombstones.of_conversation(str(entry.source), entry.meta["session"])
 
 
 def _batch_key(entry: Entry) -> object:

@@ -135,7 +135,7 @@ def _plan_entry(context: Context, name: str, empty: Plan) -> Plan:
         return replace(empty, observed=list(dict.fromkeys([conversation.key.name, *parts])))
     if name.startswith(OBSERVED_PREFIX):
         if erasure.is_stored(context.store.observed, name):
-            return replace(empty, observed=[name])
+            return replace(empty, observed=[name, *erasure.error_of(context.store, name)])
     elif erasure.is_stored(context.store.user, name):
         return replace(empty, written=[name])
     if empty.resumes:

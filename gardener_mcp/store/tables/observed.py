@@ -25,6 +25,10 @@ _TURN_BEFORE = (
     "SELECT name FROM everything WHERE id <= e.turn_before "
     f"AND id >= e.turn_before - e.turn_before % {ids.THREAD_LENGTH} ORDER BY id DESC LIMIT 1"
 )
+# In the trash an action keeps to its own turn, so that an export can put both back in order.
+_TURN_BEFORE_IN_TRASH = (
+    f"SELECT ifnull((SELECT name FROM trash WHERE id = e.turn_before), ({_TURN_BEFORE}))"
+)
 _ALL_COLUMNS = ("id", "role", "file", "line", "signature", "turn_before", *FIELDS)
 
 
@@ -60,9 +64,10 @@ class _Origin(NamedTuple):
 
 def _select(store: Store, rest: str, *bindings: Any, table: str = "everything") -> dict[int, Entry]:
     columns = ", ".join(f"e.{name}" for name in FIELDS)
+    turn_before = _TURN_BEFORE_IN_TRASH if table == "trash" else _TURN_BEFORE
     rows = store.observed.rows(
         f"SELECT e.id, e.role, e.line, e.meta -> 'source_ref', t.session, {_CWD}, f.path, f.gone, "
-        f"({_TURN_BEFORE}), {columns} FROM {table} e LEFT JOIN {_ITS_THREAD} "
+        f"({turn_before}), {columns} FROM {table} e LEFT JOIN {_ITS_THREAD} "
         f"LEFT JOIN files f ON f.id = e.file WHERE {rest}",
         bindings,
     )

@@ -75,6 +75,29 @@ def names_among(store: Store, names: Collection[str], kinds: range) -> list[str]
     return [name for (name,) in store.observed.rows(sql, (to_json(list(names)),))]
 
 
+def error_of(store: Store, name: str) -> list[str]:
+    """The name of a failed command's error, if it has one. That quotes the command."""
+    rows = " UNION ALL ".join(
+        f"SELECT id, name, content, meta FROM {table}" for table in ("everything", "trash")
+    )
+    failed = f"SELECT id, content FROM ({rows}) WHERE name = ? AND meta ->> 'outcome' = 'failed'"
+    # It may have ended in a later thread of its conversation.
+    threads = (
+        "SELECT later.id FROM threads own JOIN threads later USING (source, session) "
+        "WHERE own.id = ? AND later.id >= own.id ORDER BY later.id"
+    )
+    error = (
+        f"SELECT name FROM ({rows}) WHERE id BETWEEN ? AND ? AND meta ->> 'kind' = 'error' "
+        "AND instr(?, meta ->> 'command') = 1 ORDER BY id LIMIT 1"
+    )
+    for command_id, command in store.observed.rows(failed, (name,)):
+        for (thread,) in store.observed.rows(threads, (ids.thread_of(command_id),)):
+            span = ids.in_thread(ids.ACTIONS, thread)
+            if found := store.observed.rows(error, (max(span[0], command_id), span[-1], command)):
+                return [found[0][0]]
+    return []
+
+
 def belongings(store: Store, names: Collection[str]) -> Belongings:
     versions = " UNION ALL ".join(
         f"SELECT name, type, attachment FROM {table} WHERE {_NAMED}" for table in _ENTRY_TABLES

@@ -51,7 +51,7 @@ def known_observed(store: Store, names: Sequence[str]) -> set[str]:
 
 
 def add_events(store: Store, entries: Sequence[Entry]) -> None:
-    """Add new turns, actions and headings that share their source, author, tags and file."""
+    """Store turns, actions and headings that share their source, author, tags and file."""
     first = entries[0]
     source = str(first.source)
     with store.observed.write() as connection:
@@ -60,7 +60,8 @@ def add_events(store: Store, entries: Sequence[Entry]) -> None:
         batch.file.reading = None  # Its source reads it again, and puts these in their places.
         for entry in entries:
             if entry.meta.get("kind") == CONVERSATION:
-                batch.headings[entry.meta["session"]] = _own_meta(entry) | {"title": entry.content}
+                changes = {"reason": None, **_own_meta(entry), "title": entry.content}
+                batch.headings[entry.meta["session"]] = changes
             else:
                 batch.events.append(_event_row(entry))
         turns.save_batch(store, source, first.author, first.tags, [batch])
