@@ -36,6 +36,10 @@ def has_lasting_effect(command: str) -> bool:
     return _LASTING.search(command) is not None
 
 
+def is_commit(command: str) -> bool:
+    return any("commit" in effect[0] for effect in _LASTING.finditer(command))
+
+
 def from_lasting_effect(command: str) -> str:
     """A command line from its first part that has a lasting effect, or else all of it."""
     effect = _LASTING.search(command)

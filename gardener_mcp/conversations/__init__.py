@@ -1,5 +1,5 @@
-"""Conversations: listing and reading them, and handing one over to another agent.
+"""Conversations as a whole: listing, searching and reading them, and handing their work over.
 
-A hand-over is made in three steps: `choosing` finds the conversation, `extracting` reads where
-its work stands, and `wording` fits that into a text.
+For a hand-over, `choosing` picks the conversation, `extracting` and `lineage` read where its work
+stands, and `full_text` and `core_text` put that into words.
 """

@@ -32,7 +32,12 @@ class Candidate:
 
 
 def ranked(
-    context: Context, project: str | None, folder: str | None, client: str | None = None
+    context: Context,
+    project: str | None,
+    folder: str | None,
+    client: str | None = None,
+    *,
+    begun_before: str | None = None,
 ) -> list[Candidate]:
     """The latest conversations of a project, or of all, the likeliest first.
 
@@ -41,25 +46,31 @@ def ranked(
     is_home = folder == os.path.expanduser("~")
     here = None if folder is None or is_home else checkout_of(folder) or folder
     candidates = without_caller(context, _latest(context, project, here, client))
+    if begun_before:
+        candidates = [item for item in candidates if item.conversation.started < begun_before]
     if not candidates:
         return []
     branch = branch_of(here) if here else None
     newest = min(max(item.conversation.ended for item in candidates), context.stamp())
-    superseded: set[str] = set()
+    edited_later: set[str] = set()
+    folders_taken_over: set[str | None] = set()
     ranks = {}
     for candidate in candidates:
         conversation = candidate.conversation
         age = from_stamp(newest) - from_stamp(conversation.ended)
         is_fresh = abs(age) < _UNFINISHED_OUTLASTS_FINISHED
         edited = _edited(candidate) if is_fresh else set()
+        was_carried_on = conversation.folder in folders_taken_over or bool(edited & edited_later)
+        takes_over = conversation.actions > 0 and bool(lookup.request_to_go_on(candidate.stored))
         ranks[conversation.name] = (
             _worked_in(conversation, here),
-            abs(age) < _WORK_OUTLASTS_CHAT and _is_real_work(candidate),
+            abs(age) < _WORK_OUTLASTS_CHAT and (takes_over or _is_real_work(candidate)),
             branch is None or conversation.branch in (None, branch),
-            # A later conversation that edited the same files has probably carried this one on.
-            conversation.ending != "finished" and bool(edited) and superseded.isdisjoint(edited),
+            conversation.ending != "finished" and bool(edited) and not was_carried_on,
         )
-        superseded |= edited
+        edited_later |= edited
+        if takes_over:
+            folders_taken_over.add(conversation.folder)
     return sorted(candidates, key=lambda item: ranks[item.conversation.name], reverse=True)
 
 

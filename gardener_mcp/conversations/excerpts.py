@@ -29,7 +29,8 @@ def both_ends(text: str, most: int) -> str:
     if len(whole) <= most:
         return whole
     tail = whole[-most // 3 :].partition(" ")[2]
-    return f"{clip(whole, most - len(tail))} {tail}"
+    head = whole[: most - len(tail) - len(" … ")]
+    return f"{head.rpartition(' ')[0] or head} … {tail}"
 
 
 def quoted(text: str, most: int) -> Iterator[str]:

@@ -27,8 +27,10 @@ FULL_REQUEST_WORDS = 8
 _REACTIONS = ("correction", "answer", "aside")
 _LAST_REQUESTS, _LAST_REACTIONS, _LAST_PLANS = 12, 20, 20
 _LAST_EDITS, _LAST_COMMANDS = 400, 80
-_RECENT_COMMANDS = 10
-"""A failure further back matters only if it was a check."""
+_RECENT_ACTIONS = 10
+"""A failure further back, or before the last two requests, matters only if it was a check."""
+_START = (0, 0)
+"""The order of what comes before all turns."""
 _TURNS_AT_THE_END, _ACTIONS_AT_THE_END = 5, 16
 
 
@@ -43,9 +45,10 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
     summary = _last([row for row in notable if row.meta["kind"] == "summary"])
     steps = _last([row for row in plans if not row.meta.get("proposed")])
     latest_turns = stored.last(ids.TURNS, _LAST_REQUESTS + _LAST_REACTIONS, by_user=True)
-    latest_request = _last(_only_requests(latest_turns))
-    asked = latest_request.order if latest_request else (0, 0)
-    requests = list(_requests(stored, _only_requests(latest_turns)))
+    latest_requests = _only_requests(latest_turns)
+    *_, asked_before, asked = _START, _START, *(turn.order for turn in latest_requests)
+    requests = list(_requests(stored, latest_requests))
+    failing = _failing(stored, runs, edits, asked_before, top)
     if requests and last_words and last_words.order < asked:
         requests[-1] = replace(requests[-1], after=last_words.text)
     return Handover(
@@ -56,10 +59,10 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
         steps=tuple(_steps(steps)),
         steps_are_older=steps is not None and steps.order < asked,
         files=tuple(_files(edits, top)),
-        failing=tuple(sorted(_failing(stored, runs, edits, top), key=_has_passed_since)),
+        failing=tuple(sorted(failing, key=_has_passed_since)),
         commands=tuple(_commands_that_matter(runs, edits, top)),
-        summary=Words(name=summary.name, text=summary.text) if summary else None,
-        last_words=Words(name=last_words.name, text=last_words.text) if last_words else None,
+        summary=_words(summary) if summary else None,
+        last_words=_words(last_words) if last_words else None,
         end=tuple(_end(stored, asked, top)),
         since=tuple(_changes_since(conversation, stored)),
     )
@@ -67,6 +70,10 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
 
 def _last(rows: list[Row]) -> Row | None:
     return rows[-1] if rows else None
+
+
+def _words(row: Row) -> Words:
+    return Words(name=row.name, time=row.time, text=row.text, occasion=row.meta.get("occasion"))
 
 
 def _top_folder(conversation: Conversation) -> str | None:
@@ -88,10 +95,8 @@ def _requests(stored: Stored, latest: list[Row]) -> Iterator[Words]:
     for turn in turns:
         later = (other for other in (*_only_requests(opening), *latest) if other.id > turn.id)
         following = next(later, None)
-        yield Words(
-            name=turn.name,
-            text=turn.text,
-            occasion=turn.meta.get("occasion"),
+        yield replace(
+            _words(turn),
             after="" if turn is goal or _is_full(turn) else _agents_words_before(stored, turn),
             reply=_agents_words_before(stored, following) if following else "",
         )
@@ -112,9 +117,8 @@ def _agents_words_before(stored: Stored, turn: Row) -> str:
 
 def _reactions(stored: Stored) -> Iterator[Words]:
     for turn in stored.last_notable(ids.TURNS, _LAST_REACTIONS):
-        if (occasion := turn.meta.get("occasion")) in _REACTIONS:
-            question = turn.meta.get("question", "")
-            yield Words(name=turn.name, text=turn.text, occasion=occasion, after=question)
+        if turn.meta.get("occasion") in _REACTIONS:
+            yield replace(_words(turn), after=turn.meta.get("question", ""))
 
 
 def _proposal(plan: Row | None) -> Words | None:
@@ -122,7 +126,7 @@ def _proposal(plan: Row | None) -> Words | None:
         return None
     verdicts = {True: "approved", False: "rejected"}
     verdict = verdicts.get(plan.meta.get("approved"), "proposed")  # type: ignore[arg-type]
-    return Words(name=plan.name, text=plan.text, occasion=verdict)
+    return replace(_words(plan), occasion=verdict)
 
 
 def _steps(plan: Row | None) -> Iterator[Step]:
@@ -165,10 +169,11 @@ def _latest_runs(runs: list[Row]) -> list[Row]:
 
 
 def _failing(
-    stored: Stored, runs: list[Row], edits: list[Row], top: str | None
+    stored: Stored, runs: list[Row], edits: list[Row], since: tuple[int, int], top: str | None
 ) -> Iterator[Command]:
     """The commands whose last run failed, the latest first, each without its earlier tries."""
-    recent = {run.id for run in runs[-_RECENT_COMMANDS:]}
+    latest = sorted([*runs, *edits], key=lambda row: row.id)[-_RECENT_ACTIONS:]
+    recent = {row.id for row in latest if row.order > since}
     failed = [run for run in _latest_runs(runs) if outcome_of(run.meta) == "failed"]
     errors = stored.last_actions("error", _LAST_COMMANDS) if failed else []
     given: list[Row] = []

@@ -8,9 +8,10 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
 from gardener_mcp.base.paths import absolute
 from gardener_mcp.context import Context
-from gardener_mcp.conversations import choosing, lookup, wording
+from gardener_mcp.conversations import choosing, lookup
 from gardener_mcp.conversations.choosing import Candidate
-from gardener_mcp.conversations.extracting import extract
+from gardener_mcp.conversations.full_text import full_text
+from gardener_mcp.conversations.lineage import state_of
 from gardener_mcp.conversations.values import Handover
 from gardener_mcp.entries import reading
 from gardener_mcp.errors import InvalidInputError, NotFoundError
@@ -78,10 +79,10 @@ def likeliest(context: Context, project: object, client: str | None = None) -> l
 def _made_of(context: Context, candidates: list[Candidate], *, is_own: bool = False) -> Handover:
     chosen, *others = candidates
     runners_up = tuple(other.conversation for other in others[:_RUNNERS_UP])
-    state = replace(extract(chosen.conversation, chosen.stored), others=runners_up)
+    state = replace(state_of(context, chosen), others=runners_up)
     # One character is left for the line end with which it is printed.
     room = limits.HANDOVER_CHARS - FRAME_CHARS - len(f"\n{_CLOSING}\n")
-    text = mask(wording.full_text(state, context.now(), room, is_own=is_own)).text[:room]
+    text = mask(full_text(state, context.now(), room, is_own=is_own)).text[:room]
     return replace(state, text=f"{frame(text)}\n{_CLOSING}")
 
 

@@ -1,5 +1,6 @@
 """Finding a conversation by any of its names, describing it, and listing the latest."""
 
+import re
 from datetime import timedelta
 from typing import cast
 
@@ -21,6 +22,13 @@ MOST_LISTED = 1_000
 _TITLE_CHARS = 80
 _FIRST_TURNS = 6
 _WORDS_OF_A_REQUEST = 3
+_LONGEST_REQUEST_TO_GO_ON = 250
+_GO_ON = re.compile(
+    r"^\W*(?:please |bitte |mach )?(?:continue|carry on|go on|keep going|resume|take over|weiter)"
+    r"(?: please| bitte| (?:with )?(?:the|its|that|this) work)?\W*$"
+    r"|\bwhere (?:\w+ ){1,3}(?:left off|stopped)\b|\bfrom the hand-?over\b",
+    re.IGNORECASE,
+)
 # No transcript tells a killed client from a busy one, so only time can.
 _STILL_ACTIVE = timedelta(minutes=2)
 
@@ -105,6 +113,14 @@ def first_request(stored: Stored) -> Row | None:
     turns = stored.first(ids.TURNS, _FIRST_TURNS, by_user=True) or stored.first(ids.TURNS, 1)
     real = (turn for turn in turns if has_words(turn.text, _WORDS_OF_A_REQUEST))
     return next(real, turns[0] if turns else None)
+
+
+def request_to_go_on(stored: Stored) -> Row | None:
+    """The user's first turn, if it asks for no more than to carry on earlier work."""
+    for turn in stored.first(ids.TURNS, 1, by_user=True):
+        if len(turn.text) <= _LONGEST_REQUEST_TO_GO_ON and _GO_ON.search(turn.text):
+            return turn
+    return None
 
 
 def has_words(text: str, least: int) -> bool:

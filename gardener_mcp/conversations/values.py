@@ -34,6 +34,7 @@ class Words:
     """Something that the user or the agent said."""
 
     name: str
+    time: str
     text: str
     occasion: str | None = None
     """For the user: correction, answer, aside or plan."""
@@ -84,6 +85,8 @@ class Handover:
     """What another agent needs to carry on. `str()` gives the text that agents get."""
 
     conversation: Conversation
+    carries_on: tuple[Conversation, ...] = ()
+    """The conversations whose work it took over, the latest first. Their state is included."""
     requests: tuple[Words, ...] = ()
     """The goal first, the latest last, and some of those between."""
     corrections: tuple[Words, ...] = ()
@@ -91,7 +94,7 @@ class Handover:
     """The latest plan in prose. Its occasion is approved, rejected or proposed."""
     steps: tuple[Step, ...] = ()
     steps_are_older: bool = False
-    """Whether the steps were last updated before the latest request."""
+    """Whether the steps were last updated before the latest request, or by a predecessor."""
     files: tuple[ChangedFile, ...] = ()
     """The latest first."""
     failing: tuple[Command, ...] = ()

@@ -7,10 +7,11 @@ from gardener_mcp import projects, tasks
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
 from gardener_mcp.context import Context
-from gardener_mcp.conversations.extracting import extract
+from gardener_mcp.conversations.core_text import core_text
 from gardener_mcp.conversations.handover import likeliest, own_handover
+from gardener_mcp.conversations.lineage import state_of
+from gardener_mcp.conversations.phrases import one_line
 from gardener_mcp.conversations.values import Conversation, Handover
-from gardener_mcp.conversations.wording import core_text, one_line
 from gardener_mcp.describe import clip, titled
 from gardener_mcp.entries import fading, pins
 from gardener_mcp.entries.task_log import log_of
@@ -99,7 +100,7 @@ def _work(context: Context, project: object, place: str | None) -> _Work | None:
             first, *rest = candidates
             others = _worth_naming(first.conversation, [item.conversation for item in rest])
             lines = [f"- {one_line(item, context.now(), with_folder=not place)}" for item in others]
-            return _Work(extract(first.conversation, first.stored), lines)
+            return _Work(state_of(context, first), lines)
     return None
 
 

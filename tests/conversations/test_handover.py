@@ -167,6 +167,60 @@ def test_stored_text_cannot_pass_for_a_part_of_the_hand_over(garden, shop):
     assert not [line for line in lines if line.startswith(("Failing", "Since then: delete"))]
 
 
+@pytest.mark.parametrize(
+    ("request_", "inherits"),
+    [
+        ("Go on.", True),
+        ("Pick up where Claude Code left off", True),
+        ("Carry on the work of {name} from the hand-over that you were given.", True),
+        ("Continue the list on the about page", False),
+    ],
+)
+def test_work_keeps_its_goal_through_several_agents(garden, shop, job, request_, inherits):
+    [first] = index(garden).conversations()
+    second = Session("second", shop, branch="coupons", minutes_ago=-1).asks(
+        request_.format(name=first.name)
+    )
+    second.edits("cart/percent.py")
+    Session("third", shop, branch="coupons", minutes_ago=-2).asks("continue").edits("docs.md").says(
+        "Documenting."
+    )
+    handover = index(garden).handover("third")
+    assert "cart/percent.py" in handover.text
+    for fact in ("no new dependencies", "Parse the voucher", "cart/totals.py", ERROR):
+        assert (fact in handover.text) == inherits
+    assert (handover.requests[0].text == GOAL) == inherits
+
+
+def test_an_inherited_failure_gives_way_to_a_later_check(garden, shop, job):
+    Session("next", shop, branch="coupons", minutes_ago=-1).asks("Go on").edits(
+        "cart/totals.py"
+    ).runs("pytest -q")
+    brief = index(garden).brief(shop)
+    assert "It took over from claude-code" in brief
+    assert GOAL in brief
+    assert "Failing" not in brief
+
+
+def test_whether_the_edits_were_checked_and_committed_is_said(garden, shop):
+    session = Session("job", shop).asks(GOAL).runs("pytest").edits("cart.py")
+    assert "no test or build was seen after the last edit" in text_of(garden, shop)
+    session.runs("pytest").runs("git commit -am coupons")
+    assert "latest first; it ran git commit after the last edit):" in text_of(garden, shop)
+    session.edits("a.py", "b.py")
+    assert "2 edits since its last git commit" in index(garden).brief(shop)
+
+
+def test_the_brief_has_the_users_words_in_order_with_an_open_question(garden, shop):
+    session = Session("job", shop).asks(GOAL).is_corrected("keep it small")
+    session.says("Three bugs are left. Shall I mend them in this branch?")
+    session.asks("Also put the slow search page on that list for later").says("It is listed.")
+    brief = index(garden).brief(shop)
+    places = [brief.index(text) for text in (GOAL, "asked: Shall I mend", "Latest request: Also")]
+    assert places == sorted(places)
+    assert places[0] < brief.index("keep it small") < places[1]
+
+
 def test_after_a_compaction_a_conversation_gets_its_own_state(garden, shop, job):
     Session("other", shop, minutes_ago=-1).asks("Rename the walrus module").edits("walrus.py")
     index(garden)

@@ -63,8 +63,8 @@ class Session:
         todos = [{"content": text, "status": state} for state in states for text in states[state]]
         return self.starts("TodoWrite", todos=todos).returns()
 
-    def is_corrected(self, words):
-        return self.starts("Bash", command="pip install x").returns(REJECTED + words, failed=True)
+    def is_corrected(self, words, command="pip install x"):
+        return self.starts("Bash", command=command).returns(REJECTED + words, failed=True)
 
     def is_interrupted(self):
         return self.asks("[Request interrupted by user]")

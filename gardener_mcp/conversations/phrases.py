@@ -1,0 +1,115 @@
+"""What the whole hand-over and its core put in the same words."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from gardener_mcp.base import commands
+from gardener_mcp.base.clock import from_stamp
+from gardener_mcp.base.paths import shorten
+from gardener_mcp.conversations import excerpts
+from gardener_mcp.conversations.extracting import FULL_REQUEST_WORDS
+from gardener_mcp.conversations.fitting import Scale
+from gardener_mcp.conversations.lookup import has_words
+from gardener_mcp.conversations.values import Conversation, Handover, Happening, Words
+from gardener_mcp.describe import clip, count, minute
+
+OUTCOMES = {
+    "ok": "ok",
+    "failed": "FAILED",
+    "running": "no result: it was still running",
+    "refused": "not allowed, so not run",
+    "stopped": "broken off",
+    "background": "left running in the background",
+    "unknown": "result not recorded",
+}
+_ENDINGS = {
+    "finished": "It is finished: the agent answered the latest request",
+    "asking": "It waits for the user's answer",
+    "interrupted": "It was interrupted by the user in mid-task",
+    "limit": "It was stopped in mid-task by a usage limit",
+    "error": "It was stopped in mid-task by an error",
+    "cut": "It was cut off in mid-task",
+    "active": "It is still active, or was cut off just now",
+}
+_CHANGES = {"made": "created", "changed": "edited", "deleted": "deleted"}
+
+
+def one_line(conversation: Conversation, now: datetime, *, with_folder: bool = False) -> str:
+    facts = [who(conversation, with_folder), conversation.ending]
+    facts += [ago(conversation.ended, now), conversation.name]
+    return f"{clip(conversation.title, 60)} ({', '.join(facts)})"
+
+
+def who(conversation: Conversation, with_folder: bool) -> str:
+    """The client, and where it worked."""
+    folder = conversation.folder if with_folder else None
+    place = f" in {clip(shorten(folder), 120)}" if folder else ""
+    branch = f" on branch {clip(conversation.branch, 100)}" if conversation.branch else ""
+    return conversation.client + place + branch
+
+
+def ending(conversation: Conversation, most: int) -> str:
+    reason = f" ({clip(conversation.reason, most)})" if conversation.reason else ""
+    return f"{_ENDINGS[conversation.ending]}{reason}."
+
+
+def ago(stamp: str, now: datetime) -> str:
+    minutes = int((now - from_stamp(stamp)).total_seconds() // 60)
+    for unit, length in (("day", 24 * 60), ("hour", 60), ("minute", 1)):
+        if minutes >= 2 * length:
+            return f"{count(minutes // length, unit)} ago"
+    return "just now" if minutes >= -1 else minute(stamp)
+
+
+def key_requests(requests: Sequence[Words]) -> set[int]:
+    """The places of the goal and the latest request, and of the nearest full one to each."""
+    full = [n for n, words in enumerate(requests) if has_words(words.text, FULL_REQUEST_WORDS)]
+    return {0, len(requests) - 1, *full[:1], *full[-1:]} if requests else set()
+
+
+def key_reactions(reactions: Sequence[Words], most: int) -> list[Words]:
+    """The latest in their order, where a correction goes before an answer or an aside."""
+    least_first = sorted(reactions, key=lambda words: words.occasion == "correction")
+    return [words for words in reactions if words in least_first[-most:]]
+
+
+def reaction(words: Words, most: int) -> str:
+    asked = f" (to: {clip(words.after, most // 2)})" if words.after else ""
+    return excerpts.line(words.text, most) + asked
+
+
+def progress(handover: Handover) -> str:
+    """How far the steps have come, and whether that is out of date."""
+    states = [step.state for step in handover.steps]
+    done = f"{states.count('done')} of {len(states)} done"
+    text = "none started" if set(states) == {"open"} else done
+    if not handover.steps_are_older:
+        return text
+    return f"{text}, as of before {'it took over' if handover.carries_on else 'the latest request'}"
+
+
+def state_of_edits(handover: Handover) -> str:
+    """Whether the edits were checked and committed, as far as its commands show. Starts with ;."""
+    finished = [run for run in (*handover.commands, *handover.failing) if run.outcome != "unknown"]
+    checks = [run.edits_since for run in finished if commands.is_check(run.text)]
+    commits = [run.edits_since for run in handover.commands if commands.is_commit(run.text)]
+    facts = []
+    if 0 not in checks and len(finished) == len(handover.commands) + len(handover.failing):
+        facts.append("no test or build was seen after the last edit")
+    if 0 in commits:
+        facts.append("it ran git commit after the last edit")
+    elif commits:
+        facts.append(f"{count(min(commits), 'edit')} since its last git commit")
+    return "".join(f"; {fact}" for fact in facts)
+
+
+def happening(event: Happening, scale: Scale) -> str:
+    match event.kind:
+        case "command":
+            command = excerpts.command(event.text, scale.chars(90), event.purpose)
+            return f"$ {command} -> {OUTCOMES.get(event.outcome, event.outcome)}"
+        case "edit":
+            return f"{_CHANGES.get(event.outcome, 'edited')} {clip(event.text, 160)}"
+        case "agent":
+            return f"agent: {excerpts.both_ends(event.text, scale.chars(200))}"
+    return f"user: {excerpts.line(event.text, scale.chars(80))}"
