@@ -3,46 +3,50 @@
 import contextlib
 import re
 import shlex
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from support.doors import agent_over_stdio, cli, repository, write_config
+from support.doors import agent_over_stdio, cli, git, write_config
 from support.reference import ROOT, blocks, read
-from support.transcripts import claude, jsonl, write
+from support.sessions import Session
 
 CLIENT_NAMES = {"Claude Code>": "claude-code", "Codex>": "codex-mcp-client"}
 PROMPT = re.compile(rf"^(\$ gardener-mcp|{'|'.join(CLIENT_NAMES)}) (.*)\n", re.M)
 # What differs from run to run: memos' names, times and hashes.
-VARYING = re.compile(r"(memo/[\d-]{11}\w{6}|\d{4}-\d\d-\d\d[ T]\d\d:\d\dZ|\b[0-9a-f]{12,16}\b)")
+VARYING = re.compile(
+    r"(memo/[\d-]{11}\w{6}|\d{4}-\d\d-\d\d[ T]\d\d:\d\dZ|\b[0-9a-f]{12,16}\b|\d+ \w+s ago)"
+)
 
-CONVERSATIONS = {
-    timedelta(days=2): [
-        "Users are logged out at random. Find the login bug.",
-        "The page cache evicted sessions from Redis. I gave sessions their own instance.",
-    ],
-    timedelta(minutes=5): [
-        "Add a CSV export for orders. Use semicolons, for the accountants.",
-        "The export is in orders/export.py. Refunds still come out as positive amounts; "
-        "I will fix that next.",
-    ],
-}
+FAILED_TESTS = """\
+>       assert row["amount"] == "-19.90"
+E       AssertionError: assert '19.90' == '-19.90'
+FAILED tests/test_export.py::test_refund
+1 failed, 11 passed in 0.41s"""
 
 
 @pytest.fixture
 def shop(home, no_clients, monkeypatch):
     """The working folder: a repository with two conversations of Claude Code. Codex is unused."""
-    folder = repository(home / "code" / "shop")
+    folder = home / "code" / "shop"
+    folder.mkdir(parents=True)
+    git(folder, "init", "-q", "-b", "csv-export")
     monkeypatch.chdir(folder)
     (home / ".codex").mkdir()
-    for session, (age, (request, reply)) in enumerate(CONVERSATIONS.items()):
-        time = (datetime.now(UTC) - age).isoformat()
-        fields = {"sessionId": f"session-{session}", "cwd": str(folder), "timestamp": time}
-        turns = jsonl(
-            claude(2 * session, request, "user", **fields),
-            claude(2 * session + 1, reply, "assistant", **fields),
-        )
-        write(home / ".claude" / "projects" / "shop" / f"session-{session}.jsonl", turns)
+    (
+        Session("login", folder, minutes_ago=2 * 24 * 60)
+        .asks("Users are logged out at random. Find the login bug.")
+        .says("The page cache evicted sessions from Redis. I gave sessions their own instance.")
+    )
+    (
+        Session("export", folder, minutes_ago=5, branch="csv-export")
+        .asks("Add a CSV export for orders. Use semicolons, for the accountants.")
+        .is_corrected("No pandas, use the csv module.", command="pip install pandas")
+        .plans(["Write the export"], ["Make refunds negative"], ["Add the download button"])
+        .edits("orders/export.py", "tests/test_export.py")
+        .runs("pytest -q", FAILED_TESTS, status=1)
+        .says("Refunds still come out positive. The sign is lost in format_amount.")
+        .hits_limit()
+    )
     return folder
 
 
@@ -99,6 +103,7 @@ async def test_the_guide_prints_what_it_shows(shop):
 
 
 async def test_the_readme_prints_what_it_shows(shop):
+    cli("observe-source", "add", "claude-code")
     await play("README.md")
 
 
