@@ -1,5 +1,6 @@
 """Reading where a conversation's work stands. It reads only the ends, however long that is."""
 
+import bisect
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,7 +27,7 @@ FULL_REQUEST_WORDS = 8
 """A shorter request, such as "yes, do that", seldom says by itself what is wanted."""
 _REACTIONS = ("correction", "answer", "aside")
 _LAST_REQUESTS, _LAST_REACTIONS, _LAST_PLANS = 12, 20, 20
-_LAST_EDITS, _LAST_COMMANDS = 400, 80
+_LAST_EDITS, _LAST_COMMANDS = 200, 80
 _RECENT_ACTIONS = 10
 """A failure further back, or before the last two requests, matters only if it was a check."""
 _START = (0, 0)
@@ -175,7 +176,8 @@ def _failing(
     latest = sorted([*runs, *edits], key=lambda row: row.id)[-_RECENT_ACTIONS:]
     recent = {row.id for row in latest if row.order > since}
     failed = [run for run in _latest_runs(runs) if outcome_of(run.meta) == "failed"]
-    errors = stored.last_actions("error", _LAST_COMMANDS) if failed else []
+    failures = sum(outcome_of(run.meta) == "failed" for run in runs)
+    errors = stored.last_actions("error", failures) if failed else []
     given: list[Row] = []
     for run in reversed(failed):
         is_earlier_try = any(commands.is_variant(later.text, run.text) for later in given)
@@ -221,7 +223,7 @@ def _command(run: Row, edits: list[Row], top: str | None) -> Command:
         text=_from_top(run.text, top),
         outcome=outcome_of(run.meta),
         exit_status=run.meta.get("exit_status"),
-        edits_since=sum(edit.id > run.id for edit in edits),
+        edits_since=len(edits) - bisect.bisect(edits, run.id, key=lambda edit: edit.id),
     )
 
 
