@@ -106,8 +106,9 @@ def load_config(places: Places) -> Config:
     values = {"read_roots": (places.home,), **_values_in(places.config)}
     # A restored backup brings its exclusions along in the data folder.
     restored = places.data_dir / "config.toml"
-    if "exclude_projects" not in values and restored != places.config:
-        values["exclude_projects"] = _values_in(restored).get("exclude_projects", ())
+    unset = {"exclude_projects", "conversations_actions"} - values.keys()
+    if unset and restored != places.config:
+        values |= {key: value for key, value in _values_in(restored).items() if key in unset}
     return Config(**values)
 
 

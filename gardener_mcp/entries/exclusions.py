@@ -9,6 +9,8 @@ from typing import Self
 from gardener_mcp.base.paths import is_inside
 from gardener_mcp.config import Config
 from gardener_mcp.context import Context
+from gardener_mcp.describe import is_action
+from gardener_mcp.models import Entry
 from gardener_mcp.store.tables import observed
 
 
@@ -40,6 +42,10 @@ class Exclusions:
         if cwd and os.path.isabs(cwd) and "\0" not in cwd:
             places.append(os.path.realpath(cwd))
         return any(is_inside(place, folder) for place in places for folder in self.folders)
+
+    def covers_part(self, part: Entry) -> bool:
+        """Whether this turn, action or heading stays out."""
+        return self.covers(part.meta.get("cwd"), part.project, is_action(part))
 
     def covers_memory(self, path: str) -> bool:
         """Whether a file is Claude Code's memory of an excluded project.

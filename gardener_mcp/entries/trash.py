@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gardener_mcp import projects
 from gardener_mcp.context import Context
-from gardener_mcp.describe import clip, is_action, titled
+from gardener_mcp.describe import clip, titled
 from gardener_mcp.entries import claims, task_rules
 from gardener_mcp.entries.exclusions import Exclusions, apply_exclusions
 from gardener_mcp.entries.reading import (
@@ -172,7 +172,7 @@ def _opening_in_trash(context: Context, conversation: Stored) -> Entry | None:
     exclusions = Exclusions.of(context.config())
     for name in conversation.names("trash"):
         part = observed.in_trash(context.store, name)
-        if part and not exclusions.covers(part.meta.get("cwd"), part.project, is_action(part)):
+        if part and not exclusions.covers_part(part):
             return replace(part, name=conversation.key.name)
     return None
 

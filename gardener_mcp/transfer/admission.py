@@ -107,6 +107,8 @@ def _check_part_of_conversation(meta: Mapping[str, Any]) -> None:
         checks.check_text(meta[key], f"meta.{key}", _PATH_CHARS)
     if meta.get("kind", CONVERSATION) not in (*ACTION_KINDS, CONVERSATION):
         raise InvalidInputError(f"meta.kind cannot be {shown(meta['kind'])}.")
+    if meta.get("kind") == "error" and "command" not in meta:
+        raise InvalidInputError("An error needs meta.command, the command that failed.")
     checks.check_flag(meta.get("approved", False), "meta.approved")
     checks.check_names(meta.get("claims", ()), "meta.claims")
 

@@ -40,22 +40,25 @@ HARMLESS = [
 
 
 def test_no_part_of_a_conversation_keeps_a_secret(garden, home, data_dir):
-    log = Worklog(home / "chats", home)
+    log = Worklog(home)
     for form in FORMS:
-        log.say(form.format(VALUE))
-        log.run(form.format(VALUE))
-        log.call("Bash", command=form.format(VALUE))  # The reader remembers an open call.
-    log.run(f"deploy {ONE}", error=SECRETS, description=ONE)
-    log.plan({ONE: "pending"})
-    log.reject("true", SECRETS)
-    log.call("ExitPlanMode", plan=SECRETS)
-    asked = log.call("AskUserQuestion", questions=[{"question": ONE}])
-    log.result(asked, toolUseResult={"answers": {ONE: ONE}})
-    log.say(f"This session is being continued from before.\n{SECRETS}", isCompactSummary=True)
-    log.call("AskUserQuestion", questions=[{"question": ONE}])
-    log.title(ONE)
+        log.asks(form.format(VALUE))
+        log.runs(form.format(VALUE))
+        log.starts("Bash", command=form.format(VALUE))  # The reader remembers an open call.
+    log.starts("Bash", command=f"deploy {ONE}", description=ONE)
+    log.returns(f"Exit code 1\n{SECRETS}", failed=True)
+    log.plans(pending=[ONE])
+    log.is_corrected(SECRETS)
+    log.starts("ExitPlanMode", plan=SECRETS)
+    log.starts("AskUserQuestion", questions=[{"question": ONE}])
+    log.returns(answers={ONE: ONE})
+    log.record(
+        "user", f"This session is being continued from before.\n{SECRETS}", isCompactSummary=True
+    )
+    log.starts("AskUserQuestion", questions=[{"question": ONE}])
+    log.is_titled(ONE)
     queued = {"type": "queue-operation", "operation": "enqueue", "content": SECRETS}
-    append(log.path, jsonl(queued | {"sessionId": log.session}))
+    append(log.path, jsonl(queued | {"sessionId": log.name}))
     stores.index_chats(garden, home / "chats")
 
     [conversation] = garden.conversations()
@@ -66,10 +69,10 @@ def test_no_part_of_a_conversation_keeps_a_secret(garden, home, data_dir):
 
 
 def test_what_only_looks_like_a_secret_is_unchanged(garden, home):
-    log = Worklog(home / "chats", home)
+    log = Worklog(home)
     for text in HARMLESS:
-        log.say(text)
-        log.run(text)
+        log.asks(text)
+        log.runs(text)
     stores.index_chats(garden, home / "chats")
     assert story(garden) == [text for text in HARMLESS for _ in range(2)]
 
@@ -90,7 +93,7 @@ def test_no_file_or_table_row_keeps_a_secret(garden, home, data_dir):
 
 @pytest.mark.parametrize("field", ["content", "tags", "meta"])
 def test_an_import_keeps_no_secret(garden, context, home, field):
-    Worklog(home / "chats", home).job()
+    Worklog(home).job()
     stores.index_chats(garden, home / "chats")
     export(context, "out", observed=True)
     lines = [json.loads(line) for line in (home / "out").read_bytes().splitlines()]

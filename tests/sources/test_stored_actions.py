@@ -15,7 +15,7 @@ NO_ACTIONS = "[conversations]\nactions = false"
 
 @pytest.fixture
 def log(garden, home):
-    log = Worklog(home / "chats", repository(home / "shop"))
+    log = Worklog(repository(home / "shop"))
     index_chats(garden, home / "chats")
     return log
 
@@ -39,12 +39,12 @@ def test_a_job_is_stored_in_its_order_and_counted_by_its_turns(garden, log, batc
 
 
 def test_a_result_that_comes_in_a_later_pass_updates_its_command(garden, context, log):
-    log.say("Run the tests.")
-    call = log.call("Bash", command="pytest -x", description="Check the walrus")
+    log.asks("Run the tests.")
+    log.starts("Bash", command="pytest -x", description="Check the walrus")
     garden.observe_sources()
     running = actions(garden)["pytest -x"]
     assert running.meta["outcome"] == "running"
-    log.result(call, "Exit code 2\nImportError: no module", is_error=True)
+    log.returns("Exit code 2\nImportError: no module", failed=True)
     assert garden.observe_sources()["chats"].indexed == 0
     for _ in range(2):
         [ended] = garden.find("walrus")
@@ -71,7 +71,7 @@ def test_turns_that_were_missing_take_their_places(garden, context, log, batches
     write(log.path, whole)
     assert garden.observe_sources()["chats"].indexed == 1
     assert story(garden) == lines_of(JOB[:5] + JOB[6:])
-    assert garden.handover(log.session).last_words.text == JOB[8]
+    assert garden.handover(log.name).last_words.text == JOB[8]
     garden.forget(forgotten, undo=True)
     assert story(garden) == lines_of(JOB)
     assert {text: name_of(garden, f'"{text}"') for text in names} == names
@@ -88,11 +88,11 @@ def test_actions_that_a_reading_does_not_meet_follow_their_turns(garden, log):
 
 
 def test_an_action_follows_a_turn_that_was_in_the_trash_when_it_came(garden, log):
-    log.say("Look at the logs.")
-    log.say("The walrus is the cause.")
+    log.asks("Look at the logs.")
+    log.asks("The walrus is the cause.")
     garden.observe_sources()
     name = garden.forget(name_of(garden, "walrus")).name
-    log.run("make clean")
+    log.runs("make clean")
     garden.observe_sources()
     garden.forget(name, undo=True)
     assert story(garden) == ["Look at the logs.", "The walrus is the cause.", "make clean"]
@@ -100,14 +100,14 @@ def test_an_action_follows_a_turn_that_was_in_the_trash_when_it_came(garden, log
 
 @pytest.mark.parametrize("is_followed", [False, True], ids=["read at the end", "read as it grows"])
 def test_a_session_that_moves_away_and_back_is_one_conversation(garden, log, home, is_followed):
-    shop, expected = log.cwd, []
+    shop, expected = log.folder, []
     folders = [shop, shop / "src", repository(home / "library"), home / "scratch", shop]
     for number, folder in enumerate(folders):
         folder.mkdir(exist_ok=True)
-        log.cwd = folder
-        log.say(f"Request {number}")
-        log.run(f"make step{number}")
-        log.reply(f"Reply {number}")
+        log.folder = folder
+        log.asks(f"Request {number}")
+        log.runs(f"make step{number}")
+        log.says(f"Reply {number}")
         expected += [f"Request {number}", f"make step{number}", f"Reply {number}"]
         if is_followed:
             garden.observe_sources()
@@ -116,7 +116,7 @@ def test_a_session_that_moves_away_and_back_is_one_conversation(garden, log, hom
         [conversation] = garden.conversations()
         assert (conversation.project, conversation.turns) == (str(shop), 10)
         assert story(garden) == expected
-        assert garden.handover(log.session).last_words.text == "Reply 4"
+        assert garden.handover(log.name).last_words.text == "Reply 4"
         assert actions(garden)["make step2"].project == str(home / "library")
         log.read_again(garden)
 
@@ -124,14 +124,14 @@ def test_a_session_that_moves_away_and_back_is_one_conversation(garden, log, hom
 def test_with_actions_off_no_byte_of_one_is_kept(garden, log, data_dir):
     write_config(NO_ACTIONS)
     log.job()
-    log.call("Bash", command="make narwhal")
-    asked = log.call("AskUserQuestion", questions=[{"question": "Which format?"}])
+    log.starts("Bash", command="make narwhal")
+    log.starts("AskUserQuestion", questions=[{"question": "Which format?"}])
     garden.observe_sources()
     assert story(garden) == JOBS_TURNS
     assert garden.conversations()[0].title == "Quokka ledger"
-    for word in ("round the totals", "pandas", "walrus", "narwhal", "export.py", "assertion"):
+    for word in ("round the totals", "pip install", "walrus", "narwhal", "export.py", "assertion"):
         assert files_holding(data_dir, word) == []
-    log.result(asked, toolUseResult={"answers": {"Which format?": "Semicolons"}})
+    log.returns(answers={"Which format?": "Semicolons"})
     garden.observe_sources()
     assert garden.find("Semicolons")[0].meta["occasion"] == "answer"
 
@@ -156,12 +156,12 @@ def test_actions_follow_the_setting_either_way(garden, log):
 def test_an_excluded_project_leaves_no_byte(garden, log, data_dir):
     write_config('exclude_projects = ["~/shop"]')
     log.job()
-    log.call("Bash", command="make narwhal")
+    log.starts("Bash", command="make narwhal")
     garden.observe_sources()
-    log.title("Wombat ledger")
+    log.is_titled("Wombat ledger")
     garden.observe_sources()
     assert garden.conversations() == []
-    for word in ("round the totals", "walrus", "narwhal", "quokka", "wombat", "limit reached"):
+    for word in ("round the totals", "walrus", "narwhal", "quokka", "wombat", "resets 7pm"):
         assert files_holding(data_dir, word) == []
 
 
@@ -183,12 +183,12 @@ def test_a_project_that_is_excluded_later_takes_its_actions_and_title_along(gard
 
 def test_a_title_may_tell_of_an_excluded_folder_and_so_stays_out(garden, log, home, data_dir):
     write_config('exclude_projects = ["~/payroll"]')
-    shop, log.cwd = log.cwd, home / "payroll"
-    log.say("Raise the quokka's salary.")
+    shop, log.folder = log.folder, home / "payroll"
+    log.asks("Raise the quokka's salary.")
     garden.observe_sources()
-    log.cwd = shop
-    log.say("Now tidy the shop.")
-    log.title("Quokka salary")
+    log.folder = shop
+    log.asks("Now tidy the shop.")
+    log.is_titled("Quokka salary")
     garden.observe_sources()
     [conversation] = garden.conversations()
     assert (conversation.title, conversation.branch) == ("Now tidy the shop.", "csv")

@@ -14,9 +14,10 @@ REJECTED = (
 class Session:
     """Each method appends to the transcript, a second later, and returns the session."""
 
-    def __init__(self, name, folder, *, minutes_ago=30, branch="main"):
+    def __init__(self, name, folder, *, minutes_ago=30, branch="main", chats=None):
         self.name, self.folder, self.branch = name, folder, branch
-        self.path = write(Path.home() / ".claude" / "projects" / "p" / f"{name}.jsonl", b"")
+        chats = chats or Path.home() / ".claude" / "projects" / "p"
+        self.path = write(chats / f"{name}.jsonl", b"")
         self._start = datetime.now(UTC) - timedelta(minutes=minutes_ago)
         self._count = 0
 

@@ -10,12 +10,12 @@ from support.worklog import JOB, JOBS_TURNS, Worklog
 
 @pytest.fixture(autouse=True)
 def logs(garden, home):
-    job = Worklog(home / "chats", repository(home / "shop")).job()
-    another = Worklog(home / "chats", job.cwd, "another", first=100)
-    another.say("Is pandas installed?")
-    another.run("pip show pandas")
+    job = Worklog(repository(home / "shop")).job()
+    another = Worklog(job.folder, "another", minutes_ago=20)
+    another.asks("Is pip there?")
+    another.runs("pip show x")
     stores.index_chats(garden, home / "chats")
-    garden.put("tables", "We use pandas nowhere.")
+    garden.put("tables", "We use pip nowhere.")
 
 
 def texts(hits):
@@ -23,14 +23,12 @@ def texts(hits):
 
 
 def test_a_query_finds_actions_and_a_kind_narrows_it(garden):
-    commands = ["pip install pandas", "pip show pandas"]
-    assert texts(garden.find("pandas")) == sorted(
-        [*commands, "Is pandas installed?", "We use pandas nowhere."]
-    )
-    assert texts(garden.find("pandas", kind="command")) == commands
-    assert texts(garden.find("pandas", kind="turn")) == ["Is pandas installed?"]
-    assert texts(garden.find("pandas", kind=["edit", "turn"])) == ["Is pandas installed?"]
-    assert not garden.find("pandas", kind="command", type="knowledge")
+    commands = ["pip install x", "pip show x"]
+    assert texts(garden.find("pip")) == sorted([*commands, "Is pip there?", "We use pip nowhere."])
+    assert texts(garden.find("pip", kind="command")) == commands
+    assert texts(garden.find("pip", kind="turn")) == ["Is pip there?"]
+    assert texts(garden.find("pip", kind=["edit", "turn"])) == ["Is pip there?"]
+    assert not garden.find("pip", kind="command", type="knowledge")
     assert not garden.find("Quokka")
     assert texts(garden.find("Quokka", kind="conversation")) == ["Quokka ledger"]
 
@@ -44,8 +42,8 @@ def test_a_kind_alone_lists_those_actions(garden, kind, text):
 
 
 def test_with_neither_a_query_nor_a_kind_no_action_or_heading_is_listed(garden):
-    turns = ["Is pandas installed?", *reversed(JOBS_TURNS)]
-    assert [hit.content for hit in garden.find(limit=6)] == ["We use pandas nowhere.", *turns]
+    turns = ["Is pip there?", *reversed(JOBS_TURNS)]
+    assert [hit.content for hit in garden.find(limit=6)] == ["We use pip nowhere.", *turns]
     assert [hit.content for hit in garden.find(type="observed", limit=50)] == turns
     assert [hit.content for hit in garden.find(conversation="export-job")] == turns[1:]
 
@@ -54,10 +52,10 @@ async def test_a_conversation_is_meant_by_any_of_its_names_at_every_door(garden)
     [whole] = garden.find("Quokka", kind="conversation")
     parts = [garden.find(kind=kind, conversation=whole.name)[0].name for kind in ("turn", "edit")]
     for name in (whole.name, "export-job", *parts):
-        assert texts(garden.find("pandas", conversation=name)) == ["pip install pandas"]
-    printed = str(cli_json("find", "pandas", "--kind", "command", "--conversation", "another"))
+        assert texts(garden.find("pip", conversation=name)) == ["pip install x"]
+    printed = str(cli_json("find", "pip", "--kind", "command", "--conversation", "another"))
     async with agent_in_memory() as agent:
-        reply = await agent.call("find", query="pandas", kind="command", conversation="another")
+        reply = await agent.call("find", query="pip", kind="command", conversation="another")
     for found in (printed, reply):
         assert ("pip show" in found, "pip install" in found) == (True, False)
 
@@ -66,4 +64,4 @@ def test_an_unknown_kind_or_conversation_is_refused(garden):
     with pytest.raises(InvalidInputError, match="command"):
         garden.find(kind="commands")
     with pytest.raises(NotFoundError, match="No conversation is known"):
-        garden.find("pandas", conversation="nobody-knows")
+        garden.find("pip", conversation="nobody-knows")

@@ -53,8 +53,8 @@ def test_erasing_leaves_no_byte_of_a_vector(enabled, data_dir):
 
 
 def test_turns_that_move_are_found_by_meaning_once_and_actions_have_no_vectors(enabled, data_dir):
-    log = Worklog(enabled.folder / "chats", enabled.folder).job()
-    log.reply("Translations are managed in Crowdin and pulled before every release.")
+    log = Worklog(enabled.folder).job()
+    log.says("Translations are managed in Crowdin and pulled before every release.")
     whole = log.path.read_bytes()
     write(log.path, b"".join(line for line in whole.splitlines(True) if b"I will" not in line))
     index_chats(enabled.garden, log.path.parent)
@@ -62,8 +62,8 @@ def test_turns_that_move_are_found_by_meaning_once_and_actions_have_no_vectors(e
     write(log.path, whole)
     enabled.garden.observe_sources()
     assert enabled.names("localisation into other languages") == [before.name]
-    assert enabled.texts("install pandas")[0] == "pip install pandas"
+    assert enabled.texts("pip install")[0] == "pip install x"
 
-    purge(enabled.context, log.session)
+    purge(enabled.context, log.name)
     with vectors.opened(model.folder_of(data_dir)) as database:
         assert database.rows("SELECT DISTINCT kind FROM vectors") == [("written",)]

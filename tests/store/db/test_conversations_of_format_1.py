@@ -1,7 +1,10 @@
 """What release 1.0.0 indexed gains actions and hidden turns, and loses its secrets."""
 
 import itertools
+import json
 import shutil
+import subprocess
+import sys
 
 import apsw
 import pytest
@@ -14,7 +17,7 @@ from support import release_1, stores
 from support.doors import bytes_under, cli, repository
 from support.made_up_secrets import filler
 from support.stores import files_holding
-from support.transcripts import write
+from support.transcripts import SAMPLES, copy_sample_home, database_of, write
 from support.worklog import JOB, Worklog, lines_of, story
 
 SECRETS = [filler(20, seed=seed) for seed in range(4)]
@@ -29,6 +32,14 @@ with Gardener() as garden:
     for hit in garden.find(source="chats", limit=50):
         print(hit.name, hit.content)
 """
+INDEX_ALL = """
+import json, sys
+from gardener_mcp import Gardener
+with Gardener(data_dir=sys.argv[2]) as garden:
+    for number, (path, format) in enumerate(json.loads(sys.argv[1])):
+        garden.observe_source_add(f"s{number}", "agent_transcripts", path=path, format=format)
+    garden.observe_sources()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -37,15 +48,15 @@ def old(tmp_path_factory):
 
 
 def test_it_gains_what_the_transcripts_hold_and_keeps_the_rest(old, context, home, data_dir):
-    log = Worklog(home / "chats", repository(home / "shop")).job()
-    shop, log.cwd = log.cwd, repository(home / "library")
-    log.say("A forgettable remark.")
-    log.say("Look at the library.")
-    log.run("make library")
-    log.cwd = shop
-    log.reply("Back in the shop.")
-    gone = Worklog(home / "chats", shop, "gone", first=100)
-    gone.say("This transcript will be deleted.")
+    log = Worklog(repository(home / "shop")).job()
+    shop, log.folder = log.folder, repository(home / "library")
+    log.asks("A forgettable remark.")
+    log.asks("Look at the library.")
+    log.runs("make library")
+    log.folder = shop
+    log.says("Back in the shop.")
+    gone = Worklog(shop, "gone", minutes_ago=20)
+    gone.asks("This transcript will be deleted.")
     listed = old.python("-c", INDEX_AND_FORGET).stdout.splitlines()
     gone.path.unlink()
 
@@ -57,7 +68,7 @@ def test_it_gains_what_the_transcripts_hold_and_keeps_the_rest(old, context, hom
     assert story(garden) == [*lines_of(JOB), *later]
     assert story(garden, "gone") == ["This transcript will be deleted."]
     assert [hit.content for hit in turns if hit.meta.get("gone")] == story(garden, "gone")
-    handover = garden.handover(log.session)
+    handover = garden.handover(log.name)
     assert (handover.conversation.title, handover.last_words.text) == ("Quokka ledger", later[-1])
 
     garden.forget(garden.trash()[0].name, undo=True)
@@ -67,12 +78,38 @@ def test_it_gains_what_the_transcripts_hold_and_keeps_the_rest(old, context, hom
     assert health.masked_by_upgrade(context.store) == []
 
 
+def test_in_every_format_it_ends_with_the_rows_of_a_new_store(old, home):
+    """No turn is renamed or doubled."""
+    copy_sample_home(home)
+    cases = json.loads((SAMPLES / "expected.json").read_bytes())
+    paths = (home / case["path"] for case in cases)
+    sources = [
+        (str(database_of(path) if path.suffix == ".sql" else path), case["format"])
+        for path, case in zip(paths, cases, strict=True)
+    ]
+    old.python("-c", INDEX_ALL, json.dumps(sources), "upgraded")
+    subprocess.run([sys.executable, "-c", INDEX_ALL, json.dumps(sources), "new"], check=True)
+
+    def stories(data_dir):
+        with Gardener(data_dir=data_dir) as garden:
+            garden.observe_sources()
+            return {item.name: story(garden, item.name) for item in garden.conversations(limit=99)}
+
+    upgraded = stories("upgraded")
+    assert len(upgraded) >= len(cases)
+    assert upgraded == stories("new")
+    names = "SELECT name FROM everything ORDER BY name"
+    assert stores.query(home / "upgraded" / "observed.db", names) == stores.query(
+        home / "new" / "observed.db", names
+    )
+
+
 @pytest.fixture
 def with_secrets(old, home, data_dir):
     """A store of 1.0.0 with secrets in a turn, a forgotten turn and a note."""
-    log = Worklog(home / "chats", home)
-    log.say(f"The walrus needs DB_PASSWORD={SECRETS[0]}")
-    log.say(f"A forgettable one: sshpass -p {SECRETS[1]} ssh box")
+    log = Worklog(home)
+    log.asks(f"The walrus needs DB_PASSWORD={SECRETS[0]}")
+    log.asks(f"A forgettable one: sshpass -p {SECRETS[1]} ssh box")
     note = f"---\ntags: DB_PASSWORD={SECRETS[2]}\n---\nA seal: mysql --password={SECRETS[3]}"
     write(home / "chats" / "seal.md", note.encode())
     old.python("-c", INDEX_AND_FORGET)
