@@ -10,22 +10,22 @@ from gardener_mcp.describe import clip
 _HEADING = re.compile(r"^#{1,4} +(.+?):?$", re.MULTILINE)
 _RULE = re.compile(r"[-=*_|: ]*")
 _MERE_MARKUP = re.compile(r"(?<![/*])\*\*(?![/*])|^\|[-|: ]+$|^```\w*$", re.MULTILINE)
+_LINK_TO_A_FILE = re.compile(r"\[([^][\n]{1,200})\]\(/[^)\s]{1,400}\)")
 _CODE_BLOCK = re.compile(r"^```\w*\n(.*?)\n```$", re.MULTILINE | re.DOTALL)
 _CODE_CHARS = 90
-_LEAST_WITH_AN_OUTLINE = 210
-_LONGEST_READ = 50_000
+_LEAST_WITH_AN_END = 210
+_READ_OF_EACH_END = 20_000
 
 
 def line(text: str, most: int) -> str:
     """The start of some prose as one line, with less Markdown and its headings in brackets."""
-    return clip(_MERE_MARKUP.sub("", _HEADING.sub(r"[\1]", text[: most * 8])), most)
+    plain = _LINK_TO_A_FILE.sub(r"\1", _MERE_MARKUP.sub("", text[: most * 8]))
+    return clip(_HEADING.sub(r"[\1]", plain), most)
 
 
 def both_ends(text: str, most: int) -> str:
     """Prose as one line without its middle, since a report ends with what is to come."""
-    if len(text) > 2 * _LONGEST_READ:
-        text = f"{text[:_LONGEST_READ]} {text[-_LONGEST_READ:]}"
-    whole = line(text, len(text) + 1)
+    whole = line(_ends(text), len(text) + 1)
     if len(whole) <= most:
         return whole
     tail = whole[-most // 3 :].partition(" ")[2]
@@ -33,35 +33,46 @@ def both_ends(text: str, most: int) -> str:
     return f"{head.rpartition(' ')[0] or head} … {tail}"
 
 
+def _ends(text: str) -> str:
+    """A huge text without its middle, which no excerpt would show."""
+    if len(text) <= 2 * _READ_OF_EACH_END:
+        return text
+    return f"{text[:_READ_OF_EACH_END]}\n{text[-_READ_OF_EACH_END:]}"
+
+
 def quoted(text: str, most: int) -> Iterator[str]:
     """A text's lines, indented so that none can pass for ours.
 
-    A long one first loses most of its code, and then ends in the outline of the rest.
+    A long one first loses most of its code. Then it ends in the outline of the rest, or, if it has
+    no headings, in its own end, which is where a pasted log has its error.
     """
-    lines = text[:_LONGEST_READ].splitlines()
+    lines = _ends(text).splitlines()
     whole = "\n".join(each.strip() for each in lines if not _RULE.fullmatch(each))
     if len(whole) > most:
         whole = _CODE_BLOCK.sub(lambda block: f"`{clip(block[1], _CODE_CHARS)}`", whole)
-    outline = ""
     if len(whole) > most:
-        has_outline = most > _LEAST_WITH_AN_OUTLINE and _HEADING.search(whole, most)
-        cut = most * 2 // 3 if has_outline else most
-        outline = clip("; ".join(_HEADING.findall(whole, cut)), most - cut) if has_outline else ""
-        whole = whole[:cut].rstrip() + "…"
+        whole = _cut(whole, most)
     yield from (f"  {each}" for each in whole.splitlines())
-    if outline:
-        yield f"  [Its further headings: {outline}]"
+
+
+def _cut(text: str, most: int) -> str:
+    if most < _LEAST_WITH_AN_END:
+        return text[:most].rstrip() + "…"
+    head, room = text[: most * 2 // 3].rstrip(), most // 3
+    if headings := _HEADING.findall(text, len(head)):
+        return f"{head}…\n[Its further headings: {clip('; '.join(headings), room)}]"
+    return f"{head}…\n…{text[-room:].lstrip()}"
 
 
 def error(text: str, most: int) -> Iterator[str]:
     """An error's lines, indented. A long one keeps its last, which is often the verdict."""
     start, _, last = text.rpartition("\n")
-    if len(text) <= most or not start:
-        yield from quoted(text, most)
-        return
-    last = clip(last, most // 2)
-    yield from quoted(start, most - len(last))
-    yield f"  {last}"
+    if len(text) > most and start:
+        last = clip(last, most // 2)
+        text = f"{start[: most - len(last)]}…\n{last}"
+    elif len(text) > most:
+        text = clip(text, most)
+    return (f"  {each.strip()}" for each in text.splitlines())
 
 
 def command(text: str, most: int, purpose: str = "") -> str:

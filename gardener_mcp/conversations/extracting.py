@@ -49,7 +49,9 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
     latest_requests = _only_requests(latest_turns)
     *_, asked_before, asked = _START, _START, *(turn.order for turn in latest_requests)
     requests = list(_requests(stored, latest_requests))
-    failing = _failing(stored, runs, edits, asked_before, top)
+    # An agent that finished has dealt with its slips, though perhaps not with a failing check.
+    slips_since = last_words.order if last_words and conversation.ending == "finished" else _START
+    failing = _failing(stored, runs, edits, max(asked_before, slips_since), top)
     if requests and last_words and last_words.order < asked:
         requests[-1] = replace(requests[-1], after=last_words.text)
     return Handover(

@@ -11,6 +11,16 @@ def test_a_long_plan_loses_its_code_first_and_ends_in_its_outline():
     assert len(text) < 450
 
 
+def test_a_pasted_log_keeps_its_end():
+    *_, last = excerpts.quoted("It fails:\n" + "resolved 323\n" * 200 + "Error: no config", 300)
+    assert last.endswith("Error: no config")
+
+
+def test_a_link_to_a_file_is_its_text():
+    text = "See [cart.py](/home/me/shop/cart.py) and [the issue](https://example.org/1)."
+    assert excerpts.line(text, 80) == "See cart.py and [the issue](https://example.org/1)."
+
+
 def test_a_report_keeps_its_end():
     line = excerpts.both_ends(f"**Done.** {'detail ' * 100} Next, migrate the orders.", 120)
     assert line.startswith("Done. detail")

@@ -110,6 +110,14 @@ def test_an_old_failure_counts_only_if_it_was_a_check(garden, shop):
     assert [run.text for run in index(garden).handover(project=shop).failing] == ["mypy ."]
 
 
+def test_once_the_agent_has_finished_only_checks_count_as_failing(garden, shop):
+    session = Session("job", shop).asks(GOAL)
+    session.runs("mypy .", "error", status=1).runs("ls lock", "No such file", status=1)
+    assert len(index(garden).handover(project=shop).failing) == 2
+    session.says("Done, but for the types.")
+    assert [run.text for run in index(garden).handover(project=shop).failing] == ["mypy ."]
+
+
 def test_a_command_without_a_result_is_not_shown_as_passed(garden, shop):
     Session("job", shop).asks(GOAL).starts("Bash", command="./migrate.sh")
     assert "$ ./migrate.sh -> no result: it was still running" in text_of(garden, shop)
