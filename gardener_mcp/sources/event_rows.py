@@ -10,7 +10,7 @@ from gardener_mcp.base.framing import without_frames
 from gardener_mcp.entries.exclusions import Exclusions
 from gardener_mcp.models import STATE_WITH_TEXT
 from gardener_mcp.policy.checks import well_formed
-from gardener_mcp.policy.secrets import mask_observed, mask_observed_json
+from gardener_mcp.policy.secrets import Masked, mask_observed, mask_observed_json
 from gardener_mcp.projects import project_of_turn
 from gardener_mcp.sources.sweep import storable
 from gardener_mcp.sources.transcripts import Event, Heading
@@ -21,6 +21,7 @@ _LABEL_CHARS = 200
 _DETAIL_CHARS = 500
 _PATH_CHARS = 4_096
 _CUT_NOTICE_CHARS = 100
+_CACHED_CHARS = 4_000
 _FREE_DETAILS = ("purpose", "question", "command")
 """The details that hold a transcript's own words."""
 _PARTS_OF_ACTIONS = {"call", "changes", "command", "plan", "proposal", "steps", "todos"}
@@ -34,6 +35,8 @@ class RowMaker:
         self._prefix = f"observed/{source_id}/"
         self._exclusions = exclusions
         self._locate = functools.lru_cache(1024)(self._located)
+        # A command comes twice, running and settled, and the same files are edited again and again.
+        self._mask_cached = functools.lru_cache(256)(_mask)
         self.label = functools.lru_cache(1024)(lambda text: storable(text)[:_LABEL_CHARS])
         """A role or a session's id as it is stored."""
         self.families: dict[str, None] = {}
@@ -94,10 +97,10 @@ class RowMaker:
         return changes
 
     def _masked(self, text: str) -> str:
-        text, families = mask_observed(well_formed(text))
-        if families:
-            self.families |= dict.fromkeys(families)
-        return text
+        masked = self._mask_cached(text) if len(text) <= _CACHED_CHARS else _mask(text)
+        if masked.families:
+            self.families |= dict.fromkeys(masked.families)
+        return masked.text
 
     def _located(self, cwd: str | None) -> tuple[str | None, str | None, bool]:
         """A working folder as it is stored, its project, and whether it is excluded."""
@@ -127,6 +130,10 @@ def _without_actions(texts: Mapping[str, Any]) -> dict[str, Any]:
             call: what for call, what in calls.items() if _PARTS_OF_ACTIONS.isdisjoint(what)
         }
     return kept
+
+
+def _mask(text: str) -> Masked:
+    return mask_observed(well_formed(text))
 
 
 def _capped(text: str) -> str:

@@ -94,8 +94,7 @@ class Actions:
         if not has_result:
             return [_command(call, at, command, purpose, {})]
         self.remember(call, {"command": command, "purpose": purpose, "at": [*at]})
-        started = _command(call, at, command, purpose, {"outcome": "running"})
-        return [started._replace(provisional=True)]
+        return [_command(call, at, command, purpose, {"outcome": "running"})]
 
     def exited(
         self, call: str, at: Moment, status: int | None, output: str, *, is_harmless: bool = False
@@ -214,4 +213,5 @@ def _command(call: str, at: Moment, command: str, purpose: str, outcome: dict[st
     details = {"kind": "command", **outcome}
     if purpose:
         details["purpose"] = purpose
-    return Event(f"{call} command", ACTION_ROLE, command, *at, details=details)
+    key, is_running = f"{call} command", outcome.get("outcome") == "running"
+    return Event(key, ACTION_ROLE, command, *at, provisional=is_running, details=details)

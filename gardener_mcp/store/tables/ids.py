@@ -19,8 +19,12 @@ COUNTED = range(TURNS.stop)
 
 def in_thread(ids: range, thread: int) -> range:
     """The ids of a thread's turns, or of its actions."""
-    first = (ids.start >> _RANGE_BITS << _RANGE_BITS) + (thread << POSITION_BITS)
+    first = first_in_thread(ids, thread)
     return range(first, first + THREAD_LENGTH)
+
+
+def first_in_thread(ids: range, thread: int) -> int:
+    return (ids.start >> _RANGE_BITS << _RANGE_BITS) + (thread << POSITION_BITS)
 
 
 def thread_of(row_id: int) -> int:

@@ -19,8 +19,9 @@ class Thread:
     cwd: str | None
     started: str
     ended: str
-    lengths: dict[range, int]
-    """How many ids of turns, and of actions, it has given out."""
+    turns: int = 0
+    """How many ids of turns it has given out."""
+    actions: int = 0
 
 
 class Numbering:
@@ -34,10 +35,7 @@ class Numbering:
             "INDEXED BY threads_by_session WHERE source = ? AND session = ? ORDER BY id",
             (source, session),
         )
-        self.threads = [
-            Thread(id_, project, cwd, started, ended, {ids.TURNS: turns, ids.ACTIONS: actions})
-            for id_, project, cwd, started, ended, turns, actions in rows
-        ]
+        self.threads = [Thread(*row) for row in rows]
         self._projects = {thread.cwd: thread.project for thread in self.threads if thread.cwd}
         self._changed: dict[int, Thread] = {}
 
@@ -52,11 +50,18 @@ class Numbering:
         """The id after all others of this kind, and its thread."""
         project = self._project_of(cwd, project)
         thread = self._open_thread(kind, project) or self._start_thread(cwd, project, time)
-        position = thread.lengths[kind]
-        thread.lengths[kind] += 1
-        thread.started, thread.ended = min(thread.started, time), max(thread.ended, time)
+        if kind is ids.ACTIONS:
+            position = thread.actions
+            thread.actions += 1
+        else:
+            position = thread.turns
+            thread.turns += 1
+        if time > thread.ended:
+            thread.ended = time
+        if time < thread.started:
+            thread.started = time
         self._changed[thread.id] = thread
-        return ids.in_thread(kind, thread.id)[position], thread
+        return ids.first_in_thread(kind, thread.id) + position, thread
 
     def last_id_from(self, kind: range, file_id: int) -> int | None:
         """The last id of this kind, live or in the trash, that this reading of a file has met."""
@@ -84,10 +89,9 @@ class Numbering:
 
     def save(self) -> None:
         for thread in self._changed.values():
-            turns, actions = thread.lengths[ids.TURNS], thread.lengths[ids.ACTIONS]
             self._connection.execute(
                 "UPDATE threads SET length = ?, actions = ?, started = ?, ended = ? WHERE id = ?",
-                (turns, actions, thread.started, thread.ended, thread.id),
+                (thread.turns, thread.actions, thread.started, thread.ended, thread.id),
             )
 
     def _project_of(self, cwd: str | None, project: str | None) -> str | None:
@@ -105,9 +109,10 @@ class Numbering:
         """The first thread of this project with room, but none before the last that is in use."""
         found = None
         for thread in reversed(self.threads):
-            if thread.project == project and thread.lengths[kind] < ids.THREAD_LENGTH:
+            length = thread.actions if kind is ids.ACTIONS else thread.turns
+            if thread.project == project and length < ids.THREAD_LENGTH:
                 found = thread
-            if thread.lengths[kind]:
+            if length:
                 break
         return found
 
@@ -119,6 +124,5 @@ class Numbering:
             (self._source, self._session, project, cwd, self._author, time),
         )
         thread_id = self._connection.last_insert_rowid()
-        empty = {ids.TURNS: 0, ids.ACTIONS: 0}
-        self.threads.append(Thread(thread_id, project, cwd, time, time, empty))
+        self.threads.append(Thread(thread_id, project, cwd, time, time))
         return self.threads[-1]

@@ -4,7 +4,8 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any
 
 import apsw
 
@@ -26,7 +27,8 @@ _STORED = " UNION ALL ".join(
 )
 
 
-class EventRow(NamedTuple):
+@dataclass(slots=True)
+class EventRow:
     """A turn or an action as it is stored: masked, named, and placed in a project."""
 
     name: str
@@ -95,8 +97,9 @@ class _Reading:
 
     file: int
     numbering: Numbering
-    last: dict[range, int | None]
-    """The id of the last turn, and of the last action, that it has met."""
+    last_turn: int | None
+    """The id of the last turn that it has met."""
+    last_action: int | None
 
 
 class _Writer:
@@ -123,8 +126,12 @@ class _Writer:
         names = to_json([event.name for event in batch.events])
         rows: list[Any] = self._connection.execute(_STORED, (names,)).fetchall()
         self._stored = {name: _Stored(*columns) for name, *columns in rows}
+        readings = {
+            session: self._reading(file_id, session)
+            for session in {event.session for event in batch.events}
+        }
         for event in batch.events:
-            reading = self._reading(file_id, event.session)
+            reading = readings[event.session]
             if reading is None:
                 continue
             if event.name in self._new:
@@ -172,21 +179,25 @@ class _Writer:
             numbering = Numbering(self._connection, self._source, session, self._author)
             self._numberings[session] = numbering
         numbering = self._numberings[session]
-        last = {kind: numbering.last_id_from(kind, file_id) for kind in (ids.TURNS, ids.ACTIONS)}
-        return _Reading(file_id, numbering, last)
+        last_turn = numbering.last_id_from(ids.TURNS, file_id)
+        last_action = numbering.last_id_from(ids.ACTIONS, file_id)
+        return _Reading(file_id, numbering, last_turn, last_action)
 
     def _append(self, event: EventRow, reading: _Reading) -> None:
         kind = ids.ACTIONS if "kind" in event.meta else ids.TURNS
         row_id, thread = reading.numbering.next_id(kind, event.cwd, event.project, event.time)
-        turn_before = reading.last[ids.TURNS] if kind is ids.ACTIONS else None
-        reading.last[kind] = row_id
+        if kind is ids.ACTIONS:
+            reading.last_action, turn_before = row_id, reading.last_turn
+        else:
+            reading.last_turn, turn_before = row_id, None
         self._new[event.name] = _New(row_id, reading.file, thread, turn_before, event)
 
     def _replace_new(self, event: EventRow, file_id: int) -> None:
         """Take the later state of an event that is not inserted yet. It keeps its place."""
         new = self._new[event.name]
         if not event.provisional and event.session == new.event.session:
-            new.file, new.event = file_id, event._replace(time=new.event.time, cwd=new.event.cwd)
+            event.time, event.cwd = new.event.time, new.event.cwd
+            new.file, new.event = file_id, event
 
     def _update(self, event: EventRow, stored: _Stored, reading: _Reading) -> None:
         """Follow a stored event to its new place, and take its later state."""
@@ -211,14 +222,16 @@ class _Writer:
         """
         kind = ids.ACTIONS if stored.id in ids.ACTIONS else ids.TURNS
         reading.numbering.learn_project(event.cwd, stored.project)
-        if stored.id < (reading.last[kind] or 0):
+        last = reading.last_action if kind is ids.ACTIONS else reading.last_turn
+        if stored.id < (last or 0):
             new_id, thread = reading.numbering.next_id(kind, event.cwd, stored.project, stored.time)
             if kind is ids.TURNS:
                 self._moved_turns[reading.numbering][stored.id] = new_id
             stored.id, stored.threads_cwd = new_id, thread.cwd
         if kind is ids.ACTIONS:
-            stored.turn_before = reading.last[ids.TURNS]
-        reading.last[kind] = stored.id
+            reading.last_action, stored.turn_before = stored.id, reading.last_turn
+        else:
+            reading.last_turn = stored.id
 
     def _rewrite(self, event: EventRow, before: _Stored, now: _Stored) -> None:
         is_edited = now.text != before.text
@@ -249,14 +262,26 @@ class _Writer:
     def _insert_new(self) -> list[tuple[Any, ...]]:
         """Insert the new rows, and return what the index is to see of each."""
         rows, indexed = [], []
-        for new in sorted(self._new.values(), key=lambda new: new.id):
+        for new in sorted(self._new.values(), key=attrgetter("id")):
             event, thread = new.event, new.thread
             title, body, extra = searchable_event(event.text, event.meta)
             rows.append(
                 (
-                    *(new.id, new.file, event.role, event.line, new.turn_before, event.name),
-                    *(self._tags, _meta_json(event, thread.cwd), thread.project, self._author),
-                    *(self._source, event.time, event.text, body, extra),
+                    new.id,
+                    new.file,
+                    event.role,
+                    event.line,
+                    new.turn_before,
+                    event.name,
+                    self._tags,
+                    _meta_json(event, thread.cwd),
+                    thread.project,
+                    self._author,
+                    self._source,
+                    event.time,
+                    event.text,
+                    body,
+                    extra,
                 )
             )
             indexed.append((new.id, title, event.text if body is None else body, extra))
