@@ -131,7 +131,12 @@ def pages_of(path, table, kind):
         return [number for (number,) in connection.execute(sql, (table, kind))]
 
 
+def page_size(path):
+    return query(path, "PRAGMA page_size")[0][0]
+
+
 def garble_page(path, number):
     with path.open("r+b") as file:
-        file.seek((number - 1) * 4096)
-        file.write(b"\xa5" * 4096)
+        size = int.from_bytes(file.read(18)[16:])  # Opening it with SQLite would empty its log.
+        file.seek((number - 1) * size)
+        file.write(b"\xa5" * size)

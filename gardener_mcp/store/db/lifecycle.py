@@ -42,6 +42,7 @@ def create(path: Path, layout: Layout) -> None:
         copies.remove(draft)
         draft.touch(mode=0o600)
         with contextlib.closing(apsw.Connection(str(draft))) as connection:
+            connection.pragma("page_size", layout.page_size)
             migration.build(connection, layout)
             connection.pragma("journal_mode", "wal")
         # SQLite would replay the log of a deleted file into the new one.

@@ -169,5 +169,10 @@ INSERT INTO everything_fts(everything_fts, rank) VALUES ('hashsize', 33554432);
 SHIPPED = Layout("gardener.db", 0x47524453, "normal", (Step(_WRITTEN),))
 USER = Layout("user.db", 0x47524455, "full", (Step(_USER_1), format_2.USER))
 OBSERVED = Layout(
-    "observed.db", 0x4752444F, "normal", (Step(_OBSERVED_1), format_2.OBSERVED), _BODY_FIRST
+    "observed.db",
+    0x4752444F,
+    "normal",
+    (Step(_OBSERVED_1), format_2.OBSERVED),
+    when_new=_BODY_FIRST,
+    page_size=8192,  # Turns leave less of such a page empty, and a batch needs fewer writes.
 )

@@ -52,6 +52,8 @@ class Layout:
     steps: tuple[Step, ...]
     when_new: str = ""
     """SQL for a saving that only a new file gets, since an old one would take long to change."""
+    page_size: int = 4096
+    """Of a new file. An old one keeps its own."""
 
     @property
     def version(self) -> int:

@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -154,7 +155,8 @@ def _draft(database: Database) -> Iterator[apsw.Connection]:
     draft = Path(f"{database.path}.new-rescue")
     copies.remove(draft)
     try:
-        lifecycle.create(draft, database.layout)
+        # SQLite writes over a file only with pages of the same size.
+        lifecycle.create(draft, replace(database.layout, page_size=_page_size(database.path)))
         with contextlib.closing(lifecycle.connect(draft, database.layout, Migrator())) as fresh:
             yield fresh
             database.close()
@@ -165,6 +167,12 @@ def _draft(database: Database) -> Iterator[apsw.Connection]:
             os.replace(draft, database.path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _page_size(path: Path) -> int:
+    """The page size in a file's header, or SQLite's default if that is garbled."""
+    with translated(path), contextlib.closing(_connect_leniently(path)) as damaged:
+        return int(damaged.pragma("page_size"))
 
 
 def _overwrite(path: Path, fresh: apsw.Connection) -> bool:

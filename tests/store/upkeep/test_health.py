@@ -93,7 +93,7 @@ def spoil(path, fault):
     if fault == "header":
         garble_page(path, 1)
     elif fault == "cut short":
-        os.truncate(path, pages_of(path, "everything", "leaf")[-2] * 4096)
+        os.truncate(path, pages_of(path, "everything", "leaf")[-2] * stores.page_size(path))
     elif fault == "text":
         path.write_bytes(path.read_bytes().replace(b"turn5 filler", b"turn5 \xa5iller"))
     else:
