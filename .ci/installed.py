@@ -23,7 +23,7 @@ async def use(command, home):
     for arguments in (["allow", "file-info", "--yes"], ["--help"], ["doctor"]):
         run(command, *arguments, env=environment | {"GARDENER_LANG": "de"}, cwd=home)
     async with Client(StdioServerParameters(command=command, env=environment, cwd=home)) as client:
-        assert len((await client.list_tools()).tools) == 10
+        assert len((await client.list_tools()).tools) == 11
         call = {"name": "file-info", "input": {"path": "~/gardener/five.txt"}, "confirm": True}
         reply = (await client.call_tool("run", call)).content[0].text
         assert '"size": 5' in reply, reply
