@@ -82,7 +82,7 @@ def test_the_inspector_lists_calls_and_reads(server, path):
         target = ("--cli", f"{server.url}/{path}", "--header", header)
         return json.loads(run("mcp-inspector", *target, "--method", method, *arguments))
 
-    assert len(inspect("tools/list", "--strict")["tools"]) == 10
+    assert len(inspect("tools/list", "--strict")["tools"]) == 11
     put = inspect("tools/call", "--tool-name", "put", "--tool-arg", f"name={path}", "content=seen")
     assert put["content"][0]["text"].startswith(f"Stored {path}")
     read = inspect("resources/read", "--uri", f"gardener://entry/{path}")
