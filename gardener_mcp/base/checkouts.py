@@ -1,6 +1,7 @@
 """What a git checkout's own files say of it. No git is run, so this is quick and runs no hook."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from gardener_mcp.base.clock import epoch_stamp
 
 _LOG_TAIL_BYTES = 16_384
 _BRANCH_PREFIX = "ref: refs/heads/"
+_SWITCH = re.compile(r"checkout: moving from (\S+) to \S+")
+_COMMIT = re.compile(r"[0-9a-f]{40,}")
 
 
 class Move(NamedTuple):
@@ -33,6 +36,17 @@ def branch_of(checkout: str) -> str | None:
     head = _tail(checkout, "HEAD").strip()
     is_named = head.startswith(_BRANCH_PREFIX) and not head.endswith("/.invalid")
     return head.removeprefix(_BRANCH_PREFIX) if is_named else None
+
+
+def branch_at(checkout: str, time: str) -> str | None:
+    """The branch that was checked out at this time; None if the reflog does not tell."""
+    moves = latest_moves(checkout)
+    if moves and moves[0].time > time:
+        return None
+    for move in moves:
+        if move.time > time and (switch := _SWITCH.fullmatch(move.message)):
+            return None if _COMMIT.fullmatch(switch[1]) else switch[1]
+    return branch_of(checkout)
 
 
 def latest_moves(checkout: str) -> list[Move]:

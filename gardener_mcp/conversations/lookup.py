@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import cast
 
-from gardener_mcp.base.checkouts import checkout_of
+from gardener_mcp.base.checkouts import branch_at, checkout_of
 from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.conversations.values import Conversation
@@ -90,6 +90,7 @@ def described(context: Context, stored: Stored) -> Conversation:
     last_thread = stored.thread_of(last_turn) if last_turn else stored.threads[-1]
     ended = max(thread.ended for thread in stored.threads)
     goal = None if title else first_request(stored)
+    folder = _last_folder(stored, last_turn)
     return Conversation(
         name=stored.key.name,
         title=_as_title(goal.text if goal else title),
@@ -97,8 +98,8 @@ def described(context: Context, stored: Stored) -> Conversation:
         source=stored.key.source,
         session=stored.key.session,
         project=last_thread.project,
-        folder=_last_folder(stored, last_turn),
-        branch=heading.get("branch"),
+        folder=folder,
+        branch=heading.get("branch") or _branch_from_checkout(folder, ended),
         started=min(thread.started for thread in stored.threads),
         ended=ended,
         turns=stored.count(ids.TURNS),
@@ -144,6 +145,12 @@ def _last_folder(stored: Stored, last_turn: Row | None) -> str | None:
     if last and checkout_of(last) not in (None, checkout_of(thread.cwd or "")):
         return checkout_of(last)
     return thread.cwd
+
+
+def _branch_from_checkout(folder: str | None, ended: str) -> str | None:
+    """The branch on which a conversation ended, for clients that record none."""
+    checkout = checkout_of(folder) if folder else None
+    return branch_at(checkout, ended) if checkout else None
 
 
 def _ending(context: Context, recorded: object, last_turn: Row | None, ended: str) -> Ending:
