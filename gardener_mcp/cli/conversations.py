@@ -1,32 +1,47 @@
-"""The commands handover and conversations."""
+"""The commands handover, continue and conversations."""
 
 import os
+import shlex
+import subprocess
+import sys
 from dataclasses import replace
 from typing import Any
 
 import click
 
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.cli.shell import Shell, json_option, report, say, say_json, warn
+from gardener_mcp.clients import continuing
 from gardener_mcp.conversations import lookup
 from gardener_mcp.conversations.handover import handover as make_handover
-from gardener_mcp.conversations.values import Conversation
+from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.describe import count, ending_label, minute
 from gardener_mcp.projects import label
 from gardener_mcp.sources.refresh import catch_up, freshness_notices
 
 # Where an agent runs us in its shell, one of these names its own conversation.
-_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
+# Gemini CLI names it to hooks only.
+_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 _FILTERS = ("project", "client", "since", "until")
 
 client_option = click.option("--client", metavar="NAME", help="Only this agent, such as codex.")
+query_option = click.option(
+    "--query", metavar="WORDS", help="The conversation that best matches these words."
+)
+task_option = click.option(
+    "--task", metavar="NAME", help="The conversation that last held this task."
+)
+repository_option = click.option(
+    "--project", metavar="PATH", help="A repository. Default: the current one."
+)
 
 
 @click.command()
 @click.argument("conversation", required=False)
-@click.option("--query", metavar="WORDS", help="The conversation that best matches these words.")
-@click.option("--task", metavar="NAME", help="The conversation that last held this task.")
+@query_option
+@task_option
 @client_option
-@click.option("--project", metavar="PATH", help="A repository. Default: the current one.")
+@repository_option
 @json_option
 @click.pass_obj
 def handover(shell: Shell, /, conversation: str | None, as_json: bool, **options: Any) -> None:
@@ -40,12 +55,56 @@ def handover(shell: Shell, /, conversation: str | None, as_json: bool, **options
       gardener-mcp handover
       gardener-mcp handover --client codex --query "login timeout"
     """
+    state = _chosen(shell, conversation, options)
+    report(state, as_json, [state.text])
+
+
+@click.command("continue")
+@click.argument("successor", metavar="CLIENT")
+@click.argument("conversation", required=False)
+@query_option
+@task_option
+@click.option("--client", metavar="NAME", help="Only a conversation that this agent had.")
+@repository_option
+@click.option("--print", "only_print", is_flag=True, help="Show what would run; start nothing.")
+@click.pass_obj
+def continue_(
+    shell: Shell, /, successor: str, conversation: str | None, only_print: bool, **options: Any
+) -> None:
+    """Start an agent that carries on a conversation's work.
+
+    CLIENT is claude, codex or gemini. It starts in the conversation's folder with the hand-over,
+    or resumes the session if that is its own. The conversation is chosen as by handover. The exit
+    status is the client's.
+
+    \b
+    Examples:
+      gardener-mcp continue codex
+      gardener-mcp continue claude --query "login timeout" --print
+    """
+    starter = continuing.starter_of(successor)
+    state = _chosen(shell, conversation, options)
+    start = continuing.plan(shell.context, starter, state)
+    shell.close()  # The client may run for days.
+    verb = "takes over" if start.parcel else "resumes"
+    warn(f'{starter.title} {verb} "{state.conversation.title}" in {shorten(start.folder)}')
+    if state.conversation.ending == "active":
+        warn("That conversation was active just now. If its agent still runs, stop it.")
+    if not only_print:
+        sys.exit(continuing.run(starter, start))
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    say(join(["cd", start.folder]), join([starter.command, *start.arguments]))
+    for path, text in start.files.items():
+        say("", f"It would first write {shorten(path)}:", text.rstrip())
+
+
+def _chosen(shell: Shell, conversation: str | None, options: dict[str, Any]) -> Handover:
+    """The hand-over of the conversation that is meant, with the latest turns indexed."""
     catch_up(shell.context)
     session = next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), None)
     context = shell.context.acting_as(replace(shell.context.caller, session=session))
     warn(*freshness_notices(context))
-    state = make_handover(context, conversation, **options)
-    report(state, as_json, [state.text])
+    return make_handover(context, conversation, **options)
 
 
 @click.command()

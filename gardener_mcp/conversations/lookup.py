@@ -73,6 +73,12 @@ def get(context: Context, reference: str) -> Conversation:
         return described(context, require_conversation(context, reference))
 
 
+def first_folder(context: Context, reference: str) -> str | None:
+    """The folder in which a conversation began."""
+    with context.store.observed.read():
+        return require_conversation(context, reference).threads[0].cwd
+
+
 def transcript_author(client: str) -> str:
     """The name under which an MCP client's conversations are indexed."""
     return client.removesuffix("-mcp-client")
