@@ -3,49 +3,20 @@
 Opt in with GARDENER_TEST_REAL_CLIENTS=1. It needs Linux, `unshare` and the three on PATH.
 """
 
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 from support.doors import cli, cli_json, repository
+from support.real_clients import drive, install, opt_in
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("GARDENER_TEST_REAL_CLIENTS"), reason="set GARDENER_TEST_REAL_CLIENTS=1"
-)
-
-DRIVER = Path(__file__).parents[1] / "support" / "drive.py"
+pytestmark = opt_in
 
 
 def converse(client, project, prompt, reply, *calls, trust_hooks=False):
-    options = {"home": Path.home(), "cwd": project, "client": client, "prompt": prompt}
-    options |= {"reply": reply, "calls": json.dumps(calls), "timeout": 300}
-    arguments = [f"--{name}={value}" for name, value in options.items()]
-    done = subprocess.run(
-        [sys.executable, DRIVER, *arguments, *["--trust-hooks"] * trust_hooks],
-        capture_output=True,
-        encoding="utf-8",
-    )
-    assert done.returncode == 0, done.stderr
-    seen = json.loads(done.stdout)
-    assert seen["exit"] == 0, done.stderr
-    assert reply in done.stderr
-    assert len(seen["results"]) == len(calls), done.stderr
+    seen = drive(client, project, prompt=prompt, reply=reply, calls=calls, trust_hooks=trust_hooks)
+    assert seen["exit"] == 0, seen["shown"]
+    assert reply in seen["shown"]
+    assert len(seen["results"]) == len(calls), seen["shown"]
     return seen
-
-
-def install(folder):
-    """A script of our name that can be broken or deleted, in a folder that needs quoting."""
-    script = folder / "Jo's tools" / "gardener-mcp"
-    script.parent.mkdir()
-    code = "from gardener_mcp.cli.main import main\nmain()\n"
-    script.write_text(f"#!{sys.executable}\n{code}", encoding="utf-8")
-    script.chmod(0o755)
-    subprocess.run([script, "setup", "--yes"], check=True, capture_output=True)
-    return script
 
 
 def test_three_agents_pick_up_each_others_work(home):
@@ -67,7 +38,7 @@ def test_three_agents_pick_up_each_others_work(home):
         ["memo", {"text": "Staging listens on port 6432"}],
         ["task", {"name": "migrate-invoices", "content": "New schema", "status": "doing"}],
     )
-    assert "Brief for ~/shop" in claude["first_request"]
+    assert "Brief for ~/shop" in claude["requests"][0]
     assert "doing" in claude["results"][1]
 
     takeover = {"status": "doing", "take_over": True, "note": "March is backfilled"}
@@ -87,13 +58,13 @@ def test_three_agents_pick_up_each_others_work(home):
     assert "revision 1 by claude-code" in taken
 
     gemini = converse("gemini", shop, *said["gemini-cli"], ["recall", {"wait_for_previous": True}])
-    for brief in (gemini["first_request"], gemini["results"][0]):
+    for brief in (gemini["requests"][0], gemini["results"][0]):
         for fact in ("migrate-invoices", "March is backfilled", "6432", said["codex"][1]):
             assert fact in brief
 
     said["codex"] += ["Anything new?", "Gemini had a look."]
     codex = converse("codex", shop, *said["codex"][2:], trust_hooks=True)
-    assert said["gemini-cli"][1] in codex["first_request"]
+    assert said["gemini-cli"][1] in codex["requests"][0]
 
     cli("observe-source", "refresh")
     indexed = cli_json("find", "--type", "observed", "--limit", 100)
@@ -125,5 +96,5 @@ def test_every_client_starts_without_a_working_install(home, fate):
 
     for client in ("claude", "codex", "gemini"):
         seen = converse(client, shop, "Are you there?", "Still here.", trust_hooks=True)
-        assert "Are you there?" in seen["first_request"]
-        assert "No module named" not in seen["first_request"]
+        assert "Are you there?" in seen["requests"][0]
+        assert "No module named" not in seen["requests"][0]

@@ -1,7 +1,7 @@
 """A scripted model behind the Anthropic Messages, OpenAI Responses and Gemini APIs.
 
-It asks for a fixed list of MCP tool calls, one per turn, then gives a fixed reply, and
-records what the client sent. It speaks just enough of each API for the client versions
+It asks for a fixed list of tool calls, one per turn, then gives a fixed reply or reports a usage
+limit, and records what the client sent. It speaks just enough of each API for the client versions
 named in docs/reference/clients.md. drive.py shows how to use it.
 """
 
@@ -15,6 +15,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 # Requests without tools are the client's own chores, such as naming the session.
 SIDE_REPLY = "OK"
+
+# A tool whose name starts so is the client's own. All others are the MCP server's.
+BUILT_IN = "client:"
 
 # The keys under which the three APIs nest the text of a request.
 TEXT_KEYS = {
@@ -30,6 +33,10 @@ TEXT_KEYS = {
 }
 
 
+class UsageLimitError(Exception):
+    """The model has no more to give today."""
+
+
 @dataclass
 class Script:
     """What the model will say in one conversation, and what it has seen so far."""
@@ -37,18 +44,28 @@ class Script:
     server: str
     calls: list
     reply: str
+    hits_limit: bool = False
+    """Whether a usage limit comes in place of the reply."""
     results: list = field(default_factory=list)
-    first_request: str = ""
+    requests: list = field(default_factory=list)
+    """The text of each main request."""
 
     def next_call(self, request, results):
         """Record a main request; return the next [tool, arguments], or None at the end."""
-        if not self.first_request:
-            self.first_request = text_of(request)
+        self.requests.append(text_of(request))
         # Clients may shorten old results later, so keep each as it first arrived.
         self.results += results[len(self.results) :]
         if len(self.results) < len(self.calls):
             return self.calls[len(self.results)]
+        if self.hits_limit:
+            raise UsageLimitError
         return None
+
+    def name_of(self, tool, pattern):
+        """What a client calls a tool, given its pattern for those of MCP servers."""
+        if tool.startswith(BUILT_IN):
+            return tool.removeprefix(BUILT_IN)
+        return pattern.format(server=self.server, tool=tool)
 
 
 def text_of(value):
@@ -127,11 +144,11 @@ def anthropic_block(script, request):
     if call is None:
         return {"type": "text", "text": script.reply}
 
-    prefix = f"mcp__{script.server}__"
-    name, arguments = prefix + call[0], call[1]
+    pattern = "mcp__{server}__{tool}"
+    name, arguments = script.name_of(call[0], pattern), call[1]
     if "ToolSearch" in offered and not searches:
         # Claude Code holds MCP schemas back until the model asks for them.
-        wanted = sorted({prefix + tool for tool, _ in script.calls})
+        wanted = sorted({script.name_of(tool, pattern) for tool, _ in script.calls})
         name = "ToolSearch"
         arguments = {"query": "select:" + ",".join(wanted), "max_results": len(wanted)}
     return {"type": "tool_use", "id": new_id("toolu"), "name": name, "input": arguments}
@@ -155,7 +172,7 @@ def openai_events(script, request):
             "content": [{"type": "output_text", "text": script.reply}],
         }
     else:
-        name = re.sub(r"\W", "_", f"mcp__{script.server}__{call[0]}")
+        name = re.sub(r"\W", "_", script.name_of(call[0], "mcp__{server}__{tool}"))
         item = {
             "type": "custom_tool_call",
             "id": new_id("ctc"),
@@ -165,7 +182,7 @@ def openai_events(script, request):
             "input": (
                 '// @exec: {"yield_time_ms": 600000}\n'
                 f"const result = await tools.{name}({json.dumps(call[1])});\n"
-                "for (const block of result.content) text(block.text ?? block);"
+                "for (const part of result.content ?? [result]) text(part.text ?? part);"
             ),
         }
     response = {"id": new_id("resp")}
@@ -214,7 +231,8 @@ def gemini_part(script, request):
     call = script.next_call(request, results)
     if call is None:
         return {"text": script.reply}
-    return {"functionCall": {"name": f"mcp_{script.server}_{call[0]}", "args": call[1]}}
+    name = script.name_of(call[0], "mcp_{server}_{tool}")
+    return {"functionCall": {"name": name, "args": call[1]}}
 
 
 def gemini_result(response):
@@ -241,6 +259,14 @@ class Handler(BaseHTTPRequestHandler):
         self.send_error(404)
 
     def do_POST(self):
+        try:
+            self.play_script()
+        except UsageLimitError:
+            # Codex goes by the type. Gemini gives up if it is told to wait for long.
+            error = {"type": "usage_limit_reached", "message": "Limit hit. Please retry in 9000s."}
+            self.send(json.dumps({"type": "error", "error": error}), "application/json", 429)
+
+    def play_script(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = json.loads(body or "{}")
         script = self.server.script
@@ -271,9 +297,10 @@ class Handler(BaseHTTPRequestHandler):
     def send_json(self, value):
         self.send(json.dumps(value), "application/json")
 
-    def send(self, text, content_type):
+    def send(self, text, content_type, status=200):
         body = text.encode("utf-8")
-        self.send_response(200)
+        self.send_response(status)
+        self.send_header("X-Should-Retry", "false")  # Or Claude Code would, for minutes.
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
