@@ -18,6 +18,8 @@ _UNSPACED = (
 SYMBOL_NAMES = {"c++": "cplusplus", "g++": "gplusplus", "c#": "csharp", "f#": "fsharp"}
 """Names that the tokenizer would cut down to one letter, and the words that stand for them."""
 _SYMBOL_NAME = re.compile(r"(?<![^\W_])(?:[cg]\+\+(?!\+)|[cf]#(?![a-z#]))", re.IGNORECASE)
+_END_OF_SYMBOL_NAME = re.compile("[+#](?<=[cfgCFG].)")
+"""Far quicker to look for than the name, in text with headings and sums."""
 FLAG_MARK = "dashdash"
 
 # SQLite takes emoji newer than its tables for letters, and would glue them to a word.
@@ -62,7 +64,7 @@ def prepared(text: str) -> str:
         folded = unspaced_run().sub(lambda run: f" {' '.join(run[0])} ", folded)
         if folded != plain:
             text = folded
-    if "+" in text or "#" in text:
+    if ("+" in text or "#" in text) and _END_OF_SYMBOL_NAME.search(text):
         text = _SYMBOL_NAME.sub(lambda name: f"{SYMBOL_NAMES[name[0].lower()]} ", text)
     return text
 
