@@ -19,8 +19,11 @@ from gardener_mcp.store.tables import observed, tombstones, transcript_files, tu
 from gardener_mcp.store.tables.transcript_files import FileState, Known
 from gardener_mcp.store.tables.turns import EventRow, FileBatch
 
-_BATCH_CHARS = 5_000_000
+# Each commit rewrites much of the index of names, so a batch is as large as the memory allows.
+_BATCH_CHARS = 10_000_000
 _CHARS_PER_ROW = 300
+_COST_BEYOND_ASCII = 3
+"""Such text is wider in memory, and is copied for SQLite and for the search index."""
 _EVENTS_BETWEEN_CLOCK_CHECKS = 500
 _LIVE_SECONDS = 600
 _IN_A_FOLDER = ["**/*.jsonl", "**/*.jsonl.zst", "**/conversations*.json", "**/session-*.json"]
@@ -72,6 +75,11 @@ def _index_rule_files(sweep: Sweep, exclusions: Exclusions) -> None:
     files = sweep.list_files((pattern, []) for pattern in globs)
     kept = {path: status for path, status in files.items() if not exclusions.covers_memory(path)}
     notes.index_files(sweep, kept, os.path.expanduser("~"))
+
+
+def _share_of_batch(text: str) -> int:
+    """How much of `_BATCH_CHARS` a row with this text takes up."""
+    return _CHARS_PER_ROW + len(text) * (1 if text.isascii() else _COST_BEYOND_ASCII)
 
 
 def _mark(session: str) -> int:
@@ -189,7 +197,7 @@ class _Indexer:
                 state.turns += 1
                 if row := self._rows.row(event, modified):
                     batch.events.append(row)
-                    self._pending += len(row.text) + _CHARS_PER_ROW
+                    self._pending += _share_of_batch(row.text)
                     if self._buried and self._is_purged_action(row):
                         self._has_met_purged_action = True
                 if self._pending > _BATCH_CHARS:
