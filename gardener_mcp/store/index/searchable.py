@@ -123,10 +123,10 @@ def _other_spellings(text: str) -> list[str]:
     found = []
     shape = text.encode("ascii", "replace").translate(_TO_SHAPE)
     for hump in _HUMP.finditer(shape):
-        earliest = max(0, hump.start() - _LONGEST_IDENTIFIER)
-        start = max(earliest, shape.rfind(b" ", earliest, hump.start()) + 1)
-        if hump.end() - start < _LONGEST_IDENTIFIER:
-            found.append(_spaced_parts(text[start : hump.end()]))
+        middle, end = hump.span()
+        start = shape.rfind(b" ", 0, middle) + 1
+        if end - start < _LONGEST_IDENTIFIER:
+            found.append(_spaced_parts(text[start:end]))
     if "-" in text:
         found += map(tokenizing.flag_word, _FLAG.findall(text))
     if not text.isascii() and any(umlaut in text for umlaut in "äöüÄÖÜ"):
