@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 import apsw
+import orjson
 
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index import lexicon
@@ -296,6 +297,8 @@ class _Writer:
 
 def _meta_json(event: EventRow, threads_cwd: str | None) -> str:
     """An event's meta as it is stored. It names its folder only where that is not its thread's."""
-    if event.cwd not in (threads_cwd, None):
-        return to_json({**event.meta, "cwd": event.cwd})
-    return to_json(event.meta) if event.meta else "{}"
+    meta = event.meta if event.cwd in (threads_cwd, None) else {**event.meta, "cwd": event.cwd}
+    try:
+        return orjson.dumps(meta).decode() if meta else "{}"
+    except orjson.JSONEncodeError:  # It is quicker, but refuses a number beyond 64 bits.
+        return to_json(meta)
