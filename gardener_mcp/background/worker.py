@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gardener_mcp.base import garbage
 from gardener_mcp.base.paths import signature_at
 from gardener_mcp.base.processes import kill_group, take_stdin, wait_for_end
 from gardener_mcp.base.watching import Pace, Watcher, folders_around
@@ -121,6 +122,7 @@ def _forever(step: Callable[[], None], pause: float) -> None:
 
 def main() -> None:
     lifeline = take_stdin()
+    garbage.collect_seldom()
     if sys.platform != "win32":
         os.nice(5)
     context = make_context(Caller(author="sync", is_owner=True))

@@ -1,13 +1,13 @@
 """The entry point. A command's module is imported only when that command is used."""
 
 import contextlib
-import gc
 import os
 import sys
 from importlib import import_module
 
 import click
 
+from gardener_mcp.base import garbage
 from gardener_mcp.cli import language
 from gardener_mcp.cli.shell import Shell, warn
 from gardener_mcp.cli.upgrading import for_a_server
@@ -31,7 +31,6 @@ SECTIONS = {
     "Your data": dict.fromkeys(("backup", "export", "import", "purge"), "transfer")
     | {"move-project": "projects"},
 }
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
 
@@ -86,8 +85,7 @@ def cli(ctx: click.Context, data_dir: str | None) -> None:
 
 
 def main() -> None:
-    # Loading modules and indexing make many objects and few cycles: collecting often is waste.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    garbage.collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError):
             stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]

@@ -1,0 +1,10 @@
+"""The garbage collector's setting in our own processes. A program that imports us keeps its own."""
+
+import gc
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+def collect_seldom() -> None:
+    """Collect less often, since loading modules and indexing make many objects and few cycles."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
