@@ -83,4 +83,5 @@ def test_the_owner_moves_a_renamed_repositorys_entries_and_turns(garden, home):
     assert {hit.content for hit in hits if hit.project} == {"Plan two", "Plan four"}
     assert {entry.project for entry in garden.history("plan")} == {str(store)}
     assert garden.get("other").project == str(blog)
+    assert garden.handover(project=store).conversation.folder == str(store)
     assert "Nothing can move" in cli("move-project", "global", "store", code=2).stderr
