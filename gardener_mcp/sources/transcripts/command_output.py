@@ -31,7 +31,7 @@ _FAILURE_REPORT = re.compile(
     re.MULTILINE,
 )
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_RULE = re.compile(r" ?([━─⎯=_])\1{5,} ?")
+_RULE = re.compile(r" ?([━─⎯=_-])\1{5,} ?")
 # Quoted source, stack frames of libraries, and tests that passed.
 _BESIDE_THE_POINT = re.compile(
     r"\s*(?:>? ?\d[\d ]* [│|]|=== (?:RUN|PAUSE|CONT)|--- (?:PASS|SKIP)|ok\s|[✓✔]|\(pass\)|FAIL$"
@@ -76,11 +76,11 @@ def error_in(command: str, output: str) -> str:
     if _names_a_forbidden_file(command):
         return ""
     text = mask_observed(_readable(output)).text
-    lines = list(dict.fromkeys(filter(str.strip, map(str.rstrip, text.splitlines()))))
+    unruled = (_RULE.sub(" ", line).rstrip() for line in text.splitlines())
+    lines = list(dict.fromkeys(filter(None, unruled)))
     if len(whole := "\n".join(lines)) <= ERROR_CHARS:
         return whole
-    telling = [_RULE.sub(" ", line) for line in lines if not _BESIDE_THE_POINT.match(line)]
-    lines = [line for line in telling if line.strip()] or lines
+    lines = [line for line in lines if not _BESIDE_THE_POINT.match(line)] or lines
     chosen: dict[int, str] = {}
     room = ERROR_CHARS
     for number in _most_telling_first(lines):

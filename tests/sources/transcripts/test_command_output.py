@@ -68,3 +68,8 @@ def test_output_is_not_kept_if_the_command_names_a_file_of_keys(command, kept):
 def test_only_a_lone_call_of_ours_is_our_own():
     assert is_our_own("/usr/bin/gardener-mcp find pear")
     assert not is_our_own("gardener-mcp find pear && make")
+
+
+def test_drawn_lines_are_left_out_of_a_short_error_too():
+    output = f"{'=' * 70}\nFAIL: test_half_up\n{'-' * 70}\nAssertionError: 12 != 13"
+    assert error_in("python -m unittest", output) == "FAIL: test_half_up\nAssertionError: 12 != 13"
