@@ -166,10 +166,15 @@ class Actions:
         if step not in steps and not text:
             return []
         is_unfinished = any(earlier in ("open", "doing") for _, earlier in steps.values())
-        is_same_plan = step in steps or is_unfinished
+        is_for_same_request = bool(steps) and "requested" not in self._state
+        is_same_plan = step in steps or is_unfinished or is_for_same_request
         old_text, old_state = steps.get(step, ("", "open"))
         changed = {step: [text or old_text, state or old_state]}
         return self._plan(call, at, steps | changed if is_same_plan else changed, is_same_plan)
+
+    def request_came(self) -> None:
+        """The user asked for something, so a new step no longer belongs to a finished plan."""
+        self._state["requested"] = True
 
     def proposal(
         self, call: str, at: Moment, text: str, approved: bool | None = None
@@ -190,10 +195,12 @@ class Actions:
         """One event stands for a plan through all its changes. A fork's copy goes its own way."""
         if not is_same_plan or "plan" not in self._state:
             self._state["plan"] = call
+        self._state.pop("requested", None)
         self._state["steps"] = steps = dict(list(steps.items())[-_MOST_STEPS:])
         lines = (f"{STEP_MARKS[state]} {' '.join(text.split())}" for text, state in steps.values())
         key = f"{at.session} {self._state['plan']} steps"
-        return [Event(key, ACTION_ROLE, "\n".join(lines), *at, details={"kind": "plan"})]
+        details = {"kind": "plan", "as_of": at.time} if at.time else {"kind": "plan"}
+        return [Event(key, ACTION_ROLE, "\n".join(lines), *at, details=details)]
 
 
 def _written(key: str, at: Moment, text: str, details: Record) -> list[Event]:

@@ -130,6 +130,18 @@ def test_changes_to_steps_are_replayed_into_one_plan(read):
     assert found.texts("plan") == ["[x] Dig a hole\n[ ] Plant a pear", "[>] Rest"]
 
 
+def test_a_finished_plan_takes_further_steps_until_the_next_request(read):
+    found = read(
+        *(call(1, "TaskCreate", subject="Dig"), result(1, task={"id": "1"})),
+        *(call(2, "TaskUpdate", taskId="1", status="completed"), result(2)),
+        *(call(3, "TaskCreate", subject="Plant"), result(3, task={"id": "2"})),
+        *(call(4, "TaskUpdate", taskId="2", status="completed"), result(4)),
+        user("Now the fence"),
+        *(call(5, "TaskCreate", subject="Paint"), result(5, task={"id": "3"})),
+    )
+    assert found.texts("plan") == ["[x] Dig\n[x] Plant", "[ ] Paint"]
+
+
 @pytest.mark.parametrize(
     ("later", "approved", "ending"),
     [([], None, "asking"), ([result(1)], True, "cut"), ([rejection(1, "No")], False, "cut")],

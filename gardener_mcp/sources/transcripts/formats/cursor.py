@@ -73,6 +73,7 @@ class Format(Reader):
         calls = [block for block in as_records(content) if block.get("type") == "tool_use"]
         if role == "user":
             self.state["time"] = _time(text) or self.state.get("time")
+            self.actions.request_came()
             query = inside(text, "user_query")
             text = CONTEXT.strip(text) if query is None else query
         elif role == "assistant":
@@ -124,13 +125,10 @@ class Format(Reader):
         todos = {as_text(todo.get("id")): todo for todo in as_records(arguments.get("todos"))}
         if not arguments.get("merge") and self.state.get("steps", {}).keys() - todos.keys():
             del self.state["steps"]
-        # All are added first, since a step that is added to a finished plan starts a new one.
-        for step, todo in todos.items():
-            self.actions.step(call, at, step, as_text(todo.get("content")))
         plan: list[Event] = []
         for step, todo in todos.items():
             state = STEP_STATES.get(as_text(todo.get("status")))
-            plan = self.actions.step(call, at, step, state=state) or plan
+            plan = self.actions.step(call, at, step, as_text(todo.get("content")), state) or plan
         return plan
 
     @cached_property

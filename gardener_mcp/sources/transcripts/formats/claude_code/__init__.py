@@ -124,6 +124,7 @@ class Format(Reader):
         events += self._calls.notified(parts[0], at)
         if prompt := self._prompt(record, parts, at):
             heading.ends("cut")
+            self.actions.request_came()
             typed_ahead.arrived(self.state, prompt.text)
             events += typed_ahead.delivered(self.state, at)
             events.append(aside(prompt.key, at, prompt.text) if results else prompt)

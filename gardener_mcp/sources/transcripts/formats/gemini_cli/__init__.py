@@ -97,6 +97,7 @@ class Format(Reader):
                 return self._summary(summary, at)
             if turns:
                 heading.ends("cut")
+                self.actions.request_came()
             return calls.broken_off(self.actions, message.get("content"), at) + turns
         blocks = as_records(message.get("toolCalls"))
         if turns or blocks or not message.get("content"):
