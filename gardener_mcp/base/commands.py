@@ -1,15 +1,16 @@
 """What can be told from the text of a shell command."""
 
 import re
+from pathlib import PureWindowsPath
 
 _CHECK = re.compile(
-    r"(?:^|[\s;&|(/])(?:"
+    r"(?:^|[\s;&|(/\\])(?:"
     r"py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|playwright"
     r"|tsc|mypy|pyright|ruff|eslint|biome|golangci-lint|make|gradlew?|mvn|xcodebuild"
     r"|(?:go|cargo|swift|dotnet|deno|mix) (?:test|build|vet|check|clippy)"
     r"|(?:npm|pnpm|yarn|bun|mise|just|rake|nx|turbo)(?: run)? [\w:-]*"
     r"(?:test|lint|build|check|typecheck|ci)"
-    r")(?![\w./])"
+    r")(?:\.exe|\.bat|\.cmd)?(?![\w./\\])"
 )
 _SEPARATOR = re.compile(r"[|;&\n]")
 # These may name a check, or print its log, without running it.
@@ -21,8 +22,11 @@ _LASTING = re.compile(
     r"|(?:npm|pnpm|yarn|bun|pip3?|uv|cargo|go) (?:install|add|get|remove|uninstall))\b"
 )
 _SHARE_OF_A_VARIANT = 0.75
-_CHANGE_OF_FOLDER = re.compile(r"^cd\s+\S+\s*(?:&&|;)\s*")
-_VIEW_OF_OUTPUT = re.compile(r"\s*(?:2>&1|2>/dev/null|\|\s*(?:tail|head|grep|tee|less|cat)\b.*)")
+_LEAST_WORDS_OF_A_VARIANT = 2
+_CHANGE_OF_FOLDER = re.compile(r"""^cd\s+("[^"]+"|'[^']+'|[^\s;&]+)\s*(?:&&|;)\s*""")
+_VIEW_OF_OUTPUT = re.compile(
+    r"(?<!\s)\s*(?:2>&1|2>/dev/null|\|\s*(?:tail|head|grep|tee|less|cat)\b(?:(?! &&).)*)"
+)
 
 
 def is_check(command: str) -> bool:
@@ -54,7 +58,20 @@ def parts(command: str) -> list[str]:
 def is_variant(later: str, command: str) -> bool:
     """Whether a later command repeats most of a command's words, as a second try does."""
     words = _words(command)
-    return len(words & set(later.split())) >= max(len(words) * _SHARE_OF_A_VARIANT, 2)
+    least = max(len(words) * _SHARE_OF_A_VARIANT, _LEAST_WORDS_OF_A_VARIANT)
+    return len(words & set(later.split())) >= least and not differ_in_folder(later, command)
+
+
+def differ_in_folder(one: str, other: str) -> bool:
+    """Whether each of two commands changes to a folder of its own, as to two packages."""
+    folders = {_folder_name(one), _folder_name(other)}
+    return len(folders) > 1 and None not in folders
+
+
+def _folder_name(command: str) -> str | None:
+    """The last part of the path that it changes to, which is alike however that is reached."""
+    change = _CHANGE_OF_FOLDER.match(command)
+    return PureWindowsPath(change[1].strip("\"'")).name if change else None  # Takes both slashes.
 
 
 def stands_for(later: str, command: str) -> bool:
@@ -68,12 +85,12 @@ def stands_for(later: str, command: str) -> bool:
 
 
 def _words(command: str) -> set[str]:
-    return set(without_view(without_change_of_folder(command)).split())
+    return set(essence(command).split())
 
 
-def without_view(command: str) -> str:
-    """The command without what only shapes its output, so that two runs of it are equal."""
-    return " ".join(_VIEW_OF_OUTPUT.sub("", command).split())
+def essence(command: str) -> str:
+    """What two runs of a command share: not its folder, nor what only shapes its output."""
+    return " ".join(_VIEW_OF_OUTPUT.sub("", without_change_of_folder(command)).split())
 
 
 def without_change_of_folder(command: str) -> str:

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 from gardener_mcp.base.checkouts import branch_of, checkout_of
 from gardener_mcp.base.clock import from_stamp, to_stamp
@@ -17,10 +18,12 @@ from gardener_mcp.store.tables import ids
 from gardener_mcp.store.tables.conversations import claim_mark
 
 _LOOKED_AT = 20
+_KEPT_FOR_THIS_FOLDER = 3
 _TURNS_OF_REAL_WORK, _ACTIONS_OF_REAL_WORK = 8, 5
 _WORK_OUTLASTS_CHAT = timedelta(days=14)
 _UNFINISHED_OUTLASTS_FINISHED = timedelta(days=2)
 _EDITS_COMPARED = 100
+_TURNS_COMPARED = 200
 # A client may record the user's request before it starts its servers.
 _JUST_ASKED = timedelta(minutes=2)
 
@@ -31,42 +34,53 @@ class Candidate:
     stored: Stored
 
 
-def ranked(
-    context: Context,
-    project: str | None,
-    folder: str | None,
-    client: str | None = None,
-    *,
-    begun_before: str | None = None,
-) -> list[Candidate]:
-    """The latest conversations of a project, or of all, the likeliest first.
+class _Rank(NamedTuple):
+    """What speaks for a conversation, the weightiest first. Of equals, the latest wins."""
 
-    Those of this worktree come first, then real work, this branch, unfinished work, and the latest.
-    """
-    is_home = folder == os.path.expanduser("~")
-    here = None if folder is None or is_home else checkout_of(folder) or folder
+    is_here: bool
+    is_recent_work: bool
+    is_on_branch: bool
+    is_left_open: bool
+
+
+def ranked(
+    context: Context, project: str | None, folder: str | None, client: str | None = None
+) -> list[Candidate]:
+    """The latest conversations of a project, or of all, the likeliest first."""
+    here = _workplace(folder)
     candidates = without_caller(context, _latest(context, project, here, client))
-    if begun_before:
-        candidates = [item for item in candidates if item.conversation.started < begun_before]
+    return _likeliest_first(context, candidates, here, branch_of(here) if here else None)
+
+
+def likeliest_before(context: Context, conversation: Conversation) -> Candidate | None:
+    """The conversation that this one would have been handed when it began."""
+    here = _workplace(conversation.folder)
+    latest = _latest(context, conversation.project, here, begun_before=conversation.started)
+    earlier = [item for item in latest if item.conversation.started < conversation.started]
+    return next(iter(_likeliest_first(context, earlier, here, conversation.branch)), None)
+
+
+def _likeliest_first(
+    context: Context, candidates: list[Candidate], here: str | None, branch: str | None
+) -> list[Candidate]:
+    """Sort candidates, which come newest first, by their `_Rank`."""
     if not candidates:
         return []
-    branch = branch_of(here) if here else None
     newest = min(max(item.conversation.ended for item in candidates), context.stamp())
     edited_later: set[str] = set()
     folders_taken_over: set[str | None] = set()
     ranks = {}
     for candidate in candidates:
         conversation = candidate.conversation
-        age = from_stamp(newest) - from_stamp(conversation.ended)
-        is_fresh = abs(age) < _UNFINISHED_OUTLASTS_FINISHED
-        edited = _edited(candidate) if is_fresh else set()
+        age = abs(from_stamp(newest) - from_stamp(conversation.ended))
+        edited = _edited(candidate) if age < _UNFINISHED_OUTLASTS_FINISHED else set()
         was_carried_on = conversation.folder in folders_taken_over or bool(edited & edited_later)
         takes_over = conversation.actions > 0 and bool(lookup.request_to_go_on(candidate.stored))
-        ranks[conversation.name] = (
-            _worked_in(conversation, here),
-            abs(age) < _WORK_OUTLASTS_CHAT and (takes_over or _is_real_work(candidate)),
-            branch is None or conversation.branch in (None, branch),
-            conversation.ending != "finished" and bool(edited) and not was_carried_on,
+        ranks[conversation.name] = _Rank(
+            is_here=_worked_in(conversation, here),
+            is_recent_work=age < _WORK_OUTLASTS_CHAT and (takes_over or _is_real_work(candidate)),
+            is_on_branch=branch is None or conversation.branch in (None, branch),
+            is_left_open=conversation.ending != "finished" and bool(edited) and not was_carried_on,
         )
         edited_later |= edited
         if takes_over:
@@ -86,8 +100,8 @@ def holder_of(
         author, session = claim.author, claim.session
     if claim is None or author is None or not context.caller.sees_observed:
         return author, None
-    if session and (key := stored_conversations.find_key(context.store, session)):
-        return author, as_candidate(context, key)
+    if session:
+        return author, named(context, session)
     candidates = _latest(context, project, None, lookup.client_name(author))
     others = without_caller(context, candidates)
 
@@ -104,51 +118,88 @@ def as_candidate(context: Context, key: Key) -> Candidate:
     return Candidate(lookup.described(context, stored), stored)
 
 
-def without_caller(context: Context, candidates: list[Candidate]) -> list[Candidate]:
-    """All but the conversation that is calling us.
+def named(context: Context, reference: str) -> Candidate | None:
+    """The conversation with this name or session id, unless it is forgotten or excluded."""
+    key = stored_conversations.find_key(context.store, reference)
+    if key is None or Stored(context.store, key).last_row() is None:
+        return None
+    return as_candidate(context, key)
 
-    Most clients do not say which that is, so it is taken to be the one that they are having now.
-    """
-    caller = context.caller
-    if caller.session or caller.connected is None:
-        return [item for item in candidates if item.conversation.session != caller.session]
-    connected = caller.connected
+
+def without_caller(context: Context, candidates: list[Candidate]) -> list[Candidate]:
+    """All but the conversation that is calling us."""
+    calling = context.caller.session or _guess_calling_session(context)
+    return [item for item in candidates if item.conversation.session != calling]
+
+
+def _guess_calling_session(context: Context) -> str | None:
+    """The conversation that the caller's client is having now. Most clients do not name it."""
+    caller, connected = context.caller, context.caller.connected
+    if connected is None:
+        return None
     just_now = to_stamp(context.now() - _JUST_ASKED)
+    here = _workplace(caller.folder)
 
     def may_be_calling(conversation: Conversation) -> bool:
         is_asking = conversation.ending == "active" and conversation.ended >= just_now
-        is_only_asking = is_asking and not conversation.actions
-        is_ours = conversation.client == lookup.client_name(caller.author)
-        return is_ours and (conversation.ended >= connected or is_only_asking)
+        return conversation.ended >= connected or (is_asking and not conversation.actions)
 
-    def likelihood(conversation: Conversation) -> tuple[bool, bool, str]:
+    def likelihood(conversation: Conversation) -> tuple[bool, bool, bool, str]:
+        is_active = conversation.ending == "active"
         began_with_us = from_stamp(conversation.started) >= from_stamp(connected) - _JUST_ASKED
-        return conversation.ending == "active", began_with_us, conversation.ended
+        return is_active, _worked_in(conversation, here), began_with_us, conversation.ended
 
-    suspects = filter(may_be_calling, (item.conversation for item in candidates))
-    calling = max(suspects, key=likelihood, default=None)
-    return [item for item in candidates if item.conversation is not calling]
+    selection = _in_project(caller.project)._replace(since=min(connected, just_now))
+    keys = stored_conversations.latest(
+        context.store,
+        selection,
+        _LOOKED_AT,
+        context.stamp(),
+        client=lookup.client_name(caller.author),
+    )
+    recent = (as_candidate(context, key).conversation for key in keys)
+    calling = max(filter(may_be_calling, recent), key=likelihood, default=None)
+    return calling.session if calling else None
 
 
 def _latest(
-    context: Context, project: str | None, folder: str | None, client: str | None
+    context: Context,
+    project: str | None,
+    folder: str | None,
+    client: str | None = None,
+    *,
+    begun_before: str | None = None,
 ) -> list[Candidate]:
     """The project's latest conversations, newest first, and the latest in this folder."""
-    store, now = context.store, context.stamp()
-    selection = Selection(narrowed=project is not None, project=project)
-    keys = stored_conversations.latest(store, selection, _LOOKED_AT, now, client=client)
-    if folder and len(keys) == _LOOKED_AT:  # Other worktrees may have taken all the places.
-        keys += stored_conversations.latest(store, selection, 3, now, client=client, folder=folder)
-    if project and not keys and checkout_of(project) is None:  # A plain folder is no project.
-        keys = stored_conversations.latest(
-            store, Selection(), _LOOKED_AT, now, client=client, folder=project
+
+    def latest(of_project: str | None, most: int, in_folder: str | None = None) -> list[Key]:
+        selection = _in_project(of_project)._replace(before=begun_before)
+        return stored_conversations.latest(
+            context.store, selection, most, context.stamp(), client=client, folder=in_folder
         )
+
+    keys = latest(project, _LOOKED_AT)
+    if folder and len(keys) == _LOOKED_AT:  # Other worktrees may have taken all the places.
+        keys += latest(project, _KEPT_FOR_THIS_FOLDER, folder)
+    if project and not keys and checkout_of(project) is None:  # A plain folder is no project.
+        keys = latest(None, _LOOKED_AT, project)
     return [as_candidate(context, key) for key in dict.fromkeys(keys)]
 
 
+def _in_project(project: str | None) -> Selection:
+    """Select one project, or all for None."""
+    return Selection(narrowed=project is not None, project=project)
+
+
+def _workplace(folder: str | None) -> str | None:
+    """A folder's checkout, or else itself. The home folder says nothing of the work."""
+    if folder is None or folder == os.path.expanduser("~"):
+        return None
+    return checkout_of(folder) or folder
+
+
 def _worked_in(conversation: Conversation, here: str | None) -> bool:
-    folder = conversation.folder
-    return here is not None and folder is not None and (checkout_of(folder) or folder) == here
+    return here is not None and _workplace(conversation.folder) == here
 
 
 def _is_real_work(candidate: Candidate) -> bool:
@@ -166,6 +217,6 @@ def _edited(candidate: Candidate) -> set[str]:
 
 def _distance(candidate: Candidate, moment: str) -> timedelta:
     """How far from this moment the conversation's nearest turn lies."""
-    times = [turn.time for turn in candidate.stored.last(ids.TURNS, 200)]
+    times = [turn.time for turn in candidate.stored.last(ids.TURNS, _TURNS_COMPARED)]
     times += [candidate.conversation.started, candidate.conversation.ended]
     return min(abs(from_stamp(time) - from_stamp(moment)) for time in times)

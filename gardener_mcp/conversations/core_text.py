@@ -12,10 +12,12 @@ from gardener_mcp.describe import clip, count
 _MOST_STEPS, _MOST_FILES = 5, 10
 _LEAST_SCALE_FOR_EXTRAS = 0.5
 """Below this, there is no room for an error, a question or the steps that are done."""
+_CHARS_READ_FOR_A_QUESTION = 400
 _LAST_QUESTION = re.compile(r"(?:^|(?<=[.!?:] )|(?<=\n))[^\n]{0,200}?\?\W*\Z")
 
 
 def core_text(handover: Handover, now: datetime, room: int, *, with_folder: bool) -> str:
+    """The core in at most `room` characters."""
     conversation = handover.conversation
     who, when = phrases.who(conversation, with_folder), phrases.ago(conversation.ended, now)
 
@@ -42,8 +44,9 @@ def _users_words(handover: Handover, scale: Scale) -> Iterator[str]:
     """The chief requests and corrections, in the order in which they were made."""
     requests, last = handover.requests, len(handover.requests) - 1
     key = phrases.key_requests(requests)
+    just_before = range(max(last - scale.items(1), 0), last)
     lines = []
-    for number in sorted({*key, *range(max(last - scale.items(1), 0), last)}):
+    for number in sorted({*key, *just_before}):
         request = requests[number]
         if 0 < number < last and request.text == requests[last].text:
             continue
@@ -54,16 +57,24 @@ def _users_words(handover: Handover, scale: Scale) -> Iterator[str]:
             label = "Then" if number else "First request"
             text = excerpts.line(request.text, scale.chars(170 if number in key else 90))
         lines.append((request.time, f"  {label}: {text}"))
-        if number == last - 1 and scale.factor >= _LEAST_SCALE_FOR_EXTRAS and handover.end:
-            question = _LAST_QUESTION.search(request.reply[-400:].replace(". ", ".\n"))
-            if question:
-                asked = f"  The agent asked: {clip(question[0], 160)}"
-                lines.append((requests[last].time, asked))
+        shows_question = number == last - 1 and _has_room_for_extras(scale) and handover.end
+        if shows_question and (question := _closing_question(request.reply)):
+            lines.append((requests[last].time, f"  The agent asked: {clip(question, 160)}"))
     for words in phrases.key_reactions(handover.corrections, scale.items(3, 3)):
         lines.append(
             (words.time, f"  User, meanwhile: {phrases.reaction(words, scale.chars(140))}")
         )
     return (line for _, line in sorted(lines, key=lambda timed: timed[0]))
+
+
+def _has_room_for_extras(scale: Scale) -> bool:
+    return scale.factor >= _LEAST_SCALE_FOR_EXTRAS
+
+
+def _closing_question(reply: str) -> str:
+    """The question with which a reply ends, if it does."""
+    question = _LAST_QUESTION.search(reply[-_CHARS_READ_FOR_A_QUESTION:].replace(". ", ".\n"))
+    return question[0] if question else ""
 
 
 def _steps(handover: Handover, scale: Scale) -> Iterator[str]:
@@ -74,7 +85,7 @@ def _steps(handover: Handover, scale: Scale) -> Iterator[str]:
     shown = "; ".join(clip(text, scale.chars(90, 60)) for text in left[:_MOST_STEPS])
     more = f"; and {len(left) - _MOST_STEPS} more" if len(left) > _MOST_STEPS else ""
     yield f"  Steps left ({phrases.progress(handover)}): {shown}{more}"
-    if done and scale.factor >= _LEAST_SCALE_FOR_EXTRAS:
+    if done and _has_room_for_extras(scale):
         yield f"  Steps done: {clip('; '.join(done), scale.chars(120))}"
 
 
@@ -85,7 +96,7 @@ def _failure(command: Command, scale: Scale) -> Iterator[str]:
         return
     since = f" ({count(command.edits_since, 'edit')} since)" if command.edits_since else ""
     yield f"  Failing when last run{since}: {clip(command.text, scale.chars(130, 110))}"
-    if command.error and scale.factor >= _LEAST_SCALE_FOR_EXTRAS:
+    if command.error and _has_room_for_extras(scale):
         lines = excerpts.error(command.error, scale.chars(180))
         yield f"    {' | '.join(' '.join(line.split()) for line in lines)}"
 

@@ -11,8 +11,10 @@ _HEADING = re.compile(r"^#{1,4} +(.+?):?$", re.MULTILINE)
 _RULE = re.compile(r"[-=*_|: ]*")
 _MERE_MARKUP = re.compile(r"(?<![/*])\*\*(?![/*])|^\|[-|: ]+$|^```\w*$", re.MULTILINE)
 _LINK_TO_A_FILE = re.compile(r"\[([^][\n]{1,200})\]\(/[^)\s]{1,400}\)")
-_CODE_BLOCK = re.compile(r"^```\w*\n(.*?)\n```$", re.MULTILINE | re.DOTALL)
+_CODE_BLOCK = re.compile(r"^```\w*\n((?:(?!```).*\n)+)```$", re.MULTILINE)
 _CODE_CHARS = 90
+_LONGEST_WORD = 60
+_PATH_CHARS = 200
 _LEAST_WITH_AN_END = 210
 _READ_OF_EACH_END = 20_000
 
@@ -28,9 +30,12 @@ def both_ends(text: str, most: int) -> str:
     whole = line(_ends(text), len(text) + 1)
     if len(whole) <= most:
         return whole
-    tail = whole[-most // 3 :].partition(" ")[2]
+    # Both cuts move to a space if one is near. Chinese or Japanese may have none.
+    tail = whole[-most // 3 :]
+    tail = tail[tail.find(" ", 0, _LONGEST_WORD) + 1 :]
     head = whole[: most - len(tail) - len(" … ")]
-    return f"{head.rpartition(' ')[0] or head} … {tail}"
+    last_space = head.rfind(" ", max(len(head) - _LONGEST_WORD, len(head) // 2))
+    return f"{head[:last_space] if last_space > 0 else head} … {tail}"
 
 
 def _ends(text: str) -> str:
@@ -56,6 +61,7 @@ def quoted(text: str, most: int) -> Iterator[str]:
 
 
 def _cut(text: str, most: int) -> str:
+    """A text's start, and if there is room its further headings or its end."""
     if most < _LEAST_WITH_AN_END:
         return text[:most].rstrip() + "…"
     head, room = text[: most * 2 // 3].rstrip(), most // 3
@@ -90,14 +96,16 @@ def file_list(files: Sequence[ChangedFile], most: int, room: int) -> str:
     shown = files[:most]
     more = f", and {len(files) - most} more" if len(files) > most else ""
     marks = {"made": " (new)", "deleted": " (deleted)"}
-    for folders in (100, 2, 1, 0):
+    for folders in (None, 2, 1, 0):
         paths = (_path_end(file.path, folders) + marks.get(file.change, "") for file in shown)
         if len(listed := ", ".join(paths)) <= room:
             break
     return listed + more
 
 
-def _path_end(path: str, folders: int) -> str:
+def _path_end(path: str, folders: int | None) -> str:
+    """A file's name with so many of its folders, or with all for None."""
     parts = path.replace("\\", "/").split("/")
-    is_whole = len(parts) <= folders + 1
-    return clip(path if is_whole else "…/" + "/".join(parts[-folders - 1 :]), 200)
+    if folders is not None and len(parts) > folders + 1:
+        path = "…/" + "/".join(parts[-folders - 1 :])
+    return clip(path, _PATH_CHARS)

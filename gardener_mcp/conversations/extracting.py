@@ -2,14 +2,16 @@
 
 import bisect
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
 from gardener_mcp.base import checkouts, commands
 from gardener_mcp.base.paths import is_inside, shorten
-from gardener_mcp.conversations.lookup import first_request, has_words
+from gardener_mcp.conversations.lookup import REACTIONS, first_request, has_words, only_requests
 from gardener_mcp.conversations.values import (
+    OUTCOMES,
     ChangedFile,
     Command,
     Conversation,
@@ -20,12 +22,12 @@ from gardener_mcp.conversations.values import (
 )
 from gardener_mcp.describe import clip, count
 from gardener_mcp.models import STEP_MARKS, StepState
+from gardener_mcp.policy.secrets import mask_observed
 from gardener_mcp.store.retrieval.conversations import USER_ROLES, Row, Stored
 from gardener_mcp.store.tables import ids
 
 FULL_REQUEST_WORDS = 8
 """A shorter request, such as "yes, do that", seldom says by itself what is wanted."""
-_REACTIONS = ("correction", "answer", "aside")
 _LAST_REQUESTS, _LAST_REACTIONS, _LAST_PLANS = 12, 20, 20
 _LAST_EDITS, _LAST_COMMANDS = 200, 80
 _RECENT_ACTIONS = 10
@@ -33,6 +35,9 @@ _RECENT_ACTIONS = 10
 _START = (0, 0)
 """The order of what comes before all turns."""
 _TURNS_AT_THE_END, _ACTIONS_AT_THE_END = 5, 16
+_MARK_CHARS = len("[x]")
+_SHORT_COMMIT_CHARS = 8
+_GIT_TEXT_CHARS = 100
 
 
 def extract(conversation: Conversation, stored: Stored) -> Handover:
@@ -46,8 +51,9 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
     summary = _last([row for row in notable if row.meta["kind"] == "summary"])
     steps = _last([row for row in plans if not row.meta.get("proposed")])
     latest_turns = stored.last(ids.TURNS, _LAST_REQUESTS + _LAST_REACTIONS, by_user=True)
-    latest_requests = _only_requests(latest_turns)
-    *_, asked_before, asked = _START, _START, *(turn.order for turn in latest_requests)
+    latest_requests = only_requests(latest_turns)
+    asked = latest_requests[-1].order if latest_requests else _START
+    asked_before = latest_requests[-2].order if len(latest_requests) > 1 else _START
     requests = list(_requests(stored, latest_requests))
     # An agent that finished has dealt with its slips, though perhaps not with a failing check.
     slips_since = last_words.order if last_words and conversation.ending == "finished" else _START
@@ -90,23 +96,19 @@ def _requests(stored: Stored, latest: list[Row]) -> Iterator[Words]:
     goal = first_request(stored)
     if goal is None:
         return
-    opening = stored.first(ids.TURNS, _LAST_REQUESTS, by_user=True)
-    first_full = [turn for turn in _only_requests(opening) if _is_full(turn)][:1]
+    opening = only_requests(stored.first(ids.TURNS, _LAST_REQUESTS, by_user=True))
+    first_full = [turn for turn in opening if _is_full(turn)][:1]
     last_full = [turn for turn in latest if _is_full(turn)][-1:]
     chosen = {turn.id: turn for turn in (*first_full, *last_full, *latest[-_LAST_REQUESTS:])}
     turns = [goal, *(turn for _, turn in sorted(chosen.items()) if turn.id > goal.id)]
     for turn in turns:
-        later = (other for other in (*_only_requests(opening), *latest) if other.id > turn.id)
+        later = (other for other in (*opening, *latest) if other.id > turn.id)
         following = next(later, None)
         yield replace(
             _words(turn),
             after="" if turn is goal or _is_full(turn) else _agents_words_before(stored, turn),
             reply=_agents_words_before(stored, following) if following else "",
         )
-
-
-def _only_requests(turns: list[Row]) -> list[Row]:
-    return [turn for turn in turns if turn.meta.get("occasion") not in _REACTIONS]
 
 
 def _is_full(turn: Row) -> bool:
@@ -120,22 +122,23 @@ def _agents_words_before(stored: Stored, turn: Row) -> str:
 
 def _reactions(stored: Stored) -> Iterator[Words]:
     for turn in stored.last_notable(ids.TURNS, _LAST_REACTIONS):
-        if turn.meta.get("occasion") in _REACTIONS:
+        if turn.meta.get("occasion") in REACTIONS:
             yield replace(_words(turn), after=turn.meta.get("question", ""))
 
 
 def _proposal(plan: Row | None) -> Words | None:
     if plan is None:
         return None
-    verdicts = {True: "approved", False: "rejected"}
-    verdict = verdicts.get(plan.meta.get("approved"), "proposed")  # type: ignore[arg-type]
+    verdict = "proposed"
+    if "approved" in plan.meta:
+        verdict = "approved" if plan.meta["approved"] else "rejected"
     return replace(_words(plan), occasion=verdict)
 
 
 def _steps(plan: Row | None) -> Iterator[Step]:
     states = {mark: cast(StepState, state) for state, mark in STEP_MARKS.items()}
     for line in plan.text.splitlines() if plan else ():
-        mark, text = line[:3], line[4:]
+        mark, text = line[:_MARK_CHARS], line[_MARK_CHARS + 1 :]
         if mark in states and states[mark] != "dropped":
             yield Step(text, states[mark])
 
@@ -158,17 +161,21 @@ def _relative(path: str, top: str | None) -> str:
 
 
 def outcome_of(meta: dict[str, object]) -> str:
-    """How a command went, in one word."""
-    return str(meta.get("outcome") or ("ok" if "exit_status" in meta else "unknown"))
+    """How a command went, as one of `OUTCOMES`. An imported one may say anything."""
+    outcome = str(meta.get("outcome") or ("ok" if "exit_status" in meta else "unknown"))
+    return outcome if outcome in OUTCOMES else "unknown"
 
 
 def _latest_runs(runs: list[Row]) -> list[Row]:
     """Each distinct command's last run that came to an end, in their order."""
-    latest: dict[str, Row] = {}
+    by_command: dict[str, list[Row]] = {}
     for run in runs:
         if outcome_of(run.meta) in ("ok", "failed", "unknown"):
-            latest[commands.without_view(commands.without_change_of_folder(run.text))] = run
-    return sorted(latest.values(), key=lambda run: run.id)
+            command = commands.essence(run.text)
+            earlier = by_command.get(command, [])
+            elsewhere = [row for row in earlier if commands.differ_in_folder(row.text, run.text)]
+            by_command[command] = [*elsewhere, run]
+    return sorted((run for same in by_command.values() for run in same), key=lambda run: run.id)
 
 
 def _failing(
@@ -186,11 +193,7 @@ def _failing(
         if is_earlier_try or not (run.id in recent or commands.is_check(run.text)):
             continue
         given.append(run)
-        its_errors = (
-            error.text
-            for error in errors
-            if error.id > run.id and run.text.startswith(error.meta.get("command", "\0"))
-        )
+        its_errors = (row.text for row in errors if row.id > run.id and row.is_error_of(run.text))
         yield replace(
             _command(run, edits, top),
             text=run.text,  # Word for word, since it is what a successor runs again.
@@ -201,7 +204,8 @@ def _failing(
 
 def _passed_as(failed: Row, runs: list[Row]) -> str:
     """The later commands that passed and resemble it, if there is one for each of its parts."""
-    passed = [run.text for run in runs if run.id > failed.id and outcome_of(run.meta) == "ok"]
+    since = [run.text for run in runs if run.id > failed.id and outcome_of(run.meta) == "ok"]
+    passed = [later for later in since if not commands.differ_in_folder(later, failed.text)]
     variants = [
         next((later for later in passed if commands.stands_for(later, part)), "")
         for part in commands.parts(failed.text)
@@ -221,10 +225,11 @@ def _commands_that_matter(runs: list[Row], edits: list[Row], top: str | None) ->
 
 
 def _command(run: Row, edits: list[Row], top: str | None) -> Command:
+    exit_status = run.meta.get("exit_status")
     return Command(
         text=_from_top(run.text, top),
         outcome=outcome_of(run.meta),
-        exit_status=run.meta.get("exit_status"),
+        exit_status=exit_status if isinstance(exit_status, int) else None,
         edits_since=len(edits) - bisect.bisect(edits, run.id, key=lambda edit: edit.id),
     )
 
@@ -233,19 +238,23 @@ def _from_top(text: str, top: str | None) -> str:
     """A text without the long way to the checkout, in which its reader stands anyway."""
     if top is None or os.path.dirname(top) == top:
         return text
-    return text.removeprefix(f"cd {top} && ").replace(f"{top}{os.sep}", "")
+    # Only where a path starts with it: with the top /app, src/app/page.tsx must stay whole.
+    start_of_path = rf"(?<![\w./\\~)}}\]-]){re.escape(top + os.sep)}(?=[\w.])"
+    return re.sub(start_of_path, "", text.removeprefix(f"cd {top} && "))
 
 
 def _end(stored: Stored, asked: tuple[int, int], top: str | None) -> Iterator[Happening]:
     """The last turns after a request, with the commands and edits between them, without gaps."""
     turns = stored.last(ids.TURNS, _TURNS_AT_THE_END)
     actions = stored.last(ids.ACTIONS, _ACTIONS_AT_THE_END)
-    first_turn = turns[0].order if turns else (0, 0)
-    earlier = None
-    for row in sorted([*turns, *actions], key=lambda row: row.order):
+    first_turn = turns[0].order if turns else _START
+    rows = [row for row in (*turns, *actions) if row.order >= first_turn and row.order > asked]
+    previous = None
+    for row in sorted(rows, key=lambda row: row.order):
         happening = _happening(row, top)
-        if happening and happening != earlier and row.order >= first_turn and row.order > asked:
-            yield (earlier := happening)
+        if happening and happening != previous:
+            yield happening
+            previous = happening
 
 
 def _happening(row: Row, top: str | None) -> Happening | None:
@@ -270,9 +279,14 @@ def _changes_since(conversation: Conversation, stored: Stored) -> Iterator[str]:
         return
     branch = checkouts.branch_of(checkout)
     if branch and conversation.branch not in (None, branch):
-        yield f"The checkout is on branch {branch} now."
+        yield f"The checkout is on branch {_from_git(branch)} now."
     # A commit of its own may follow its last record by a moment, and the log has whole seconds.
     moves = [move for move in checkouts.latest_moves(checkout) if move.time > conversation.ended]
     if moves:
-        latest = f"{moves[-1].commit[:8]} ({clip(moves[-1].message, 100)})"
+        latest = f"{moves[-1].commit[:_SHORT_COMMIT_CHARS]} ({_from_git(moves[-1].message)})"
         yield f"HEAD has moved {count(len(moves), 'time')}, and is at {latest}."
+
+
+def _from_git(text: str) -> str:
+    """A text from git's files, which unlike a transcript's has not been masked yet."""
+    return clip(mask_observed(text).text, _GIT_TEXT_CHARS)

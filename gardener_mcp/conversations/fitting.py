@@ -13,6 +13,8 @@ _LEAST_CHARS = 70
 
 
 class Scale(NamedTuple):
+    """How much of what a part wants it gets: from a twentieth to twice as much."""
+
     factor: float
 
     def chars(self, wanted: int, least: int = _LEAST_CHARS) -> int:
@@ -28,6 +30,6 @@ def fitted(lines: Callable[[Scale], Iterator[str]], room: int) -> str:
     def text(factor: float) -> str:
         return "\n".join(lines(Scale(factor)))
 
-    too_large = bisect.bisect_right(_FACTORS, room, key=lambda factor: len(text(factor)))
-    best = text(_FACTORS[max(too_large - 1, 0)])
+    first_too_large = bisect.bisect_right(_FACTORS, room, key=lambda factor: len(text(factor)))
+    best = text(_FACTORS[max(first_too_large - 1, 0)])
     return best if len(best) <= room else best[:room].rpartition("\n")[0]

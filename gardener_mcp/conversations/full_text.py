@@ -5,7 +5,14 @@ from datetime import datetime
 
 from gardener_mcp.conversations import excerpts, phrases
 from gardener_mcp.conversations.fitting import Scale, fitted
-from gardener_mcp.conversations.values import Command, Conversation, Handover, Happening, Words
+from gardener_mcp.conversations.values import (
+    OUTCOMES,
+    Command,
+    Conversation,
+    Handover,
+    Happening,
+    Words,
+)
 from gardener_mcp.describe import clip, count, minute
 from gardener_mcp.models import STEP_MARKS
 
@@ -81,8 +88,10 @@ def _users_words(handover: Handover, scale: Scale) -> Iterator[str]:
 
 
 def _earlier_requests(requests: Sequence[Words], scale: Scale) -> Iterator[str]:
+    """The goal, and then the key requests and those just before the latest one."""
     goal, last, key = requests[0], len(requests) - 1, phrases.key_requests(requests)
-    between = sorted({*key, *range(max(last - scale.items(3), 1), last)} - {0, last})
+    just_before = range(max(last - scale.items(3), 1), last)
+    between = sorted({*key, *just_before} - {0, last})
     yield f"Goal, the user's first request ({goal.name}):"
     yield from excerpts.quoted(goal.text, scale.chars(700))
     yield from _reply(goal, requests[last], scale)
@@ -127,8 +136,9 @@ def _steps(handover: Handover, scale: Scale) -> Iterator[str]:
         legend = "; [>] is under way" if any(step.state == "doing" for step in left) else ""
         yield f"Steps ({phrases.progress(handover)}{legend}):"
         shown = [*done[-scale.items(8, 1) :], *left[: scale.items(12, 5)]]
-        for step in filter(shown.__contains__, steps):
-            yield f"  {STEP_MARKS[step.state]} {clip(step.text, scale.chars(160))}"
+        for step in steps:
+            if step in shown:
+                yield f"  {STEP_MARKS[step.state]} {clip(step.text, scale.chars(160))}"
 
 
 def _commands(handover: Handover, scale: Scale) -> Iterator[str]:
@@ -146,7 +156,8 @@ def _failures(failing: Sequence[Command], scale: Scale) -> Iterator[str]:
     for number, command in enumerate(failing[: scale.items(2, 2)]):
         its_heading = _FAILED_BUT_VARIED if command.passed_as else _STILL_FAILING
         if its_heading != heading:
-            yield (heading := its_heading)
+            heading = its_heading
+            yield heading
         if command.passed_as:
             yield f"  $ {clip(command.text, 120)} -> FAILED"
             yield f"  $ {excerpts.command(command.passed_as, 120)} -> ok"
@@ -157,7 +168,7 @@ def _failures(failing: Sequence[Command], scale: Scale) -> Iterator[str]:
 
 
 def _result(command: Command) -> str:
-    result = phrases.OUTCOMES.get(command.outcome, command.outcome)
+    result = OUTCOMES[command.outcome]
     if command.outcome == "failed" and command.exit_status:
         result += f" with exit {command.exit_status}"
     since = f", {count(command.edits_since, 'edit')} since" if command.edits_since else ""

@@ -17,7 +17,7 @@ from gardener_mcp.entries import reading
 from gardener_mcp.errors import InvalidInputError, NotFoundError
 from gardener_mcp.policy.checks import check_text, shown
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.store.retrieval.conversations import Key, find_key
+from gardener_mcp.store.retrieval.conversations import Key
 
 _RUNNERS_UP = 3
 _MATCHES_LOOKED_AT = 20
@@ -59,9 +59,12 @@ def handover(
 
 def own_handover(context: Context) -> Handover | None:
     """The hand-over of the conversation that is calling, for when it has been compacted."""
+    session = context.caller.session
+    if session is None or not context.caller.sees_observed:
+        return None
     with context.store.observed.read():
-        key = find_key(context.store, context.caller.session) if context.caller.session else None
-        return key and _made_of(context, [choosing.as_candidate(context, key)], is_own=True)
+        own = choosing.named(context, session)
+        return _made_of(context, [own], is_own=True) if own else None
 
 
 def likeliest(context: Context, project: object, client: str | None = None) -> list[Candidate]:
@@ -70,9 +73,11 @@ def likeliest(context: Context, project: object, client: str | None = None) -> l
         return choosing.ranked(context, context.caller.project, context.caller.folder, client)
     resolved = projects.resolve(context, project)
     folder = context.caller.folder if resolved == context.caller.project else resolved
-    # A path may name one worktree of the project.
-    if resolved and isinstance(project, str | os.PathLike) and os.path.isdir(absolute(project)):
-        folder = str(absolute(project))
+    if resolved and isinstance(project, str | os.PathLike):
+        # A path may name one worktree of the project. A project's name may match any folder here.
+        path = str(absolute(project))
+        if os.path.isdir(path) and projects.repository_of(path) == resolved:
+            folder = path
     return choosing.ranked(context, resolved, folder, client)
 
 
@@ -107,9 +112,11 @@ def _matching(context: Context, query: str, client: str | None, project: object)
     hits = searching.find(context, query, project=project, limit=_MATCHES_LOOKED_AT)
     keys = [Key(str(hit.source), hit.meta["session"]) for hit in hits]
     matches = [choosing.as_candidate(context, key) for key in keys]
+    # A title outlives turns that were forgotten one by one.
+    live = [match for match in matches if match.conversation.turns or match.conversation.actions]
     return [
         match
-        for match in choosing.without_caller(context, matches)
+        for match in choosing.without_caller(context, live)
         if client in (None, match.conversation.client, match.conversation.source)
     ]
 

@@ -13,9 +13,8 @@ from gardener_mcp.context import Context
 from gardener_mcp.conversations import choosing
 from gardener_mcp.conversations.choosing import Candidate
 from gardener_mcp.conversations.extracting import extract
-from gardener_mcp.conversations.lookup import request_to_go_on
+from gardener_mcp.conversations.lookup import adds_an_instruction, request_to_go_on
 from gardener_mcp.conversations.values import Conversation, Handover
-from gardener_mcp.store.retrieval.conversations import find_key
 
 _MOST_PREDECESSORS = 4
 _LONGEST_GAP = timedelta(days=14)
@@ -27,33 +26,32 @@ def state_of(context: Context, candidate: Candidate) -> Handover:
     state = extract(candidate.conversation, candidate.stored)
     for _ in range(_MOST_PREDECESSORS):
         request = request_to_go_on(candidate.stored)
-        predecessor = request and _predecessor(context, candidate.conversation, request.text)
-        if not request or not predecessor:
+        if request is None:
             break
+        predecessor = _predecessor(context, candidate.conversation, request.text)
+        if predecessor is None:
+            break
+        if not adds_an_instruction(request.text):
+            others = tuple(words for words in state.requests if words.name != request.name)
+            state = replace(state, requests=others)
+        state = _after(extract(predecessor.conversation, predecessor.stored), state)
         candidate = predecessor
-        own_requests = tuple(words for words in state.requests if words.name != request.name)
-        earlier = extract(candidate.conversation, candidate.stored)
-        state = _after(earlier, replace(state, requests=own_requests))
     return state
 
 
 def _predecessor(context: Context, conversation: Conversation, request: str) -> Candidate | None:
     """The conversation that the request names, or else the one that it would have been given."""
-    if named := _NAMED_PREDECESSOR.search(request):
-        key = find_key(context.store, named[0])
-        candidates = [choosing.as_candidate(context, key)] if key else []
-    else:
-        candidates = choosing.ranked(
-            context, conversation.project, conversation.folder, begun_before=conversation.started
-        )
-    started = from_stamp(conversation.started)
-    for candidate in candidates[:1]:
-        earlier = candidate.conversation
-        is_recent = started - from_stamp(earlier.ended) < _LONGEST_GAP
-        is_near = is_recent and (conversation.project or earlier.folder == conversation.folder)
-        if earlier.turns and earlier.started < conversation.started and (named or is_near):
-            return candidate
-    return None
+    if name := _NAMED_PREDECESSOR.search(request):
+        named = choosing.named(context, name[0])
+        return named if named and named.conversation.started < conversation.started else None
+    likeliest = choosing.likeliest_before(context, conversation)
+    return likeliest if likeliest and _is_near(likeliest.conversation, conversation) else None
+
+
+def _is_near(earlier: Conversation, later: Conversation) -> bool:
+    """Whether it ended not long before. Outside a project, it must also share the folder."""
+    is_recent = from_stamp(later.started) - from_stamp(earlier.ended) < _LONGEST_GAP
+    return is_recent and (later.project is not None or earlier.folder == later.folder)
 
 
 def _after(earlier: Handover, later: Handover) -> Handover:

@@ -15,10 +15,12 @@ from gardener_mcp.policy.checks import check_number, check_text
 from gardener_mcp.search.match.scope import selection_of
 from gardener_mcp.search.parse.filters import Filters
 from gardener_mcp.store.retrieval import conversations as stored_conversations
-from gardener_mcp.store.retrieval.conversations import USER_ROLES, Key, Row, Stored
+from gardener_mcp.store.retrieval.conversations import USER_ROLES, Key, Row, Stored, ThreadRow
 from gardener_mcp.store.tables import ids
 
 MOST_LISTED = 1_000
+REACTIONS = ("correction", "answer", "aside")
+"""The occasions on which the user's words are no request."""
 _TITLE_CHARS = 80
 _FIRST_TURNS = 6
 _WORDS_OF_A_REQUEST = 3
@@ -26,9 +28,23 @@ _LONGEST_REQUEST_TO_GO_ON = 250
 _GO_ON = re.compile(
     r"^\W*(?:please |bitte |mach )?(?:continue|carry on|go on|keep going|resume|take over|weiter)"
     r"(?: please| bitte| (?:with )?(?:the|its|that|this) work)?\W*$"
-    r"|\bwhere (?:\w+ ){1,3}(?:left off|stopped)\b|\bfrom the hand-?over\b",
+    r"|\bfrom the hand-?over\b",
     re.IGNORECASE,
 )
+# "Stopped" needs a verb of going on: "find out where the import stopped" is a job of its own.
+_WHERE_IT_LEFT_OFF = re.compile(
+    r"\bwhere (?:\w+ ){1,3}left off\b"
+    r"|\b(?:continue|carry on|go on|resume|take over|pick (?:\w+ )?up)\b"
+    r".*\bwhere (?:\w+ ){1,3}stopped\b",
+    re.IGNORECASE,
+)
+_LEAD_IN = re.compile(r".*:(?:\r?\n){1,2}#")
+"""A line such as "Implement this plan:", and then a heading."""
+_SHORT_NAMES = {"claude": "claude-code", "gemini": "gemini-cli"}
+_CLIENT_CHARS = 200
+_CHARS_READ = 2_000
+"""Of a text whose title is taken, or whose words are counted."""
+_FIRST_UNSPACED_LETTER = "\u2e80"
 # No transcript tells a killed client from a busy one, so only time can.
 _STILL_ACTIVE = timedelta(minutes=2)
 
@@ -86,20 +102,20 @@ def transcript_author(client: str) -> str:
 
 def client_name(client: object) -> str | None:
     """A `client` argument as an author of conversations. The names of the commands will do."""
-    name = transcript_author(check_text(client or "", "client", 200).strip())
-    return {"claude": "claude-code", "gemini": "gemini-cli"}.get(name.lower(), name) or None
+    name = transcript_author(check_text(client or "", "client", _CLIENT_CHARS).strip())
+    return _SHORT_NAMES.get(name.lower(), name) or None
 
 
 def described(context: Context, stored: Stored) -> Conversation:
+    """A stored conversation as the value that callers get."""
     title, heading = stored.heading()
-    last_turn = next(iter(stored.last(ids.TURNS, 1)), None)
-    last_thread = stored.thread_of(last_turn) if last_turn else stored.threads[-1]
+    last_row = stored.last_row()
+    last_thread = stored.thread_of(last_row) if last_row else stored.threads[-1]
     ended = max(thread.ended for thread in stored.threads)
-    goal = None if title else first_request(stored)
-    folder = _last_folder(stored, last_turn)
+    folder = _last_folder(last_thread, last_row)
     return Conversation(
         name=stored.key.name,
-        title=_as_title(goal.text if goal else title),
+        title=_as_title(title or _opening(stored)),
         client=last_thread.author,
         source=stored.key.source,
         session=stored.key.session,
@@ -110,44 +126,64 @@ def described(context: Context, stored: Stored) -> Conversation:
         ended=ended,
         turns=stored.count(ids.TURNS),
         actions=stored.count(ids.ACTIONS),
-        ending=_ending(context, heading.get("ending"), last_turn, ended),
+        ending=_ending(context, heading.get("ending"), last_row, ended),
         reason=heading.get("reason", ""),
     )
 
 
 def first_request(stored: Stored) -> Row | None:
     """The user's first turn that asks for something, as "hello" does not."""
-    turns = stored.first(ids.TURNS, _FIRST_TURNS, by_user=True) or stored.first(ids.TURNS, 1)
-    real = (turn for turn in turns if has_words(turn.text, _WORDS_OF_A_REQUEST))
+    turns = stored.first(ids.TURNS, _FIRST_TURNS, by_user=True)
+    real = (turn for turn in only_requests(turns) if has_words(turn.text, _WORDS_OF_A_REQUEST))
     return next(real, turns[0] if turns else None)
 
 
+def only_requests(turns: list[Row]) -> list[Row]:
+    """The user's turns without corrections, answers and asides."""
+    return [turn for turn in turns if turn.meta.get("occasion") not in REACTIONS]
+
+
 def request_to_go_on(stored: Stored) -> Row | None:
-    """The user's first turn, if it asks for no more than to carry on earlier work."""
+    """The user's first turn, if it asks to carry on earlier work and does not say what that is."""
     for turn in stored.first(ids.TURNS, 1, by_user=True):
-        if len(turn.text) <= _LONGEST_REQUEST_TO_GO_ON and _GO_ON.search(turn.text):
+        is_short = len(turn.text) <= _LONGEST_REQUEST_TO_GO_ON
+        if is_short and (_GO_ON.search(turn.text) or _WHERE_IT_LEFT_OFF.search(turn.text)):
             return turn
     return None
 
 
+def adds_an_instruction(request: str) -> bool:
+    """Whether a request to go on says more, as in "…where it left off, but keep the API"."""
+    phrase = _WHERE_IT_LEFT_OFF.search(request)
+    return phrase is not None and has_words(request[phrase.end() :], _WORDS_OF_A_REQUEST)
+
+
 def has_words(text: str, least: int) -> bool:
-    """Whether a text has so many words. Scripts without spaces have about one to two letters."""
-    opening = text[:1_000]
-    unspaced = sum(letter >= "\u2e80" for letter in opening) if not opening.isascii() else 0
+    """Whether a text has so many words. In scripts without spaces, two letters count as one."""
+    opening = text[:_CHARS_READ]
+    unspaced = 0
+    if not opening.isascii():
+        unspaced = sum(letter >= _FIRST_UNSPACED_LETTER for letter in opening)
     return len(opening.split()) + unspaced // 2 >= least
+
+
+def _opening(stored: Stored) -> str:
+    """The first request, or the agent's first words if the user has none."""
+    if request := first_request(stored):
+        return request.text
+    return "".join(turn.text for turn in stored.first(ids.TURNS, 1))
 
 
 def _as_title(text: str) -> str:
     """A text's first line that says something, as the heading of an approved plan does."""
-    lines = [line.strip("# \t") for line in text[:2_000].splitlines() if line.strip("# \t")]
-    is_lead_in = len(lines) > 1 and lines[0].endswith(":") and "\n#" in text[: len(lines[0]) + 4]
-    return clip(lines[1] if is_lead_in else " ".join(lines), _TITLE_CHARS)
+    lines = [line.strip("# \t") for line in text[:_CHARS_READ].splitlines() if line.strip("# \t")]
+    has_lead_in = len(lines) > 1 and _LEAD_IN.match(text)
+    return clip(lines[1] if has_lead_in else " ".join(lines), _TITLE_CHARS)
 
 
-def _last_folder(stored: Stored, last_turn: Row | None) -> str | None:
+def _last_folder(thread: ThreadRow, last_row: Row | None) -> str | None:
     """The folder in which its last thread began, unless it has gone on to another worktree."""
-    thread = stored.thread_of(last_turn) if last_turn else stored.threads[-1]
-    last = last_turn.meta.get("cwd") if last_turn else None
+    last = last_row.meta.get("cwd") if last_row else None
     if last and checkout_of(last) not in (None, checkout_of(thread.cwd or "")):
         return checkout_of(last)
     return thread.cwd
@@ -159,10 +195,12 @@ def _branch_from_checkout(folder: str | None, ended: str) -> str | None:
     return branch_at(checkout, ended) if checkout else None
 
 
-def _ending(context: Context, recorded: object, last_turn: Row | None, ended: str) -> Ending:
+def _ending(context: Context, recorded: object, last_row: Row | None, ended: str) -> Ending:
     """The ending that its client recorded. Without one, a last reply counts as the end."""
     if recorded not in ENDINGS:
-        has_reply = last_turn is not None and last_turn.role not in USER_ROLES
+        has_reply = (
+            last_row is not None and last_row.id in ids.TURNS and last_row.role not in USER_ROLES
+        )
         recorded = "finished" if has_reply else "cut"
     is_recent = abs(context.now() - from_stamp(ended)) < _STILL_ACTIVE
     return "active" if recorded == "cut" and is_recent else cast(Ending, recorded)

@@ -49,8 +49,7 @@ def error_of(context: Context, command: Entry) -> str:
     with context.store.observed.read():
         stored = require_conversation(context, command.name)
         for action in stored.actions_after(command.name, _ACTIONS_UNTIL_AN_ERROR):
-            is_error = action.meta["kind"] == "error"
-            if is_error and command.content.startswith(action.meta["command"]):
+            if action.is_error_of(command.content):
                 return action.text
             if action.text == command.content:  # Any later error is that of the next try.
                 break

@@ -10,18 +10,9 @@ from gardener_mcp.conversations import excerpts
 from gardener_mcp.conversations.extracting import FULL_REQUEST_WORDS
 from gardener_mcp.conversations.fitting import Scale
 from gardener_mcp.conversations.lookup import has_words
-from gardener_mcp.conversations.values import Conversation, Handover, Happening, Words
+from gardener_mcp.conversations.values import OUTCOMES, Conversation, Handover, Happening, Words
 from gardener_mcp.describe import clip, count, minute
 
-OUTCOMES = {
-    "ok": "ok",
-    "failed": "FAILED",
-    "running": "no result: it was still running",
-    "refused": "not allowed, so not run",
-    "stopped": "broken off",
-    "background": "left running in the background",
-    "unknown": "result not recorded",
-}
 _ENDINGS = {
     "finished": "It is finished: the agent answered the latest request",
     "asking": "It waits for the user's answer",
@@ -35,6 +26,7 @@ _CHANGES = {"made": "created", "changed": "edited", "deleted": "deleted"}
 
 
 def one_line(conversation: Conversation, now: datetime, *, with_folder: bool = False) -> str:
+    """A conversation in a list: its title, who had it, how and when it ended, and its name."""
     facts = [who(conversation, with_folder), conversation.ending]
     facts += [ago(conversation.ended, now), conversation.name]
     return f"{clip(conversation.title, 60)} ({', '.join(facts)})"
@@ -45,7 +37,7 @@ def who(conversation: Conversation, with_folder: bool) -> str:
     folder = conversation.folder if with_folder else None
     place = f" in {clip(shorten(folder), 120)}" if folder else ""
     branch = f" on branch {clip(conversation.branch, 100)}" if conversation.branch else ""
-    return conversation.client + place + branch
+    return clip(conversation.client, 60) + place + branch
 
 
 def ending(conversation: Conversation, most: int) -> str:
@@ -54,6 +46,7 @@ def ending(conversation: Conversation, most: int) -> str:
 
 
 def ago(stamp: str, now: datetime) -> str:
+    """Such as "3 hours ago". A time in the future is given as it is."""
     minutes = int((now - from_stamp(stamp)).total_seconds() // 60)
     for unit, length in (("day", 24 * 60), ("hour", 60), ("minute", 1)):
         if minutes >= 2 * length:
@@ -90,11 +83,12 @@ def progress(handover: Handover) -> str:
 
 def state_of_edits(handover: Handover) -> str:
     """Whether the edits were checked and committed, as far as its commands show. Starts with ;."""
-    finished = [run for run in (*handover.commands, *handover.failing) if run.outcome != "unknown"]
-    checks = [run.edits_since for run in finished if commands.is_check(run.text)]
+    runs = (*handover.commands, *handover.failing)
+    knows_all_results = all(run.outcome != "unknown" for run in runs)
+    is_checked = any(commands.is_check(run.text) and not run.edits_since for run in runs)
     commits = [run.edits_since for run in handover.commands if commands.is_commit(run.text)]
     facts = []
-    if 0 not in checks and len(finished) == len(handover.commands) + len(handover.failing):
+    if knows_all_results and not is_checked:
         facts.append("no test or build was seen after the last edit")
     if 0 in commits:
         facts.append("it ran git commit after the last edit")
@@ -104,10 +98,11 @@ def state_of_edits(handover: Handover) -> str:
 
 
 def happening(event: Happening, scale: Scale) -> str:
+    """One thing that was said or done, as a line."""
     match event.kind:
         case "command":
             command = excerpts.command(event.text, scale.chars(90), event.purpose)
-            return f"$ {command} -> {OUTCOMES.get(event.outcome, event.outcome)}"
+            return f"$ {command} -> {OUTCOMES[event.outcome]}"
         case "edit":
             return f"{_CHANGES.get(event.outcome, 'edited')} {clip(event.text, 160)}"
         case "agent":

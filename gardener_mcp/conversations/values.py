@@ -4,6 +4,17 @@ from dataclasses import dataclass
 
 from gardener_mcp.models import Ending, FileChange, StepState
 
+OUTCOMES = {
+    "ok": "ok",
+    "failed": "FAILED",
+    "running": "no result: it was still running",
+    "refused": "not allowed, so not run",
+    "stopped": "broken off",
+    "background": "left running in the background",
+    "unknown": "result not recorded",
+}
+"""How a command may have gone, and the words for it."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Conversation:

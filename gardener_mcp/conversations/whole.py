@@ -30,7 +30,8 @@ def get(context: Context, name: str, revision: int | None = None) -> Entry | Non
         if not turns:
             return None
         rows = sorted([*turns, *stored.first(ids.ACTIONS, sys.maxsize)], key=lambda row: row.order)
-        text = "\n".join(map(_text_of, rows, [None, *rows]))
+        previous_rows = [None, *rows]
+        text = "\n".join(map(_text_of, rows, previous_rows))
         return replace(as_entry(context, stored), content=text.strip("\n"))
 
 
@@ -45,9 +46,8 @@ def require(context: Context, name: str, revision: int | None = None) -> Entry:
 def as_entry(context: Context, stored: Stored) -> Entry:
     """The entry that stands for a conversation in a list. Its text is its title."""
     conversation = lookup.described(context, stored)
-    [last] = _entries(context, stored.last(ids.TURNS, 1) or stored.last(ids.ACTIONS, 1)) or [
-        Entry(name="")
-    ]
+    last_row = stored.last_row()
+    last = _entries(context, [last_row])[0] if last_row else Entry(name="")
     ref = {
         key: value for key, value in last.meta.get("source_ref", {}).items() if key in _FILE_KEYS
     }
@@ -93,7 +93,7 @@ def _text_of(row: Row, previous: Row | None) -> str:
             return f"\n[{row.role}, {minute(row.time)}, {row.name}]{asked(row.meta)}\n{row.text}"
         case "command":
             return f"  $ {indented} -> {result_of(row.meta)}"
-        case "error" if previous and previous.text.startswith(row.meta["command"]):
+        case "error" if previous and row.is_error_of(previous.text):
             return f"  error:\n    {indented}"
         case "error":  # Other commands ran beside its own.
             return f"  error of {clip(row.meta['command'], _COMMAND_CHARS)}:\n    {indented}"

@@ -5,10 +5,12 @@ from typing import Any
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
-from gardener_mcp.sources.refresh import freshness_notices
+from gardener_mcp.sources.refresh import catch_up, freshness_notices
 
 
 def _handover(call: Call, **arguments: Any) -> str:
+    # After /clear, the old conversation would pass for the caller's until the new one is indexed.
+    catch_up(call.context)
     try:
         text = call.garden.handover(**arguments).text
     except NotFoundError as error:

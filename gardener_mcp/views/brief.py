@@ -28,6 +28,7 @@ _BEHIND = "Conversations are still being indexed, so the latest may be missing."
 _UPGRADING = "An upgrade of the store is under way, so conversations are missing here."
 _MOST_LINES = 20
 """Of one section. No more would fit."""
+_LESSONS_WEIGHED = 500
 _SHARE_OF_RULES = 0.7
 _RULE_CHARS = (300, 200, 160, 140, 120, 100, 80, 60)
 _SHARE_OF_WORK = 0.7
@@ -88,6 +89,7 @@ def after_compaction(context: Context, project: object = None) -> str:
 
 
 def _cost(lines: list[str]) -> int:
+    """How many characters these lines take, with their line ends."""
     return sum(len(line) + 1 for line in lines)
 
 
@@ -117,7 +119,7 @@ def _work_lines(
     context: Context, work: _Work, room: int, sections: dict[str, _Section], place: str | None
 ) -> list[str]:
     """The core of a hand-over. It gets its share of the room, and all that the rest leaves."""
-    for_first_lines = _LEAST_FOR_A_SECTION * sum(bool(lines) for lines, _ in sections.values())
+    for_first_lines = _LEAST_FOR_A_SECTION * sum(bool(item.lines) for item in sections.values())
     owed = max(room * (1 - _SHARE_OF_WORK), min(for_first_lines, room / 2), _LEAST_FOR_THE_REST)
     kept_for_rest = min(_cost(_fitted(sections, room)), int(owed))
     title = "Where the work stopped:"
@@ -208,7 +210,7 @@ def _memories(
 ) -> _Section:
     """The newest unpinned memories of a type, or the heaviest if they are lessons."""
     by_weight = entry_type == "lesson"
-    looked_at = 500 if by_weight else _MOST_LINES
+    looked_at = _LESSONS_WEIGHED if by_weight else _MOST_LINES
     recent = written.visible_in(context.store.user, project, entry_type, looked_at, context.stamp())
     entries = [entry for entry in recent if not entry.pinned]
     if by_weight:

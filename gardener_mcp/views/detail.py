@@ -15,6 +15,7 @@ from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_number
 
 MOST_CONTEXT = 20
+_TURNS_OF_A_HOLDER, _CHARS_OF_A_HOLDERS_TURN = 4, 400
 _SHOWN_ELSEWHERE = {
     "observed": ("role", "source_ref", "gone", "kind", "turn"),
     "task": ("status", "priority", "due", "log"),
@@ -93,7 +94,8 @@ def _handover_lines(context: Context, task: Entry) -> list[str]:
             f"Last held by {holder}, in {held_in.conversation.name}. handover with this task says "
             "where that stands. Its latest turns:"
         )
-        lines += [turn_line(turn, 400) for turn in whole.last_turns(context, held_in.stored, 4)]
+        turns = whole.last_turns(context, held_in.stored, _TURNS_OF_A_HOLDER)
+        lines += [turn_line(turn, _CHARS_OF_A_HOLDERS_TURN) for turn in turns]
     elif holder:
         lines.append(f"Last held by {holder}.")
     if notes[1:]:

@@ -7,7 +7,15 @@ from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.context import Caller
 from gardener_mcp.conversations.handover import likeliest
 from support.browser import write_conversation
-from support.doors import agent_in_memory, agent_over_stdio, cli, cli_json, git, repository
+from support.doors import (
+    agent_in_memory,
+    agent_over_stdio,
+    as_agent,
+    cli,
+    cli_json,
+    git,
+    repository,
+)
 from support.sessions import Session, index
 
 NOW = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -144,3 +152,53 @@ async def test_outside_a_repository_the_latest_work_of_all_projects_is_shown(
         brief, handover = await agent.call("recall"), await agent.call("handover")
     assert all(fact in brief for fact in ("Add coupons", "shop", "cart.py", "Write the post"))
     assert "Hand-over: Add coupons" in handover
+
+
+def connected_agent(folder):
+    """Claude Code, whose server was started in this folder an hour ago."""
+    connected = to_stamp(datetime.now(UTC) - timedelta(hours=1))
+    return as_agent("claude-code", str(folder), folder=str(folder), connected=connected)
+
+
+def test_after_clear_a_query_finds_the_conversation_before_it(garden, shop):
+    Session("before", shop).asks("Add coupons to the cart").edits("cart.py")
+    Session("cleared", shop, minutes_ago=1).asks("What was that about?")
+    index(garden)
+    with connected_agent(shop) as agent:
+        assert agent.handover(query="coupons").conversation.session == "before"
+
+
+def test_the_same_client_in_another_project_is_not_the_caller(garden, home, shop):
+    blog = repository(home / "blog")
+    Session("post", blog).asks("Write the post").edits("a.md")
+    index(garden)
+    with connected_agent(shop) as agent:
+        assert agent.handover(project=blog).conversation.session == "post"
+
+
+def test_of_two_busy_worktrees_the_caller_is_the_one_here(garden, home, shop):
+    git(shop, "worktree", "add", "-q", "-b", "search", home / "search")
+    Session("calling", shop, minutes_ago=1).asks("What is the other one doing?").edits("a.py")
+    Session("beside", home / "search", minutes_ago=0.5).asks("Mend the search").edits("find.py")
+    index(garden)
+    with connected_agent(shop) as agent:
+        assert agent.handover().conversation.session == "beside"
+
+
+def test_a_projects_name_is_not_taken_for_a_folder_here(garden, home, shop, monkeypatch):
+    api = repository(home / "api")
+    git(api, "worktree", "add", "-q", "-b", "side", home / "side")
+    Session("main", api, minutes_ago=90).asks("Add the route").edits("route.py")
+    Session("side", home / "side").asks("Mend the search").edits("find.py")
+    (shop / "api").mkdir()
+    monkeypatch.chdir(shop)
+    assert index(garden).handover(project="api").conversation.session == "main"
+
+
+async def test_after_clear_the_running_server_hands_over_the_conversation_before_it(garden, shop):
+    async with agent_in_memory("claude-code", cwd=shop) as agent:
+        Session("before", shop, minutes_ago=0).asks("Add coupons").edits("cart.py").says("Half.")
+        index(garden)
+        await agent.call("recall")
+        Session("cleared", shop, minutes_ago=-0.5).asks("Go on")
+        assert "cart.py" in await agent.call("handover")

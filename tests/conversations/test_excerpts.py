@@ -45,3 +45,16 @@ def test_a_long_command_shows_its_lasting_part_or_its_purpose():
 def test_paths_lose_their_folders_before_a_file_is_left_out():
     files = [ChangedFile(f"src/main/java/shop/File{number}.java", "changed") for number in range(3)]
     assert excerpts.file_list(files, 2, 30) == "…/File0.java, …/File1.java, and 1 more"
+
+
+def test_a_report_without_spaces_keeps_both_ends():
+    line = excerpts.both_ends(f"OK 完成了{'细节' * 200}下一步迁移订单", 120)
+    assert line.startswith("OK 完成了")
+    assert line.endswith("下一步迁移订单")
+    assert len(line) <= 120
+
+
+def test_an_unclosed_code_block_ends_at_the_next_one():
+    code = "value = compute(value)\n" * 40
+    text = "\n".join(excerpts.quoted(f"```sh\nls\n{'Words. ' * 15}End.\n```py\n{code}```", 400))
+    assert "End." in text

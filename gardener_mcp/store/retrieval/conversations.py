@@ -68,6 +68,10 @@ class Row(NamedTuple):
         """Sorts turns and actions together, each action after the turn before it."""
         return (self.id, 0) if self.id in ids.TURNS else (self.turn_before or 0, self.id)
 
+    def is_error_of(self, command: str) -> bool:
+        """Whether it is an error of this command, of which it keeps only the start."""
+        return self.meta.get("kind") == "error" and command.startswith(self.meta["command"])
+
 
 def find_key(store: Store, reference: str) -> Key | None:
     """The conversation with this name, with an entry of this name, or with this session id."""
@@ -120,10 +124,10 @@ def latest(
     where = " AND ".join(test for test, applies in tests.items() if applies)
     found: dict[Key, None] = {}
     with store.observed.read() as connection:
-        for is_future in ("<=", ">"):
+        for comparison in ("<=", ">"):  # The past, and then the future.
             rows: Any = connection.execute(
                 f"SELECT source, session FROM threads t WHERE {where} "
-                f"AND ended {is_future} date(:now, '+2 days') ORDER BY ended DESC, id DESC",
+                f"AND ended {comparison} date(:now, '+2 days') ORDER BY ended DESC, id DESC",
                 bindings,
             )
             with contextlib.closing(rows):
@@ -186,10 +190,16 @@ class Stored:
         spans = self._spans(ids.TURNS)
         return [turn for span in spans for (turn,) in self._database.rows(sql, span)]
 
+    def last_row(self) -> Row | None:
+        """Its last turn, or else its last action. None if all are forgotten or excluded."""
+        rows = self.last(ids.TURNS, 1) or self.last(ids.ACTIONS, 1)
+        return rows[0] if rows else None
+
     def thread_of(self, row: Row) -> ThreadRow:
         return next(thread for thread in self.threads if thread.id == ids.thread_of(row.id))
 
     def first(self, kind: range, most: int, *, by_user: bool = False) -> list[Row]:
+        """The first turns or actions, in their order."""
         test = f"role IN {USER_ROLES}" if by_user else "1"
         return self._rows(self._spans(kind), f"everything WHERE {test}", "ASC", most)
 
