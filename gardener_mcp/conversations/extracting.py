@@ -9,7 +9,13 @@ from typing import cast
 
 from gardener_mcp.base import checkouts, commands
 from gardener_mcp.base.paths import is_inside, shorten
-from gardener_mcp.conversations.lookup import REACTIONS, first_request, has_words, only_requests
+from gardener_mcp.conversations.lookup import (
+    REACTIONS,
+    first_request,
+    has_words,
+    only_requests,
+    only_says_go_on,
+)
 from gardener_mcp.conversations.values import (
     OUTCOMES,
     ChangedFile,
@@ -51,7 +57,10 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
     summary = _last([row for row in notable if row.meta["kind"] == "summary"])
     steps = _last([row for row in plans if not row.meta.get("proposed")])
     latest_turns = stored.last(ids.TURNS, _LAST_REQUESTS + _LAST_REACTIONS, by_user=True)
-    latest_requests = only_requests(latest_turns)
+    # After "continue", the request before it is still the one that is being worked on.
+    latest_requests = [
+        turn for turn in only_requests(latest_turns) if not only_says_go_on(turn.text)
+    ]
     asked = latest_requests[-1].order if latest_requests else _START
     asked_before = latest_requests[-2].order if len(latest_requests) > 1 else _START
     requests = list(_requests(stored, latest_requests))
@@ -66,7 +75,7 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
         corrections=tuple(_reactions(stored)),
         proposal=_proposal(_last([row for row in plans if row.meta.get("proposed")])),
         steps=tuple(_steps(steps)),
-        steps_are_older=steps is not None and steps.order < asked,
+        steps_are_older=_is_older(steps, _last(latest_requests)),
         files=tuple(_files(edits, top)),
         failing=tuple(sorted(failing, key=_has_passed_since)),
         commands=tuple(_commands_that_matter(runs, edits, top)),
@@ -79,6 +88,13 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
 
 def _last(rows: list[Row]) -> Row | None:
     return rows[-1] if rows else None
+
+
+def _is_older(plan: Row | None, request: Row | None) -> bool:
+    """Whether a plan was last updated before a request. It keeps its place when it is updated."""
+    if plan is None or request is None or plan.order > request.order:
+        return False
+    return "as_of" in plan.meta and str(plan.meta["as_of"]) < request.time
 
 
 def _words(row: Row) -> Words:

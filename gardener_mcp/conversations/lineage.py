@@ -57,7 +57,12 @@ def _is_near(earlier: Conversation, later: Conversation) -> bool:
 def _after(earlier: Handover, later: Handover) -> Handover:
     """The later state, with what it lacks taken from the earlier one."""
     changed = {file.path for file in later.files}
-    has_checked = any(commands.is_check(run.text) for run in (*later.commands, *later.failing))
+    runs = [run.text for run in (*later.commands, *later.failing)]
+    not_run_again = (
+        failure
+        for failure in earlier.failing
+        if not any(commands.stands_for(run, failure.text) for run in runs)
+    )
     return replace(
         later,
         carries_on=(*later.carries_on, earlier.conversation),
@@ -67,6 +72,6 @@ def _after(earlier: Handover, later: Handover) -> Handover:
         steps=later.steps or earlier.steps,
         steps_are_older=later.steps_are_older if later.steps else True,
         files=(*later.files, *(file for file in earlier.files if file.path not in changed)),
-        failing=later.failing if has_checked else (*later.failing, *earlier.failing),
+        failing=(*later.failing, *not_run_again),
         last_words=later.last_words or earlier.last_words,
     )

@@ -27,8 +27,8 @@ _WORDS_OF_A_REQUEST = 3
 _LONGEST_REQUEST_TO_GO_ON = 250
 _GO_ON = re.compile(
     r"^\W*(?:please |bitte |mach )?(?:continue|carry on|go on|keep going|resume|take over|weiter)"
-    r"(?: please| bitte| (?:with )?(?:the|its|that|this) work)?\W*$"
-    r"|\bfrom the hand-?over\b",
+    r"(?: please| bitte| (?:with )?(?:the|its|that|this) work| where you stopped)?\W*$"
+    r"|^Carry on the work of .* from the hand-over\b",  # As `continue` words it.
     re.IGNORECASE,
 )
 # "Stopped" needs a verb of going on: "find out where the import stopped" is a job of its own.
@@ -147,9 +147,13 @@ def request_to_go_on(stored: Stored) -> Row | None:
     """The user's first turn, if it asks to carry on earlier work and does not say what that is."""
     for turn in stored.first(ids.TURNS, 1, by_user=True):
         is_short = len(turn.text) <= _LONGEST_REQUEST_TO_GO_ON
-        if is_short and (_GO_ON.search(turn.text) or _WHERE_IT_LEFT_OFF.search(turn.text)):
+        if only_says_go_on(turn.text) or (is_short and _WHERE_IT_LEFT_OFF.search(turn.text)):
             return turn
     return None
+
+
+def only_says_go_on(request: str) -> bool:
+    return len(request) <= _LONGEST_REQUEST_TO_GO_ON and _GO_ON.search(request) is not None
 
 
 def adds_an_instruction(request: str) -> bool:

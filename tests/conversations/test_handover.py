@@ -136,6 +136,16 @@ def test_steps_from_before_the_latest_request_say_so(garden, shop, job):
     text = text_of(garden, shop)
     assert "1 of 3 done, as of before the latest request" in text
     assert "has not said, run or edited anything since" in text
+    job.plans(done=["Read the cart", "Parse the voucher"], pending=["Document it"])
+    assert "Steps (2 of 3 done):" in text_of(garden, shop)
+
+
+@pytest.mark.parametrize("nudge", ["continue", "Carry on where you stopped."])
+def test_a_nudge_to_go_on_does_not_replace_the_latest_request(garden, shop, job, nudge):
+    job.hits_limit().asks(nudge).says("Back to the vouchers.")
+    handover = index(garden).handover(project=shop)
+    assert [request.text for request in handover.requests] == [GOAL]
+    assert not handover.steps_are_older
 
 
 def test_what_changed_in_the_checkout_since_is_said(garden, shop):
@@ -208,6 +218,11 @@ def test_an_inherited_failure_gives_way_to_a_later_check(garden, shop, job):
     assert "It took over from claude-code" in brief
     assert GOAL in brief
     assert "Failing" not in brief
+
+
+def test_an_inherited_failure_outlasts_another_check(garden, shop, job):
+    Session("next", shop, branch="coupons", minutes_ago=-1).asks("Go on").runs("ruff check .")
+    assert [run.text for run in index(garden).handover("next").failing] == ["pytest -q"]
 
 
 def test_whether_the_edits_were_checked_and_committed_is_said(garden, shop):
