@@ -1,43 +1,16 @@
-"""Indexing transcripts: only what is new, with each position committed beside its turns."""
+"""One pass over a source of transcripts: its changed files, then a preset's rule files."""
 
 import glob
 import os
-import time
-import zlib
-from typing import NamedTuple
 
-from gardener_mcp.base.clock import epoch_stamp
-from gardener_mcp.base.paths import signature_at
 from gardener_mcp.entries.exclusions import Exclusions, apply_exclusions
-from gardener_mcp.errors import SourceError
-from gardener_mcp.sources import notes, transcripts
-from gardener_mcp.sources.event_rows import RowMaker, storable_position
+from gardener_mcp.sources import notes
 from gardener_mcp.sources.globs import split_glob
-from gardener_mcp.sources.sweep import Sweep, storable
-from gardener_mcp.sources.transcripts import Event, Scan
-from gardener_mcp.store.tables import observed, tombstones, transcript_files, turns
-from gardener_mcp.store.tables.transcript_files import FileState, Known
-from gardener_mcp.store.tables.turns import EventRow, FileBatch
+from gardener_mcp.sources.sweep import Sweep
+from gardener_mcp.sources.transcript_changes import changed_files, way_of_reading
+from gardener_mcp.store.tables import observed
 
-# Each commit rewrites much of the index of names, so a batch is as large as the memory allows.
-_BATCH_CHARS = 10_000_000
-_CHARS_PER_ROW = 300
-_COST_BEYOND_ASCII = 3
-"""Such text is wider in memory, and is copied for SQLite and for the search index."""
-_EVENTS_BETWEEN_CLOCK_CHECKS = 500
-_LIVE_SECONDS = 600
 _IN_A_FOLDER = ["**/*.jsonl", "**/*.jsonl.zst", "**/conversations*.json", "**/session-*.json"]
-_READER_OPTIONS = (
-    *("format", "include_sidechain", "zip_inner", "extra_tags"),
-    *("role_field", "text_field", "time_field", "default_role"),
-)
-
-
-class _Changed(NamedTuple):
-    path: str
-    status: os.stat_result
-    signature: str
-    file_id: int | None
 
 
 def index_conversations(sweep: Sweep) -> None:
@@ -49,8 +22,12 @@ def index_conversations(sweep: Sweep) -> None:
     files = sweep.list_files(
         (path, _IN_A_FOLDER if os.path.isdir(path) else []) for path in options["path"]
     )
-    if sweep.complete:
-        _Indexer(sweep, exclusions).run(files)
+    reading = way_of_reading(sweep, exclusions)
+    if sweep.complete and (changed := changed_files(sweep, files, reading)):
+        # Most passes find nothing, and a command then starts sooner without this.
+        from gardener_mcp.sources.transcript_reading import Indexer
+
+        Indexer(sweep, exclusions, reading).run(changed)
     if sweep.complete and "preset" in options:
         _index_rule_files(sweep, exclusions)
 
@@ -75,189 +52,3 @@ def _index_rule_files(sweep: Sweep, exclusions: Exclusions) -> None:
     files = sweep.list_files((pattern, []) for pattern in globs)
     kept = {path: status for path, status in files.items() if not exclusions.covers_memory(path)}
     notes.index_files(sweep, kept, os.path.expanduser("~"))
-
-
-def _share_of_batch(text: str) -> int:
-    """How much of `_BATCH_CHARS` a row with this text takes up."""
-    return _CHARS_PER_ROW + len(text) * (1 if text.isascii() else _COST_BEYOND_ASCII)
-
-
-def _mark(session: str) -> int:
-    """What a position keeps of a session that passed through an excluded folder."""
-    return zlib.crc32(ascii(session).encode())
-
-
-class _Indexer:
-    def __init__(self, sweep: Sweep, exclusions: Exclusions) -> None:
-        self._sweep = sweep
-        self._store = sweep.context.store
-        self._options = options = sweep.source.options
-        self._rows = RowMaker(sweep.source.id, exclusions)
-        version = transcripts.reader_version(options["format"])
-        settings = exclusions.setting, [options.get(key) for key in _READER_OPTIONS]
-        # A file that was read with other settings, or by an older reader, is read again.
-        self._reading = f"{version}:{zlib.crc32(ascii(settings).encode()):08x}"
-        self._buried = tombstones.load(self._store)
-        self._keeps_actions = not exclusions.actions
-        self._has_met_purged_action = False
-        self._batches: list[FileBatch] = []
-        self._pending = 0
-        self._done = self._total = 0
-
-    def run(self, files: dict[str, os.stat_result]) -> None:
-        changed = self._compare(files)
-        # Conversations going on now come first; then oldest first, so a fork follows its parent.
-        live_since = time.time() - _LIVE_SECONDS
-        changed.sort(key=lambda file: (file.status.st_mtime < live_since, file.status.st_mtime))
-        self._total = sum(file.status.st_size for file in changed)
-        for file in changed:
-            try:
-                self._read(file)
-            except (SourceError, OSError) as error:
-                self._sweep.skipped += 1
-                self._sweep.fail(file.path, error)
-            if self._rows.families:
-                self._sweep.found_secrets(file.path, self._rows.families)
-                self._rows.families.clear()
-            self._done += file.status.st_size
-            self._sweep.progress(self._sweep.source.id, self._done, self._total)
-            if file is not changed[-1] and self._sweep.must_stop():
-                break
-        self._flush()
-
-    def _compare(self, files: dict[str, os.stat_result]) -> list[_Changed]:
-        """The files to read. Those that vanished are followed if they moved, or marked as gone."""
-        sweep = self._sweep
-        known = transcript_files.known(self._store, sweep.source.id)
-        changed = []
-        for path, status in files.items():
-            if transcripts.is_superseded(path):
-                continue
-            signature = str(sweep.looked_at[path])
-            for companion in transcripts.companions(path):
-                sweep.looked_at[companion] = signature_at(companion)
-                signature += f" {sweep.looked_at[companion]}"
-            before = known.pop(path if path in known else storable(path), None)
-            if before and (before.signature, before.reading) == (signature, self._reading):
-                continue
-            if sweep.may_read(path):
-                file_id = before.file_id if before else None
-                changed.append(_Changed(path, status, signature, file_id))
-        vanished = {path: state for path, state in known.items() if sweep.is_deleted(path)}
-        if vanished:
-            changed = self._follow_moves(changed, vanished)
-        return changed
-
-    def _follow_moves(self, changed: list[_Changed], vanished: dict[str, Known]) -> list[_Changed]:
-        """Give each new file the id of the vanished one that it continues. The others are gone."""
-        gone = {old.file_id for old in vanished.values()}
-        by_name = {os.path.basename(path): old.file_id for path, old in vanished.items()}
-        by_signature = {old.signature: old.file_id for old in vanished.values()}
-        followed = []
-        for file in changed:
-            old_id = by_signature.get(file.signature) or by_name.get(os.path.basename(file.path))
-            if file.file_id is None and old_id in gone and self._continues(file.path, old_id):
-                gone.remove(old_id)
-                transcript_files.move(self._store, old_id, storable(file.path))
-                file = file._replace(file_id=old_id)
-            followed.append(file)
-        transcript_files.mark_gone(self._store, gone)
-        return followed
-
-    def _continues(self, path: str, file_id: int) -> bool:
-        """Whether the file at `path` starts with what was read of the file with this id."""
-        position = transcript_files.state_of(self._store, file_id).position
-        try:
-            with transcripts.open_scan(path, self._options, position) as scan:
-                return position is not None and not scan.restarted
-        except (SourceError, OSError):
-            return False
-
-    def _read(self, file: _Changed) -> None:
-        """Read a file from where its last reading ended, and save a batch whenever one is full."""
-        path = storable(file.path)
-        state = (
-            transcript_files.state_of(self._store, file.file_id)
-            if file.file_id
-            else FileState(path)
-        )
-        if state.reading != self._reading:
-            state = FileState(
-                path, position=transcripts.rewound(state.position), supersedes=state.id
-            )
-        modified = epoch_stamp(max(file.status.st_mtime, 0))
-        with transcripts.open_scan(file.path, self._options, state.position) as scan:
-            if scan.restarted and state.id:
-                state = FileState(path, supersedes=state.id)
-            state.reading, state.signature = self._reading, None
-            self._rows.excluded_sessions.clear()
-            self._has_met_purged_action = False
-            batch, event = self._begin(state), None
-            for count, event in enumerate(scan, 1):
-                state.turns += 1
-                if row := self._rows.row(event, modified):
-                    batch.events.append(row)
-                    self._pending += _share_of_batch(row.text)
-                    if self._buried and self._is_purged_action(row):
-                        self._has_met_purged_action = True
-                if self._pending > _BATCH_CHARS:
-                    self._note_progress(batch, scan, event)
-                    self._flush()
-                    batch = self._begin(state)
-                    done = self._done + scan.bytes_read
-                    self._sweep.progress(self._sweep.source.id, done, self._total)
-                if count % _EVENTS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
-                    break
-            else:
-                state.signature = file.signature
-            self._note_progress(batch, scan, event)
-
-    def _is_purged_action(self, row: EventRow) -> bool:
-        is_buried = "kind" in row.meta and tombstones.of_name(row.name) in self._buried
-        return is_buried and observed.in_trash(self._store, row.name) is None
-
-    def _note_progress(self, batch: FileBatch, scan: Scan, last: Event | None) -> None:
-        """Put the scan's position and headings into the batch, as far as they may be stored."""
-        state = batch.file
-        before = state.position or {}
-        is_admitted = bool(before.get("may_hold_text"))
-        if last:
-            session = self._rows.label(last.session)
-            is_buried = tombstones.of_conversation(self._sweep.source.id, session) in self._buried
-            is_admitted = not (is_buried or self._rows.is_excluded(last))
-        # The reader may still remember a purged action, as it does a plan.
-        may_hold_actions = self._keeps_actions and not self._has_met_purged_action
-        state.position = storable_position(
-            scan.position(), may_hold_text=is_admitted, may_hold_actions=may_hold_actions
-        )
-        excluded = {*before.get("excluded", ()), *map(_mark, self._rows.excluded_sessions)}
-        if excluded:
-            state.position["excluded"] = sorted(excluded)
-        for session, heading in scan.headings.items():
-            is_another = last is not None and session != last.session
-            if _mark(session) in excluded:
-                heading.title = ""  # It may tell of what went on in the excluded folder.
-                is_stored = is_admitted and not is_another
-            else:
-                is_stored = is_admitted or is_another
-            if is_stored:
-                batch.headings[self._rows.label(session)] = self._rows.heading_changes(heading)
-        scan.headings.clear()
-        state.skipped += scan.skipped
-        self._sweep.skipped_lines += scan.skipped
-        scan.skipped = 0
-
-    def _begin(self, state: FileState) -> FileBatch:
-        self._batches.append(FileBatch(state))
-        self._pending += _CHARS_PER_ROW
-        return self._batches[-1]
-
-    def _flush(self) -> None:
-        if self._batches:
-            source = self._sweep.source.id
-            author = transcripts.author_of(self._options["format"]) or source
-            tags = self._sweep.tags
-            self._sweep.indexed += turns.save_batch(
-                self._store, source, author, tags, self._batches
-            )
-        self._batches, self._pending = [], 0

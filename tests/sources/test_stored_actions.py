@@ -3,7 +3,7 @@
 import pytest
 
 from gardener_mcp import NotFoundError
-from gardener_mcp.sources import transcript_indexing
+from gardener_mcp.sources import transcript_reading
 from gardener_mcp.store.upkeep import health
 from support.doors import repository, write_config
 from support.stores import files_holding, index_chats, name_of
@@ -23,7 +23,7 @@ def log(garden, home):
 @pytest.fixture(params=["in one batch", "row by row"])
 def batches(request, monkeypatch):
     if request.param == "row by row":
-        monkeypatch.setattr(transcript_indexing, "_BATCH_CHARS", 0)
+        monkeypatch.setattr(transcript_reading, "_BATCH_CHARS", 0)
 
 
 def test_a_job_is_stored_in_its_order_and_counted_by_its_turns(garden, log, batches):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gardener_mcp import Gardener, NotFoundError
 from gardener_mcp.base import limits
-from gardener_mcp.sources import refresh, transcript_indexing, transcripts
+from gardener_mcp.sources import refresh, transcript_reading, transcripts
 from gardener_mcp.store.tables import ids
 from support.doors import agent_in_memory, as_agent, cli, repository, write_config
 from support.transcripts import SAMPLES, append, claude, copy_sample_home, database_of, jsonl, write
@@ -189,7 +189,7 @@ def test_an_interrupted_index_resumes_and_says_that_it_is_incomplete(garden, con
     write(chat, jsonl(*(claude(number) for number in range(1_200))))
     calls = iter(range(10**6))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(transcript_indexing, "_BATCH_CHARS", 50_000)
+        patch.setattr(transcript_reading, "_BATCH_CHARS", 50_000)
 
         def crash_on_third_batch(*_):
             if next(calls) == 2:

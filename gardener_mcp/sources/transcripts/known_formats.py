@@ -18,8 +18,10 @@ FORMATS = tuple(
     if name.isidentifier() and not name.startswith("_")
 )
 ALIASES = {"gemini": "gemini_antigravity", "antigravity": "gemini_antigravity"}
-# Raise this when code that all readers share changes what they yield.
+# Raise a version when what a reader yields changes, and its files are read again. They stand here
+# so that a pass which finds nothing new need load no reader.
 SHARED_VERSION = 2
+_OWN_VERSIONS = {"claude_code": 2, "codex": 2, "gemini_cli": 2}
 
 
 def canonical_format(name: str) -> str:
@@ -47,4 +49,4 @@ def author_of(format: str) -> str:
 
 def reader_version(format: str) -> str:
     """The version of a format's reader. When it changes, its files are read again."""
-    return f"{SHARED_VERSION}.{reader_class(format).version}"
+    return f"{SHARED_VERSION}.{_OWN_VERSIONS.get(canonical_format(format), 1)}"

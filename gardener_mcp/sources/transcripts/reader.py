@@ -17,7 +17,6 @@ class Reader(ABC):
     """Finds the events in the records of one file. A record may hold any JSON at any key."""
 
     author: ClassVar[str]
-    version: ClassVar[int] = 1  # Raise it to have files read again.
     zip_members: ClassVar[tuple[str, ...]] = ("*.jsonl",)
     lasting_state: ClassVar[tuple[str, ...]] = ()  # Keys of `state` that outlive a rewrite.
 

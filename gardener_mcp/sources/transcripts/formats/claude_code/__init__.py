@@ -35,7 +35,6 @@ LIMIT_WORDS = re.compile(r"limit reached|hit your .{0,20}limit|API Error: 429")
 
 class Format(Reader):
     author = "claude-code"
-    version = 2
 
     def is_noise(self, raw: bytes) -> bool:
         """Most bytes are results that nothing waits for, as of reads. They change no ending."""

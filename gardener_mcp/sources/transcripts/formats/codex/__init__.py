@@ -63,7 +63,6 @@ class Format(Reader):
     """
 
     author = "codex"
-    version = 2
 
     def is_noise(self, raw: bytes) -> bool:
         if BOOKKEEPING.search(raw, 0, ENVELOPE_BYTES):

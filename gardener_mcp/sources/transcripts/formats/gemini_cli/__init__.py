@@ -51,7 +51,6 @@ class Format(Reader):
     """Reads all that was said, also what a rewind or a compression later dropped."""
 
     author = "gemini-cli"
-    version = 2
     zip_members = ("chats/*.json", "chats/*.jsonl", "session-*.json", "session-*.jsonl")
 
     def events(self, record: Record, line: int | None) -> Iterator[Event]:

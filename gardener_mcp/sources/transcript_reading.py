@@ -1,0 +1,160 @@
+"""Reading changed transcripts in batches, with each position committed beside its events."""
+
+import time
+import zlib
+
+from gardener_mcp.base.clock import epoch_stamp
+from gardener_mcp.entries.exclusions import Exclusions
+from gardener_mcp.errors import SourceError
+from gardener_mcp.sources import transcripts
+from gardener_mcp.sources.event_rows import RowMaker, storable_position
+from gardener_mcp.sources.sweep import Sweep, storable
+from gardener_mcp.sources.transcript_changes import Changed
+from gardener_mcp.sources.transcripts import Event, Scan
+from gardener_mcp.store.tables import observed, tombstones, transcript_files, turns
+from gardener_mcp.store.tables.transcript_files import FileState
+from gardener_mcp.store.tables.turns import EventRow, FileBatch
+
+# Each commit rewrites much of the index of names, so a batch is as large as the memory allows.
+_BATCH_CHARS = 10_000_000
+_CHARS_PER_ROW = 300
+_COST_BEYOND_ASCII = 3
+"""Such text is wider in memory, and is copied for SQLite and for the search index."""
+_EVENTS_BETWEEN_CLOCK_CHECKS = 500
+_LIVE_SECONDS = 600
+
+
+def _share_of_batch(text: str) -> int:
+    """How much of `_BATCH_CHARS` a row with this text takes up."""
+    return _CHARS_PER_ROW + len(text) * (1 if text.isascii() else _COST_BEYOND_ASCII)
+
+
+def _mark(session: str) -> int:
+    """What a position keeps of a session that passed through an excluded folder."""
+    return zlib.crc32(ascii(session).encode())
+
+
+class Indexer:
+    """Reads files of one source into the store."""
+
+    def __init__(self, sweep: Sweep, exclusions: Exclusions, reading: str) -> None:
+        self._sweep = sweep
+        self._store = sweep.context.store
+        self._options = sweep.source.options
+        self._rows = RowMaker(sweep.source.id, exclusions)
+        self._reading = reading
+        self._buried = tombstones.load(self._store)
+        self._keeps_actions = not exclusions.actions
+        self._has_met_purged_action = False
+        self._batches: list[FileBatch] = []
+        self._pending = 0
+        self._done = self._total = 0
+
+    def run(self, changed: list[Changed]) -> None:
+        # Conversations going on now come first; then oldest first, so a fork follows its parent.
+        live_since = time.time() - _LIVE_SECONDS
+        changed.sort(key=lambda file: (file.status.st_mtime < live_since, file.status.st_mtime))
+        self._total = sum(file.status.st_size for file in changed)
+        for file in changed:
+            try:
+                self._read(file)
+            except (SourceError, OSError) as error:
+                self._sweep.skipped += 1
+                self._sweep.fail(file.path, error)
+            if self._rows.families:
+                self._sweep.found_secrets(file.path, self._rows.families)
+                self._rows.families.clear()
+            self._done += file.status.st_size
+            self._sweep.progress(self._sweep.source.id, self._done, self._total)
+            if file is not changed[-1] and self._sweep.must_stop():
+                break
+        self._flush()
+
+    def _read(self, file: Changed) -> None:
+        """Read a file from where its last reading ended, and save a batch whenever one is full."""
+        path = storable(file.path)
+        state = (
+            transcript_files.state_of(self._store, file.file_id)
+            if file.file_id
+            else FileState(path)
+        )
+        if state.reading != self._reading:
+            state = FileState(
+                path, position=transcripts.rewound(state.position), supersedes=state.id
+            )
+        modified = epoch_stamp(max(file.status.st_mtime, 0))
+        with transcripts.open_scan(file.path, self._options, state.position) as scan:
+            if scan.restarted and state.id:
+                state = FileState(path, supersedes=state.id)
+            state.reading, state.signature = self._reading, None
+            self._rows.excluded_sessions.clear()
+            self._has_met_purged_action = False
+            batch, event = self._begin(state), None
+            for count, event in enumerate(scan, 1):
+                state.turns += 1
+                if row := self._rows.row(event, modified):
+                    batch.events.append(row)
+                    self._pending += _share_of_batch(row.text)
+                    if self._buried and self._is_purged_action(row):
+                        self._has_met_purged_action = True
+                if self._pending > _BATCH_CHARS:
+                    self._note_progress(batch, scan, event)
+                    self._flush()
+                    batch = self._begin(state)
+                    done = self._done + scan.bytes_read
+                    self._sweep.progress(self._sweep.source.id, done, self._total)
+                if count % _EVENTS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
+                    break
+            else:
+                state.signature = file.signature
+            self._note_progress(batch, scan, event)
+
+    def _is_purged_action(self, row: EventRow) -> bool:
+        is_buried = "kind" in row.meta and tombstones.of_name(row.name) in self._buried
+        return is_buried and observed.in_trash(self._store, row.name) is None
+
+    def _note_progress(self, batch: FileBatch, scan: Scan, last: Event | None) -> None:
+        """Put the scan's position and headings into the batch, as far as they may be stored."""
+        state = batch.file
+        before = state.position or {}
+        is_admitted = bool(before.get("may_hold_text"))
+        if last:
+            session = self._rows.label(last.session)
+            is_buried = tombstones.of_conversation(self._sweep.source.id, session) in self._buried
+            is_admitted = not (is_buried or self._rows.is_excluded(last))
+        # The reader may still remember a purged action, as it does a plan.
+        may_hold_actions = self._keeps_actions and not self._has_met_purged_action
+        state.position = storable_position(
+            scan.position(), may_hold_text=is_admitted, may_hold_actions=may_hold_actions
+        )
+        excluded = {*before.get("excluded", ()), *map(_mark, self._rows.excluded_sessions)}
+        if excluded:
+            state.position["excluded"] = sorted(excluded)
+        for session, heading in scan.headings.items():
+            is_another = last is not None and session != last.session
+            if _mark(session) in excluded:
+                heading.title = ""  # It may tell of what went on in the excluded folder.
+                is_stored = is_admitted and not is_another
+            else:
+                is_stored = is_admitted or is_another
+            if is_stored:
+                batch.headings[self._rows.label(session)] = self._rows.heading_changes(heading)
+        scan.headings.clear()
+        state.skipped += scan.skipped
+        self._sweep.skipped_lines += scan.skipped
+        scan.skipped = 0
+
+    def _begin(self, state: FileState) -> FileBatch:
+        self._batches.append(FileBatch(state))
+        self._pending += _CHARS_PER_ROW
+        return self._batches[-1]
+
+    def _flush(self) -> None:
+        if self._batches:
+            source = self._sweep.source.id
+            author = transcripts.author_of(self._options["format"]) or source
+            tags = self._sweep.tags
+            self._sweep.indexed += turns.save_batch(
+                self._store, source, author, tags, self._batches
+            )
+        self._batches, self._pending = [], 0
