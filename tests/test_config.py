@@ -5,6 +5,7 @@ from gardener_mcp.base.paths import find_places
 from support.doors import agent_in_memory, cli, write_config
 
 
+@pytest.mark.slow
 async def test_a_syntax_error_refuses_permissions_and_leaves_notes_working(garden, home):
     garden.allow("text-stats")
     path = garden._context.places.config

@@ -20,6 +20,8 @@ from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support.stores import opened
 
+pytestmark = pytest.mark.slow
+
 NAMES = ("plan", "Plan", "a/ü")
 WORDS = ("quokka", "zebu", "narwhal")
 names = st.sampled_from(NAMES)

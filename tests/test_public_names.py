@@ -9,6 +9,8 @@ from pathlib import Path
 import click
 import pytest
 
+pytestmark = pytest.mark.slow
+
 RECORDER = Path(__file__).parent / "fixtures" / "names-v1" / "record.py"
 RELEASED = json.loads(RECORDER.with_name("names.json").read_text(encoding="utf-8"))
 

@@ -10,6 +10,8 @@ from gardener_mcp.context import Caller
 from gardener_mcp.entries import claims
 from support.doors import RawServer, as_agent
 
+pytestmark = pytest.mark.slow
+
 
 def summary(context, garden, name):
     return tasks.summary(context, garden.get(name))

@@ -1,9 +1,12 @@
 import psutil
+import pytest
 
 from gardener_mcp.store.upkeep import health
 from support.doors import RawServer, cli, cli_json, wait_for, write_config
 from support.tools import wait_until_gone
 from support.transcripts import append, claude, jsonl, write
+
+pytestmark = pytest.mark.slow
 
 
 def workers(server):

@@ -12,6 +12,8 @@ from gardener_mcp.base.watching import Pace, Watcher, folders_around
 from support.doors import wait_for
 from support.transcripts import write
 
+pytestmark = pytest.mark.slow
+
 EVENTS_ONLY = Pace(busy=0.6, unwatched=3_600, idle=math.inf)
 
 

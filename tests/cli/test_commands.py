@@ -8,6 +8,7 @@ from support.doors import cli, cli_json
 from support.transcripts import write
 
 
+@pytest.mark.slow
 def test_entries_from_put_to_history_and_back():
     assert cli_json("put", "plan", "-", "--tags", "a,b", stdin="grün\ntwo\n")["tags"] == ["a", "b"]
     assert "replaced revision 1" in cli("put", "plan", "grün\nthree", "--meta", '{"k": 1}').stderr
@@ -20,6 +21,7 @@ def test_entries_from_put_to_history_and_back():
     assert (hit["name"], hit["author"], hit["snippet"]) == ("plan", "cli", "grün two")
 
 
+@pytest.mark.slow
 def test_memories_and_tasks():
     cli("memo", "walrus", "dives")
     cli("lesson", "Walrus tusks", "Mind them.", "--severity", "high")
@@ -43,6 +45,7 @@ def test_query_words_may_start_with_a_hyphen(garden):
     assert "--sorce is no option" in cli("find", "deploy", "--sorce", "x").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [

@@ -67,6 +67,7 @@ def test_a_failed_command_comes_with_its_error_and_names_its_conversation(garden
     assert f"conversation: {work.name} ({GOAL})" in got.stderr
 
 
+@pytest.mark.slow
 def test_a_forgotten_conversation_counts_as_one_and_its_parts_lead_to_it(garden, work):
     action = garden.find(kind="edit")[0].name
     assert "5 observed; 1 conversation; 0 in the trash" in cli("status").stdout

@@ -34,6 +34,7 @@ def launched(*options, command=COMMAND, env=None):
             process.kill()
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_stdout_is_one_address_and_a_signal_ends_it_quietly(stop, home):

@@ -12,7 +12,7 @@ from support.clients import cli_here, read_json, write_files
 from support.doors import COMMAND, bytes_under, cli, write_config
 from support.transcripts import copy_sample_home
 
-pytestmark = pytest.mark.usefixtures("no_clients")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_clients")]
 
 PROTOTYPE = Path(__file__).parents[1] / "fixtures" / "prototype-store" / "data"
 

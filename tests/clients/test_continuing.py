@@ -107,6 +107,7 @@ def handed_over(seen):
     return next((Path(path) for path, text in seen["files"].items() if GOAL in text), None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("earlier", "client"), [("codex", "claude"), ("claude", "codex"), ("claude", "gemini")]
 )
@@ -144,6 +145,7 @@ def test_gemini_gets_it_in_the_folder_that_it_has_registered(home, shop, index):
     assert handed_over(continued("gemini")).parents[1] == home / ".gemini" / "tmp" / "jo-s-shop"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("client", "arguments"),
     [
@@ -166,6 +168,7 @@ def test_a_client_resumes_its_own_session_while_the_transcript_exists(
     assert handed_over(seen)
 
 
+@pytest.mark.slow
 def test_claude_code_resumes_where_it_began_and_others_start_where_it_ended(home, shop, index):
     library = repository(home / "library")
     transcript = claude_session(shop)
@@ -204,6 +207,7 @@ def test_a_session_id_of_another_form_never_becomes_an_argument(shop, index):
     assert handed_over(seen)
 
 
+@pytest.mark.slow
 def test_the_conversation_is_chosen_as_for_handover(home, shop, index):
     library = repository(home / "library")
     codex_session(shop)
@@ -263,6 +267,7 @@ def test_a_hand_over_that_was_left_behind_goes_after_a_day(home, shop, index):
     assert sorted(os.listdir(skills)) == ["gardener-handover-in-use", "the-users-own"]
 
 
+@pytest.mark.slow
 def test_each_failure_names_the_next_step(home, shop, index):
     assert "No earlier conversation" in cli("continue", "codex", code=1).stderr
     assert "Name one of claude, codex, gemini" in cli("continue", "vim", code=2).stderr

@@ -85,6 +85,7 @@ def chosen_in(folder):
     return conversation["session"]
 
 
+@pytest.mark.slow
 def test_each_worktree_gets_its_own_job(garden, home, shop):
     git(shop, "worktree", "add", "-q", "-b", "search", home / "search")
     Session("cart", shop, minutes_ago=60).asks("Mend the cart").edits("cart.py")
@@ -93,6 +94,7 @@ def test_each_worktree_gets_its_own_job(garden, home, shop):
     assert (chosen_in(shop), chosen_in(home / "search")) == ("cart", "search")
 
 
+@pytest.mark.slow
 def test_a_worktree_is_not_lost_among_many_later_conversations(garden, home, shop):
     git(shop, "worktree", "add", "-q", "-b", "search", home / "search")
     Session("search", home / "search", minutes_ago=90).asks("Mend the search").edits("find.py")
@@ -119,6 +121,7 @@ def test_work_on_this_branch_goes_first(garden, shop):
     assert chosen_in(shop) == "here"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("later_edit", "expected"), [("footer.py", "cut"), ("cart.py", "done")])
 def test_unfinished_work_leads_unless_a_later_conversation_carried_it_on(
     garden, shop, later_edit, expected
@@ -140,6 +143,7 @@ async def test_a_task_leads_to_the_conversation_that_claimed_it(garden, shop):
         assert "csv.py" in await agent.call("handover", task="export")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["root", "home"])
 async def test_outside_a_repository_the_latest_work_of_all_projects_is_shown(
     garden, home, shop, start

@@ -38,6 +38,7 @@ def text_of(garden, project):
     return str(index(garden).handover(project=project))
 
 
+@pytest.mark.slow
 async def test_the_next_agent_learns_all_that_it_needs(garden, shop, job):
     job.hits_limit()
     index(garden)

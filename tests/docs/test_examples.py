@@ -10,6 +10,8 @@ from support.doors import agent_over_stdio, cli, git, write_config
 from support.reference import ROOT, blocks, read
 from support.sessions import Session
 
+pytestmark = pytest.mark.slow
+
 CLIENT_NAMES = {"Claude Code>": "claude-code", "Codex>": "codex-mcp-client"}
 PROMPT = re.compile(rf"^(\$ gardener-mcp|{'|'.join(CLIENT_NAMES)}) (.*)\n", re.M)
 # What differs from run to run: memos' names, times and hashes.

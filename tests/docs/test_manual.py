@@ -147,6 +147,7 @@ def test_the_manual_names_every_limit_option_and_public_name():
         assert [name for name in names if not re.search(rf"`{name}\b", read(page))] == []
 
 
+@pytest.mark.slow
 async def test_the_example_desktop_config_starts_the_server():
     server = json.loads(read("claude_desktop_config.example.json"))["mcpServers"]["gardener"]
     assert server["command"].endswith("gardener-mcp")

@@ -8,7 +8,7 @@ from gardener_mcp import Gardener
 from support.clients import cli_here, read_json, write_files, write_json
 from support.doors import COMMAND, cli, write_config
 
-pytestmark = pytest.mark.usefixtures("no_clients")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_clients")]
 
 TOOL = "```python\ndef execute(input):\n    return 1\n```"
 

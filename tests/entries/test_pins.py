@@ -76,6 +76,7 @@ def test_a_global_pin_shows_its_text_by_who_wrote_it(context):
     assert shown(context) == shown(context, "/srv/blog") == shown(context, None) == expected
 
 
+@pytest.mark.slow
 def test_entries_of_format_1_get_the_same_from_their_history(context, tmp_path):
     old = release_1.Release(tmp_path / "release-1")
     old.python("-c", f"STORIES = {STORIES!r}\n{TELL}")
@@ -142,6 +143,7 @@ def test_an_absorbed_file_is_not_the_owners_text_until_they_pin_it(garden, conte
     assert shown(context) == {name: True}
 
 
+@pytest.mark.slow
 def test_an_import_grants_nothing_and_says_which_pins_wait(context, home):
     def transfer(file_name):
         cli("--data-dir", home / "other", "export", home / file_name)

@@ -19,6 +19,7 @@ def turn(garden, home):
     return garden.find("walrus", type="observed")[0].name
 
 
+@pytest.mark.slow
 def test_a_memo_whose_name_is_not_known_is_found_and_restored(garden):
     assert "Nothing forgotten" in cli("trash").stdout
     with as_agent("codex") as agent:
@@ -31,6 +32,7 @@ def test_a_memo_whose_name_is_not_known_is_found_and_restored(garden):
     assert garden.trash() == []
 
 
+@pytest.mark.slow
 def test_written_and_observed_entries_are_listed_together_latest_first(garden, turn):
     old = garden.memo("word " * 500).name
     new = garden.memo("Shorter", replaces=old).name
@@ -73,6 +75,7 @@ def test_turns_of_an_excluded_project_are_not_listed(garden, turn):
     assert garden.trash() == []
 
 
+@pytest.mark.slow
 def test_what_release_1_forgot_is_listed_and_can_be_restored(data_dir):
     release_1.copy_store(data_dir)
     listed = cli_json("trash")

@@ -187,6 +187,7 @@ def test_the_time_limit_ends_the_parser():
     assert "took more than 0.001 seconds" in result.problem
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no memory limit")
 def test_the_memory_limit_ends_the_parser():
     assert "memory" in word('<w:p a="1"/>' * 2_000_000, memory_bytes=200 << 20).problem

@@ -17,6 +17,8 @@ from gardener_mcp.store.tables import blobs
 from support.doors import COMMAND, agent_over_stdio, cli, cli_json, wait_for, write_config
 from support.files import DOCUMENTS, drop, large_file, large_log, large_pdf, posix_only, sha256_of
 
+pytestmark = pytest.mark.slow
+
 PDF = (DOCUMENTS / "invoice.pdf").read_bytes()
 # A small process in between, because a child's peak starts at its parent's size.
 MEASURED = """

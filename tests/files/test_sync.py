@@ -260,6 +260,7 @@ def test_one_failure_does_not_stop_the_others(owner, mailbox):
     assert files_in(mailbox) == ["a-large.bin"]
 
 
+@pytest.mark.slow
 def test_a_file_that_was_just_saved_is_absorbed_by_the_same_sync(owner, mailbox):
     (mailbox / "a.txt").write_bytes(b"fresh")
     assert sync(owner).absorbed == 1

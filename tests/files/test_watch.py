@@ -12,6 +12,8 @@ from gardener_mcp.files.watch import keep_in_sync
 from support.doors import wait_for, write_config
 from support.files import drop, found
 
+pytestmark = pytest.mark.slow
+
 
 @contextlib.contextmanager
 def kept_in_sync(context):

@@ -385,6 +385,7 @@ HOSTILE = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", HOSTILE)
 def test_hostile_text_is_masked_without_quadratic_time(piece):
     """At this size a quadratic search would not finish."""

@@ -153,6 +153,7 @@ HOSTILE = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", HOSTILE, ids=range(len(HOSTILE)))
 def test_hostile_text_is_masked_without_quadratic_time(piece):
     """At this size a quadratic pattern would not finish."""

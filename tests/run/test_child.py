@@ -6,6 +6,8 @@ import pytest
 from support.doors import RawServer, agent_in_memory, write_config
 from support.tools import HANGING, approved, pids_in, wait_until_gone
 
+pytestmark = pytest.mark.slow
+
 
 def run(garden, body, **arguments):
     return garden.run(approved(garden, body), arguments, confirm=True)

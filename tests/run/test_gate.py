@@ -100,6 +100,7 @@ def test_no_shipped_tool_starts_approved(garden):
             garden.run(name, confirm=True)
 
 
+@pytest.mark.slow
 def test_allow_shows_everything_escaped_asks_and_keeps_comments(garden, data_dir):
     config = write_config("# mine\n[run]\ntimeout = 9  # short\n")
     content = tool_text("return 1  # \x1b[2K\r\u202e\u200b")

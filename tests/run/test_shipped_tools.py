@@ -36,6 +36,7 @@ def test_folder_scanner_leaves_out_what_may_not_be_read(run, home):
     assert (result["files"], result["size"], result["suffixes"]) == (2, 10, {".md": 2})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", PATH_TOOLS)
 def test_an_agents_paths_obey_read_roots_and_the_never_index_list(run, home, tool):
     write(home / "private" / "diary.txt", b"text")
@@ -58,6 +59,7 @@ def test_shell(run):
     assert (result.output.strip(), result.result) == ("hello", {"exit_code": 3})
 
 
+@pytest.mark.slow
 def test_http_fetch_takes_only_http(run, home):
     class Page(BaseHTTPRequestHandler):
         def do_GET(self):

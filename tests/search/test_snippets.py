@@ -5,6 +5,7 @@ from gardener_mcp.search.snippets import highlight_spans
 PROSE = "Some words that say nothing in particular.\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("needle", "query"),
     [

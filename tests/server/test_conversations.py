@@ -14,6 +14,7 @@ def work(garden, home):
     return index_work(garden, home)
 
 
+@pytest.mark.slow
 async def test_a_hit_leads_to_its_error_its_conversation_and_its_hand_over(work, home):
     async with agent_over_stdio(cwd=home / "shop") as agent:
         assert work.name in await agent.call("recall")

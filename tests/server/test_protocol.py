@@ -13,6 +13,7 @@ READING_TOOLS = {"find", "get", "recall", "handover"}
 TOOLS = {*READING_TOOLS, "put", "run", "memo", "task", "observe-source", "forget", "file"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 @pytest.mark.parametrize("connect", [agent_in_memory, agent_over_stdio])
 async def test_a_client_answers_from_notes_and_another_processes_memos(garden, home, connect, mode):
@@ -34,6 +35,7 @@ async def test_a_client_answers_from_notes_and_another_processes_memos(garden, h
         await agent.call("forget", name="plan", undo=True)
 
 
+@pytest.mark.slow
 def test_the_tool_list_is_small_flat_and_annotated():
     with RawServer() as server:
         server.send("tools/list")
@@ -165,6 +167,7 @@ async def test_a_changed_fact_names_the_old_one(garden):
         assert "5433" in await agent.call("get", name=old, revision=1)
 
 
+@pytest.mark.slow
 def test_a_lone_surrogate_or_nul_gets_an_answer_and_the_server_lives():
     with RawServer() as server:
         for arguments in (
@@ -177,6 +180,7 @@ def test_a_lone_surrogate_or_nul_gets_an_answer_and_the_server_lives():
         assert "\0" in server.call("get", name="c")
 
 
+@pytest.mark.slow
 def test_closing_stdin_ends_an_idle_server():
     with RawServer() as server:
         server.call("memo", text="last words")

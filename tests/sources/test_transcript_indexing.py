@@ -35,6 +35,7 @@ def texts(garden):
     return [entry.content for entry in stored(garden)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=[case["path"] for case in CASES])
 def test_each_sample_is_found_through_the_whole_product(garden, home, case):
     path = copy_sample_home(home) / case["path"]
@@ -105,6 +106,7 @@ STEPS = st.lists(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["claude_code", "generic"])
 @settings(
     derandomize=True,

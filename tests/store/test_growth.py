@@ -2,12 +2,16 @@
 
 import sys
 
+import pytest
+
 from gardener_mcp.base import limits
 from gardener_mcp.core import garden_over
 from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import stores
 from support.doors import agent_in_memory
+
+pytestmark = pytest.mark.slow
 
 WRITES = 1_100
 LINES = [

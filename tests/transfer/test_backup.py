@@ -18,6 +18,8 @@ from support.doors import as_agent, cli, write_config
 from support.stores import contents, fill, opened
 from support.transcripts import write
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_backup_is_a_working_data_folder_without_authority(context, home):
     garden = fill(context, home / "in")

@@ -75,6 +75,7 @@ def test_observed_entries_leave_only_on_request(context, home):
     assert b"invoice" not in (home / "out").read_bytes()
 
 
+@pytest.mark.slow
 def test_export_import_twice_forget_and_import_again(home, tmp_path):
     cli("put", "kept", "Stays here.")
     cli("put", "dropped", "Goes away.")
@@ -122,6 +123,7 @@ def test_front_matter_is_yaml_and_survives_an_editor(context, other, home):
     assert garden_over(other).get("no") == entry
 
 
+@pytest.mark.slow
 @both_formats
 def test_a_large_file_is_streamed(context, other, home, markdown):
     size = 24 << 20

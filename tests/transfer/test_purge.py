@@ -33,6 +33,7 @@ def purge(context, name=None, **selection):
     return purging.purge(context, purging.plan(context, name, **selection))
 
 
+@pytest.mark.slow
 def test_the_word_is_in_no_byte_while_a_server_has_the_store_open(context, home, data_dir):
     garden = fill(context, home / "in")
     before = contents(context)
@@ -66,6 +67,7 @@ def test_the_word_is_in_no_byte_while_a_server_has_the_store_open(context, home,
     assert health.check(context.store) == []
 
 
+@pytest.mark.slow
 def test_it_shows_what_will_go_and_asks(garden):
     garden.put("secret", WORD)
     for answer in ("n\n", ""):

@@ -33,6 +33,7 @@ def other(tmp_path):
         yield context
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["name", "trash", "source"])
 def test_a_purged_conversation_leaves_no_byte_and_never_returns(garden, log, data_dir, by):
     log.starts("Bash", command="make narwhal")

@@ -85,6 +85,7 @@ def test_the_hook_survives_a_broken_store(data_dir):
     assert (done.stdout, "damaged" in done.stderr) == ("", True)
 
 
+@pytest.mark.slow
 def test_the_hook_does_not_wait_for_stdin_to_close():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "brief", "--hook"], **pipes) as process:
@@ -174,6 +175,7 @@ async def test_one_who_claims_first_still_sees_the_predecessors_turns(
     assert "Stopped at table 3." in reply
 
 
+@pytest.mark.slow
 def test_outside_a_repository_the_folders_own_work_comes_first(garden, home):
     for name in ("taxes", "blog"):
         (home / name).mkdir()

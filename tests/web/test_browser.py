@@ -10,7 +10,7 @@ from support.browser import chromium, visiting
 from support.doors import as_agent
 from support.work import call, index_work, write_work
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 HOSTILE = (
     '"><script>alert(1)</script><img src=/x onerror=alert(2)> [a](javascript:alert(3)) '

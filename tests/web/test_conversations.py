@@ -56,6 +56,7 @@ def test_the_hand_over_is_linked_and_is_what_an_agent_gets(viewer, garden, work)
     assert ERROR in html.unescape(text[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "kind", "label", "text", "turn_before"),
     [

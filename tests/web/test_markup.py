@@ -31,6 +31,7 @@ def text_of(source):
     return html.unescape(re.sub("<[^>]*>", "", source))
 
 
+@pytest.mark.slow
 @settings(deadline=None, max_examples=300, database=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_any_text_gives_inert_html_and_marks_change_no_letter(text):

@@ -5,6 +5,8 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from gardener_mcp.core import garden_over
 from gardener_mcp.web import app
 from support.browser import items, words, write_conversation
@@ -282,6 +284,7 @@ def test_a_bug_gives_a_page_and_one_line(viewer, monkeypatch, caplog):
     assert [bool(record.exc_info) for record in caplog.records] == [False]
 
 
+@pytest.mark.slow
 def test_a_repair_shows_without_a_restart(viewer, planted, data_dir):
     planted.close()
     with (data_dir / "observed.db").open("r+b") as file:

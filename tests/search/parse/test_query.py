@@ -40,6 +40,7 @@ _SYNTAX = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 def test_no_query_text_raises(store):
     text = "deploy the Größe of C++ --force 过期 in May " * 9
     store.put(note=text)

@@ -1,6 +1,9 @@
+import pytest
+
 from support.searching import FILLER
 
 
+@pytest.mark.slow
 def test_one_note_comes_before_50000_turns_with_its_words(store):
     talk = [f"The staging port, staging port {n}" for n in range(100)]
     store.chats([talk] * 500)

@@ -1,5 +1,7 @@
 import threading
 
+import pytest
+
 from gardener_mcp.search import semantic
 from gardener_mcp.search.semantic import model
 from gardener_mcp.store.retrieval import vectors
@@ -11,6 +13,7 @@ from support.transcripts import write
 from support.worklog import Worklog, purge
 
 
+@pytest.mark.slow
 def test_new_edited_and_forgotten_entries_follow_without_a_server(enabled):
     enabled.put(fresh="Product photos are resized to 1200 pixels and converted to WebP.")
     enabled.chat("Translations are managed in Crowdin and pulled before every release.")

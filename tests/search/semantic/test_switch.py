@@ -21,6 +21,7 @@ def run_cli(hub_cache, *arguments):
     return subprocess.run(command, env=os.environ | offline, capture_output=True, encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_enable_takes_the_model_by_name_and_leaves_nothing_in_the_home(store, hub_cache, home):
     store.put(**NOTES)
     assert store.names(PARAPHRASE) == []

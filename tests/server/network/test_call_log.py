@@ -20,6 +20,7 @@ def heard(session, *requests):
         yield json.loads(next(session.events))["params"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["http-session", "sse"])
 def test_a_session_hears_of_its_own_calls_from_the_level_that_it_set(server, transport):
     found, missing = tool_call("find", query="guide"), tool_call("get", name="missing")
@@ -40,6 +41,7 @@ def test_a_session_hears_of_its_own_calls_from_the_level_that_it_set(server, tra
         assert session.ask(set_level("loud"))["error"]["code"] == INVALID_PARAMS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("transport", "offered"), [("http", False), ("http-session", True)])
 async def test_logging_is_offered_only_where_there_is_a_session(server, transport, offered):
     async with server.agent(server.secret, transport) as agent:

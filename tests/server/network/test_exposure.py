@@ -107,6 +107,7 @@ def test_unusable_tls_files_are_explained(tmp_path):
             check_exposure("127.0.0.1", tls_cert=tls_cert, tls_key=tls_key)
 
 
+@pytest.mark.slow
 async def test_another_address_is_served_over_tls_with_every_guard(tmp_path, other_address):
     cert, key = certificate(tmp_path, other_address)
     secret = add_token("laptop")
@@ -125,6 +126,7 @@ async def test_another_address_is_served_over_tls_with_every_guard(tmp_path, oth
                 assert server.http.get(path, headers=headers).status_code == status
 
 
+@pytest.mark.slow
 def test_behind_a_proxy_forwarded_headers_grant_nothing(other_address):
     headers = bearer(add_token("laptop"))
     with Server("--host", other_address, "--allow-host", OTHER, "--behind-proxy") as server:

@@ -219,6 +219,7 @@ def test_a_token_has_only_so_many_requests_open(server):
     wait_for(lambda: answer(server, "POST /mcp", headers)[0] == 200)
 
 
+@pytest.mark.slow
 def test_a_flood_is_refused_and_other_tokens_go_on():
     flooding, calm = bearer(add_token("flooding")), bearer(add_token("calm"))
     with Server("--rate-limit", 1) as server, ThreadPoolExecutor(30) as pool:

@@ -14,6 +14,8 @@ from mcp.shared.exceptions import MCPError
 from support.doors import wait_for
 from support.network import TRANSPORTS, Server, WaitingRun, add_token, tool_call
 
+pytestmark = pytest.mark.slow
+
 posix_signals = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 

@@ -10,6 +10,8 @@ from support.doors import bytes_under, repository
 from support.network import Server, add_token
 from support.transcripts import claude, jsonl, write
 
+pytestmark = pytest.mark.slow
+
 # Each is in what was indexed, and in nothing that the probes send.
 HIDDEN = re.compile(r"zeppelin|marzipan|skunkworks|diary", re.I)
 ENTRY = ResourceTemplateReference(uri="gardener://entry/{+name}")

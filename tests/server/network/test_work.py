@@ -10,6 +10,8 @@ from gardener_mcp import Gardener, access
 from support.doors import COMMAND, agent_over_stdio, bytes_under, repository, wait_for
 from support.network import TRANSPORTS, Server, add_token
 
+pytestmark = pytest.mark.slow
+
 READING_TOOLS = ["find", "get", "recall", "handover"]
 VARYING = re.compile(r"gardener-data-\w+|memo/\S+|\d{4}-\d\d-\d\d( \d\d:\d\dZ)?|in [\d.]+ s")
 

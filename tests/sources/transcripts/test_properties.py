@@ -64,6 +64,7 @@ def assert_gives_storable_turns(format, values):
         assert turn.time is None or to_stamp(from_stamp(turn.time)) == turn.time
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 def test_any_field_of_a_real_record_may_hold_anything(format):
     records = list(sample_records(format))[:150]
@@ -72,6 +73,7 @@ def test_any_field_of_a_real_record_may_hold_anything(format):
         assert_gives_storable_turns(format, changed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 def test_no_reader_raises_on_arbitrary_json(format):
     records = st.sampled_from([{}, *sample_records(format)])

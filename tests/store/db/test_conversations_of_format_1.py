@@ -20,6 +20,8 @@ from support.stores import files_holding
 from support.transcripts import SAMPLES, copy_sample_home, database_of, write
 from support.worklog import JOB, Worklog, lines_of, story
 
+pytestmark = pytest.mark.slow
+
 SECRETS = [filler(20, seed=seed) for seed in range(4)]
 INDEX_AND_FORGET = """
 import json, sys

@@ -15,6 +15,8 @@ from support.browser import running_viewer
 from support.doors import RawServer, cli
 from support.stores import fill, garble_page, pages_of
 
+pytestmark = pytest.mark.slow
+
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="limits another process")
 LARGE = "many words " * 400_000
 

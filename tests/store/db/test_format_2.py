@@ -21,6 +21,8 @@ from support.release_1 import MANIFEST
 from support.stores import query
 from support.transcripts import append, claude, jsonl
 
+pytestmark = pytest.mark.slow
+
 IDENTITIES = """
 SELECT name, revision, uid, parents FROM everything UNION ALL
 SELECT name, revision, uid, parents FROM revisions UNION ALL

@@ -115,6 +115,7 @@ def test_a_step_can_have_the_sources_read_again(context, home, data_dir, monkeyp
     assert query(data_dir / "observed.db", texts) == before
 
 
+@pytest.mark.slow
 def test_a_running_server_stops_writing_once_a_newer_release_has_migrated(data_dir, monkeypatch):
     with RawServer() as server:
         assert "Stored" in server.call("put", name="before", content="text")
@@ -146,6 +147,7 @@ def test_a_hook_never_migrates_and_says_so(data_dir):
     assert (data_dir / "observed.db").read_bytes() == before["observed.db"]
 
 
+@pytest.mark.slow
 def test_a_server_starts_and_takes_notes_while_another_upgrades_the_index(data_dir):
     release_1.copy_store(data_dir)
     with Lock(data_dir, "upgrade-observed.db").holding(), RawServer() as server:
@@ -153,6 +155,7 @@ def test_a_server_starts_and_takes_notes_while_another_upgrades_the_index(data_d
         assert query(data_dir / "observed.db", "PRAGMA user_version") == [(1,)]
 
 
+@pytest.mark.slow
 def test_a_server_upgrades_the_store_unasked(data_dir):
     release_1.copy_store(data_dir)
     with RawServer():

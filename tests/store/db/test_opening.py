@@ -20,6 +20,7 @@ with Gardener() as garden:
 """
 
 
+@pytest.mark.slow
 def test_eight_processes_start_together_on_an_empty_folder(data_dir):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, str(n)], **pipes) for n in range(8)]
@@ -36,6 +37,7 @@ def test_eight_processes_start_together_on_an_empty_folder(data_dir):
     query(user, "INSERT INTO everything_fts(everything_fts, rank) VALUES ('integrity-check', 1)")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("files", [("user.db", "gardener.db"), ("gardener.db",)])
 async def test_a_prototype_folder_is_refused_at_every_door_and_left_alone(data_dir, files):
     data_dir.mkdir()

@@ -59,6 +59,7 @@ def test_a_damaged_index_is_rebuilt_from_its_rows(context, home, data_dir, fault
     assert garden.find("invoice")[0].source == "chats"
 
 
+@pytest.mark.slow
 def test_doctor_finds_and_repairs(garden, data_dir):
     garden.put("note", "A quokka")
     run_sql(data_dir / "user.db", INDEX_FAULTS["emptied"])
@@ -120,6 +121,7 @@ def test_all_rows_are_rescued_when_only_an_index_of_them_is_lost(context, chats,
     assert contents(context) == chats
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_every_row_on_a_whole_page_is_rescued_after_a_column_was_added(
     garden, home, data_dir, monkeypatch, seed
@@ -149,6 +151,7 @@ def test_every_row_on_a_whole_page_is_rescued_after_a_column_was_added(
     assert rescued == [row for rows in pages.values() for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault", ["everything leaf", "cut short", "threads leaf", "files leaf", "text"]
 )
@@ -183,6 +186,7 @@ def test_rows_that_were_only_in_the_log_are_rescued(context, garden, home, data_
     assert garden.find("log", source="chats")[0].content == "Only in the log."
 
 
+@pytest.mark.slow
 def test_a_running_server_follows_the_rescue(context, chats, data_dir):
     spoil(data_dir / "observed.db", "threads leaf")
     with RawServer() as server:
