@@ -21,17 +21,8 @@ if TYPE_CHECKING:
     from gardener_mcp.conversations.values import Conversation, Handover
     from gardener_mcp.core import Gardener
     from gardener_mcp.files.report import Change, SyncReport, Written
-    from gardener_mcp.models import (
-        Consolidation,
-        Entry,
-        ForgottenEntry,
-        Hit,
-        Hits,
-        Refresh,
-        RunResult,
-        Source,
-        Status,
-    )
+    from gardener_mcp.models import Entry, Hit, Hits, Refresh, Source
+    from gardener_mcp.results import Consolidation, ForgottenEntry, RunResult, Status
 
 __all__ = [
     "Change",
@@ -71,5 +62,6 @@ def __getattr__(name: str) -> object:
         ("Change", "SyncReport", "Written"), "files.report"
     )
     modules |= dict.fromkeys(("Conversation", "Handover"), "conversations.values")
+    modules |= dict.fromkeys(("Consolidation", "ForgottenEntry", "RunResult", "Status"), "results")
     module = modules.get(name, "models")
     return getattr(import_module(f"{__name__}.{module}"), name)

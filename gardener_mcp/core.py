@@ -9,20 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 from gardener_mcp import memory, projects, tasks
 from gardener_mcp.base.paths import PathLike
 from gardener_mcp.context import Caller, Context, make_context
-from gardener_mcp.conversations import handover, lookup, searching, whole
+from gardener_mcp.conversations import handover, listing, searching, whole
 from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.entries import reading, trash, writing
-from gardener_mcp.models import (
-    Consolidation,
-    Entry,
-    ForgottenEntry,
-    Hits,
-    Refresh,
-    RunResult,
-    Source,
-    Status,
-)
+from gardener_mcp.models import Entry, Hits, Refresh, Source
 from gardener_mcp.policy.checks import Names, check_choice, check_flag
+from gardener_mcp.results import Consolidation, ForgottenEntry, RunResult, Status
 from gardener_mcp.sources import refresh, registry
 from gardener_mcp.views import brief
 
@@ -192,7 +184,7 @@ class Gardener:
         """The conversations of all agents that ended last."""
         options: dict[str, Any] = {"project": project, "client": client}
         options |= {"since": since, "until": until, "limit": limit, "offset": offset}
-        return lookup.listing(self._context, **options)
+        return listing.latest(self._context, **options)
 
     def task(
         self,

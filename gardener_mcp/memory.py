@@ -14,10 +14,11 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import fading, pins, reading, trash, writing
 from gardener_mcp.errors import InvalidInputError, StoreError
-from gardener_mcp.models import MEMORY_TYPES, Consolidation, Entry, Hit, Hits
+from gardener_mcp.models import MEMORY_TYPES, Entry, Hit, Hits
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import Names, shown
 from gardener_mcp.policy.secrets import mask
+from gardener_mcp.results import Consolidation
 from gardener_mcp.search.engine import find
 from gardener_mcp.store.tables import written
 

@@ -1,5 +1,6 @@
 """The garbage collector's setting in our own processes. A program that imports us keeps its own."""
 
+import atexit
 import gc
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -8,3 +9,4 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def collect_seldom() -> None:
     """Collect less often, since loading modules and indexing make many objects and few cycles."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # A process that ends need not search for them at all.

@@ -12,7 +12,7 @@ import click
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.cli.shell import Shell, json_option, report, say, say_json, warn
 from gardener_mcp.clients import continuing
-from gardener_mcp.conversations import lookup
+from gardener_mcp.conversations import listing
 from gardener_mcp.conversations.handover import handover as make_handover
 from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.describe import count, ending_label, minute
@@ -125,7 +125,7 @@ def conversations(shell: Shell, /, as_json: bool, **options: Any) -> None:
       gardener-mcp conversations --project . --client claude-code
     """
     catch_up(shell.context)
-    found = lookup.listing(shell.context, **options)
+    found = listing.latest(shell.context, **options)
     if as_json:
         say_json(found)
     else:
@@ -163,5 +163,5 @@ def _why_none(options: dict[str, Any]) -> str:
 def _offer_more(shell: Shell, options: dict[str, Any]) -> None:
     end = options["offset"] + options["limit"]
     filters = {name: options[name] for name in _FILTERS}
-    if lookup.listing(shell.context, limit=1, offset=end, **filters):
+    if listing.latest(shell.context, limit=1, offset=end, **filters):
         warn(f"More with --offset {end}.")

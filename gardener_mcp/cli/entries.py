@@ -21,8 +21,9 @@ from gardener_mcp.cli.shell import (
 )
 from gardener_mcp.conversations import whole
 from gardener_mcp.entries import reading
-from gardener_mcp.models import Entry, ForgottenEntry, Hits
+from gardener_mcp.models import Entry, Hits
 from gardener_mcp.projects import label
+from gardener_mcp.results import ForgottenEntry
 from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import detail
 

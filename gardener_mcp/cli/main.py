@@ -7,7 +7,6 @@ from importlib import import_module
 
 import click
 
-from gardener_mcp.base import garbage
 from gardener_mcp.cli import language
 from gardener_mcp.cli.shell import Shell, warn
 from gardener_mcp.cli.upgrading import for_a_server
@@ -85,7 +84,6 @@ def cli(ctx: click.Context, data_dir: str | None) -> None:
 
 
 def main() -> None:
-    garbage.collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError):
             stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]

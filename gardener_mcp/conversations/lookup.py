@@ -1,4 +1,4 @@
-"""Finding a conversation by any of its names, describing it, and listing the latest."""
+"""Finding a conversation by any of its names, and describing it."""
 
 import re
 from datetime import timedelta
@@ -11,14 +11,11 @@ from gardener_mcp.conversations.values import Conversation
 from gardener_mcp.describe import clip
 from gardener_mcp.entries.reading import require_conversation
 from gardener_mcp.models import ENDINGS, Ending
-from gardener_mcp.policy.checks import check_number, check_text
-from gardener_mcp.search.match.scope import selection_of
-from gardener_mcp.search.parse.filters import Filters
+from gardener_mcp.policy.checks import check_text
 from gardener_mcp.store.retrieval import conversations as stored_conversations
-from gardener_mcp.store.retrieval.conversations import USER_ROLES, Key, Row, Stored, ThreadRow
+from gardener_mcp.store.retrieval.conversations import USER_ROLES, Row, Stored, ThreadRow
 from gardener_mcp.store.tables import ids
 
-MOST_LISTED = 1_000
 REACTIONS = ("correction", "answer", "aside")
 """The occasions on which the user's words are no request."""
 _TITLE_CHARS = 80
@@ -49,38 +46,9 @@ _FIRST_UNSPACED_LETTER = "\u2e80"
 _STILL_ACTIVE = timedelta(minutes=2)
 
 
-def listing(
-    context: Context,
-    *,
-    project: object = None,
-    client: str | None = None,
-    source: object = None,
-    since: object = None,
-    until: object = None,
-    limit: int = 20,
-    offset: int = 0,
-) -> list[Conversation]:
-    """The conversations that ended last. The project "global" means those outside any project."""
-    context.require_observed()
-    end = check_number(limit, "limit", 1, MOST_LISTED) + check_number(offset, "offset", 0)
-    filters = Filters(source=source, project=project, since=since, until=until)
-    with context.store.observed.read():
-        keys = latest_keys(context, filters, end, client_name(client))
-        return [described(context, Stored(context.store, key)) for key in keys[offset:]]
-
-
 def projects_with_turns(context: Context) -> set[str]:
     context.require_observed()
     return stored_conversations.projects_with_turns(context.store)
-
-
-def latest_keys(
-    context: Context, filters: Filters, most: int, client: str | None = None
-) -> list[Key]:
-    selection = selection_of(context, filters)
-    return stored_conversations.latest(
-        context.store, selection, most, context.stamp(), client=client
-    )
 
 
 def get(context: Context, reference: str) -> Conversation:

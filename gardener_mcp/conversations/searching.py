@@ -4,7 +4,7 @@ from typing import Any
 
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
-from gardener_mcp.conversations import lookup
+from gardener_mcp.conversations import listing
 from gardener_mcp.conversations.whole import as_entry
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import CONVERSATION, KINDS, Hit, Hits
@@ -70,4 +70,4 @@ def _best_hits(
 
 def _latest(context: Context, most: int, filters: dict[str, Any]) -> list[Key]:
     context.require_observed()
-    return lookup.latest_keys(context, Filters(**filters), most)
+    return listing.latest_keys(context, Filters(**filters), most)

@@ -17,8 +17,9 @@ from gardener_mcp.entries.reading import (
 )
 from gardener_mcp.entries.writing import update_shelves
 from gardener_mcp.errors import ConflictError, NotFoundError, RefusedError
-from gardener_mcp.models import CONVERSATION, OBSERVED_PREFIX, Entry, Forgotten, ForgottenEntry
+from gardener_mcp.models import CONVERSATION, OBSERVED_PREFIX, Entry, Forgotten
 from gardener_mcp.policy.checks import check_lookup_name, check_number, shown
+from gardener_mcp.results import ForgottenEntry
 from gardener_mcp.store.retrieval.conversations import Stored, keys_in_trash
 from gardener_mcp.store.tables import forgettings, observed, transcript_files, written
 from gardener_mcp.store.upkeep.erasure import trashed_names

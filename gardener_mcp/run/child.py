@@ -14,8 +14,8 @@ from typing import Any
 from gardener_mcp.base import limits
 from gardener_mcp.base.processes import kill_group, own_group
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.models import RunResult
 from gardener_mcp.policy.checks import check_object
+from gardener_mcp.results import RunResult
 
 # Clients hand their API keys to servers, so only what programs need to start is passed on.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR")

@@ -13,9 +13,10 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import compact_json
 from gardener_mcp.entries.writing import masking_notice
 from gardener_mcp.errors import RefusedError
-from gardener_mcp.models import LoggedRun, RunResult
+from gardener_mcp.models import LoggedRun
 from gardener_mcp.policy.checks import check_object, shown
 from gardener_mcp.policy.secrets import mask, mask_json
+from gardener_mcp.results import RunResult
 from gardener_mcp.run.approvals import code_of, digest_of, require_tool
 from gardener_mcp.run.child import run_in_child
 from gardener_mcp.store.tables import runs

@@ -8,8 +8,9 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.entries import trash
 from gardener_mcp.errors import ConfigError, StoreError
-from gardener_mcp.models import Source, Status
+from gardener_mcp.models import Source
 from gardener_mcp.policy.cloud_alerts import alert_file, count_alerts
+from gardener_mcp.results import Status
 from gardener_mcp.search import semantic
 from gardener_mcp.sources import registry
 from gardener_mcp.store.retrieval.conversations import all_keys

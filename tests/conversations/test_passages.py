@@ -1,7 +1,7 @@
 import pytest
 
 from gardener_mcp.context import Caller
-from gardener_mcp.conversations import lookup, passages
+from gardener_mcp.conversations import listing, lookup, passages
 from gardener_mcp.errors import InvalidInputError, NotFoundError, RefusedError
 from support.transcripts import claude, jsonl, write
 from support.work import call, write_work
@@ -36,7 +36,7 @@ def numbers_in(passage):
 
 
 def test_a_conversation_that_moved_is_one_whole_and_in_order(context, turns, home):
-    assert len(lookup.listing(context)) == 1
+    assert len(listing.latest(context)) == 1
     assert lookup.projects_with_turns(context) == {str(home / "shop"), str(home / "blog")}
     assert numbers_in(passages.starting_at(context, turns[8], 1, most=20)) == list(range(1, 13))
 
@@ -74,7 +74,7 @@ def test_a_token_needs_the_observed_scope(context, turns):
     limited = context.acting_as(Caller(author="laptop", is_owner=False, scopes=frozenset({"read"})))
     for attempt in (
         lambda: lookup.projects_with_turns(limited),
-        lambda: lookup.listing(limited),
+        lambda: listing.latest(limited),
         lambda: passages.starting_at(limited, turns[1], 1, 5),
         lambda: passages.around(limited, turns[1], 1, 5),
     ):

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from gardener_mcp.base import limits
 from gardener_mcp.conversations import lookup, passages
 from gardener_mcp.conversations.handover import handover as make_handover
+from gardener_mcp.conversations.listing import latest
 from gardener_mcp.describe import is_turn
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text
@@ -31,7 +32,7 @@ class Turn(NamedTuple):
 
 def listing(visit: Visit) -> Page:
     context, paging = visit.context, visit.paging(PAGE_SIZE)
-    found = lookup.listing(
+    found = latest(
         context,
         source=visit.text("source"),
         project=visit.text("project"),

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from gardener_mcp import tasks
 from gardener_mcp.entries.task_rules import UNFINISHED
-from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source, Status
+from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source
+from gardener_mcp.results import Status
 from gardener_mcp.search.engine import find
 from gardener_mcp.views.activity import SPANS, Chart, activity_chart
 from gardener_mcp.views.status import status

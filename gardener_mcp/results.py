@@ -1,0 +1,63 @@
+"""Values that only one operation returns. They stand apart so that the others start sooner."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from gardener_mcp.models import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForgottenEntry:
+    """An entry in the trash, as the list of the trash shows it."""
+
+    name: str
+    type: str
+    project: str | None
+    excerpt: str
+    forgotten: str | None
+    """When. None, like `forgotten_by`, for an observed entry of which that was not recorded."""
+    forgotten_by: str | None
+    replaced_by: str | None
+
+
+@dataclass(frozen=True)
+class Consolidation:
+    """How many memories lost weight, how many of those faded, and how many are still live."""
+
+    decayed: int
+    faded: int
+    kept: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    """One run of a tool. `output` is what it printed; `result` is what `execute` returned."""
+
+    name: str
+    ok: bool
+    result: Any = field(default=None, hash=False)
+    output: str = ""
+    error: str | None = None
+    seconds: float = 0.0
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """Where the store is, what it holds and what needs attention."""
+
+    version: str
+    data_dir: str
+    config: str
+    home: str
+    project: str | None
+    entries: Mapping[str, int] = field(hash=False)
+    trash: int
+    disk_bytes: int
+    sources: tuple[Source, ...]
+    allowed_tools: tuple[str, ...]
+    semantic: str
+    problems: tuple[str, ...]
+    conversations: int | None = None
+    """None while the index cannot be read."""
