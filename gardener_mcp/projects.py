@@ -80,6 +80,8 @@ def resolve(context: Context, project: object, *, may_be_new: bool = False) -> s
     text = check_text(project, "project", 4_096).strip()
     if text.lower() == GLOBAL:
         return None
+    if text == context.caller.project:
+        return text  # Without the index, for which a write must not wait while that is upgraded.
     known = _known(context)
     named = sorted(item for item in known if text in (item, os.path.basename(item)))
     if len(named) == 1:

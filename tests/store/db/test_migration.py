@@ -1,5 +1,6 @@
 """The machinery of migrations, tried with steps that a later release might add."""
 
+import contextlib
 import json
 import time
 from contextlib import closing
@@ -8,15 +9,17 @@ from dataclasses import replace
 import apsw
 import pytest
 
-from gardener_mcp import Gardener, StoreError
+from gardener_mcp import Gardener, StoreError, memory
 from gardener_mcp.base.upgrading import Upgrading
+from gardener_mcp.context import Caller, make_context
+from gardener_mcp.projects import working_in
 from gardener_mcp.store.assembly import make_store
 from gardener_mcp.store.db import migration, schema
 from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.store.db.steps import Chore, Job, Step
 from gardener_mcp.store.upkeep import health
 from support import release_1, stores
-from support.doors import RawServer, bytes_under, cli, wait_for
+from support.doors import RawServer, bytes_under, cli, repository, wait_for
 from support.stores import later_release, query
 
 NOW = schema.USER.version
@@ -160,6 +163,17 @@ def test_a_server_upgrades_the_store_unasked(data_dir):
     release_1.copy_store(data_dir)
     with RawServer():
         wait_for(lambda: "under way" not in hook_context())
+
+
+def test_a_memo_in_a_repository_does_not_wait_for_the_upgrade_of_the_index(data_dir, home):
+    release_1.copy_store(data_dir)
+    waits = []
+    how = Upgrading(progress=lambda label, *_: waits.append(label), wait_until=time.monotonic() + 2)
+    caller = working_in(Caller(author="codex", is_owner=False), str(repository(home / "shop")))
+    context = make_context(caller, upgrading=how)
+    with Lock(data_dir, "upgrade-observed.db").holding(), contextlib.closing(context.store):
+        memory.close_entries(context, memory.remember(context, "Staging runs on port 6432"))
+    assert [label for label in waits if "observed.db" in label] == []
 
 
 def test_who_will_not_wait_any_longer_is_told_why(data_dir):
