@@ -11,7 +11,6 @@ import click
 
 from gardener_mcp.cli.shell import Shell, json_option, project_option, report, warn
 from gardener_mcp.cli.upgrading import for_a_hook
-from gardener_mcp.clients import hooks
 from gardener_mcp.projects import working_in
 from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views.brief import after_compaction
@@ -44,6 +43,8 @@ def brief(shell: Shell, project: str | None, hook: bool, as_json: bool) -> None:
 
 def _answer_hook(shell: Shell, project: str | None) -> None:
     """Print the brief as a hook's answer. Whatever goes wrong, exit 0 and soon."""
+    from gardener_mcp.clients import hooks
+
     watchdog = threading.Timer(_HOOK_SECONDS, os._exit, (0,))
     watchdog.daemon = True
     watchdog.start()

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import apsw
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     """Work in Python that is committed piece by piece, and goes on after a kill."""
 
     title: str
@@ -33,8 +32,7 @@ class Chore(StrEnum):
     """Leave no trace of what was changed: not in free pages, the log, or the copy from before."""
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """From one format version to the next. `sql` commits together with the new number."""
 
     sql: str
