@@ -85,13 +85,14 @@ def continue_(
     starter = continuing.starter_of(successor)
     state = _chosen(shell, conversation, options)
     start = continuing.plan(shell.context, starter, state)
+    program = None if only_print else continuing.program_of(starter)
     shell.close()  # The client may run for days.
     verb = "takes over" if start.parcel else "resumes"
     warn(f'{starter.title} {verb} "{state.conversation.title}" in {shorten(start.folder)}')
     if state.conversation.ending == "active":
         warn("That conversation was active just now. If its agent still runs, stop it.")
-    if not only_print:
-        sys.exit(continuing.run(starter, start))
+    if program:
+        sys.exit(continuing.run(program, start))
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     say(join(["cd", start.folder]), join([starter.command, *start.arguments]))
     for path, text in start.files.items():

@@ -56,15 +56,20 @@ def plan(context: Context, starter: Starter, handover: Handover) -> Start:
     return starter.anew(folder, prompt, handover.text)
 
 
-def run(starter: Starter, start: Start) -> int:
-    """Run the client in this terminal until it ends, and return its exit status."""
+def program_of(starter: Starter) -> str:
+    """The full path of the client's command."""
     program = shutil.which(starter.command)
     if program is None:
         raise NotFoundError(
             f"{starter.title} was not found: `{starter.command}` is not on PATH. "
             "Install it, or name another client."
         )
-    command = [os.path.abspath(program), *start.arguments]
+    return os.path.abspath(program)
+
+
+def run(program: str, start: Start) -> int:
+    """Run the client in this terminal until it ends, and return its exit status."""
+    command = [program, *start.arguments]
     with _files_in_place(start):
         client = subprocess.Popen(command, cwd=start.folder, env=os.environ | {"PWD": start.folder})
         with _signals_left_to(client):
