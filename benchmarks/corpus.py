@@ -3,7 +3,8 @@
 usage: python benchmarks/corpus.py DIR [--turns N] [--seed S]
 
 Word frequencies follow Zipf's law, each session leans on a few topic words, and most bytes are
-tool traffic, as in real transcripts. DIR/queries.json holds 40 queries of each class.
+tool traffic, as in real transcripts. Half of the tool calls are edits and commands.
+DIR/queries.json holds 40 queries of each class.
 """
 
 import argparse
@@ -30,6 +31,7 @@ QUESTIONS = (
     "did we add a test for the {2} {1} {0} issue",
 )
 PROJECTS = ("shop", "billing", "mobile", "infra", "reports", "website", "search", "dotfiles")
+PROGRAMS = ("pytest -k", "rg", "git log -S", "make")
 WORDS = 50_000
 QUERIES = 40
 
@@ -71,9 +73,20 @@ class Writer:
                 continue
             yield "assistant", [{"type": "text", "text": self._prose(self._size(3.8), topic)}]
             for _ in range(self.random.choice((0, 1, 1, 2, 3))):
-                call, listing = self._id(), self.random.choice(self.listings)
-                yield "assistant", [{"type": "tool_use", "id": call, "name": "Read", "input": {}}]
-                yield "user", [{"tool_use_id": call, "type": "tool_result", "content": listing}]
+                yield from self._call(topic)
+
+    def _call(self, topic):
+        """A read, an edit or a command, and its result. One command in eight fails."""
+        tool = self.random.choices(("Read", "Edit", "Bash"), (2, 1, 1))[0]
+        call, path = self._id(), f"src/{self.random.choice(topic)}.py"
+        arguments, result = {"file_path": path}, {"content": self.random.choice(self.listings)}
+        if tool == "Bash":
+            program = self.random.choice(PROGRAMS)
+            arguments = {"command": f"{program} {self.random.choice(topic)} {path}"}
+            if self.random.random() < 1 / 8:
+                result = {"content": f"Exit code 1\n{self._prose(30, topic)}", "is_error": True}
+        yield "assistant", [{"type": "tool_use", "id": call, "name": tool, "input": arguments}]
+        yield "user", [{"tool_use_id": call, "type": "tool_result", **result}]
 
     def session(self, folder, most_turns):
         """Write one transcript and return its number of turns."""

@@ -84,27 +84,34 @@ def run(environment, *arguments):
     return usage
 
 
+def text_of(block):
+    """What is worth indexing of a block: talk, a command, its error, or an edited path."""
+    if block["type"] == "tool_use" and block["name"] != "Read":
+        return block["input"].get("command") or block["input"]["file_path"]
+    return block["content"] if block.get("is_error") else block.get("text", "")
+
+
 class PlainIndex:
-    """Every turn in one FTS5 table, with no masking or bookkeeping; any word, ranked by BM25."""
+    """Turns and actions in one FTS5 table, with no masking or bookkeeping; any word, by BM25."""
 
     def __init__(self, corpus, path):
         began = time.process_time()
         self._db = apsw.Connection(str(path))
         with self._db:
             self._db.execute("CREATE VIRTUAL TABLE t USING fts5(body, tokenize='porter unicode61')")
-            self._db.executemany("INSERT INTO t VALUES (?)", self._turns(corpus))
+            self._db.executemany("INSERT INTO t VALUES (?)", self._texts(corpus))
         self.cpu_seconds = time.process_time() - began
         self.bytes = path.stat().st_size
-        self.turns = self._db.last_insert_rowid()
+        self.rows = self._db.last_insert_rowid()
 
     @staticmethod
-    def _turns(corpus):
+    def _texts(corpus):
         for path in sorted(corpus.glob("projects/*/*.jsonl")):
             with path.open("rb") as lines:
                 for line in lines:
                     content = json.loads(line)["message"]["content"]
                     if not isinstance(content, str):
-                        content = "\n".join(b["text"] for b in content if b["type"] == "text")
+                        content = "".join(map(text_of, content))
                     if content:
                         yield (content,)
 
@@ -124,7 +131,8 @@ def measure(corpus, scratch):
     data = scratch / "data"
     environment = {"PATH": os.environ["PATH"], "HOME": str(scratch), "GARDENER_DATA": str(data)}
     plain = PlainIndex(corpus, scratch / "plain.db")
-    print(f"| {plain.turns:,} turns | gardener-mcp | Baseline | Ratio |\n|---|---:|---:|---:|")
+    print(f"| {plain.rows:,} turns and actions | gardener-mcp | Baseline | Ratio |")
+    print("|---|---:|---:|---:|")
     files = f"path={corpus}/projects/*/*.jsonl"
     usage = run(environment, "observe-source", "add", "cc", "agent_transcripts", files)
     row("Indexing, CPU s", usage.ru_utime + usage.ru_stime, plain.cpu_seconds)
@@ -152,13 +160,15 @@ def measure(corpus, scratch):
         (
             start_seconds(PRODUCT, environment),
             seconds(run, environment, "find", query),
+            seconds(run, environment, "brief", "--project", "/home/dev/billing"),
             start_seconds(BARE_SERVER, environment),
         )
         for query in queries["two_words"][:7]
     ]
-    server, command, bare = map(median, zip(*rounds, strict=True))
+    server, command, brief, bare = map(median, zip(*rounds, strict=True))
     row("Server start to `tools/list`, s", server, bare)
     row("`gardener-mcp find`, s", command, bare)
+    row("`gardener-mcp brief`, s", brief, bare)
 
 
 def main():
