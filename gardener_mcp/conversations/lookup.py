@@ -32,7 +32,8 @@ _GO_ON = re.compile(
 _WHERE_IT_LEFT_OFF = re.compile(
     r"\bwhere (?:\w+ ){1,3}left off\b"
     r"|\b(?:continue|carry on|go on|resume|take over|pick (?:\w+ )?up)\b"
-    r".*\bwhere (?:\w+ ){1,3}stopped\b",
+    r".*\bwhere (?:\w+ ){1,3}stopped\b"
+    r"|\bweiter(?:machen)?,? wo (?:\w+ ){1,3}aufgehört (?:hat|hast|haben)\b",
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(r".*:(?:\r?\n){1,2}#")

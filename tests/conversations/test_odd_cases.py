@@ -122,6 +122,7 @@ def test_only_the_same_check_clears_a_failure(garden, shop, failed, passed, stil
     [
         ("Find out where the import stopped", False, True),
         ("Pick up where Codex stopped", True, False),
+        ("Mach weiter, wo Codex aufgehört hat", True, False),
         ("Continue where Codex left off, but keep the old API", True, True),
     ],
 )
