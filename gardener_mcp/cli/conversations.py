@@ -87,8 +87,8 @@ def continue_(
     start = continuing.plan(shell.context, starter, state)
     program = None if only_print else continuing.program_of(starter)
     shell.close()  # The client may run for days.
-    verb = "takes over" if start.parcel else "resumes"
-    warn(f'{starter.title} {verb} "{state.conversation.title}" in {shorten(start.folder)}')
+    modal, verb = "will" if program else "would", "take over" if start.parcel else "resume"
+    warn(f'{starter.title} {modal} {verb} "{state.conversation.title}" in {shorten(start.folder)}')
     if state.conversation.ending == "active":
         warn("That conversation was active just now. If its agent still runs, stop it.")
     if program:
