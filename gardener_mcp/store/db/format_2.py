@@ -220,6 +220,9 @@ ALTER TABLE trash ADD COLUMN turn_before INTEGER;
 ALTER TABLE threads ADD COLUMN actions INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX threads_by_time ON threads(ended);
 
+-- Every pass compares all files with this, and so need not read their long positions.
+CREATE INDEX files_as_read ON files(source, gone, path, signature, reading);
+
 -- The few plans, summaries, corrections and answers among all the rows of a conversation.
 CREATE INDEX everything_notable ON everything(id) WHERE meta != '{{}}'
     AND coalesce(json_extract(meta, '$.occasion'), json_extract(meta, '$.kind'))
