@@ -12,13 +12,13 @@ from gardener_mcp.sources.transcripts.events import Event, Heading, Moment, answ
 from gardener_mcp.sources.transcripts.formats.codex.scripts import read_script
 from gardener_mcp.sources.transcripts.keys import digest, scoped
 from gardener_mcp.sources.transcripts.prose import text_parts
+from gardener_mcp.sources.transcripts.tool_calls import patched_files, unpacked
 from gardener_mcp.sources.transcripts.values import (
     Record,
     as_list,
     as_record,
     as_records,
     as_text,
-    parse,
 )
 
 CALL_TYPES = ("function_call", "custom_tool_call", "local_shell_call")
@@ -26,9 +26,6 @@ OUTPUT_TYPES = ("function_call_output", "custom_tool_call_output")
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 _SCRIPT_FLAGS = ("-lc", "-c", "-command", "/c")
 _PATCH_COMMAND = re.compile(r"(?:cd [^\n&]+&& *)?apply_?patch\b")
-_PATCHED_FILE = re.compile(
-    r"^\*\*\* (Add|Update|Delete) File: (.+)(?:\n\*\*\* Move to: (.+))?", re.MULTILINE
-)
 _CHANGES: dict[str, FileChange] = {"add": "made", "update": "changed", "delete": "deleted"}
 _EXIT_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.MULTILINE)
 _PROCESS = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
@@ -45,7 +42,7 @@ class Calls:
         """Follow one of the `CALL_TYPES`."""
         actions, tool = self._actions, as_text(item.get("name"))
         call = scoped(as_text(item.get("call_id") or item.get("id")), at.session)
-        given = _object_in(item.get("arguments") or item.get("action"))
+        given = unpacked(item.get("arguments") or item.get("action"))
         heading.ends("cut")
         if tool in _SHELLS or item.get("type") == "local_shell_call":
             command = _command_text(given.get("cmd") or given.get("command"))
@@ -53,7 +50,7 @@ class Calls:
         if tool == "exec":
             return self._script(call, at, as_text(item.get("input")))
         if tool == "apply_patch":
-            actions.edit(call, _patched_files(as_text(item.get("input") or given.get("input"))))
+            actions.edit(call, patched_files(as_text(item.get("input") or given.get("input"))))
         elif tool == "update_plan":
             actions.remember(call, {"plan": listed_steps(given.get("plan"), "step")})
         elif tool == "write_stdin":
@@ -81,7 +78,7 @@ class Calls:
             return [] if status is None else self._exited(started["process"], at, status, printed)
         if "questions" in started:
             heading.ends("cut")
-            return _answers(call, at, started["questions"], _object_in(output))
+            return _answers(call, at, started["questions"], unpacked(output))
         # Nothing marks an error here, so this looks for our own receipt.
         if "claim" in started and "(task, revision" in output:
             heading.claims(started["claim"])
@@ -116,7 +113,7 @@ class Calls:
     def _command(self, call: str, at: Moment, command: str, purpose: str = "") -> list[Event]:
         actions = self._actions
         if _PATCH_COMMAND.match(command):
-            actions.edit(call, _patched_files(command))
+            actions.edit(call, patched_files(command))
             return []
         events = actions.command(call, at, command, purpose)
         if events:  # The command itself may be cut or masked by the time that its end comes.
@@ -191,11 +188,6 @@ class Calls:
         return self._actions.exited(call, at, status, output)
 
 
-def _object_in(value: object) -> Record:
-    """An object, which may be JSON in a string."""
-    return as_record(parse(value.encode()) if isinstance(value, str) else value)
-
-
 def _output_text(output: object) -> str:
     if isinstance(output, dict):
         output = output.get("content")
@@ -222,7 +214,7 @@ def _is_shell(program: str) -> bool:
 def _outcome(output: str) -> tuple[int | None, str, str]:
     """A command's status, its process if it still runs, and what it printed."""
     if output.startswith("{"):
-        result = _object_in(output)
+        result = unpacked(output)
         status = as_record(result.get("metadata")).get("exit_code")
         return status if isinstance(status, int) else None, "", as_text(result.get("output"))
     header, _, printed = output.partition("\nOutput:\n")
@@ -230,22 +222,14 @@ def _outcome(output: str) -> tuple[int | None, str, str]:
     return int(exited[1]) if exited else None, running[1] if running else "", printed
 
 
-def _change(kind: str, path: str, moved_to: str) -> list[tuple[str, FileChange]]:
-    if moved_to:
-        return [(path, "deleted"), (moved_to, "made")]
-    return [(path, _CHANGES.get(kind.lower(), "changed"))]
-
-
-def _patched_files(patch: str) -> list[tuple[str, FileChange]]:
-    files = _PATCHED_FILE.findall(patch)
-    return [pair for kind, path, to in files for pair in _change(kind, path.strip(), to.strip())]
-
-
 def _changed_files(changes: object) -> list[tuple[str, FileChange]]:
-    files = []
+    files: list[tuple[str, FileChange]] = []
     for path, value in as_record(changes).items():
         change = as_record(value)
-        files += _change(as_text(change.get("type")), path, as_text(change.get("move_path")))
+        if moved_to := as_text(change.get("move_path")):
+            files += [(path, "deleted"), (moved_to, "made")]
+        else:
+            files.append((path, _CHANGES.get(as_text(change.get("type")).lower(), "changed")))
     return files
 
 
