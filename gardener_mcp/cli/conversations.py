@@ -10,7 +10,16 @@ from typing import Any
 import click
 
 from gardener_mcp.base.paths import shorten
-from gardener_mcp.cli.shell import Shell, json_option, report, say, say_json, warn
+from gardener_mcp.cli.shell import (
+    Shell,
+    json_option,
+    report,
+    say,
+    say_json,
+    since_option,
+    until_option,
+    warn,
+)
 from gardener_mcp.clients import continuing
 from gardener_mcp.conversations import listing
 from gardener_mcp.conversations.handover import handover as make_handover
@@ -111,8 +120,8 @@ def _chosen(shell: Shell, conversation: str | None, options: dict[str, Any]) -> 
 @click.command()
 @click.option("--project", metavar="PATH", help="Only this repository.")
 @client_option
-@click.option("--since", metavar="WHEN", help="From an ISO date or time, today, yesterday or 7d.")
-@click.option("--until", metavar="WHEN", help="Up to this date or time.")
+@since_option
+@until_option
 @click.option("--limit", default=20, help="How many to show.")
 @click.option("--offset", default=0, help="How many to skip.")
 @json_option

@@ -15,8 +15,10 @@ from gardener_mcp.cli.shell import (
     report,
     say,
     say_json,
+    since_option,
     tags_option,
     text_or_stdin,
+    until_option,
     warn,
 )
 from gardener_mcp.conversations import whole
@@ -68,8 +70,8 @@ def show_written(entry: Entry, as_json: bool) -> None:
 @click.option("--conversation", metavar="NAME", help="Only in this conversation.")
 @project_filter
 @tags_option
-@click.option("--since", metavar="WHEN", help="From an ISO date or time, today, yesterday or 7d.")
-@click.option("--until", metavar="WHEN", help="Up to this date or time.")
+@since_option
+@until_option
 @click.option("--limit", default=10, help="How many to show, up to 100.")
 @click.option("--offset", default=0, help="How many hits to skip.")
 @json_option

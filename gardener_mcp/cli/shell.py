@@ -76,6 +76,10 @@ class TakesText(click.Command):
         return rest
 
 
+since_option = click.option(
+    "--since", metavar="WHEN", help="From an ISO date or time, today, yesterday or 7d."
+)
+until_option = click.option("--until", metavar="WHEN", help="Up to this date or time.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
 tags_option = click.option("--tags", metavar="A,B", help="Tags, separated by commas.")
