@@ -12,8 +12,9 @@ import apsw
 
 from gardener_mcp.context import Caller, make_context
 from gardener_mcp.core import garden_over
-from gardener_mcp.store.db import schema
+from gardener_mcp.store.db import migration, schema
 from gardener_mcp.transfer import records
+from support.doors import bytes_under
 from support.transcripts import claude, jsonl, write
 
 TOOL = (
@@ -140,3 +141,21 @@ def garble_page(path, number):
         size = int.from_bytes(file.read(18)[16:])  # Opening it with SQLite would empty its log.
         file.seek((number - 1) * size)
         file.write(b"\xa5" * size)
+
+
+def states_during_upgrade(store, monkeypatch):
+    """Upgrade a store, and return its files as they stood at each SQL statement."""
+    monkeypatch.setattr(migration, "_SECONDS_PER_COMMIT", 0)
+    states = []
+
+    def keep_state(*_):
+        files = bytes_under(store.data_dir)
+        state = {name: files[name] for name in files if "/" not in name and "-shm" not in name}
+        if state not in states[-1:]:
+            states.append(state)
+        return True
+
+    with monkeypatch.context() as patch:
+        patch.setattr(apsw, "connection_hooks", [lambda new: new.set_exec_trace(keep_state)])
+        store.upgrade()
+    return states

@@ -6,12 +6,10 @@ import shutil
 import subprocess
 import sys
 
-import apsw
 import pytest
 
 from gardener_mcp import Gardener
 from gardener_mcp.core import garden_over
-from gardener_mcp.store.db import migration
 from gardener_mcp.store.upkeep import health
 from support import release_1, stores
 from support.doors import bytes_under, cli, repository
@@ -152,21 +150,9 @@ def test_a_kill_at_any_statement_loses_nothing_and_leaves_no_secret(
     with_secrets, home, data_dir, monkeypatch
 ):
     """What a kill leaves behind is the files of that moment, so each such state is tried."""
-    monkeypatch.setattr(migration, "_SECONDS_PER_COMMIT", 0)
-    states = []
-
-    def keep_state(*_):
-        files = bytes_under(data_dir)
-        state = {name: files[name] for name in files if "/" not in name and "-shm" not in name}
-        if state not in states[-1:]:
-            states.append(state)
-        return True
-
     with stores.opened(data_dir) as context:
         context.store.user.open()
-        with monkeypatch.context() as patch:
-            patch.setattr(apsw, "connection_hooks", [lambda new: new.set_exec_trace(keep_state)])
-            context.store.upgrade()
+        states = stores.states_during_upgrade(context.store, monkeypatch)
     has_copy = ("observed.db.v1.bak" in state for state in states)
     assert [has for has, _ in itertools.groupby(has_copy)] == [False, True, False]
     for state in states:

@@ -6,17 +6,15 @@ import shutil
 import subprocess
 import sys
 
-import apsw
 import pytest
 
 from gardener_mcp import Gardener
 from gardener_mcp.core import garden_over
-from gardener_mcp.store.db import migration
 from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import release_1, stores
-from support.doors import RawServer, bytes_under, wait_for
+from support.doors import RawServer, wait_for
 from support.release_1 import MANIFEST
 from support.stores import query
 from support.transcripts import append, claude, jsonl
@@ -129,19 +127,8 @@ def test_migrating_and_importing_agree_on_identities(old, context, home, data_di
 def test_it_opens_whole_from_the_files_as_they_are_at_any_statement(home, data_dir, monkeypatch):
     """What a kill leaves behind is the files of that moment, so each such state is tried."""
     release_1.copy_store(data_dir)
-    monkeypatch.setattr(migration, "_SECONDS_PER_COMMIT", 0)
-    states = []
-
-    def keep_state(*_):
-        files = bytes_under(data_dir)
-        state = {name: files[name] for name in files if "/" not in name and "-shm" not in name}
-        if state not in states[-1:]:
-            states.append(state)
-        return True
-
-    with monkeypatch.context() as patch, stores.opened(data_dir) as context:
-        patch.setattr(apsw, "connection_hooks", [lambda new: new.set_exec_trace(keep_state)])
-        context.store.upgrade()
+    with stores.opened(data_dir) as context:
+        states = stores.states_during_upgrade(context.store, monkeypatch)
     assert len(states) > len(MANIFEST["entries"])
     for number, state in enumerate(states):
         shutil.copytree(data_dir / "blobs", home / str(number) / "blobs")
