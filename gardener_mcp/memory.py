@@ -129,7 +129,7 @@ def _boosted(context: Context, hits: Hits) -> Hits:
     boosted = (
         replace(hit, meta=writing.merged(hit.meta, patches.get(hit.name, {}))) for hit in hits
     )
-    return Hits(boosted, hits.notices, hits.more)
+    return hits.with_hits(boosted)
 
 
 def consolidate(context: Context) -> Consolidation:

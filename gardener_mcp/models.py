@@ -99,14 +99,26 @@ class Hits(FrozenList[Hit]):
     """A page of hits, best first, with what the search has to say about them."""
 
     def __init__(
-        self, hits: Iterable[Hit] = (), notices: Iterable[str] = (), more: bool = False
+        self,
+        hits: Iterable[Hit] = (),
+        notices: Iterable[str] = (),
+        more: bool = False,
+        missing: Iterable[str] = (),
+        is_absent: bool = False,
     ) -> None:
         super().__init__(hits)
         self.notices = tuple(notices)
         self.more = more
+        self.missing = tuple(missing)
+        """The query's words that occur nowhere."""
+        self.is_absent = is_absent
+        """Whether the topic is not stored. Any hits are then only the nearest."""
 
     def noting(self, *notices: str) -> "Hits":
-        return Hits(self, (*self.notices, *notices), self.more)
+        return Hits(self, (*self.notices, *notices), self.more, self.missing, self.is_absent)
+
+    def with_hits(self, hits: Iterable[Hit]) -> "Hits":
+        return Hits(hits, self.notices, self.more, self.missing, self.is_absent)
 
 
 class Forgotten(NamedTuple):

@@ -1,43 +1,33 @@
 """`find`: the one way in, and the steps that a query takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
-from gardener_mcp.models import Hit, Hits
+from gardener_mcp.models import Hits
 from gardener_mcp.policy.checks import check_number, check_text
-from gardener_mcp.policy.secrets import mask
 from gardener_mcp.search import browsing
 from gardener_mcp.search.match import candidates, fallback, scope
 from gardener_mcp.search.match.frequencies import Frequencies
 from gardener_mcp.search.match.scope import Found
 from gardener_mcp.search.match.terms import Plan, make_plan
+from gardener_mcp.search.page import Result, page_of
 from gardener_mcp.search.parse import speakers
 from gardener_mcp.search.parse.filters import Filters, is_given
 from gardener_mcp.search.parse.query import Query, parse
 from gardener_mcp.search.parse.spellings import Term
 from gardener_mcp.search.rank import answers, cutoff, order, relevance, signals
 from gardener_mcp.search.semantic import fusion
-from gardener_mcp.search.snippets import Highlighter
-from gardener_mcp.store.index.searchable import meta_text
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.parts import Kind, Part, named
 from gardener_mcp.store.retrieval.patterns import Demand
 from gardener_mcp.store.retrieval.selection import Favoured
 
-_SCORE_DIGITS = 4
 _TERMS_IN_A_NOTICE, _TERM_CHARS_IN_A_NOTICE = 8, 60
 _FILLERS_IN_A_NOTICE = 12
-
-
-@dataclass
-class _Result:
-    found: list[Found]
-    notices: list[str] = field(default_factory=list)
-    highlighted: list[Term] = field(default_factory=list)
-    """The terms that a snippet should show."""
+_LEAST_STORED = 0.7
 
 
 def find(
@@ -71,8 +61,8 @@ def find(
                 if text:
                     result = _search(context, parts, text, favoured_project, most)
                 else:
-                    result = _Result(browsing.latest(parts, most))
-                page = _page(context, result, offset, end)
+                    result = Result(browsing.latest(parts, most))
+                page = page_of(context, result, offset, end)
         except StoreError as error:
             failures.append(error)
             continue
@@ -84,7 +74,7 @@ def find(
 
 def _search(
     context: Context, parts: list[Part], text: str, project: str | None, most: int
-) -> _Result:
+) -> Result:
     """Parse a query, then rank or browse. An entry with the query as its name comes first."""
     query = parse(text, context.now())
     agent_sources = []
@@ -104,10 +94,10 @@ def _search(
 
 def _rank(
     context: Context, parts: list[Part], query: Query, favoured: Favoured, most: int
-) -> _Result:
+) -> Result:
     """Match a query's terms, and rank the rows that hold them."""
     if not query.terms:
-        return _Result([], ["The query has no word to look for."])
+        return Result([], ["The query has no word to look for."])
 
     files = list(dict.fromkeys(part.database for part in parts))
     lexicons = [file for file in files if file is not context.store.shipped]
@@ -128,22 +118,24 @@ def _rank(
         found = _distinct([*found, *_unranked_matches(pool, plan, most)])
 
     notices = [*plan.notices, *pool.notices, *_word_notices(plan), *semantic_notices]
-    return _Result(found, notices, [weighed.term for weighed in plan.weighed])
+    terms = {weighed.term: weighed.full_worth for weighed in plan.weighed}
+    is_absent = sum(terms.values()) < _LEAST_STORED * plan.full_worth
+    return Result(found, notices, terms, [term.text for term in plan.missing], is_absent)
 
 
 def _browse(
     context: Context, parts: list[Part], query: Query, favoured: Favoured, most: int
-) -> _Result:
+) -> Result:
     """List the entries of a time, after those that name it beside the query's other words."""
     listed = browsing.browse(parts, query, favoured, most)
-    mentions = _Result([])
+    mentions = Result([])
     asks_what_went_on = query.is_question and len(query.terms) == 1
     if query.date and not (listed and asks_what_went_on):
         every_term = [replace(term, required=True, vague=False) for term in query.terms]
         mentions = _rank(context, parts, replace(query, terms=every_term), favoured, most=0)
     own = [hit for hit in mentions.found if hit.part.kind is not Kind.SHIPPED]
     notices = browsing.notices(query, has_mentions=bool(own), has_entries=bool(listed))
-    return _Result(_distinct([*own, *listed]), notices, mentions.highlighted)
+    return Result(_distinct([*own, *listed]), notices, mentions.terms)
 
 
 def _unranked_matches(pool: candidates.Pool, plan: Plan, most: int) -> list[Found]:
@@ -181,18 +173,6 @@ def _distinct(found: Sequence[Found]) -> list[Found]:
     for hit in found:
         first.setdefault((hit.part.kind, hit.id), hit)
     return list(first.values())
-
-
-def _page(context: Context, result: _Result, start: int, end: int) -> Hits:
-    """Load the entries of one page, and give each its snippet."""
-    on_page = result.found[start:end]
-    highlighter = Highlighter(result.highlighted)
-    hits = []
-    for found, entry in zip(on_page, scope.load(context, on_page), strict=True):
-        snippet = highlighter.snippet(entry.content, meta_text(entry))
-        hits.append(Hit.of(entry, snippet, round(found.score, _SCORE_DIGITS)))
-    notices = [mask(notice).text for notice in result.notices]
-    return Hits(hits, notices, more=len(result.found) > end)
 
 
 def _word_notices(plan: Plan) -> list[str]:
