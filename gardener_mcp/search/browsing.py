@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from gardener_mcp.search.match.scope import Found
-from gardener_mcp.search.parse import words
 from gardener_mcp.search.parse.query import Query
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.parts import Kind, Part, newest
@@ -23,20 +22,6 @@ def latest(parts: Sequence[Part], most: int) -> list[Found]:
             rows.append((order, Found(part, row_id)))
     rows.sort(key=lambda row: row[0], reverse=True)
     return [found for _, found in rows]
-
-
-def names_no_topic(query: Query) -> bool:
-    """Whether a query only asks what went on: "summary of yesterday", "what did Codex do?"."""
-    topics = [
-        term
-        for term in query.terms
-        if not term.hint and (term.required or term.text.lower() not in words.ACTIVITY)
-    ]
-    if query.period:
-        return all(term.vague for term in topics)
-    fillers = {filler.lower() for filler in query.fillers}
-    asks_about_the_past = bool(fillers & words.WHAT_OR_WHERE and fillers & words.PAST)
-    return asks_about_the_past and not topics
 
 
 def browse(parts: Sequence[Part], query: Query, favoured: Favoured, most: int) -> list[Found]:

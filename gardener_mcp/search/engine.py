@@ -18,6 +18,7 @@ from gardener_mcp.search.parse import speakers
 from gardener_mcp.search.parse.filters import Filters, is_given
 from gardener_mcp.search.parse.query import Query, parse
 from gardener_mcp.search.parse.spellings import Term
+from gardener_mcp.search.parse.topic import names_no_topic
 from gardener_mcp.search.rank import answers, cutoff, order, relevance, signals
 from gardener_mcp.search.semantic import fusion
 from gardener_mcp.store.retrieval import matching
@@ -82,7 +83,7 @@ def _search(
     if query.period or len(query.terms) + len(query.fillers) > 1:
         agent_sources = speakers.mark_agents(query, scope.transcript_formats(context))
     favoured = Favoured(project, query.period.spans if query.period else (), agent_sources)
-    if browsing.names_no_topic(query):
+    if names_no_topic(query):
         result = _browse(context, parts, query, favoured, most)
     else:
         result = _rank(context, parts, query, favoured, most)
