@@ -63,6 +63,16 @@ def test_a_table_that_cannot_be_read_is_an_error_and_no_deletion(garden, databas
     assert len(garden.find(source="wiki")) == 2
 
 
+@pytest.mark.parametrize("key", ["1733047200123", "507f1f77bcf86cd799439011"])
+def test_a_row_is_found_by_its_title_whatever_its_id(garden, database, key):
+    run_sql(database, "CREATE TABLE docs(id TEXT PRIMARY KEY, title, body)")
+    run_sql(database, f"INSERT INTO docs VALUES ('{key}', 'Narwhal', 'One tusk')")
+    columns = {"name": "title", "content": "body"}
+    garden.observe_source_add("db", "sqlite_table", db_path=database, table="docs", columns=columns)
+    garden.observe_sources()
+    assert [hit.name for hit in garden.find("narwhal")] == [f"observed/db/docs/{key}"]
+
+
 @pytest.mark.parametrize(
     ("table", "columns", "message"),
     [

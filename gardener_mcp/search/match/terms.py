@@ -9,7 +9,7 @@ from gardener_mcp.search.match.frequencies import FREQUENT, Frequencies
 from gardener_mcp.search.parse.query import Query
 from gardener_mcp.search.parse.spellings import Form, Term, Use
 from gardener_mcp.store.db.database import Database
-from gardener_mcp.store.index import tokenizing
+from gardener_mcp.store.index import scripts, tokenizing
 from gardener_mcp.store.retrieval.patterns import Pattern
 
 _MOST_TERMS = 32
@@ -113,7 +113,7 @@ def weigh(term: Term, frequencies: Frequencies) -> WeighedTerm | None:
 def stand_in_notice(term: Term, frequencies: Frequencies) -> str:
     """Say which stored words were searched for in place of a term."""
     found = [
-        " ".join(form.pattern.words) + ("*" if form.pattern.prefix else "")
+        scripts.readable(" ".join(form.pattern.words)) + ("*" if form.pattern.prefix else "")
         for form in term.forms
         if form.use is not Use.SUPPORT and frequencies.of(form.pattern)
     ]

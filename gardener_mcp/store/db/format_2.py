@@ -259,9 +259,10 @@ USER = Step(
         "SELECT (SELECT count(*) FROM everything) + (SELECT count(*) FROM trash)",
         _convert_entries,
     ),
+    asks_for=(Chore.REINDEX_NOTES_AND_SCRIPTS,),
 )
 OBSERVED = Step(
     _OBSERVED_TABLES,
     then=Job("listing conversations", "SELECT count(*) FROM threads", _list_conversations),
-    asks_for=(Chore.MASK_AGAIN,),
+    asks_for=(Chore.MASK_AGAIN, Chore.REINDEX_NOTES_AND_SCRIPTS),
 )

@@ -27,6 +27,8 @@ class Chore(StrEnum):
 
     MASK_AGAIN = "mask_again"
     REBUILD_INDEX = "rebuild_index"
+    REINDEX_NOTES_AND_SCRIPTS = "reindex_notes_and_scripts"
+    """Quicker than a rebuild: of turns, it reads only those in one of `index.scripts`."""
     READ_SOURCES_AGAIN = "read_sources_again"
     SCRUB = "scrub"
     """Leave no trace of what was changed: not in free pages, the log, or the copy from before."""

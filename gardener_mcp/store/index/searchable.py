@@ -21,7 +21,6 @@ _KEYS_BY_TYPE = {
 
 _GENERATED_NAME = re.compile(r"(?:memo|lesson|session)/\d{4}-\d\d-\d\d[-\w]*")
 _HASH_OR_NUMBER = re.compile(r"[0-9a-f]{12,}(?:-\d+)?|\d+")
-_NAME_OF_A_TURN = re.compile("/[0-9a-f]{12,}$")
 _NOTE_SUFFIX = re.compile(r"\.(?:md|markdown|txt)$")
 _FLAG = re.compile(r"--(?<![\w-]--)[A-Za-z][\w-]*")
 _LONGEST_IDENTIFIER = 80
@@ -51,7 +50,7 @@ class Searchable(NamedTuple):
 
 def searchable_entry(entry: Entry) -> Searchable:
     """What the index sees of an entry. Its name and tags count as its title."""
-    if entry.type == "observed" and _is_event(entry):
+    if _is_event(entry):
         return searchable_event(entry.content, entry.meta)
     labels = [_chosen_name(entry), _title(entry), *entry.tags]
     title = tokenizing.prepared(" ".join(labels).strip())
@@ -77,7 +76,7 @@ def _described(meta: Mapping[str, Any]) -> str:
 
 def meta_text(entry: Entry) -> str:
     """What people wrote into `meta`, such as task notes."""
-    if entry.type == "observed" and "role" in entry.meta:
+    if _is_event(entry):
         return _described(entry.meta)
     skipped = _KEYS_OF_ANY_ENTRY | _KEYS_BY_TYPE.get(entry.type, set())
     return "\n".join(_values(entry.meta, skipped))
@@ -97,8 +96,8 @@ def _values(value: object, skipped: set[str]) -> Iterator[str]:
 
 
 def _is_event(entry: Entry) -> bool:
-    """Whether an observed entry is part of a conversation, and no note."""
-    return "role" in entry.meta or _NAME_OF_A_TURN.search(entry.name) is not None
+    """Whether an entry is part of a conversation."""
+    return entry.type == "observed" and "role" in entry.meta
 
 
 def _title(entry: Entry) -> str:

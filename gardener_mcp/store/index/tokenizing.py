@@ -8,6 +8,7 @@ import unicodedata
 import apsw
 
 from gardener_mcp.base.unseen import without_unseen
+from gardener_mcp.store.index import scripts
 
 _UNSPACED = (
     "\u0e01-\u0e30\u0e32\u0e40-\u0e46\u1100-\u11ff\u3005\u3007\u3041-\u3096\u30a1-\u30fa"
@@ -60,7 +61,7 @@ def prepared(text: str) -> str:
         plain = text.replace("…", "...").replace("\xa0", " ")
         folded = unicodedata.normalize("NFKC", plain.replace("™", " "))
         folded = folded.replace("ß", "ss").replace("ẞ", "SS")
-        folded = _GLUED_EMOJI.sub(" ", folded)
+        folded = scripts.folded(_GLUED_EMOJI.sub(" ", folded))
         folded = unspaced_run().sub(lambda run: f" {' '.join(run[0])} ", folded)
         if folded != plain:
             text = folded

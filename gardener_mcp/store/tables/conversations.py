@@ -6,6 +6,7 @@ A heading is an entry like a turn, so that it is searched, forgotten and exporte
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import apsw
@@ -77,4 +78,5 @@ def change_heading(
         updated=started,
     )
     place = {"id": ids.in_thread(ids.HEADINGS, thread)[0], "role": CONVERSATION, "file": file_id}
-    save_row(connection, heading, to_columns(heading) | place)
+    as_read = replace(heading, meta=meta | {"role": CONVERSATION})
+    save_row(connection, as_read, to_columns(heading) | place)

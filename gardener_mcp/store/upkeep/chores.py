@@ -1,5 +1,6 @@
 """The jobs that a migration step may ask for."""
 
+import contextlib
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -9,14 +10,16 @@ import apsw
 from gardener_mcp.policy.secrets import mask_observed, mask_observed_json
 from gardener_mcp.store.db.migration import ask_for
 from gardener_mcp.store.db.steps import Chore, Job
-from gardener_mcp.store.index import lexicon
-from gardener_mcp.store.index.searchable import searchable_entry, searchable_event
+from gardener_mcp.store.index import lexicon, scripts
+from gardener_mcp.store.index.searchable import Searchable, searchable_entry, searchable_event
 from gardener_mcp.store.tables import ids, task_notes
-from gardener_mcp.store.tables.rows import COLUMNS, to_entry, to_json
+from gardener_mcp.store.tables.rows import COLUMNS, indexed_text, to_entry, to_json, unindex_row
 
 MASKED_BY_UPGRADE = "masked_by_upgrade"
 """The property that counts the rows in which an upgrade has found a secret."""
 
+_DAMAGED_INDEX = (apsw.CorruptError, apsw.SQLError)
+"""It must not stop an upgrade: a repair builds the index from the saved texts."""
 _ROWS_PER_PIECE = 200
 _PIECES = f"SELECT (count(*) + {_ROWS_PER_PIECE - 1}) / {_ROWS_PER_PIECE} FROM everything"
 
@@ -80,27 +83,64 @@ def _rebuild_index(connection: apsw.Connection, after: int | None) -> Iterator[i
     for span in _pieces(connection, after):
         _renew_searchable_text(connection, *span)
         texts = "SELECT id, title, body, extra FROM searchable WHERE id BETWEEN ? AND ?"
-        rows: list[Any] = connection.execute(texts, span).fetchall()
-        connection.executemany(
-            "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", rows
-        )
-        lexicon.learn(connection, (text for _, *columns in rows for text in columns))
+        _index(connection, connection.execute(texts, span).fetchall())
         yield span[-1]
 
 
+def _index(connection: apsw.Connection, rows: list[Any]) -> None:
+    """Index rows of the view `searchable`."""
+    connection.executemany(
+        "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", rows
+    )
+    lexicon.learn(connection, (text for _, *columns in rows for text in columns))
+
+
+def _reindex_notes_and_scripts(connection: apsw.Connection, after: int | None) -> Iterator[int]:
+    """Index anew those notes, and turns in the folded scripts, whose searchable text changes."""
+    body = "coalesce(search_body, content)"
+    # Comparing the lengths is quicker than GLOB, and rules out plain ASCII.
+    has_script = f"length({body}) < octet_length({body}) AND {body} GLOB '*{scripts.LETTERS}*'"
+    may_change = f"id < {ids.NOTES.stop} OR ({has_script})"
+    for first, last in _pieces(connection, after):
+        if outdated := _outdated_texts(connection, first, last, may_change):
+            with contextlib.suppress(*_DAMAGED_INDEX):
+                for row_id in outdated:
+                    unindex_row(connection, row_id)
+            _save_texts(connection, outdated)
+            with contextlib.suppress(*_DAMAGED_INDEX):
+                _index(connection, [indexed_text(connection, row_id) for row_id in outdated])
+        yield last
+
+
 def _renew_searchable_text(connection: apsw.Connection, first: int, last: int) -> None:
-    sql = f"SELECT id, content, meta, {COLUMNS} FROM everything WHERE id BETWEEN ? AND ?"
+    _save_texts(connection, _outdated_texts(connection, first, last))
+
+
+def _save_texts(connection: apsw.Connection, texts: dict[int, Searchable]) -> None:
+    connection.executemany(
+        "UPDATE everything SET (search_title, search_body, search_extra) = (?, ?, ?) WHERE id = ?",
+        [(*text, row_id) for row_id, text in texts.items()],
+    )
+
+
+def _outdated_texts(
+    connection: apsw.Connection, first: int, last: int, condition: str = "true"
+) -> dict[int, Searchable]:
+    """By id, the searchable text of each row in this range that has another one stored."""
+    sql = (
+        f"SELECT id, search_title, search_body, search_extra, content, meta, {COLUMNS} "
+        f"FROM everything WHERE id BETWEEN ? AND ? AND ({condition})"
+    )
     rows: list[Any] = connection.execute(sql, (first, last)).fetchall()
-    for row_id, content, meta, *columns in rows:
+    outdated = {}
+    for row_id, title, body, extra, content, meta, *columns in rows:
         if row_id >= ids.TURNS.start:
             text = searchable_event(content, json.loads(meta))
         else:
             text = searchable_entry(task_notes.with_log(connection, to_entry(columns)))
-        connection.execute(
-            "UPDATE everything SET (search_title, search_body, search_extra) = (?1, ?2, ?3) "
-            "WHERE id = ?4 AND (search_title, search_body, search_extra) IS NOT (?1, ?2, ?3)",
-            (*text, row_id),
-        )
+        if text != (title, body, extra):
+            outdated[row_id] = text
+    return outdated
 
 
 def _forget_what_was_read(connection: apsw.Connection, _: object) -> Iterator[int]:
@@ -117,5 +157,8 @@ def _forget_what_was_read(connection: apsw.Connection, _: object) -> Iterator[in
 CHORES = {
     Chore.MASK_AGAIN: Job("looking for secrets", _PIECES, _mask_again),
     Chore.REBUILD_INDEX: Job("rebuilding the search index", _PIECES, _rebuild_index),
+    Chore.REINDEX_NOTES_AND_SCRIPTS: Job(
+        "updating the search index", _PIECES, _reindex_notes_and_scripts
+    ),
     Chore.READ_SOURCES_AGAIN: Job("marking sources as unread", "SELECT 1", _forget_what_was_read),
 }

@@ -85,6 +85,22 @@ def assert_whole(data_dir):
     assert query(data_dir / "user.db.v1.bak", "PRAGMA user_version") == [(1,)]
 
 
+def test_what_release_1_indexed_otherwise_is_indexed_anew(old, context, home):
+    said = ["दिल", "दाल", "المَكْتَب", "ёлка", "café"]
+    (home / "chat.jsonl").write_bytes(jsonl(*(claude(n, text) for n, text in enumerate(said))))
+    query(home / "wiki.db", "CREATE TABLE pages(id INTEGER PRIMARY KEY, title, body)")
+    query(home / "wiki.db", "INSERT INTO pages VALUES (1733047200123, 'Walrus', 'Tusks')")
+    old.cli("observe-source", "add", "chat", "agent_transcripts", f"path={home / 'chat.jsonl'}")
+    table = f"db_path={home / 'wiki.db'}", "table=pages", "columns.name=title"
+    old.cli("observe-source", "add", "wiki", "sqlite_table", *table, "columns.content=body")
+    old.cli("put", "network", "Το δίκτυο")
+    garden = garden_over(context)
+    wanted = {"दिल": "दिल", "المكتب": "المَكْتَب", "елка": "ёлка", "cafe": "café"}
+    for typed, text in (wanted | {"walrus": "Tusks", "δικτυο": "Το δίκτυο"}).items():
+        assert [hit.content for hit in garden.find(f'"{typed}"')] == [text]
+    assert health.check(context.store) == []
+
+
 def test_every_revision_reads_as_it_did_in_release_1(old, context, home, data_dir):
     release_1.copy_store(data_dir)
     old.python("-c", HISTORIES)
