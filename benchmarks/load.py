@@ -1,14 +1,16 @@
 """Many clients on one network server: calls a second, latency, and whether any write is lost.
 
-    python benchmarks/load.py
+    python benchmarks/load.py [--beside OLD_COMMAND]
 
 It starts its own server on a throw-away store, and exits with 1 on an error or a lost write.
+OLD_COMMAND is the `gardener-mcp` of another installed release, which then gets the same load.
 """
 
 import argparse
 import asyncio
 import contextlib
 import itertools
+import json
 import os
 import random
 import re
@@ -19,6 +21,8 @@ import tempfile
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
 
 import httpx2
 import psutil
@@ -47,17 +51,41 @@ class Results:
     seconds: float = 0
     server_cpu: float = 0
     client_cpu: float = 0
+    lost: list[str] = field(default_factory=list)
+
+    @property
+    def calls(self):
+        return sum(map(len, self.latencies.values()))
 
 
 def prose(dice, words):
     return " ".join(dice.choices(WORDS, cum_weights=CUMULATIVE_WEIGHTS, k=words))
 
 
-def fill_store(entries):
+def notes(entries):
+    """The name, text and type of each entry that the store starts with."""
     dice = random.Random(1)
-    with Gardener() as garden:
-        for number in range(entries):
-            garden.put(f"note-{number}", prose(dice, 80), "memory" if number % 4 else "knowledge")
+    for number in range(entries):
+        yield f"note-{number}", prose(dice, 80), "memory" if number % 4 else "knowledge"
+
+
+def fill_store(command, entries, folder):
+    """Import the notes from an export of version 1, which every release reads."""
+    stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+    entry = {"kind": "entry", "author": "python", "created": stamp, "updated": stamp}
+    records = [
+        {"kind": "header", "format": "gardener-mcp-export", "version": 1},
+        *(entry | {"name": n, "content": text, "type": type} for n, text, type in notes(entries)),
+        {"kind": "end"},
+    ]
+    export = Path(folder, "notes.jsonl")
+    export.write_text("".join(f"{json.dumps(record)}\n" for record in records), encoding="utf-8")
+    output_of(command, "import", export)
+
+
+def output_of(command, *arguments):
+    done = subprocess.run([*command, *arguments], check=True, capture_output=True, encoding="utf-8")
+    return done.stdout.strip()
 
 
 def next_call(kind, dice, mark, entries):
@@ -137,18 +165,21 @@ async def apply_load(url, secret, server, options):
     return results
 
 
-def measure(options):
-    fill_store(options.entries)
-    secret = subprocess.run(
-        [*COMMAND, "token", "add", "load"], check=True, capture_output=True, encoding="utf-8"
-    ).stdout.strip()
-    command = [*COMMAND, "serve", "--transport", "http", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as server:
-        try:
-            url = server.stdout.readline().strip()
-            return asyncio.run(apply_load(url, secret, psutil.Process(server.pid), options))
-        finally:
-            server.kill()  # What was acknowledged must not depend on a tidy shutdown.
+def measure(command, options):
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("GARDENER_DATA", "GARDENER_HOME", "GARDENER_CONFIG"):
+            os.environ[name] = os.path.join(folder, name.lower())
+        fill_store(command, options.entries, folder)
+        secret = output_of(command, "token", "add", "load")
+        serve = [*command, "serve", "--transport", "http", "--port", "0"]
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, encoding="utf-8") as server:
+            try:
+                url = server.stdout.readline().strip()
+                results = asyncio.run(apply_load(url, secret, psutil.Process(server.pid), options))
+            finally:
+                server.kill()  # What was acknowledged must not depend on a tidy shutdown.
+        results.lost = lost_writes(results.acknowledged)
+    return results
 
 
 def lost_writes(acknowledged):
@@ -158,9 +189,9 @@ def lost_writes(acknowledged):
     return [name for name, text in acknowledged if text not in held.get(name, "")]
 
 
-def print_report(results, lost, options):
+def print_report(results, options):
     everything = [value for values in results.latencies.values() for value in values]
-    calls = len(everything)
+    calls, lost = results.calls, results.lost
     print(f"{options.clients} clients, {results.seconds:.1f} s, {os.cpu_count()} cores")
     print(f"{calls / results.seconds:.0f} calls a second, {len(results.errors)} errors")
     print(f"{len(results.acknowledged)} writes acknowledged, {len(lost)} lost")
@@ -181,14 +212,17 @@ def main():
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--entries", type=int, default=2_000, help="in the store at the start")
     parser.add_argument("--transport", choices=TRANSPORTS, help="default: a third of each")
+    parser.add_argument("--beside", metavar="OLD_COMMAND", help="measure this command too")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("GARDENER_DATA", "GARDENER_HOME", "GARDENER_CONFIG"):
-            os.environ[name] = os.path.join(folder, name.lower())
-        results = measure(options)
-        lost = lost_writes(results.acknowledged)
-    print_report(results, lost, options)
-    return 1 if results.errors or lost else 0
+    results = measure(COMMAND, options)
+    print_report(results, options)
+    if options.beside:
+        old = measure([options.beside], options)
+        print(f"\n{options.beside}")
+        print_report(old, options)
+        ratio = (results.calls / results.seconds) / (old.calls / old.seconds)
+        print(f"\n{ratio:.2f} times its calls a second")
+    return 1 if results.errors or results.lost else 0
 
 
 if __name__ == "__main__":
