@@ -14,17 +14,21 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import fading, pins, reading, trash, writing
 from gardener_mcp.errors import InvalidInputError, StoreError
-from gardener_mcp.models import MEMORY_TYPES, Entry, Hit, Hits
+from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Entry, Hits
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import Names, shown
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.results import Consolidation
+from gardener_mcp.search import glance
 from gardener_mcp.search.engine import find
+from gardener_mcp.search.parse.filters import Filters
 from gardener_mcp.store.tables import written
 
 KINDS = {"memo": "memory", "lesson": "lesson", "session": "session"}
 _FACT_TYPES = (*MEMORY_TYPES, "knowledge")
 _CLOSE_SHARE = 0.5
+_LEAST_SHARE_OF_ONE = _CLOSE_SHARE / (2 - _CLOSE_SHARE)
+"""How much of a text a close one holds at least: so much if it has no other words."""
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]+")
 
 
@@ -80,34 +84,42 @@ def remember(
     return entry
 
 
-def close_entries(context: Context, entry: Entry) -> list[Hit]:
+def close_entries(context: Context, entry: Entry) -> list[Entry]:
     """Existing facts that share most of their words with a new one, and so may be outdated."""
     words = _words(entry)
-    query = " ".join(list(words)[:16])
-    if entry.type == "session" or not query:
+    if entry.type == "session" or not words:
         return []
-    candidates = find(
-        context,
-        query[: limits.QUERY_CHARS],
-        type=("memory", "lesson", "knowledge"),
-        project=entry.project or projects.GLOBAL,
-        limit=8,
-    )
+    facts = Filters(("memory", "lesson", "knowledge"), project=entry.project or projects.GLOBAL)
     return [
-        hit
-        for hit in candidates
-        if hit.name != entry.name and _overlap(words, _words(hit)) >= _CLOSE_SHARE
+        other
+        for other in glance.sharing_words(context, words, _LEAST_SHARE_OF_ONE, facts, most=8)
+        if other.name != entry.name and _overlap(words, _words(other)) >= _CLOSE_SHARE
     ][:3]
+
+
+def is_stored_elsewhere(context: Context, query: str, project: object = None) -> bool:
+    """Whether entries other than memories hold at least half of a query's words."""
+    types = [item for item in WRITTEN_TYPES if item not in MEMORY_TYPES]
+    if context.caller.sees_observed:
+        types.append("observed")
+    try:
+        return glance.share_stored(context, query, Filters(types, project=project)) >= 0.5
+    except StoreError:
+        return False  # A damaged index of conversations must not keep memories from being recalled.
 
 
 def recall(context: Context, query: str, limit: int = 5, *, project: object = None) -> Hits:
     """Live memories, or faded ones if none match. Those returned gain weight."""
     if not checks.check_text(query, "query", limits.QUERY_CHARS).strip():
         raise InvalidInputError("recall needs words to look for. For an overview, use the brief.")
-    options: dict[str, Any] = {"type": MEMORY_TYPES, "project": project, "limit": limit}
-    hits = find(context, query, faded=False, **options)
-    if not hits and (faded := find(context, query, faded=True, **options)):
-        hits = faded.noting("Only faded memories matched.")
+    # In an old store the faded far outnumber the live, and would crowd them out of one search.
+    live_ones = Filters(MEMORY_TYPES, project=project, faded=False)
+    faded = False if glance.share_stored(context, query, live_ones) else None
+    hits = find(context, query, type=MEMORY_TYPES, project=project, limit=limit, faded=faded)
+    if live := [hit for hit in hits if hit.meta.get("faded") is not True]:
+        hits = hits.with_hits(live)
+    elif hits:
+        hits = hits.noting("Only faded memories matched.")
     if context.store.read_only or not hits:
         return hits
     try:

@@ -5,6 +5,7 @@ import pytest
 
 from gardener_mcp import InvalidInputError, NotFoundError, memory
 from gardener_mcp.base import clock
+from gardener_mcp.search import engine
 
 
 def weight(garden, entry):
@@ -85,6 +86,52 @@ def test_recall_turns_to_a_faded_memo_only_when_nothing_live_matches(garden):
     assert "faded" not in garden.get(old.name).meta
 
 
+def test_many_faded_memos_do_not_crowd_out_a_live_one(garden):
+    for number in range(80):
+        garden.put(f"old-{number}", "walrus tusks", "memory", meta={"weight": 0.01})
+    live = garden.memo("A walrus came by the harbour on the day of the release")
+    assert [hit.name for hit in garden.recall("walrus tusks")] == [live.name]
+
+
+def test_a_mistyped_recall_prefers_live_memos_too(garden):
+    garden.put("old", "walrus whiskers", "memory", meta={"weight": 0.01})
+    assert "Only faded memories matched." in garden.recall("whiskres").notices
+    garden.put("old", meta={"weight": 0.01})
+    live = garden.memo("seal whiskers")
+    assert [hit.name for hit in garden.recall("whiskres")] == [live.name]
+
+
+def test_recall_and_memo_search_at_most_once(garden, context, monkeypatch):
+    searches = []
+
+    def counted(*arguments, **options):
+        searches.append(arguments[1])
+        return engine.find(*arguments, **options)
+
+    monkeypatch.setattr(memory, "find", counted)
+    garden.put("old", "tusks", "memory", meta={"weight": 0.01})
+    memory.close_entries(context, garden.memo("whiskers"))
+    assert [len(garden.recall(word)) for word in ("whiskers", "tusks", "igloo")] == [1, 1, 0]
+    assert searches == ["whiskers", "tusks", "igloo"]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("how long are backups kept?", True),
+        ("backups of kubernetes helm charts", False),
+        ("backups -days", False),
+        ('"kept backups"', False),
+        ("walrus", False),
+        ("gardener guide", False),
+    ],
+)
+def test_a_topic_is_stored_elsewhere_if_notes_hold_half_of_it(garden, context, query, expected):
+    garden.put("ops", "Backups are kept for 35 days.")
+    garden.memo("walrus facts")
+    assert memory.is_stored_elsewhere(context, query) is expected
+
+
 def test_pinning_ends_fading(garden):
     memo = garden.memo("fact")
     assert garden.put(memo.name, meta={"weight": 0.01}).meta["faded"] is True
@@ -124,6 +171,21 @@ def test_close_entries_are_those_that_say_nearly_the_same(garden, context):
     garden.memo("the staging database is rebuilt on Tuesdays, after the nightly import")
     new = garden.memo("staging port is 6432")
     assert [entry.name for entry in memory.close_entries(context, new)] == [old.name]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("the staging server", "the staging server moved to Frankfurt"),
+        ("测试环境的端口是5433", "测试环境的端口是6432"),
+        ("Die Größe des Puffers ist 4", "Die Größe des Puffers ist 8"),
+    ],
+)
+def test_a_close_entry_is_found_among_many_with_its_common_words(garden, context, old, new):
+    for number in range(20):
+        garden.put(f"other-{number}", f"Backups of the staging database and mail server, {number}")
+    close = garden.memo(old)
+    assert [entry.name for entry in memory.close_entries(context, garden.memo(new))] == [close.name]
 
 
 @pytest.mark.parametrize("arguments", [{"text": "  "}, {"kind": "idea"}, {"severity": "huge"}])

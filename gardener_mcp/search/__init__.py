@@ -2,7 +2,7 @@
 
 `engine.find` is the way in. It takes a query through `parse`, `match` and `rank`, with `semantic`
 where the owner has turned that on, and shows each hit by one of its `snippets`. A query that names
-no topic is answered by `browsing` instead.
+no topic is answered by `browsing` instead. `glance` answers what needs no ranking.
 
 The words of this package:
 

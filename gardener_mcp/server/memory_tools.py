@@ -8,7 +8,7 @@ from gardener_mcp.describe import clip, count, titled
 from gardener_mcp.entries import fading
 from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES, UNFINISHED
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.models import MEMORY_TYPES, SHIPPED_AUTHOR, Entry, Hit
+from gardener_mcp.models import Entry, Hit
 from gardener_mcp.projects import label
 from gardener_mcp.server import replies
 from gardener_mcp.server.entry_tools import NEW_TAGS, PROJECT, PROJECT_FILTER, TAGS
@@ -38,7 +38,7 @@ def _recall(call: Call, query: str = "", limit: int = 5, project: str | None = N
         return call.garden.brief(project)
     hits = call.garden.recall(query, limit, project=project)
     pointer = None
-    if _matches_elsewhere(call, query, limit, project):
+    if memory.is_stored_elsewhere(call.context, query, project):
         pointer = "find has more on this, in notes, tasks or past conversations."
     behind = freshness_notices(call.context)
     if not hits:
@@ -50,12 +50,6 @@ def _recall(call: Call, query: str = "", limit: int = 5, project: str | None = N
     has_more = hits.more or len(shown) < len(hits)
     more = "More memories match: use find, type memory." if has_more else None
     return replies.lines(frame("\n".join(shown)), more, pointer, notices)
-
-
-def _matches_elsewhere(call: Call, query: str, limit: int, project: str | None) -> bool:
-    """Whether find has a hit that is neither a memory nor a shipped entry."""
-    hits = call.garden.find(query, project=project, limit=min(limit + 10, 100))
-    return any(hit.type not in MEMORY_TYPES and hit.author != SHIPPED_AUTHOR for hit in hits)
 
 
 def _memory_text(hit: Hit) -> str:
