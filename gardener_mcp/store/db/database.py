@@ -120,11 +120,9 @@ class Database:
             return idle.connection
         return None
 
-    @contextlib.contextmanager
-    def read(self) -> Iterator[apsw.Connection]:
+    def read(self) -> contextlib.AbstractContextManager[apsw.Connection]:
         """A transaction that sees the file as it is at one moment."""
-        with self._transaction(writing=False) as connection:
-            yield connection
+        return self._transaction(writing=False)
 
     @contextlib.contextmanager
     def write(self) -> Iterator[apsw.Connection]:
@@ -162,11 +160,17 @@ class Database:
 
     def rows(self, sql: str, bindings: "apsw.Bindings" = ()) -> list[Any]:
         """Run a query, and return all of its rows."""
-        with self.read() as connection:
-            try:
-                return connection.execute(sql, bindings).fetchall()
-            except UnicodeDecodeError as error:
-                raise DamagedError(self.path, "a row's text is garbled") from error
+        if (connection := self._thread.connection) is None:
+            with self.read():
+                return self.rows(sql, bindings)
+        try:
+            return connection.execute(sql, bindings).fetchall()
+        except UnicodeDecodeError as error:
+            raise DamagedError(self.path, "a row's text is garbled") from error
+        except apsw.Error:
+            # Only now, since entering such a block takes longer than most queries do.
+            with translated(self.path):
+                raise
 
     def execute(self, sql: str, bindings: "apsw.Bindings" = ()) -> list[Any]:
         """Run a statement that writes, and return the rows of its RETURNING clause."""
