@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-import anyio.to_thread
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import Context as McpContext
 from mcp.server.mcpserver import MCPServer
@@ -25,6 +24,7 @@ from gardener_mcp.server import guidance
 from gardener_mcp.server.entry_tools import FIND, FORGET, GET, PUT
 from gardener_mcp.server.file_tool import FILE
 from gardener_mcp.server.handover_tool import HANDOVER
+from gardener_mcp.server.lane import Lane
 from gardener_mcp.server.memory_tools import MEMO, RECALL, TASK
 from gardener_mcp.server.owner_gated_tools import OBSERVE_SOURCE, RUN
 from gardener_mcp.server.replies import sendable
@@ -75,6 +75,8 @@ class GardenerServer(MCPServer[None]):
         self._tools = {
             tool.name: tool for tool in TOOLS if tool.scope == "read" or not context.read_only
         }
+        # Apart, so that a read does not wait for the disk to take a write.
+        self._reads, self._writes = Lane(), Lane()
         self._catching_up = threading.Lock()
         self._caught_up = False
         self.calls_in_flight: set[Call] = set()
@@ -121,7 +123,7 @@ class GardenerServer(MCPServer[None]):
                 self.calls_in_flight.discard(call)
 
         try:
-            return await anyio.to_thread.run_sync(in_thread, abandon_on_cancel=True)
+            return await (self._reads if reads else self._writes).run(in_thread)
         finally:
             cancelled.set()
 
