@@ -33,7 +33,8 @@ def is_mine(context: Context, claim: Claim) -> bool:
 
 def renew(context: Context) -> None:
     """Extend the caller's running leases. Each of its calls does this."""
-    if not context.store.read_only:
+    may_hold_any = context.caller.holder or context.store.presence.is_announced
+    if may_hold_any and not context.store.read_only:
         end = context.now() + LEASE
         due_before = to_stamp(end - _RENEW_AFTER)
         table.renew(

@@ -73,6 +73,10 @@ class Presence:
         self._data_dir = data_dir
         self._lock: Lock | None = None
 
+    @property
+    def is_announced(self) -> bool:
+        return self._lock is not None
+
     def announce(self) -> None:
         """Hold this process's lock from now until it ends."""
         if self._lock is None:
