@@ -4,11 +4,11 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 from gardener_mcp.base.decoding import decode_exactly
+from gardener_mcp.base.frozen import FrozenDict
 from gardener_mcp.base.paths import Places, absolute
 from gardener_mcp.errors import ConfigError
 
@@ -16,15 +16,14 @@ MODES = ("selective", "always_absorb", "observe_only")
 _LONGEST_TIMEOUT = 86_400
 
 
-@dataclass(frozen=True, kw_only=True)
-class Config:
+class Config(NamedTuple):
     """The settings of `config.toml`. A key such as `run.timeout` is the field `run_timeout`."""
 
     read_roots: tuple[Path, ...]
     mode: str = "selective"
     exclude_projects: tuple[Path, ...] = ()
     run_timeout: float = 50
-    run_allow: Mapping[str, str] = field(default_factory=dict)
+    run_allow: Mapping[str, str] = FrozenDict()
     files_inline_mb: float = 50
     """Larger files go to `blobs/` instead of `user.db`."""
     files_notice_mb: float = 1

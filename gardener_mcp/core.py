@@ -1,4 +1,7 @@
-"""The facade that Python programs, the CLI and the MCP server all call. It only delegates."""
+"""The facade that Python programs, the CLI and the MCP server all call. It only delegates.
+
+A method imports its feature when it is called, so that a command loads only what it uses.
+"""
 
 from __future__ import annotations
 
@@ -6,20 +9,19 @@ from collections.abc import Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
-from gardener_mcp import memory, projects, tasks
+from gardener_mcp import projects
 from gardener_mcp.base.paths import PathLike
 from gardener_mcp.context import Caller, Context, make_context
-from gardener_mcp.conversations import handover, listing, searching, whole
-from gardener_mcp.conversations.values import Conversation, Handover
-from gardener_mcp.entries import reading, trash, writing
+from gardener_mcp.conversations import searching, whole
+from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry, Hits, Refresh, Source
 from gardener_mcp.policy.checks import Names, check_choice, check_flag
-from gardener_mcp.results import Consolidation, ForgottenEntry, RunResult, Status
 from gardener_mcp.sources import refresh, registry
-from gardener_mcp.views import brief
 
 if TYPE_CHECKING:
+    from gardener_mcp.conversations.values import Conversation, Handover
     from gardener_mcp.files.report import SyncReport, Written
+    from gardener_mcp.results import Consolidation, ForgottenEntry, RunResult, Status
 
 
 class Gardener:
@@ -90,16 +92,22 @@ class Gardener:
         if_revision: int | None = None,
     ) -> Entry:
         """Create an entry, or change the fields given. `meta` merges; None deletes a key."""
+        from gardener_mcp.entries import writing
+
         check_choice(target, "target", ("auto", "user"))  # The prototype's; both mean user.db.
         options: dict[str, Any] = {"project": project, "append": append, "if_revision": if_revision}
         return writing.put(self._context, name, content, type, tags, meta, pinned, **options)
 
     def forget(self, name: str, undo: bool = False) -> Entry:
         """Move an entry to the trash, or with `undo` bring it back."""
+        from gardener_mcp.entries import trash
+
         return (trash.restore if check_flag(undo, "undo") else trash.forget)(self._context, name)
 
     def trash(self, limit: int | None = None) -> list[ForgottenEntry]:
         """What was forgotten, latest first. `forget` with `undo` brings an entry back."""
+        from gardener_mcp.entries import trash
+
         return trash.listing(self._context, limit)
 
     def history(self, name: str) -> list[Entry]:
@@ -108,6 +116,8 @@ class Gardener:
 
     def revert(self, name: str, revision: int) -> Entry:
         """Make an earlier revision current again, as a new revision."""
+        from gardener_mcp.entries import writing
+
         return writing.revert(self._context, name, revision)
 
     def memo(
@@ -123,6 +133,8 @@ class Gardener:
         replaces: Names | None = None,
     ) -> Entry:
         """Remember something under a generated name. An exact repeat is not stored twice."""
+        from gardener_mcp import memory
+
         options: dict[str, Any] = {"title": title, "severity": severity, "tags": tags}
         options |= {"pinned": pinned, "project": project, "replaces": replaces}
         return memory.remember(self._context, text, kind, **options)
@@ -144,14 +156,20 @@ class Gardener:
 
     def recall(self, query: str, limit: int = 5, *, project: PathLike | None = None) -> Hits:
         """Search memos, lessons and session reports, and strengthen those returned."""
+        from gardener_mcp import memory
+
         return memory.recall(self._context, query, limit, project=project)
 
     def consolidate(self) -> Consolidation:
         """Let unpinned memories lose weight. Nothing is deleted."""
+        from gardener_mcp import memory
+
         return memory.consolidate(self._context)
 
     def brief(self, project: PathLike | None = None) -> str:
         """Tasks, memories and the latest conversation of a project, in 2,000 characters."""
+        from gardener_mcp.views import brief
+
         return brief.brief(self._context, project)
 
     def handover(
@@ -164,6 +182,8 @@ class Gardener:
         project: PathLike | None = None,
     ) -> Handover:
         """Where a conversation's work stands; by default, that of this folder's unfinished work."""
+        from gardener_mcp.conversations import handover
+
         context = self._context
         if context.caller.is_owner and context.caller.folder is None:
             context = context.acting_as(projects.working_in(context.caller))
@@ -182,6 +202,8 @@ class Gardener:
         offset: int = 0,
     ) -> list[Conversation]:
         """The conversations of all agents that ended last."""
+        from gardener_mcp.conversations import listing
+
         options: dict[str, Any] = {"project": project, "client": client}
         options |= {"since": since, "until": until, "limit": limit, "offset": offset}
         return listing.latest(self._context, **options)
@@ -201,6 +223,8 @@ class Gardener:
         project: PathLike | None = None,
     ) -> Entry:
         """Create a task, or change the fields given. An empty string clears a field."""
+        from gardener_mcp import tasks
+
         options: dict[str, Any] = {"status": status, "blocked_by": blocked_by, "note": note}
         options |= {"take_over": take_over, "project": project}
         return tasks.save(self._context, name, content, priority, due, tags, **options)
@@ -214,10 +238,14 @@ class Gardener:
         tags: Names | None = None,
     ) -> list[Entry]:
         """Tasks by priority and due date, finished ones last."""
+        from gardener_mcp import tasks
+
         return tasks.listing(self._context, status, project=project, priority=priority, tags=tags)
 
     def task_status(self, name: str, status: str, *, note: str | None = None) -> Entry:
         """Change the status of an existing task."""
+        from gardener_mcp import tasks
+
         return tasks.set_status(self._context, name, status, note)
 
     def task_done(self, name: str, *, note: str | None = None) -> Entry:

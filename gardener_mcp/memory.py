@@ -29,7 +29,8 @@ _FACT_TYPES = (*MEMORY_TYPES, "knowledge")
 _CLOSE_SHARE = 0.5
 _LEAST_SHARE_OF_ONE = _CLOSE_SHARE / (2 - _CLOSE_SHARE)
 """How much of a text a close one holds at least: so much if it has no other words."""
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]+")
+_WORD = r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]+"
+"""Compiled when first used, since that takes milliseconds."""
 
 
 def remember(
@@ -237,7 +238,7 @@ def _retire(context: Context, name: str, successor: Entry) -> None:
 def _words(entry: Entry) -> dict[str, None]:
     """The distinct words of an entry's opening, in order. Numbers are what tends to change."""
     text = clip(f"{entry.meta.get('title', '')} {entry.content}", 600).casefold()
-    return dict.fromkeys(word for word in _WORD.findall(text) if not word.isdigit())
+    return dict.fromkeys(word for word in re.findall(_WORD, text) if not word.isdigit())
 
 
 def _overlap(ours: dict[str, None], theirs: dict[str, None]) -> float:

@@ -1,8 +1,8 @@
 """Where the data folder, the config file and the garden are."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from gardener_mcp.errors import InvalidInputError
 
@@ -51,8 +51,7 @@ def signature_at(path: PathLike) -> str | None:
         return None
 
 
-@dataclass(frozen=True)
-class Places:
+class Places(NamedTuple):
     """The data folder, the config file and the garden that one process works with."""
 
     data_dir: Path

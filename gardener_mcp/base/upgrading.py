@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, kw_only=True)
-class Upgrading:
+class Upgrading(NamedTuple):
     is_allowed: bool = True
     """False for a hook, which must answer at once."""
     wait_until: float = math.inf

@@ -69,11 +69,16 @@ def own_handover(context: Context) -> Handover | None:
 
 def likeliest(context: Context, project: object, client: str | None = None) -> list[Candidate]:
     """The conversations that may hold the work of this project, or of the caller's folder."""
-    if not project:
-        return choosing.ranked(context, context.caller.project, context.caller.folder, client)
-    resolved = projects.resolve(context, project)
+    resolved = projects.resolve(context, project) if project else context.caller.project
+    return likeliest_in(context, resolved, project, client)
+
+
+def likeliest_in(
+    context: Context, resolved: str | None, project: object, client: str | None = None
+) -> list[Candidate]:
+    """As `likeliest`, for a caller that has resolved the project already."""
     folder = context.caller.folder if resolved == context.caller.project else resolved
-    if resolved and isinstance(project, str | os.PathLike):
+    if resolved and project and isinstance(project, str | os.PathLike):
         # A path may name one worktree of the project. A project's name may match any folder here.
         path = str(absolute(project))
         if os.path.isdir(path) and projects.repository_of(path) == resolved:

@@ -15,7 +15,6 @@ from gardener_mcp.models import OBSERVED_PREFIX, Entry
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import observed, tombstones
 from gardener_mcp.store.tables.observed import Note
-from gardener_mcp.store.upkeep import erasure
 
 # A batch is saved at this size, which bounds memory and the time that other writers wait,
 # or at this age, so that documents which are slow to read become findable one by one.
@@ -107,6 +106,8 @@ def mirror(
     if gone and not dry_run:
         with store.observed.write():
             observed.delete_notes(store, gone)
+            from gardener_mcp.store.upkeep import erasure
+
             erasure.note_traces(store)
     for name in gone:
         yield Step("removed", name, name.removeprefix(f"{OBSERVED_PREFIX}{source}/"))

@@ -1,7 +1,7 @@
 """Which files a caller may have read: the never-index list, and `read_roots` for agents."""
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gardener_mcp.base.paths import PathLike, Places, shorten
 from gardener_mcp.config import load_config
@@ -9,8 +9,7 @@ from gardener_mcp.errors import RefusedError
 from gardener_mcp.policy.never_index import forbidden_part, is_within
 
 
-@dataclass(frozen=True)
-class ReadPolicy:
+class ReadPolicy(NamedTuple):
     """Decides whether one caller may have a file read."""
 
     own_paths: tuple[str, ...]

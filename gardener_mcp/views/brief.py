@@ -8,7 +8,7 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
 from gardener_mcp.context import Context
 from gardener_mcp.conversations.core_text import core_text
-from gardener_mcp.conversations.handover import likeliest, own_handover
+from gardener_mcp.conversations.handover import likeliest_in, own_handover
 from gardener_mcp.conversations.lineage import state_of
 from gardener_mcp.conversations.phrases import one_line
 from gardener_mcp.conversations.values import Conversation, Handover
@@ -98,7 +98,7 @@ def _work(context: Context, project: object, place: str | None) -> _Work | None:
     if not context.caller.sees_observed:
         return None
     with contextlib.suppress(StoreError), context.store.observed.read():
-        if candidates := likeliest(context, project):
+        if candidates := likeliest_in(context, place, project):
             first, *rest = candidates
             others = _worth_naming(first.conversation, [item.conversation for item in rest])
             lines = [f"- {one_line(item, context.now(), with_folder=not place)}" for item in others]

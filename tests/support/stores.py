@@ -6,7 +6,6 @@ import random
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import apsw
 
@@ -111,7 +110,7 @@ def query(path, sql):
 def later_release(monkeypatch, layout_name, step):
     """From now on, this process is a release in which a file's format has one more step."""
     layout = getattr(schema, layout_name)
-    monkeypatch.setattr(schema, layout_name, replace(layout, steps=(*layout.steps, step)))
+    monkeypatch.setattr(schema, layout_name, layout._replace(steps=(*layout.steps, step)))
 
 
 def files_holding(folder, word):

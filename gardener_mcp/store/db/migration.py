@@ -9,9 +9,9 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import apsw
 
@@ -61,12 +61,11 @@ def build(connection: apsw.Connection, layout: Layout) -> None:
         connection.execute(layout.when_new)
 
 
-@dataclass(frozen=True)
-class Migrator:
+class Migrator(NamedTuple):
     """Upgrades files as this process may, with the jobs that steps can ask for."""
 
-    how: Upgrading = field(default_factory=Upgrading)
-    chores: Mapping[Chore, Job] = field(default_factory=dict)
+    how: Upgrading = Upgrading()
+    chores: Mapping[Chore, Job] = MappingProxyType({})
 
     def upgrade(self, connection: apsw.Connection, path: Path, layout: Layout) -> None:
         """Return once the file has this release's format. An older one is copied and migrated."""
@@ -92,8 +91,7 @@ def _has_jobs_left(connection: apsw.Connection) -> bool:
     return bool(connection.execute("SELECT 1 FROM sqlite_schema WHERE name = 'jobs_left'").get)
 
 
-@dataclass
-class _Migration:
+class _Migration(NamedTuple):
     connection: apsw.Connection
     path: Path
     layout: Layout

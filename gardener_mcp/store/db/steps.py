@@ -1,7 +1,6 @@
 """The terms in which a file's format is described: a layout, its steps and their jobs."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -42,8 +41,7 @@ class Step(NamedTuple):
     asks_for: tuple[Chore, ...] = ()
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """One of our database files. Step N makes version N; never edit a released one."""
 
     file_name: str

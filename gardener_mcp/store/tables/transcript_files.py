@@ -50,7 +50,7 @@ class Known(NamedTuple):
 def known(store: Store, source: str) -> dict[str, Known]:
     """A source's present files, by path."""
     sql = "SELECT path, id, signature, reading FROM files WHERE source = ? AND NOT gone"
-    return {path: Known(*state) for path, *state in store.observed.rows(sql, (source,))}
+    return {row[0]: Known._make(row[1:]) for row in store.observed.rows(sql, (source,))}
 
 
 def state_of(store: Store, file_id: int) -> FileState:

@@ -5,7 +5,6 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -156,7 +155,7 @@ def _draft(database: Database) -> Iterator[apsw.Connection]:
     copies.remove(draft)
     try:
         # SQLite writes over a file only with pages of the same size.
-        lifecycle.create(draft, replace(database.layout, page_size=_page_size(database.path)))
+        lifecycle.create(draft, database.layout._replace(page_size=_page_size(database.path)))
         with contextlib.closing(lifecycle.connect(draft, database.layout, Migrator())) as fresh:
             yield fresh
             database.close()

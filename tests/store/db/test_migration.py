@@ -4,7 +4,6 @@ import contextlib
 import json
 import time
 from contextlib import closing
-from dataclasses import replace
 
 import apsw
 import pytest
@@ -196,6 +195,6 @@ def test_format_1_is_still_made_as_it_was_released(home):
     release_1.copy_store(home / "released")
     for layout in (schema.USER, schema.OBSERVED, schema.SHIPPED):
         with closing(apsw.Connection(":memory:")) as fresh:
-            migration.build(fresh, replace(layout, steps=layout.steps[:1], when_new=""))
+            migration.build(fresh, layout._replace(steps=layout.steps[:1], when_new=""))
             released = query(home / "released" / layout.file_name, tables)
             assert fresh.execute(tables).fetchall() == released

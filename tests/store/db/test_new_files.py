@@ -1,7 +1,5 @@
 """A new `observed.db` is laid out more tightly than an upgraded one, and behaves the same."""
 
-from dataclasses import replace
-
 import pytest
 
 from gardener_mcp.core import garden_over
@@ -37,7 +35,7 @@ def indexed(inputs, data_dir):
 
 def test_a_new_index_is_smaller_and_ranks_like_an_upgraded_one(inputs, monkeypatch):
     hits, totals, size = indexed(inputs, inputs / "new")
-    monkeypatch.setattr(schema, "OBSERVED", replace(schema.OBSERVED, when_new=""))
+    monkeypatch.setattr(schema, "OBSERVED", schema.OBSERVED._replace(when_new=""))
     old_hits, old_totals, old_size = indexed(inputs, inputs / "old")
     assert [query for query, found in zip(QUERIES, hits, strict=True) if not found] == []
     assert (hits, totals) == (old_hits, old_totals)
