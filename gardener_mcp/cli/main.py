@@ -7,6 +7,7 @@ from importlib import import_module
 
 import click
 
+from gardener_mcp.base import garbage
 from gardener_mcp.cli import language
 from gardener_mcp.cli.shell import Shell, warn
 from gardener_mcp.cli.upgrading import for_a_server
@@ -78,7 +79,8 @@ def cli(ctx: click.Context, data_dir: str | None) -> None:
     if ctx.invoked_subcommand is None:
         if sys.stdin.isatty():
             warn("Serving MCP over stdio; stop with Ctrl-C. For commands, see --help.")
-        from gardener_mcp.server.stdio import serve_stdio
+        with garbage.loading():
+            from gardener_mcp.server.stdio import serve_stdio
 
         serve_stdio(shell.open(upgrading=for_a_server()))
 

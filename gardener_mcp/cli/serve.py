@@ -6,6 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from gardener_mcp.base import garbage
 from gardener_mcp.cli.shell import Shell, say, warn
 from gardener_mcp.cli.upgrading import for_a_server
 from gardener_mcp.context import Context
@@ -62,7 +63,8 @@ def serve(shell: Shell, /, transport: str, read_only: bool, **options: Any) -> N
         if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT:
             flag = f"--{name.replace('_', '-')}"
             raise InvalidInputError(f"{flag} is for the network. Add --transport http.")
-    from gardener_mcp.server.stdio import serve_stdio
+    with garbage.loading():
+        from gardener_mcp.server.stdio import serve_stdio
 
     serve_stdio(context)
 
@@ -81,7 +83,8 @@ def _serve_network(
             "`gardener-mcp token add NAME --scope read,write,observed`, then serve again."
         )
     with listening.bind(exposure.host, port) as listener:
-        from gardener_mcp.server.network.serving import serve_network
+        with garbage.loading():
+            from gardener_mcp.server.network.serving import serve_network
 
         base = exposure.url(listener.getsockname()[1])
 
