@@ -88,7 +88,7 @@ async def test_arguments_are_taken_as_clients_send_them(garden, tags):
         ("find", {"limit": "many"}, "limit must be"),
         ("find", {"type": "note"}, "type cannot be 'note'"),
         ("find", {"since": "whenever"}, "since"),
-        ("find", {"query": "x" * 2_001}, "limit is 2,000"),
+        ("find", {"query": "x" * 1_000_001}, "limit is 1,000,000"),
         ("get", {"name": "x"}, "Use find"),
         ("get", {"name": "shell", "offset": 10**6}, "past the end"),
         ("get", {"name": "shell", "context": 99}, "from 0 to 20"),

@@ -62,7 +62,6 @@ def test_a_mistake_in_an_address_is_named(viewer, planted):
         ("/search", {"project": "nope"}, 400, "no known project"),
         ("/search", {"project": "/a\0b"}, 400, "Clear filters"),
         ("/search", {"page": "²"}, 400, "page must be a whole number"),
-        ("/search", {"q": "x" * 3_000}, 400, "the limit is 2,000"),
         ("/entry", {}, 400, "name is empty"),
         ("/entry", {"name": "nope"}, 404, "No entry is named 'nope'"),
         ("/entry", {"name": "deploy", "revision": 9}, 404, "Its latest is 2"),

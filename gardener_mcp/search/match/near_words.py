@@ -1,54 +1,46 @@
-"""Stored words that a query's word may stand for: compounds, completions and near misses."""
+"""Stored words that a query's word may stand for: its forms, compounds and near misses."""
 
-import re
 from collections.abc import Iterable, Sequence
 
+from gardener_mcp.search import weights
+from gardener_mcp.search.parse import languages
 from gardener_mcp.search.parse.spellings import Form, Term, Use
-from gardener_mcp.search.parse.words import ENGLISH_FILLERS, PARTICLES
+from gardener_mcp.search.parse.words import ENGLISH_FILLERS, FILLERS, PARTICLES
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.index import lexicon, tokenizing
 from gardener_mcp.store.retrieval.patterns import Pattern
 
-# What a form is worth beside the word that was typed, which is worth 1.
-_MISSPELLING, _PER_ERROR = 0.8, 0.1  # clsuter as cluster, less for each error
-_TWO_WORDS = 0.7  # rollback as roll back
-_OTHER_GERMAN_ENDING = 0.65  # Rechnungen as Rechnung
-_SUBSTRING = 0.6  # ubernet as kubernetes
-_COMPOUND_OR_KIN = 0.55  # Erklärung as Steuererklärung; allergies as allergic
-_SAME_OPENING = 0.5
-
 _MOST_FORMS = 16
 
 # Lengths in letters.
+_PIECE = 3
+"""The shortest piece of a word that tells anything, and the longest ending."""
 _SHORT_WORD = 5
 _LONG_WORD = 7
 _LONG_ENOUGH_FOR_TWO_ERRORS = 9
-_LONGEST_TO_HALVE = 20
-_SHORTEST_PREFIX = 3
-_SHORTEST_GERMAN_ROOT = 4
-_SHORTEST_HEAD, _SHORTEST_TAIL = 3, 4
-"""What a compound has before and after the word that it holds."""
-_LONGEST_KIN_ENDING = 3
 
-_GERMAN_ENDING = re.compile(f"(?<=.{{{_SHORTEST_GERMAN_ROOT}}})(?:e[mnrs]?|[ns])$")
-_ONLY_GERMAN_ENDINGS = ("en", "er", "em")
-_ENDINGS = ("", "e", "n", "s", "es", *_ONLY_GERMAN_ENDINGS)
+
+def drop_unstored_forms(terms: Iterable[Term], lexicons: Sequence[Database]) -> None:
+    """Spare the index the guesses that the lexicon rules out, as "loginbug" for "login bug"."""
+    for term in terms:
+        typed, *others = term.forms
+        term.forms = [typed, *(form for form in others if _may_be_stored(form.pattern, lexicons))]
 
 
 def relatives(
-    word: str, lexicons: Sequence[Database], *, is_german: bool, is_alone: bool
+    word: str, lexicons: Sequence[Database], *, language: str, is_alone: bool
 ) -> list[Form]:
-    """Words that start like this one, and its German endings and compounds."""
+    """A word's forms in a language other than English, its compounds, and words that open alike."""
+    language = languages.of_word(word, language)
     forms = []
-    root = _GERMAN_ENDING.sub("", word) if is_german else word
-    if is_german and len(root) >= _SHORTEST_GERMAN_ROOT:
-        forms.append(Form(Pattern((root,), prefix=True), _OTHER_GERMAN_ENDING))
+    if language != languages.ENGLISH:
+        forms += _forms(_inflections(word, language, lexicons), weights.RELATED_WORD)
     # A word alone does not show its language, so a long one may be German too.
-    if (is_german and len(word) >= _SHORT_WORD) or (is_alone and len(word) >= _LONG_WORD):
-        compounds = [other for other in _holding(lexicons, root) if _is_compound(other, root)]
-        forms += _forms(compounds, _COMPOUND_OR_KIN)
+    may_be_german = is_alone and len(word) >= _LONG_WORD
+    if (language in languages.WITH_COMPOUNDS and len(word) >= _SHORT_WORD) or may_be_german:
+        forms += _forms(_compounds(word, language, lexicons), weights.RELATED_WORD)
     if len(word) > _SHORT_WORD:
-        forms.append(Form(Pattern((word[:_SHORT_WORD],), prefix=True), _SAME_OPENING, Use.SUPPORT))
+        forms.append(Form(Pattern((word[:_SHORT_WORD],), prefix=True), weights.PART, Use.SUPPORT))
     return forms
 
 
@@ -59,28 +51,28 @@ def stand_ins(word: str, lexicons: Sequence[Database]) -> list[Form]:
     found = [other for other in _starting(lexicons, word[:_LONG_WORD]) if _is_kin(word, other)]
     if len(word) > _SHORT_WORD:
         # English words hold one another by accident, but seldom with so much left over.
-        found += [
-            other
-            for other in _holding(lexicons, word)
-            if len(other) - len(word) > _SHORT_WORD and _is_compound(other, word)
-        ]
-    return _forms(found, _COMPOUND_OR_KIN)
+        compounds = _compounds(word, languages.ENGLISH, lexicons)
+        found += [other for other in compounds if len(other) - len(word) > _SHORT_WORD]
+    return _forms(found, weights.RELATED_WORD)
 
 
-def halves(word: str) -> list[Form]:
+def halves(word: str, lexicons: Sequence[Database]) -> list[Form]:
     """The word as two, so that "rollback" finds "roll back", and "email" finds "e-mail"."""
-    if not _SHORT_WORD <= len(word) <= _LONGEST_TO_HALVE:
+    if not _SHORT_WORD <= len(word) <= lexicon.LONGEST:
         return []
+    heads = _starting(lexicons, word[: lexicon.SHORTEST])
     forms = []
-    first_cut = 1 if word.startswith("e") else 2
-    for cut in range(first_cut, len(word) - 1):
-        two = word[:cut], word[cut:]
+    for cut in range(1 if word.startswith("e") else 2, len(word) - 1):
+        two = head, tail = word[:cut], word[cut:]
+        # The lexicon cannot tell whether a short piece is a word.
+        is_head = len(head) < lexicon.SHORTEST or head in heads
+        if not (is_head and (len(tail) < lexicon.SHORTEST or _is_stored(tail, lexicons))):
+            continue
         fillers = ENGLISH_FILLERS.intersection(two)
-        if not fillers:
-            forms.append(Form(Pattern(two), _TWO_WORDS))
-        elif fillers <= PARTICLES:
+        if fillers <= PARTICLES:
             # "On line 3" is seldom about being online.
-            forms.append(Form(Pattern(two), _TWO_WORDS, Use.SPARE))
+            use = Use.SPARE if fillers else Use.FULL
+            forms.append(Form(Pattern(two), weights.OTHER_SPELLING, use))
     return forms
 
 
@@ -88,7 +80,7 @@ def completions(term: Term, lexicons: Sequence[Database]) -> list[Form]:
     """The words that a `prefix*` misses. The index holds stems, so `runn*` misses "running"."""
     pattern = term.forms[0].pattern
     *before, prefix = pattern.words
-    if not pattern.prefix or len(prefix) < _SHORTEST_PREFIX:
+    if not pattern.prefix or len(prefix) < _PIECE:
         return []
     stem = "".join(tokenizing.stems(prefix))
     missed = [
@@ -100,19 +92,81 @@ def completions(term: Term, lexicons: Sequence[Database]) -> list[Form]:
 
 
 def near_misses(word: str, lexicons: Sequence[Database], *, substrings: bool) -> list[Form]:
-    """Words that hold this one, or else words one typing error away (two, for a long word)."""
+    """Words that hold this one; or else a typing error away; or else its forms in any language."""
     if len(word) < lexicon.SHORTEST:
-        is_prefix = substrings and len(word) >= _SHORTEST_PREFIX
-        return _forms(_starting(lexicons, word), _SUBSTRING) if is_prefix else []
+        is_prefix = substrings and len(word) >= _PIECE
+        return _forms(_starting(lexicons, word), weights.PART) if is_prefix else []
     if substrings and (holders := _holding(lexicons, word)):
-        return _forms(holders, _SUBSTRING)
+        return _forms(holders, weights.PART)
     if not word.isalpha():
         # The lexicon has no hashes or numbers, so the index is asked for their opening.
-        return [Form(Pattern((word,), prefix=True), _SUBSTRING)]
-    return _corrections(word, lexicons) if len(word) <= lexicon.LONGEST else []
+        return [Form(Pattern((word,), prefix=True), weights.PART)]
+    if len(word) > lexicon.LONGEST:
+        return []
+    guesses = _corrections(word, lexicons) or _inflections_in_any_language(word, lexicons)
+    return _forms(guesses, weights.RELATED_WORD)
 
 
-def _corrections(typed: str, lexicons: Sequence[Database]) -> list[Form]:
+def _inflections(word: str, language: str, lexicons: Sequence[Database]) -> list[str]:
+    """The other stored words that share a root with this one."""
+    roots = languages.roots(word, language)
+    similar: set[str] = set()
+    for root in roots:
+        if language in languages.WITH_PREFIXES:
+            similar |= _holding(lexicons, root)
+        else:
+            similar |= _starting(lexicons, _opening(root))
+    roots_of = languages.roots_of_each(similar - {word}, language)
+    return [other for other in roots_of if not roots.isdisjoint({other, *roots_of[other]})]
+
+
+def _inflections_in_any_language(word: str, lexicons: Sequence[Database]) -> set[str]:
+    """A few keywords do not show their language. A short root would fit English words by chance."""
+    if not _starting(lexicons, word[: lexicon.SHORTEST]):
+        return set()
+    return {
+        other
+        for language in FILLERS.keys() - {languages.ENGLISH}
+        if any(len(root) >= lexicon.SHORTEST for root in languages.roots(word, language))
+        for other in _inflections(word, language, lexicons)
+    }
+
+
+def _compounds(word: str, language: str, lexicons: Sequence[Database]) -> list[str]:
+    """The stored words that are made of this one, with any ending, and another."""
+    roots = set() if language == languages.ENGLISH else languages.roots(word, language)
+    root = min(
+        (root for root in sorted(roots) if len(root) >= lexicon.SHORTEST), key=len, default=word
+    )
+    found = []
+    for other in filter(str.isalpha, _holding(lexicons, root)):
+        head, _, tail = other.partition(root)
+        is_last_part = len(head) >= _PIECE and len(tail) <= _PIECE
+        is_first_part = not head and len(tail) > _PIECE
+        if is_last_part or is_first_part:
+            found.append(other)
+    return found
+
+
+def _opening(root: str) -> str:
+    """What a root's forms start with. A stemmer may change the last letter: "happy" is "happi"."""
+    return root[: max(lexicon.SHORTEST, len(root) - 1)]
+
+
+def _may_be_stored(pattern: Pattern, lexicons: Sequence[Database]) -> bool:
+    word, *more = pattern.words
+    is_in_the_lexicon = _LONG_WORD <= len(word) <= lexicon.LONGEST and word.isalpha()
+    return bool(more) or pattern.prefix or not is_in_the_lexicon or _is_stored(word, lexicons)
+
+
+def _is_stored(word: str, lexicons: Sequence[Database]) -> bool:
+    """Whether a stored word has this one's stem."""
+    stems = tokenizing.stems(word)
+    similar = _starting(lexicons, _opening("".join(stems)))
+    return word in similar or any(tokenizing.stems(other) == stems for other in similar)
+
+
+def _corrections(typed: str, lexicons: Sequence[Database]) -> list[str]:
     """The stored words, and their plurals, that are fewest typing errors away."""
     # An error leaves the opening or the end whole; with two, one of them is likely to be.
     first, second, third = typed[0], typed[1], typed[2]
@@ -128,7 +182,7 @@ def _corrections(typed: str, lexicons: Sequence[Database]) -> list[Form]:
             or (word.endswith("s") and _is_misspelling(typed, word[:-1], errors))
         ]
         if close:
-            return _forms(close, _MISSPELLING - _PER_ERROR * errors)
+            return close
     return []
 
 
@@ -161,18 +215,8 @@ def _is_kin(word: str, other: str) -> bool:
     """Whether the other is the word with a number (OAuth2), or they differ only in their ending."""
     if other.startswith(word) and other.removeprefix(word).isdigit():
         return True
-    shared = max(_LONG_WORD, min(len(word), len(other)) - _LONGEST_KIN_ENDING)
+    shared = max(_LONG_WORD, min(len(word), len(other)) - _PIECE)
     return len(word) >= shared and other.startswith(word[:shared])
-
-
-def _is_compound(word: str, root: str) -> bool:
-    """Whether a word that holds a root is made of it and another word, or a German ending."""
-    if not word.isalpha():
-        return False
-    head, _, tail = word.partition(root)
-    if head:
-        return len(head) >= _SHORTEST_HEAD and tail in _ENDINGS
-    return len(tail) >= _SHORTEST_TAIL or tail in _ONLY_GERMAN_ENDINGS
 
 
 def _is_misspelling(typed: str, word: str, errors: int) -> bool:

@@ -71,6 +71,7 @@ class Plan:
 def make_plan(query: Query, frequencies: Frequencies, lexicons: Sequence[Database]) -> Plan:
     """Weigh a query's terms, after adding to their forms the near words of these files."""
     notices = []
+    near_words.drop_unstored_forms(query.terms, lexicons)
     frequencies.count(query.terms)
     if len(query.terms) > _MOST_TERMS:
         notices.append(f"The query is long, so only its {_MOST_TERMS} rarest words were used.")
@@ -142,13 +143,13 @@ def _add_near_words(query: Query, frequencies: Frequencies, lexicons: Sequence[D
             continue
         rows = frequencies.of_term(term)
         if rows <= _RARE:
-            term.forms += near_words.halves(word)
+            term.forms += near_words.halves(word, lexicons)
         if not rows:
             term.forms += near_words.stand_ins(word, lexicons)
         # A frequent word needs no relatives, and they would slow the search.
         if rows <= FREQUENT:
             term.forms += near_words.relatives(
-                word, lexicons, is_german=query.is_german, is_alone=len(query.terms) == 1
+                word, lexicons, language=query.language, is_alone=len(query.terms) == 1
             )
 
 

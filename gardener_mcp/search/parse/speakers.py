@@ -4,11 +4,14 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping
 
+from gardener_mcp.search.parse import words
 from gardener_mcp.search.parse.query import Query
 from gardener_mcp.search.parse.spellings import Term
 
 _SECOND_NAMES = frozenset({"code", "cli"})
 """As in Claude Code and Gemini CLI."""
+_ARTICLE = "the|an?|this|that|our|my|each|every|de[mnr]|die|das|eine?[mnr]?"
+_ASKING_VERB = "did|has|had|hat"
 _NO_AGENTS = frozenset({"generic", "none"})
 _ROLES_THAT_ARE_TOPICS = frozenset({"user", "human", "assistant", "system", "tool", "model"})
 
@@ -28,7 +31,7 @@ def mark_agents(query: Query, formats: Mapping[str, object]) -> list[str]:
     for source_id, format_name in formats.items():
         names = {first_name(source_id), first_name(format_name)} - _NO_AGENTS
         for term in query.terms:
-            if term.text.lower() in names and not term.required:
+            if term.text.lower() in names and not _is_a_thing(term, query):
                 source_ids.append(source_id)
                 naming.append(term)
     naming += [
@@ -39,8 +42,18 @@ def mark_agents(query: Query, formats: Mapping[str, object]) -> list[str]:
     has_topic = any(not term.vague and term not in naming for term in query.terms)
     for term in naming:
         term.hint = True
-        term.vague = query.is_question and (has_topic or query.period is not None)
+        # A mere guess at a speaker still finds the entries that hold the word.
+        is_subject = query.has_before(term, _ASKING_VERB) or term.text.lower() in _SECOND_NAMES
+        term.vague = is_subject and (has_topic or query.period is not None)
     return source_ids
+
+
+def _is_a_thing(term: Term, query: Query) -> bool:
+    """Whether an agent's name is meant as a word: "the cursor", but not "the Cursor session"."""
+    following = query.text.partition(term.text)[2].lower().split()[:2]
+    names_a_conversation = any(word.rstrip("?.,") in words.CONVERSATIONS for word in following)
+    has_article = query.has_before(term, _ARTICLE) and not names_a_conversation
+    return term.required or has_article or query.asks_about(term)
 
 
 def named_roles(query: Query, roles: Iterable[str | None]) -> set[str]:

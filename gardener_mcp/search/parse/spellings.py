@@ -7,27 +7,14 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from gardener_mcp.search.parse import words
+from gardener_mcp.search import weights
+from gardener_mcp.search.parse import languages, words
 from gardener_mcp.store.index import tokenizing
 from gardener_mcp.store.retrieval.patterns import Pattern
 
 PUNCTUATION = "()[]{}<>'`!?:.…¿¡"
 """What may stand around a word and is no part of it."""
 _LEADING_PUNCTUATION = PUNCTUATION.replace(".", "")  # The dot of `.env` is part of it.
-
-# What a form is worth beside the spelling that was typed, which is worth 1.
-_WITHOUT_THE_V = 0.9  # v3.14 as 3.14
-_UMLAUTS_AS_TYPED = 0.85  # The index drops accents, so größe as typed also finds große.
-_JOINED = 0.8  # pre-commit as precommit; time zone as timezone
-_NUMBER_APART = 0.8  # python3.12 as Python 3.12
-_WITHOUT_LINE_NUMBER = 0.8  # pool.py:42 as pool.py
-_IN_PARTS = 0.7  # loadUserPrefs as load user prefs
-_RELATED = 0.7  # buy as bought; k8s as kubernetes
-_WITHOUT_KOREAN_ENDING = 0.7
-_FLAG_AS_WORDS = 0.6  # --dry-run as dry run
-_SCATTERED = 0.6  # load_user_prefs as its three words near each other
-_ONE_PART = 0.5  # load_user_prefs as prefs
-_FILE_NAME_ALONE = 0.45  # lib/db/pool.py as pool.py
 
 _LONGEST_PHRASE = 64
 _MOST_SCATTERED_WORDS = 8
@@ -38,7 +25,9 @@ _KOREAN_ENDING_LENGTHS, _SHORTEST_KOREAN_WORD = (1, 2, 3), 2
 
 _CLITIC = re.compile(r"(?<=\w)'(?:s|d|ll|m|re|ve)$", re.IGNORECASE)
 _FLAG = re.compile(r"--[A-Za-z][\w-]*")
-_FILE = re.compile(r"(?P<name>[^/\\]+\.[A-Za-z]\w{0,4})(?:(?::|#L)\d+)*$")
+_PLACE_IN_A_FILE = re.compile(r"(?<=[A-Za-z])(?:(?::|#L)\d+(?:-L?\d+)?|\(\d+,\d+|::\w+)+$")
+_FILE_NAME = re.compile(r"[^.]*\.[A-Za-z].*|[A-Z].*")
+_ABSOLUTE = re.compile(r"~?[/\\]|[A-Za-z]:[/\\]|file://")
 _VERSION = r"\d+(\.\d+)+"
 _THOUSANDS = r"\d+(,\d{3})+"
 
@@ -76,7 +65,8 @@ class Term:
     vague: bool = False
     """It adds to a score, but makes no hit alone."""
     hint: bool = False
-    """It is not missed if no text holds it: a date, a speaker, or a guess at a Chinese word."""
+    """It is not missed if no text holds it: a date, a speaker, a name in a pasted error, a
+    command's argument, or a guess at a Chinese word."""
     literal: bool = False
     """Its punctuation matters: rows that hold it exactly rank higher."""
 
@@ -108,15 +98,15 @@ def phrase_forms(text: str, *, prefix: bool = False) -> list[Form]:
     return [Form(pattern)]
 
 
-def terms_of(piece: str, is_german: bool) -> Iterator[Term]:
+def terms_of(piece: str, language: str) -> Iterator[Term]:
     """The terms of a text without spaces: one, unless it has a script that needs no spaces."""
     position = 0
     if not piece.isascii():
         for run in tokenizing.unspaced_run().finditer(piece):
-            yield from _spaced_term(piece[position : run.start()], is_german)
+            yield from _spaced_term(piece[position : run.start()], language)
             yield from _unspaced_terms(run[0])
             position = run.end()
-    yield from _spaced_term(piece[position:], is_german)
+    yield from _spaced_term(piece[position:], language)
 
 
 def join_neighbours(first: Term, second: Term, *, is_particle: bool) -> None:
@@ -125,7 +115,7 @@ def join_neighbours(first: Term, second: Term, *, is_particle: bool) -> None:
     if not (head and tail and (head + tail).isalpha()):
         return
     heads = dict.fromkeys([head, *tokenizing.stems(head)]) if is_particle else [head]
-    joined = [Form(Pattern((spelling + tail,)), _JOINED) for spelling in heads]
+    joined = [Form(Pattern((spelling + tail,)), weights.OTHER_SPELLING) for spelling in heads]
     first.forms += joined
     second.forms += joined
 
@@ -138,7 +128,7 @@ def _flag_form(flag: str) -> Form:
     return Form(_pattern(tokenizing.flag_word(flag)))
 
 
-def _spaced_term(piece: str, is_german: bool) -> Iterator[Term]:
+def _spaced_term(piece: str, language: str) -> Iterator[Term]:
     """The term for a `prefix*`, a `--flag`, a compound or a word; none for punctuation alone."""
     text = piece.rstrip(PUNCTUATION).lstrip(_LEADING_PUNCTUATION)
     prefix = text.endswith("*") and not text.startswith("*")
@@ -151,28 +141,35 @@ def _spaced_term(piece: str, is_german: bool) -> Iterator[Term]:
     if prefix:
         yield Term(f"{text}*", [Form(pattern)])
     elif flag := _FLAG.match(text):
-        as_words = Form(pattern, _FLAG_AS_WORDS, Use.SPARE)
+        as_words = Form(pattern, weights.PART, Use.SPARE)
         yield Term(text, [_flag_form(flag[0]), as_words], literal=True)
     elif len(pattern.words) > 1:
         yield Term(text, _compound_forms(text, pattern), literal=True)
     else:
-        forms = _word_forms(text, pattern, is_german)
+        forms = _word_forms(text, pattern, language)
         is_plain = text.isalnum() or text.lower() in tokenizing.SYMBOL_NAMES
         yield Term(text, forms, vague=text.lower() in words.VAGUE, literal=not is_plain)
 
 
-def _word_forms(text: str, pattern: Pattern, is_german: bool) -> list[Form]:
+def _word_forms(text: str, pattern: Pattern, language: str) -> list[Form]:
     """The forms of what the index takes for one word."""
+    word = pattern.words[0]
+    language = languages.of_word(word, language)
     forms = [Form(pattern)]
     if not text.isascii():
         spelled_out = _pattern(tokenizing.without_umlauts(text))
         if spelled_out != pattern:
-            forms = [Form(pattern, _UMLAUTS_AS_TYPED), Form(spelled_out)]
+            # The index drops accents, so größe as typed also finds große.
+            forms = [Form(pattern, weights.OTHER_SPELLING), Form(spelled_out)]
     in_parts = _in_parts(text)
     if len(in_parts.words) > 1 and text.isalnum():
-        forms.append(Form(in_parts, _IN_PARTS))
-    if not is_german:
-        forms += [Form(Pattern((other,)), _RELATED) for other in _related(pattern.words[0])]
+        forms.append(Form(in_parts, weights.OTHER_SPELLING))
+    if language == languages.ENGLISH:
+        related = _related(word)
+    else:
+        # As typed, since a stemmer needs the accents that the index drops.
+        related = tuple(sorted(languages.roots(text.lower(), language) - {word}))
+    forms += [Form(Pattern((other,)), weights.RELATED_WORD) for other in related]
     return forms + _with_number_apart(text)
 
 
@@ -188,28 +185,27 @@ def _related(word: str) -> tuple[str, ...]:
 
 def _compound_forms(text: str, pattern: Pattern) -> list[Form]:
     """The forms of a path, a version, an identifier or a hyphenated word."""
-    forms = [Form(pattern)]
+    forms = [Form(pattern), *_path_forms(text)]
+    if _ABSOLUTE.match(text):
+        return forms
+    spellings = []
     joined = Pattern(("".join(pattern.words),))
     non_numbers = [word for word in pattern.words if not word.isdigit()]
     if non_numbers:
-        forms.append(Form(joined, _JOINED))
-        in_parts = _in_parts(text)
-        if len(in_parts.words) > len(pattern.words):
-            forms.append(Form(in_parts, _IN_PARTS))
-    elif re.fullmatch(_VERSION, text):
-        major, *rest = pattern.words
-        forms.append(Form(Pattern((f"v{major}", *rest))))
+        spellings += [joined, _in_parts(text)]
     elif re.fullmatch(_THOUSANDS, text):
         forms.append(Form(joined))
-    if re.fullmatch(f"v{_VERSION}", text):
-        forms.append(Form(_pattern(text.removeprefix("v")), _WITHOUT_THE_V))
+    if re.fullmatch(_VERSION, text):
+        forms.append(Form(_pattern(f"v{text}")))
+    elif re.fullmatch(f"v{_VERSION}", text):
+        forms.append(Form(_pattern(text.removeprefix("v"))))
+    forms += [Form(other, weights.OTHER_SPELLING) for other in spellings if other != pattern]
     forms += _with_number_apart(text)
-    forms += _file_forms(text)
     has_numbers = len(non_numbers) < len(pattern.words)
     if not has_numbers and len(pattern.words) <= _MOST_SCATTERED_WORDS:
-        forms.append(Form(pattern._replace(scattered=True), _SCATTERED, Use.SPARE))
+        forms.append(Form(pattern._replace(scattered=True), weights.PART, Use.SPARE))
     single_parts = [
-        Form(Pattern((word,)), _ONE_PART, Use.SUPPORT)
+        Form(Pattern((word,)), weights.PART, Use.SUPPORT)
         for word in non_numbers
         if len(word) >= _SHORTEST_SINGLE_PART and word not in words.ENGLISH_FILLERS
     ]
@@ -217,24 +213,33 @@ def _compound_forms(text: str, pattern: Pattern) -> list[Form]:
 
 
 def _in_parts(text: str) -> Pattern:
-    return _pattern(" ".join(tokenizing.identifier_parts(text)))
+    return _pattern(" ".join(tokenizing.identifier_parts(text)) or text)
 
 
 def _with_number_apart(text: str) -> list[Form]:
     found = re.fullmatch(r"(?P<name>[A-Za-z]{3,})(?P<number>\d[\d.]*)", text)
-    return [Form(_pattern(f"{found['name']} {found['number']}"), _NUMBER_APART)] if found else []
-
-
-def _file_forms(text: str) -> list[Form]:
-    """The shorter forms of a path: without its line number, and without its folders."""
-    file = _FILE.search(text)
-    if file is None or file["name"] == text:
+    if found is None:
         return []
-    name_alone = Form(_pattern(file["name"]), _FILE_NAME_ALONE)
-    path = text[: file.end("name")]
-    if path == text:
-        return [name_alone]
-    return [Form(_pattern(path), _WITHOUT_LINE_NUMBER), name_alone]
+    return [Form(_pattern(f"{found['name']} {found['number']}"), weights.OTHER_SPELLING)]
+
+
+def _path_forms(text: str) -> list[Form]:
+    """A path without its line number, and its tails, which are the same in any clone."""
+    path = _PLACE_IN_A_FILE.sub("", text)
+    segments = [segment for segment in re.split(r"[/\\]", path) if segment]
+    is_file = bool(segments and _FILE_NAME.fullmatch(segments[-1]))
+    if not (is_file or _ABSOLUTE.match(path)):
+        return []
+    # A folder's name alone is mostly a plain word.
+    by_length = {3: weights.OTHER_SPELLING, 2: weights.RELATED_WORD}
+    if is_file and ("." in segments[-1] or _ABSOLUTE.match(path)):
+        by_length[1] = weights.PART
+    shorter = {path: weights.OTHER_SPELLING} if path != text else {}
+    for length, weight in by_length.items():
+        if length < len(segments):
+            shorter["/".join(segments[-length:])] = weight
+    forms = (Form(_pattern(tail), weight) for tail, weight in shorter.items())
+    return [form for form in forms if form.pattern.words]
 
 
 def _unspaced_terms(run: str) -> Iterator[Term]:
@@ -266,7 +271,7 @@ def _unspaced_forms(word: str) -> list[Form]:
     forms = [Form(_pattern(word))]
     if _FIRST_HANGUL <= word[-1] <= _LAST_HANGUL:
         forms += [
-            Form(_pattern(word[:-ending]), _WITHOUT_KOREAN_ENDING)
+            Form(_pattern(word[:-ending]), weights.RELATED_WORD)
             for ending in _KOREAN_ENDING_LENGTHS
             if len(word) - ending >= _SHORTEST_KOREAN_WORD
         ]

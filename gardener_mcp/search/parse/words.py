@@ -1,4 +1,4 @@
-"""What search knows about English and German words."""
+"""What search knows about words, most of them English and German."""
 
 
 def _set(words: str) -> frozenset[str]:
@@ -31,7 +31,7 @@ ENGLISH_FILLERS = _set(
 )
 """Small words, which a search ignores if the query has others."""
 
-GERMAN_FILLERS = _set(
+_GERMAN_FILLERS = _set(
     """aber alle als also am an auch auf aus bei beim bin bis bitte da damit dann das dass dem den
     denen denn der deren des dessen die dies diese diesem diesen dieser dieses doch du durch ein
     eine einem einen einer eines er es etwas für gab gibt habe haben hat hatte hatten ich ihm ihn
@@ -42,6 +42,54 @@ GERMAN_FILLERS = _set(
     werden weshalb wessen wie wieso wir wird wo wodurch wofür woher wohin womit woran worauf worden
     wurde wurden während zu zum zur zwischen"""
 )
+
+FILLERS = {
+    "english": ENGLISH_FILLERS,
+    "german": _GERMAN_FILLERS,
+    "french": _set(
+        """à au aux avec avons ce ces cette comment dans de des du elle en est et il la le les ne
+        nous on ont ou où par pas pour pourquoi quand que quel quelle qui quoi sont sur un une"""
+    ),
+    "spanish": _set(
+        """a al como cómo con cuál cuándo de del dónde el en es está están hay hemos la las lo los
+        no nuestro para por que qué quién se sobre son un una y"""
+    ),
+    "italian": _set(
+        """a abbiamo al che chi come con cosa da dei del della delle di dove e è gli ha i il in la
+        le lo nel nella non per perché quale quando si sono sul un una"""
+    ),
+    "portuguese": _set(
+        """a ao as com como da das de do dos e é em está estão foi na não no o onde os para por qual
+        quando que quem são se sobre um uma"""
+    ),
+    "dutch": _set(
+        """aan bij dat de die dit een en hebben heeft het hoe ik in is met naar niet onze op over te
+        van voor waar waarom wanneer wat we welke wie wij zijn"""
+    ),
+    "swedish": _set(
+        "att av de den det en ett för har hur i inte jag med när och om på som till vad var varför"
+        " vem vi vilken är"
+    ),
+    "danish": _set(
+        "af at de den det en er et for har hvad hvem hvilken hvor hvordan hvorfor hvornår i ikke"
+        " jeg med og om på som til vi"
+    ),
+    "norwegian": _set(
+        "av de den det en er et for har hva hvem hvilken hvor hvordan hvorfor i ikke jeg med når og"
+        " om på som til vi å"
+    ),
+    "finnish": _set(
+        "ei että ja jos kanssa kuinka kuka kun me miksi mikä milloin missä miten mitä oli on ovat"
+        " se tai tämä"
+    ),
+    "polish": _set(
+        "co czy dla dlaczego do gdzie i jak jest kiedy kto na nie o od się są to w z że"
+    ),
+    "turkish": _set(
+        "bir biz bu da de hangi için ile kim mi mı mu nasıl ne neden nedir nerede ve veya şu"
+    ),
+}
+"""The small words of each language in Latin letters whose forms search knows."""
 
 VAGUE = _set(
     """ago already always another around ask asked back best better change changed come configure
@@ -89,8 +137,11 @@ ACTIVITY = _set(
 )
 """A query of only these asks what went on, not for a topic."""
 
+CONVERSATIONS = _set("activity chat chats conversation conversations session sessions")
+"""Of those, the ones that may as well be a topic, as login sessions are."""
+
 WHAT_OR_WHERE = _set("what where who wo woran")
-PAST = _set("did has have was were waren haben hat")
+PAST = _set("did happened has have was were waren haben hat")
 """With one of each, a question asks about the past: "what did", "where were"."""
 
 PROGRAMS = _set(
@@ -100,3 +151,9 @@ PROGRAMS = _set(
 )
 """Programs whose options often look like words. Those that write `--long`, such as git and docker,
 are left out: as a query's first word they are more often its topic."""
+
+TOOLS = _set(
+    """apt aws brew bun bundle cargo docker dotnet gcloud gh git go gradle helm kubectl make mvn
+    node npm npx pip pnpm poetry pytest python python3 systemctl terraform uv yarn"""
+)
+"""Programs that are often run without any option, as in `git checkout fix/login`."""

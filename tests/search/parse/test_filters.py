@@ -21,7 +21,7 @@ from gardener_mcp.errors import InvalidInputError
         ({"tags": {"a": 1}}, "tags"),
         ({"faded": "yes"}, "faded"),
         ({"query": 5}, "query must be text"),
-        ({"query": "x" * 2_001}, "limit is 2,000"),
+        ({"query": "x" * 1_000_001}, "limit is 1,000,000"),
     ],
 )
 def test_what_cannot_be_understood_is_an_error(store, options, message):

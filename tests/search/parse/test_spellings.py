@@ -82,3 +82,24 @@ def test_an_absent_identifier_does_not_match_by_one_part(store):
     store.put(n1="ticket-1235 is for the user", n2="Version 3.14.1")
     for query in ("ticket-1234", "load_user_prefs", "3.14.2"):
         assert store.names(query) == []
+
+
+@pytest.mark.parametrize(
+    ("query", "tail"),
+    [
+        ("/Users/dev/work/shop-2/lib/db/pool.py", "lib/db/pool.py"),
+        (r"C:\work\shop\lib\db\pool.py", "lib/db/pool.py"),
+        ("~/shop/lib/db/pool.py:42:7", "lib/db/pool.py"),
+        ("/srv/shop/lib/db/pool.py::test_leak", "lib/db/pool.py"),
+        ("/srv/shop/lib/db/pool.py(42,7)", "lib/db/pool.py"),
+        ("/srv/shop/api/Makefile", "api/Makefile"),
+        ("/srv/shop/api/gradle.properties", "api/gradle.properties"),
+        ("/srv/shop/src/billing/", "src/billing"),
+    ],
+)
+def test_a_path_from_another_clone_finds_the_file_by_its_tail(store, query, tail):
+    namesake = f"web/{tail.rpartition('/')[2]}"
+    store.put(n1=f"We changed /home/ci/checkout/{tail} today", n2=f"See {namesake}")
+    hits = store.find(query)
+    assert hits[0].name == "n1"
+    assert not hits.is_absent
