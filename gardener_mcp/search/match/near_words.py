@@ -116,20 +116,19 @@ def _inflections(word: str, language: str, lexicons: Sequence[Database]) -> list
             similar |= _holding(lexicons, root)
         else:
             similar |= _starting(lexicons, _opening(root))
-    roots_of = languages.roots_of_each(similar - {word}, language)
-    return [other for other in roots_of if not roots.isdisjoint({other, *roots_of[other]})]
+    return languages.with_a_root_of(roots, similar - {word}, language)
 
 
-def _inflections_in_any_language(word: str, lexicons: Sequence[Database]) -> set[str]:
+def _inflections_in_any_language(word: str, lexicons: Sequence[Database]) -> list[str]:
     """A few keywords do not show their language. A short root would fit English words by chance."""
-    if not _starting(lexicons, word[: lexicon.SHORTEST]):
-        return set()
-    return {
-        other
-        for language in FILLERS.keys() - {languages.ENGLISH}
-        if any(len(root) >= lexicon.SHORTEST for root in languages.roots(word, language))
-        for other in _inflections(word, language, lexicons)
-    }
+    similar = _starting(lexicons, word[: lexicon.SHORTEST])
+    found = []
+    for language in FILLERS.keys() - {languages.ENGLISH} if similar else ():
+        roots = {root for root in languages.roots(word, language) if len(root) >= lexicon.SHORTEST}
+        openings = tuple(map(_opening, roots))
+        alike = [other for other in similar if other.startswith(openings)]
+        found += languages.with_a_root_of(roots, alike, language)
+    return found
 
 
 def _compounds(word: str, language: str, lexicons: Sequence[Database]) -> list[str]:
@@ -174,6 +173,14 @@ def _corrections(typed: str, lexicons: Sequence[Database]) -> list[str]:
     for opening in {first + second, second + first, first + third}:
         similar |= _starting(lexicons, opening)
     most_errors = 2 if len(typed) >= _LONG_ENOUGH_FOR_TWO_ERRORS else 1
+    # Counting letters is far quicker than comparing words, and rules out nearly all of them.
+    letters = set(typed)
+    lengths = range(len(typed) - most_errors, len(typed) + most_errors + 2)  # With a plural's s.
+    similar = {
+        word
+        for word in similar
+        if len(word) in lengths and len(letters.difference(word)) <= most_errors
+    }
     for errors in range(1, most_errors + 1):
         close = [
             word

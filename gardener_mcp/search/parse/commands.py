@@ -11,10 +11,10 @@ DASHED_WORD = re.compile(r"--?[^\W\d_]")
 _OPTION_MARKS = frozenset("=:")
 _AFTER_A_WORD = PUNCTUATION.replace(":", "")
 _LONGEST_SHORT_OPTION = 2
-_PATH_OR_FILE = re.compile(r"[/\\]|\.[A-Za-z]\w*$")
+_PATH_OR_FILE = r"[/\\]|\.[A-Za-z]\w*$"
 _OPENING_WORDS = 3
 """A program, a subcommand or argument, and the first option."""
-_NAMING_WORD = re.compile(r"`?-{0,2}[a-z]+(?:-[a-z]+)*\d?`?")
+_NAMING_WORD = r"`?-{0,2}[a-z]+(?:-[a-z]+)*\d?`?"
 
 
 def has_options(pieces: Sequence[str]) -> bool:
@@ -54,7 +54,7 @@ def _naming_words(pieces: Sequence[str]) -> int:
     """How many pieces name a command: the program and subcommands, up to and with an option."""
     count = 1
     for before, piece in itertools.pairwise(pieces[:_OPENING_WORDS]):
-        if DASHED_WORD.match(before) or not _NAMING_WORD.fullmatch(piece):
+        if DASHED_WORD.match(before) or not re.fullmatch(_NAMING_WORD, piece):
             break
         count += 1
     return count
@@ -66,7 +66,7 @@ def _passes_a_file(pieces: Sequence[str]) -> bool:
     One that stands elsewhere is as likely the topic: `settings.py -django`.
     """
     return any(
-        DASHED_WORD.match(piece) and _PATH_OR_FILE.search(following.rstrip(PUNCTUATION))
+        DASHED_WORD.match(piece) and re.search(_PATH_OR_FILE, following.rstrip(PUNCTUATION))
         for piece, following in itertools.pairwise(pieces)
     )
 

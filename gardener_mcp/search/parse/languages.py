@@ -4,9 +4,10 @@ The index stems English by itself. Any other word finds its forms among the stor
 that share a root with it.
 """
 
+import functools
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from gardener_mcp.search.parse import words
 from gardener_mcp.store.index import scripts, tokenizing
@@ -68,17 +69,17 @@ def of_word(word: str, of_the_query: str) -> str:
 
 def roots(word: str, language: str) -> set[str]:
     """What a word is without its endings and prefixes, spelled as in the index."""
-    return roots_of_each([word], language)[word]
-
-
-def roots_of_each(some_words: Collection[str], language: str) -> dict[str, set[str]]:
-    """The `roots` of each word."""
     if language == "hebrew":
-        return {word: _hebrew_roots(word) for word in some_words}
+        return _hebrew_roots(word)
     import Stemmer
 
-    stem = Stemmer.Stemmer(language, 0).stemWord
-    return {word: _as_indexed(map(stem, _as_written(word, language))) for word in some_words}
+    stems = Stemmer.Stemmer(language, 0).stemWords(_as_written(word, language))
+    return {root for root in map(_as_indexed, stems) if len(root) >= _SHORTEST_ROOT}
+
+
+def with_a_root_of(wanted: set[str], some_words: Iterable[str], language: str) -> list[str]:
+    """Those of some words that have, or are, one of the wanted roots."""
+    return [word for word in some_words if word in wanted or wanted & roots(word, language)]
 
 
 def _as_written(word: str, language: str) -> list[str]:
@@ -93,9 +94,9 @@ def _as_written(word: str, language: str) -> list[str]:
     return spellings
 
 
-def _as_indexed(stems: Iterable[str]) -> set[str]:
-    spelled = ("".join(tokenizing.split(tokenizing.prepared(stem))) for stem in set(stems))
-    return {root for root in spelled if len(root) >= _SHORTEST_ROOT}
+@functools.lru_cache(maxsize=1024)
+def _as_indexed(stem: str) -> str:
+    return "".join(tokenizing.split(tokenizing.prepared(stem)))
 
 
 def _hebrew_roots(word: str) -> set[str]:

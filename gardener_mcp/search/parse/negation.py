@@ -9,9 +9,7 @@ from collections.abc import Sequence
 
 from gardener_mcp.search.parse import commands
 
-_NOT = re.compile(
-    r'(?<=\S) +(?P<and>AND +)?NOT +(?:"(?P<phrase>[^"]+)"|(?P<word>\w+)[?!.,]?(?!\S))'
-)
+_NOT = r'(?<=\S) +(?P<and>AND +)?NOT +(?:"(?P<phrase>[^"]+)"|(?P<word>\w+)[?!.,]?(?!\S))'
 _LONGEST_ACRONYM = 3
 
 
@@ -33,7 +31,8 @@ def with_minus_for_not(text: str, fillers: frozenset[str]) -> tuple[str, list[st
         return f' -"{word or found["phrase"]}"'
 
     # Among words that are all in capitals, NOT does not stand out as an operator.
-    rewritten = text if text.isupper() else _NOT.sub(rewrite, text)
+    may_negate = "NOT" in text and not text.isupper()
+    rewritten = re.sub(_NOT, rewrite, text) if may_negate else text
     return rewritten, notices[:1]
 
 

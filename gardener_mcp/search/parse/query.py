@@ -28,11 +28,11 @@ _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("“”„«»", '"') | dict.fromkeys("’‘", "'") | dict.fromkeys("–—", " ")
 )
 _OPERATORS = frozenset({"AND", "OR", "NOT"})
-_MAY_BE_A_PASTE = re.compile(r"[\n:!\]\"/]|  ")
-_NEGATED_PHRASE = re.compile(r'(?<!\S)-"([^"]+)"')
+_MAY_BE_A_PASTE = re.compile(r"[\n:!\]\"]| [ /]")
+_NEGATED_PHRASE = r'(?<!\S)-"([^"]+)"'
 _ABOUT = "(?:about|regarding|concerning|über|happened to)(?: the| our| my)?"
 _WHEN = frozenset({"first", "last", "lately", "recently", "zuletzt"})
-_PATH = re.compile(r"[/\\].*[/\\]")
+_PATH = r"[/\\].*[/\\]"
 _MOST_TYPED_CHARS = 2_000
 _WORDS_AROUND_A_NAME, _WORDS_AROUND_A_FAILURE = 4, 2
 """With so many other words, a query is a message, and its quotes mark names that may differ."""
@@ -103,9 +103,9 @@ def _of_paste(text: str, paste: "pastes.Paste", now: datetime | None) -> Query:
     query = Query("\n".join([paste.main, *paste.others]), is_paste=True)
     if "\n" not in text.strip() and len(text) <= _MOST_TYPED_CHARS:
         query.is_question = is_direct_question(text)
-        for negated in _NEGATED_PHRASE.findall(paste.main):
+        for negated in re.findall(_NEGATED_PHRASE, paste.main):
             query.negated += spellings.phrase(negated)
-        main = _NEGATED_PHRASE.sub("", paste.main)
+        main = re.sub(_NEGATED_PHRASE, "", paste.main)
         if now and (period := find_period(main, now)) and period.name is None:
             main = _take_period(query, main, now)
         paste = paste._replace(main=main)
@@ -245,7 +245,7 @@ def _loosen_names(query: Query, tells_of_a_failure: bool) -> None:
         if term.required and is_message and (is_name or tells_of_a_failure):
             term.required, term.hint, term.literal = False, True, False
             term.forms = [form._replace(weight=weights.PART) for form in term.forms]
-        elif is_message and tells_of_a_failure and _PATH.search(term.text):
+        elif is_message and tells_of_a_failure and re.search(_PATH, term.text):
             term.hint = True
         elif is_optional:
             term.required = False

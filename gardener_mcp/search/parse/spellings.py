@@ -25,9 +25,9 @@ _KOREAN_ENDING_LENGTHS, _SHORTEST_KOREAN_WORD = (1, 2, 3), 2
 
 _CLITIC = re.compile(r"(?<=\w)'(?:s|d|ll|m|re|ve)$", re.IGNORECASE)
 _FLAG = re.compile(r"--[A-Za-z][\w-]*")
-_PLACE_IN_A_FILE = re.compile(r"(?<=[A-Za-z])(?:(?::|#L)\d+(?:-L?\d+)?|\(\d+,\d+|::\w+)+$")
-_FILE_NAME = re.compile(r"[^.]*\.[A-Za-z].*|[A-Z].*")
-_ABSOLUTE = re.compile(r"~?[/\\]|[A-Za-z]:[/\\]|file://")
+_PLACE_IN_A_FILE = r"(?<=[A-Za-z])(?:(?::|#L)\d+(?:-L?\d+)?|\(\d+,\d+|::\w+)+$"
+_FILE_NAME = r"[^.]*\.[A-Za-z].*|[A-Z].*"
+_ABSOLUTE = r"~?[/\\]|[A-Za-z]:[/\\]|file://"
 _VERSION = r"\d+(\.\d+)+"
 _THOUSANDS = r"\d+(,\d{3})+"
 
@@ -141,8 +141,7 @@ def _spaced_term(piece: str, language: str) -> Iterator[Term]:
     if prefix:
         yield Term(f"{text}*", [Form(pattern)])
     elif flag := _FLAG.match(text):
-        as_words = Form(pattern, weights.PART, Use.SPARE)
-        yield Term(text, [_flag_form(flag[0]), as_words], literal=True)
+        yield Term(text, [_flag_form(flag[0])], literal=True)
     elif len(pattern.words) > 1:
         yield Term(text, _compound_forms(text, pattern), literal=True)
     else:
@@ -161,8 +160,7 @@ def _word_forms(text: str, pattern: Pattern, language: str) -> list[Form]:
         if spelled_out != pattern:
             # The index drops accents, so größe as typed also finds große.
             forms = [Form(pattern, weights.OTHER_SPELLING), Form(spelled_out)]
-    in_parts = _in_parts(text)
-    if len(in_parts.words) > 1 and text.isalnum():
+    if text.isalnum() and not text.islower() and len((in_parts := _in_parts(text)).words) > 1:
         forms.append(Form(in_parts, weights.OTHER_SPELLING))
     if language == languages.ENGLISH:
         related = _related(word)
@@ -177,8 +175,8 @@ def _related(word: str) -> tuple[str, ...]:
     """The English words that mean the same, but have another stem."""
     related = words.RELATED.get(word) or words.RELATED.get(word.removesuffix("s"), ())
     # The stemmer takes the s of "status" for a plural, and so parts it from "statuses".
-    if found := re.fullmatch("(?P<singular>..+[au]s)(?:es)?", word):
-        singular = found["singular"]
+    singular = word.removesuffix("es")
+    if len(singular) > len("bus") and singular.endswith(("as", "us")):
         related += (f"{word}es" if word == singular else singular,)
     return related
 
@@ -186,7 +184,7 @@ def _related(word: str) -> tuple[str, ...]:
 def _compound_forms(text: str, pattern: Pattern) -> list[Form]:
     """The forms of a path, a version, an identifier or a hyphenated word."""
     forms = [Form(pattern), *_path_forms(text)]
-    if _ABSOLUTE.match(text):
+    if re.match(_ABSOLUTE, text):
         return forms
     spellings = []
     joined = Pattern(("".join(pattern.words),))
@@ -225,14 +223,14 @@ def _with_number_apart(text: str) -> list[Form]:
 
 def _path_forms(text: str) -> list[Form]:
     """A path without its line number, and its tails, which are the same in any clone."""
-    path = _PLACE_IN_A_FILE.sub("", text)
+    path = re.sub(_PLACE_IN_A_FILE, "", text)
     segments = [segment for segment in re.split(r"[/\\]", path) if segment]
-    is_file = bool(segments and _FILE_NAME.fullmatch(segments[-1]))
-    if not (is_file or _ABSOLUTE.match(path)):
+    is_file = bool(segments and re.fullmatch(_FILE_NAME, segments[-1]))
+    if not (is_file or re.match(_ABSOLUTE, path)):
         return []
     # A folder's name alone is mostly a plain word.
     by_length = {3: weights.OTHER_SPELLING, 2: weights.RELATED_WORD}
-    if is_file and ("." in segments[-1] or _ABSOLUTE.match(path)):
+    if is_file and ("." in segments[-1] or re.match(_ABSOLUTE, path)):
         by_length[1] = weights.PART
     shorter = {path: weights.OTHER_SPELLING} if path != text else {}
     for length, weight in by_length.items():

@@ -88,6 +88,8 @@ def containing(database: Database, piece: str) -> list[str]:
     opening = piece.removeprefix(" ")[:_OPENING]
     if piece.startswith(" ") and len(opening) == _OPENING:
         rows = database.rows("SELECT words FROM lexicon WHERE opening = ?", (opening,))
+        if piece == f" {opening}":
+            return [word for (words,) in rows for word in words.split()][:_MOST_FOUND]
     else:
         rows = database.rows("SELECT words FROM lexicon WHERE words GLOB ?", (f"*{piece}*",))
     found: list[str] = []
