@@ -70,7 +70,8 @@ class Gardener:
         filters: dict[str, Any] = {"type": type, "source": source, "project": project}
         filters |= {"tags": tags, "since": since, "until": until, "conversation": conversation}
         hits = searching.find_of_kind(self._context, query, kind, limit, offset, filters)
-        unsearched = [] if hits or offset else refresh.unsearched_notices(self._context)
+        has_answer = offset or (hits and not hits.is_absent)
+        unsearched = [] if has_answer else refresh.unsearched_notices(self._context)
         return hits.noting(*unsearched, *refresh.freshness_notices(self._context))
 
     def get(self, name: str, revision: int | None = None) -> Entry | None:

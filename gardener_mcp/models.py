@@ -1,8 +1,8 @@
 """The immutable values that operations return."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, NamedTuple, Self, get_args
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self, cast, get_args
 
 from gardener_mcp.base.frozen import FrozenDict, FrozenList, freeze
 
@@ -82,17 +82,39 @@ class Entry:
         return replace(self, notices=(*self.notices, *notices))
 
 
+_Content = str | Callable[[], str]
+
+
+class _LateContent:
+    """A `content` that may be set to a function, which is called when it is first read."""
+
+    def __get__(self, hit: object, _owner: type) -> str:
+        if hit is None:
+            return ""
+        if callable(content := vars(hit)["content"]):
+            content = vars(hit)["content"] = content()
+        return str(content)
+
+    def __set__(self, hit: object, content: _Content) -> None:
+        vars(hit)["content"] = content
+
+
 @dataclass(frozen=True, kw_only=True)
 class Hit(Entry):
     """An entry that a search found. Scores compare only within one search."""
 
+    content: str = cast(str, _LateContent())
+    """The whole text. A long one is masked when it is first read, since few callers do read it."""
     snippet: str = ""
     score: float = 0.0
 
     @classmethod
-    def of(cls, entry: Entry, snippet: str, score: float) -> Self:
-        values = {item.name: getattr(entry, item.name) for item in fields(Entry)}
+    def of(cls, entry: Entry, snippet: str, score: float, content: _Content | None = None) -> Self:
+        values: dict[str, Any] = vars(entry) | {"content": content or entry.content}
         return cls(**values, snippet=snippet, score=score)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"content": self.content}
 
 
 class Hits(FrozenList[Hit]):

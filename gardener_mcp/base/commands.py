@@ -14,7 +14,7 @@ _CHECK = re.compile(
 )
 _SEPARATOR = re.compile(r"[|;&\n]")
 # These may name a check, or print its log, without running it.
-_ONLY_LOOKS = re.compile(r"\s*(?:e?grep|rg|cat|head|tail|sed|ls|find|echo|git|gh|which)\s")
+_ONLY_LOOKS = re.compile(r"\s*(?:e?grep|rg|cat|head|tail|sed|ls|find|echo|git|gh|which|nl|wc)\s")
 _LASTING = re.compile(
     r"(?:^|[;&]\s*)(?:git (?:-C \S+ )?(?:commit|push|merge|rebase|reset|revert|cherry-pick|switch"
     r"|stash(?! list)|checkout|rm|mv|tag \S)|gh (?:pr|issue|release) (?:create|merge)"
@@ -33,6 +33,11 @@ def is_check(command: str) -> bool:
     """Whether it runs tests, a linter or a build."""
     pieces = _SEPARATOR.split(command.partition("<<")[0])
     return any(not _ONLY_LOOKS.match(piece) and _CHECK.search(piece) for piece in pieces)
+
+
+def only_looks(command: str) -> bool:
+    """Whether it starts with a program that reads, lists or searches."""
+    return _ONLY_LOOKS.match(f"{without_change_of_folder(command)} ") is not None
 
 
 def has_lasting_effect(command: str) -> bool:

@@ -23,11 +23,12 @@ from gardener_mcp.cli.shell import (
 )
 from gardener_mcp.conversations import whole
 from gardener_mcp.entries import reading
-from gardener_mcp.models import Entry, Hits
+from gardener_mcp.models import Entry
 from gardener_mcp.projects import label
 from gardener_mcp.results import ForgottenEntry
 from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import detail
+from gardener_mcp.views import hits as hit_views
 
 _DIFF_COLOURS = {"+": "green", "-": "red"}
 
@@ -41,18 +42,14 @@ class FreeText(click.Command):
         return ["--help"]  # With -h, click would pick the h out of -hotfix.
 
 
-def show_hits(hits: Hits, as_json: bool, *, in_full: bool = False) -> None:
-    if as_json:
-        say_json(hits)
-    else:
-        for hit in hits:
-            text = describe.clip(describe.titled(hit), 900) if in_full else hit.snippet
-            say(hit.name, bold=True)
-            say(f"  {describe.origin(hit)}", dim=True)
-            say(f"  {text}", "")
-        if not hits:
-            say("No hits.")
-    warn(*hits.notices)
+def show_hits(denial: str, blocks: list[hit_views.Block]) -> None:
+    if denial:
+        say(denial)
+    elif blocks[0].heading.startswith("No "):
+        say("")  # An entry may have any name, but only a denial starts so.
+    for heading, lines in hit_views.grouped(blocks):
+        say(heading, bold=True)
+        say(*lines, "")
 
 
 def show_written(entry: Entry, as_json: bool) -> None:
@@ -88,13 +85,20 @@ def find(shell: Shell, /, words: tuple[str, ...], as_json: bool, **options: Any)
     """
     catch_up(shell.context)
     hits = shell.garden.find(" ".join(words), **options)
-    show_hits(hits, as_json)
+    shown = hit_views.offered(hits)
+    if as_json:
+        report(hits, as_json, [])
+    else:
+        is_filtered = any(options[name] for name in options.keys() - {"limit", "offset"})
+        denial = hit_views.denial(hits, is_filtered=is_filtered, offset=options["offset"])
+        show_hits(denial, hit_views.blocks(shell.context, shown))
+        warn(*hit_views.notices(hits))
     # A mistyped option becomes a search word; say so, or the filter would seem to have applied.
     flags = [word for word in words if word.startswith("--")]
     if flags and len(words) > 1:
         warn(f"{flags[0]} is no option of find, so it was searched for as text.")
-    if hits.more and not as_json:
-        warn(f"More with --offset {options['offset'] + len(hits)}.")
+    if (hits.more or len(shown) < len(hits)) and not as_json:
+        warn(f"More with --offset {options['offset'] + len(shown)}.")
 
 
 @click.command()

@@ -21,6 +21,7 @@ from gardener_mcp.cli.shell import (
 from gardener_mcp.describe import clip, count, titled
 from gardener_mcp.entries.fading import SEVERITIES
 from gardener_mcp.sources.refresh import catch_up
+from gardener_mcp.views import hits as hit_views
 
 _title_option = click.option("--title", help="A short title.")
 _severity_option = click.option(
@@ -113,7 +114,13 @@ def recall(
       gardener-mcp recall staging port
     """
     if query := " ".join(words).strip():
-        show_hits(shell.garden.recall(query, limit, project=project), as_json, in_full=True)
+        hits = shell.garden.recall(query, limit, project=project)
+        if as_json:
+            report(hits, as_json, [])
+        else:
+            blocks = list(map(hit_views.memory_block, hit_views.offered(hits)))
+            show_hits(hit_views.memory_denial(hits), blocks)
+            warn(*hit_views.notices(hits))
     else:
         catch_up(shell.context)
         text = shell.garden.brief(project)

@@ -161,16 +161,17 @@ def _steps(plan: Row | None) -> Iterator[Step]:
 
 def _files(edits: list[Row], top: str | None) -> Iterator[ChangedFile]:
     """Each file once, the latest first. One that it made and then changed counts as made."""
-    made = {_relative(edit.text, top) for edit in edits if edit.meta.get("change") == "made"}
+    made = {relative(edit.text, top) for edit in edits if edit.meta.get("change") == "made"}
     seen = set()
     for edit in reversed(edits):
-        path, change = _relative(edit.text, top), edit.meta.get("change", "changed")
+        path, change = relative(edit.text, top), edit.meta.get("change", "changed")
         if path not in seen:
             seen.add(path)
             yield ChangedFile(path, "made" if path in made and change == "changed" else change)
 
 
-def _relative(path: str, top: str | None) -> str:
+def relative(path: str, top: str | None) -> str:
+    """A path as it is shown: from the top of its checkout, if it lies there."""
     if top and path != top and is_inside(path, top):
         return path[len(top.rstrip(os.sep)) + 1 :]
     return shorten(path)
@@ -281,7 +282,7 @@ def _happening(row: Row, top: str | None) -> Happening | None:
             text, purpose = _from_top(row.text, top), row.meta.get("purpose", "")
             return Happening("command", text, outcome_of(row.meta), purpose)
         case "edit":
-            return Happening("edit", _relative(row.text, top), row.meta.get("change", "changed"))
+            return Happening("edit", relative(row.text, top), row.meta.get("change", "changed"))
     return None
 
 

@@ -12,6 +12,7 @@ from gardener_mcp.describe import clip
 from gardener_mcp.entries.reading import require_conversation
 from gardener_mcp.models import ENDINGS, Ending
 from gardener_mcp.policy.checks import check_text
+from gardener_mcp.policy.secrets import mask_part
 from gardener_mcp.store.retrieval import conversations as stored_conversations
 from gardener_mcp.store.retrieval.conversations import USER_ROLES, Row, Stored, ThreadRow
 from gardener_mcp.store.tables import ids
@@ -77,14 +78,14 @@ def client_name(client: object) -> str | None:
 
 def described(context: Context, stored: Stored) -> Conversation:
     """A stored conversation as the value that callers get."""
-    title, heading = stored.heading()
+    _, heading = stored.heading()
     last_row = stored.last_row()
     last_thread = stored.thread_of(last_row) if last_row else stored.threads[-1]
     ended = max(thread.ended for thread in stored.threads)
     folder = _last_folder(last_thread, last_row)
     return Conversation(
         name=stored.key.name,
-        title=_as_title(title or _opening(stored)),
+        title=title_of(stored),
         client=last_thread.author,
         source=stored.key.source,
         session=stored.key.session,
@@ -98,6 +99,11 @@ def described(context: Context, stored: Stored) -> Conversation:
         ending=_ending(context, heading.get("ending"), last_row, ended),
         reason=heading.get("reason", ""),
     )
+
+
+def title_of(stored: Stored) -> str:
+    """The client's title, or else the start of the first request."""
+    return _as_title(mask_part(stored.heading()[0] or _opening(stored), 0, _CHARS_READ))
 
 
 def first_request(stored: Stored) -> Row | None:

@@ -39,9 +39,9 @@ def find(
     """One page of conversations, best first; without a query, the latest first."""
     end = check_number(limit, "limit", 1, limits.HITS) + check_number(offset, "offset", 0)
     if is_given(query):
-        best, notices = _best_hits(context, query, end + 1, filters)
+        best, searched = _best_hits(context, query, end + 1, filters)
     else:
-        best, notices = dict.fromkeys(_latest(context, end + 1, filters)), ()
+        best, searched = dict.fromkeys(_latest(context, end + 1, filters)), Hits()
     hits = []
     with context.store.observed.read():
         for key, hit in list(best.items())[offset:end]:
@@ -50,13 +50,13 @@ def find(
             if hit and hit.snippet != entry.content:
                 snippet += f": {hit.snippet}"
             hits.append(Hit.of(entry, snippet, hit.score if hit else 0.0))
-    return Hits(hits, notices, more=len(best) > end)
+    return Hits(hits, searched.notices, len(best) > end, searched.missing, searched.is_absent)
 
 
 def _best_hits(
     context: Context, query: str | None, most: int, filters: dict[str, Any]
-) -> tuple[dict[Key, Hit | None], tuple[str, ...]]:
-    """Each matching conversation with its best hit, and what the search has to say."""
+) -> tuple[dict[Key, Hit | None], Hits]:
+    """Each matching conversation with its best hit, and the last page that was searched."""
     best: dict[Key, Hit | None] = {}
     for page in range(_MOST_PAGES):
         paging: dict[str, Any] = {"limit": limits.HITS, "offset": page * limits.HITS}
@@ -65,7 +65,7 @@ def _best_hits(
             best.setdefault(Key(str(hit.source), hit.meta["session"]), hit)
         if len(best) >= most or not hits.more:
             break
-    return best, hits.notices
+    return best, hits
 
 
 def _latest(context: Context, most: int, filters: dict[str, Any]) -> list[Key]:

@@ -13,6 +13,11 @@ REDACTED = "***REDACTED***"
 RUN_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.+/=~"
 SHORTEST_RUN = 18
 
+# How many characters from a secret the text may lie that marks it as one. The rules with one of
+# these literals reach over any number of lines after it, and look far ahead for a key's end.
+REACH, FAR_REACH = 1_000, 21_000
+FAR_LITERALS = ("PRIVATE KEY", "curl")
+
 
 class Rule(NamedTuple):
     """The shape of one kind of secret. Its patterns are compiled with re.ASCII and re.DOTALL."""

@@ -6,9 +6,17 @@ from typing import Any, NamedTuple
 
 from gardener_mcp.policy.late_patterns import compiled
 from gardener_mcp.policy.secret_prefilter import candidate_rules
-from gardener_mcp.policy.secret_rules import REDACTED, Finding, Rule
+from gardener_mcp.policy.secret_rules import FAR_LITERALS, FAR_REACH, REACH, REDACTED, Finding, Rule
 
-__all__ = ["REDACTED", "Masked", "mask", "mask_json", "mask_observed", "mask_observed_json"]
+__all__ = [
+    "REDACTED",
+    "Masked",
+    "mask",
+    "mask_json",
+    "mask_observed",
+    "mask_observed_json",
+    "mask_part",
+]
 
 _KEY_END_CHARS = 64  # What marks a key as a secret's stands at its end.
 # Ordinary text needs two or three passes. One that is built to give up a single secret in each
@@ -26,6 +34,27 @@ class Masked(NamedTuple):
 def mask(text: str) -> Masked:
     """Replace each secret, after its prefix, with REDACTED. Masking again changes nothing."""
     return _mask(text, False)
+
+
+def mask_part(text: str, start: int, end: int) -> str:
+    """`text[start:end]` with an ellipsis at each cut, or else the whole text, masked.
+
+    Only the part and what could mark a secret in it are looked at. If that finds one, a cut might
+    hide the rest of it, so all is masked. That is rare, as text is masked when it is stored.
+    """
+    first, last = start, end
+    for literal in FAR_LITERALS:
+        before = text.rfind(literal, 0, start + len(literal))
+        if before >= 0:
+            first = min(first, before)
+        if before >= 0 or literal in text[start:end]:
+            last = end + FAR_REACH
+    # A token may be of any length, but holds no space.
+    first = max(text.rfind(" ", 0, first) - REACH, 0)
+    space_after = text.find(" ", last)
+    if mask(text[first : space_after + REACH if space_after >= 0 else None]).families:
+        return mask(text).text
+    return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
 
 
 def mask_observed(text: str) -> Masked:

@@ -27,7 +27,6 @@ from gardener_mcp.store.retrieval.patterns import Demand
 from gardener_mcp.store.retrieval.selection import Favoured
 
 _TERMS_IN_A_NOTICE, _TERM_CHARS_IN_A_NOTICE = 8, 60
-_FILLERS_IN_A_NOTICE = 12
 _LEAST_STORED = 0.7
 
 
@@ -118,7 +117,7 @@ def _rank(
     if len(found) < most and cutoff.terms_needed(plan) == 1:
         found = _distinct([*found, *_unranked_matches(pool, plan, most)])
 
-    notices = [*plan.notices, *pool.notices, *_word_notices(plan), *semantic_notices]
+    notices = [*plan.notices, *pool.notices, *query.notices, *semantic_notices]
     terms = {weighed.term: weighed.full_worth for weighed in plan.weighed}
     is_absent = sum(terms.values()) < _LEAST_STORED * plan.full_worth
     return Result(found, notices, terms, [term.text for term in plan.missing], is_absent)
@@ -174,15 +173,6 @@ def _distinct(found: Sequence[Found]) -> list[Found]:
     for hit in found:
         first.setdefault((hit.part.kind, hit.id), hit)
     return list(first.values())
-
-
-def _word_notices(plan: Plan) -> list[str]:
-    """Say which words were not found, were ignored or were read in a special way."""
-    notices = [f"No match for {_listed(plan.missing)}."] if plan.missing else []
-    if plan.query.fillers:
-        fillers = list(dict.fromkeys(plan.query.fillers))[:_FILLERS_IN_A_NOTICE]
-        notices.append(f"Ignored common words: {', '.join(fillers)}.")
-    return notices + plan.query.notices
 
 
 def _listed(terms: Sequence[Term]) -> str:

@@ -1,231 +1,173 @@
-"""Where a query's words stand in a text, and the one line of it that shows them best."""
+"""The one line of a text that best answers a query."""
 
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gardener_mcp.base.unseen import without_unseen
-from gardener_mcp.policy.checks import well_formed
-from gardener_mcp.search.parse.query import parse
-from gardener_mcp.search.parse.spellings import Term, Use
-from gardener_mcp.store.index import tokenizing
+from gardener_mcp.policy.secrets import mask_part
+from gardener_mcp.search.highlighting import Highlighter, Match
 
 # Lengths in characters.
-_WIDTH = 240
-_WIDTH_BESIDE_META, _META_WIDTH = 80, 160
-_WIDEST_STRETCH = 180
-"""How much of a line its matches may span, so that some words around them fit too."""
-_LONGEST_WORD = 80
+LONGEST_READ_WHOLE = 16_000
+_BLOCK, _BLOCK_OVERLAP = 8_000, 500
+_READ_FOR_THE_BEST, _GOOD_ENOUGH = 128_000, 2 / 3
+"""Further into a long text, a block with this share of the query's worth will do."""
+_LEAST_FOR_TWO = 200
 _LONGEST_CUT = 20
 """How far before its width a line may end, to end between words."""
-_SHORTEST_INNER_WORD = 3
 
-_LEAD_IN_ONE_IN = 3
-"""Of the room that its matches leave in a line, one part in so many comes before them."""
+# Shares of a line's width.
+_MATCHES_SPAN = 0.7
+_LEAD_IN = 0.4
+_SECOND_STRETCH = 0.4
+_LEAST_FILLED = 0.7
+
+_WORTH_OF_A_SECOND = 0.3
+"""What the terms that only a second stretch shows must be worth, beside those of the first."""
+_GAIN_OF_THE_OPENING = 2.5
+"""A report, like a request, tends to start with its point."""
+_MOST_BLOCKS_MATCHED = 32
 _WIDTHS_READ = 8
 """Runs of white space shrink to one space, so a line may need so many times its width."""
-_MOST_SIGHTINGS = 2_000
-_RARITY_GAIN, _EXACT_GAIN = 2, 3
-"""A line gets 1 for each different needle; up to so much more for a rare one, or an exact one."""
 _ROUNDING_ERROR = 1e-9
 
-_SYMBOLS = {name: symbol for symbol, name in tokenizing.SYMBOL_NAMES.items()}
-_FIRST_UNSPACED = "\u0e01"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_E_OF_AN_UMLAUT = "(?<=[aou])(?<![aeq]u)e"
+_SENTENCE_END = re.compile(r"\n\s*|[.!?](?<!\d\.)\s+|[。！？]")
 
 
-class _Match(NamedTuple):
+class _Stretch(NamedTuple):
+    start: int = 0
+    end: int = 0
+
+
+class _Line(NamedTuple):
     start: int
     end: int
-    needle: str
-    """What was looked for. An exact string starts with a space, which sets it apart from a word."""
+    text: str
 
 
-class Highlighter:
-    """Finds a query's terms in texts: exact strings as they are, and words by their stems."""
-
-    def __init__(self, terms: Iterable[Term]) -> None:
-        self._exact: set[str] = set()
-        self._words: set[tuple[str, bool]] = set()
-        """Each with whether it is a prefix."""
-        for term in terms:
-            if term.literal or not term.word:
-                self._exact.add(_folded(term.text.rstrip("*")))
-            for form in term.forms:
-                words = form.pattern.words
-                if not words[0].isascii() and tokenizing.unspaced_run().match(words[0]):
-                    self._exact.add("".join(words))
-                elif form.use is not Use.SUPPORT:
-                    self._exact.update(_SYMBOLS[word] for word in words if word in _SYMBOLS)
-                    *inner, last = words
-                    self._words.update(
-                        (word, False) for word in inner if len(word) >= _SHORTEST_INNER_WORD
-                    )
-                    self._words.add((last, form.pattern.prefix))
-
-    def spans(self, text: str) -> list[tuple[int, int]]:
-        """Start and end of each match, in order and without overlaps."""
-        merged: list[tuple[int, int]] = []
-        last_start = last_end = 0
-        for match in self._matches(text):
-            if merged and match.start <= last_end:
-                last_end = max(last_end, match.end)
-                merged[-1] = last_start, last_end
-            else:
-                last_start, last_end = match.start, match.end
-                merged.append((last_start, last_end))
-        return merged
-
-    def snippet(self, text: str, meta: str = "") -> str:
-        """The best line of `text`; if only `meta` matches, the opening and a line of that."""
-        text = without_unseen(text)
-        if len(text) <= _WIDTH and not meta:
-            return _line(text, _WIDTH)
-        if matches := self._matches(text):
-            return _line(text, _WIDTH, *_best_stretch(matches))
-        if matches := self._matches(meta):
-            of_meta = _line(meta, _META_WIDTH, *_best_stretch(matches))
-            return f"{_line(text, _WIDTH_BESIDE_META)} | {of_meta}"
-        return _line(text, _WIDTH)
-
-    def _matches(self, text: str) -> list[_Match]:
-        folded = _folded(text)
-        matches = [
-            _Match(at, at + len(exact), f" {exact}")
-            for exact in self._exact
-            for at in _sightings(folded, exact)
-            if _is_word_start(text, at)
-        ]
-        for word, is_prefix in self._words:
-            matches += _word_matches(text, folded, word, is_prefix)
-        return sorted(matches)
+def snippet(highlighter: Highlighter, text: str, width: int, meta: str = "") -> str:
+    """About `width` characters of a masked text; if only `meta` matches, some of that too."""
+    text = without_unseen(text)
+    if len(text) <= width and not meta:
+        return _one_line(text)
+    if matches := highlighter.matches(text):
+        return _best_line(text, width, matches, highlighter.worths)
+    if meta and (matches := highlighter.matches(meta)):
+        opening = _line(text, width // 3, _Stretch()).text
+        return f"{opening} | {_best_line(meta, width * 2 // 3, matches, highlighter.worths)}"
+    return _line(text, width, _Stretch()).text
 
 
-def highlight_spans(text: str, query: str) -> list[tuple[int, int]]:
-    """Start and end of the query's words in a text, in order and without overlaps."""
-    return Highlighter(parse(well_formed(query)).terms).spans(text)
+def best_block(highlighter: Highlighter, unmasked: str) -> str:
+    """The part of a long text that holds the most of the query, masked."""
+    best, best_worth, matched = (0, _BLOCK), 0.0, 0
+    for at in range(0, len(unmasked) if highlighter.worths else 0, _BLOCK - _BLOCK_OVERLAP):
+        # Half a word could pass for another.
+        start = at and (unmasked.find(" ", at, at + _LONGEST_CUT) + 1 or at)
+        end = unmasked.find(" ", at + _BLOCK, at + _BLOCK + _LONGEST_CUT) + 1 or at + _BLOCK
+        block = without_unseen(unmasked[start:end])
+        if highlighter.most_worth_in(block) > best_worth + _ROUNDING_ERROR:
+            matched += 1
+            if (worth := highlighter.worth_in(block)) > best_worth + _ROUNDING_ERROR:
+                best, best_worth = (start, end), worth
+        share = 1 - _ROUNDING_ERROR if at < _READ_FOR_THE_BEST else _GOOD_ENOUGH
+        has_tried_enough = best_worth and matched >= _MOST_BLOCKS_MATCHED
+        if best_worth > share * highlighter.full_worth or has_tried_enough:
+            break
+    return mask_part(unmasked, *best)
 
 
-class _Folding(dict[int, str]):
-    """A table for `str.translate` that works out each letter when it is first met."""
+def _best_line(text: str, width: int, matches: list[Match], worths: Sequence[float]) -> str:
+    """The best stretch, and a second if there is room and it shows enough further terms."""
 
-    def __missing__(self, code: int) -> str:
-        letter = chr(code)
-        decomposed = unicodedata.normalize("NFKD", letter)
-        base, marks = decomposed[0], decomposed[1:]
-        is_latin = base.isascii() and all(map(unicodedata.combining, marks))
-        self[code] = (base if is_latin else letter).lower()[0]
-        return self[code]
+    def worth_of(senses: set[int]) -> float:
+        return sum(worths[sense] for sense in senses)
 
-
-_FOLDING = _Folding()
-
-
-def _folded(text: str) -> str:
-    """The text in lower case without accents, letter for letter, so that positions stay."""
-    return text.lower() if text.isascii() else text.translate(_FOLDING)
-
-
-def _sightings(folded: str, needle: str) -> Iterator[int]:
-    """Where a needle stands in a text, up to a limit."""
-    at = folded.find(needle)
-    for _ in range(_MOST_SIGHTINGS):
-        if at < 0:
-            return
-        yield at
-        at = folded.find(needle, at + 1)
+    line = _line(text, width, _best_stretch(matches, worths, width))
+    outside = [match for match in matches if not line.start <= match.start < line.end]
+    if width < _LEAST_FOR_TWO or not outside:
+        return line.text
+    second_width = int(width * _SECOND_STRETCH)
+    second = _best_stretch(outside, worths, second_width)
+    shown = _senses(matches, line.start, line.end)
+    if worth_of(_senses(outside, *second) - shown) < worth_of(shown) * _WORTH_OF_A_SECOND:
+        return line.text
+    first = _best_stretch(matches, worths, width - second_width)
+    earlier, later = sorted(
+        [_line(text, width - second_width, first), _line(text, second_width, second)]
+    )
+    if later.start < earlier.end:
+        return line.text
+    return f"{earlier.text.rstrip('…')} … {later.text.lstrip('…')}"
 
 
-def _is_letter(character: str) -> bool:
-    """Whether it is a letter or a digit, of a script that puts spaces between its words."""
-    is_unspaced = character >= _FIRST_UNSPACED and tokenizing.unspaced_run().match(character)
-    return character.isalnum() and not is_unspaced
+def _senses(matches: list[Match], start: int, end: int) -> set[int]:
+    return {match.sense for match in matches if start <= match.start < end}
 
 
-def _is_word_start(text: str, at: int) -> bool:
-    """Whether a word, or a part of a camelCase one, may start here."""
-    if at == 0 or not (_is_letter(text[at - 1]) and _is_letter(text[at])):
-        return True
-    before, letter, after = text[at - 1], text[at], text[at + 1 : at + 2]
-    # As the U of loadUser, or the S of HTTPServer.
-    return letter.isupper() and (not before.isupper() or after.islower())
-
-
-def _word_matches(text: str, folded: str, word: str, is_prefix: bool) -> Iterator[_Match]:
-    """Find a word's forms: look for the letters that all share, then check each by its stem."""
-    stems = tokenizing.stems(word)
-    root = word if is_prefix else _shared_opening(word, "".join(stems))
-    roots = {root}
-    if not text.isascii():
-        # In the folded text, größe is große, whether it was typed as groesse or as grosse.
-        without_e = re.sub(_E_OF_AN_UMLAUT, "", root)
-        roots |= {without_e, root.replace("ss", "ß"), without_e.replace("ss", "ß")}
-    starts = {at for root in roots for at in _sightings(folded, root) if _is_word_start(text, at)}
-    for start in starts:
-        end, limit = start + 1, min(len(text), start + _LONGEST_WORD)
-        while end < limit and _is_letter(text[end]):
-            end += 1
-        whole = text[start:end]
-        first_part = tokenizing.identifier_parts(whole)[:1]
-        for found in (whole, *first_part):
-            spellings = (found.casefold(), tokenizing.without_umlauts(found))
-            if is_prefix or any(tokenizing.stems(spelling) == stems for spelling in spellings):
-                yield _Match(start, start + len(found), word)
-                break
-
-
-def _shared_opening(word: str, stem: str) -> str:
-    """The letters that a word and its stem both start with; at least the word's first."""
-    while len(word) > 1 and not stem.startswith(word):
-        word = word[:-1]
-    return word
-
-
-def _best_stretch(matches: list[_Match]) -> tuple[int, int]:
-    """Start and end of the stretch with the most needles, the rarer in this text the better."""
-    gain = {}
-    for needle, count in Counter(match.needle for match in matches).items():
-        gain[needle] = 1 + _RARITY_GAIN / count + (_EXACT_GAIN if needle.startswith(" ") else 0)
-    best, best_total = (matches[0].start, matches[0].end), 0.0
+def _best_stretch(matches: list[Match], worths: Sequence[float], width: int) -> _Stretch:
+    """The first of the stretches whose different terms are worth the most."""
+    best, best_worth = _Stretch(), 0.0
+    span = width * _MATCHES_SPAN
     # A window slides over the matches: each enters at its end, and those too far back leave it.
-    in_window: Counter[str] = Counter()
+    in_window = [0] * len(worths)
     first, total = 0, 0.0
-    for last, entering in enumerate(matches):
-        if not in_window[entering.needle]:
-            total += gain[entering.needle]
-        in_window[entering.needle] += 1
-        while first < last and entering.end - matches[first].start > _WIDEST_STRETCH:
-            leaving = matches[first]
-            in_window[leaving.needle] -= 1
-            if not in_window[leaving.needle]:
-                total -= gain[leaving.needle]
+    for last, (_, end, sense) in enumerate(matches):
+        if not in_window[sense]:
+            total += worths[sense]
+        in_window[sense] += 1
+        while first < last and end - matches[first].start > span:
+            leaving = matches[first].sense
+            in_window[leaving] -= 1
+            if not in_window[leaving]:
+                total -= worths[leaving]
             first += 1
-        if total > best_total + _ROUNDING_ERROR:
-            best, best_total = (matches[first].start, entering.end), total
+        worth = total * _GAIN_OF_THE_OPENING if end <= width else total
+        if worth > best_worth + _ROUNDING_ERROR:
+            best, best_worth = _Stretch(matches[first].start, end), worth
     return best
 
 
-def _line(text: str, width: int, start: int = 0, end: int = 0) -> str:
-    """About `width` characters around a stretch, or of the opening, cut between words."""
-    begin = _line_start(text, width, start, end) if end > width else 0
-    window = text[begin : begin + _WIDTHS_READ * width]
-    line = " ".join(_UNPRINTABLE.sub(" ", window).split())
-    if len(line) > width:
-        space = line.rfind(" ", width - _LONGEST_CUT, width)
-        line = f"{line[: space if space > 0 else width]}…"
-    elif begin + len(window) < len(text):
-        line = f"{line}…"
-    return f"…{line}" if begin else line
+def _line(text: str, width: int, stretch: _Stretch) -> _Line:
+    """About `width` characters around a stretch, in whole sentences where they fit."""
+    start = _line_start(text, width, stretch)
+    end = start + width
+    # White space takes no room, so read on for as much as it has shrunk.
+    for _ in range(_WIDTHS_READ):
+        shrunk = width - len(" ".join(text[start:end].split()))
+        if shrunk <= _LONGEST_CUT or end >= len(text):
+            break
+        end += shrunk
+    if end < len(text):
+        end = _line_end(text, max(stretch.end, end - int(width * (1 - _LEAST_FILLED))), end)
+    before, after = "…" if start else "", "…" if end < len(text) else ""
+    return _Line(start, end, f"{before}{_one_line(text[start:end])}{after}")
 
 
-def _line_start(text: str, width: int, start: int, end: int) -> int:
-    """Where the line for a stretch begins: a little before it, and at a word if there is one."""
-    room = max(0, width - (end - start))
-    begin = min(start - room // _LEAD_IN_ONE_IN, len(text) - width)
-    if begin <= 0:
+def _line_start(text: str, width: int, stretch: _Stretch) -> int:
+    """Where the stretch's sentence starts, if that is near; or else a few words before it."""
+    spare = max(0, width - (stretch.end - stretch.start))
+    earliest = stretch.start - min(spare, int(width * _LEAD_IN))
+    fills_the_line = len(text) - width
+    if min(earliest, fills_the_line) <= 0:
         return 0
-    space = text.find(" ", begin, start)
-    return begin if space < 0 else space + 1
+    sentences = _SENTENCE_END.finditer(text, min(earliest, fills_the_line), stretch.start)
+    if starts := [sentence.end() for sentence in sentences]:
+        return next((start for start in starts if start >= fills_the_line), starts[-1])
+    start = min(stretch.start - spare // 3, fills_the_line)
+    return text.find(" ", start, stretch.start) + 1 or start
+
+
+def _line_end(text: str, earliest: int, latest: int) -> int:
+    """The last end of a sentence in this range, or else of a word."""
+    if ends := [sentence.end() for sentence in _SENTENCE_END.finditer(text, earliest, latest + 1)]:
+        return ends[-1]
+    space = text.rfind(" ", latest - _LONGEST_CUT, latest + 1)
+    return space if space >= earliest else latest
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if line.isprintable() else " ".join(_UNPRINTABLE.sub(" ", line).split())

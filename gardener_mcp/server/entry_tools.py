@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from gardener_mcp.base.framing import frame
 from gardener_mcp.conversations import whole
 from gardener_mcp.describe import count
 from gardener_mcp.errors import InvalidInputError
@@ -11,6 +10,7 @@ from gardener_mcp.policy.checks import check_number
 from gardener_mcp.projects import label
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
+from gardener_mcp.views import hits as hit_views
 
 TAGS = Argument("array")
 NEW_TAGS = Argument("array", takes_empty=True)
@@ -18,20 +18,20 @@ PROJECT = Argument("string", 'Repository path or "global"; default: current')
 PROJECT_FILTER = Argument("string", "Only this repository and global")
 
 
-def _find(call: Call, offset: int = 0, **arguments: Any) -> str:
-    hits = call.garden.find(offset=offset, **arguments)
-    notices = replies.notices(hits.notices)
+def _find(call: Call, query: str | None = None, offset: int = 0, **arguments: Any) -> str:
+    hits = call.garden.find(query, offset=offset, **arguments)
+    is_filtered = any(value for name, value in arguments.items() if name != "limit")
+    denial = hit_views.denial(hits, is_filtered=is_filtered, offset=offset)
+    notices = replies.notices(hit_views.notices(hits))
     if not hits:
-        advice = (
-            "That was the last page." if offset else "Try other or fewer words, or drop a filter."
-        )
-        return replies.lines(f"No hits. {advice}", notices)
-    blocks = [replies.hit_block(hit, hit.snippet) for hit in hits]
-    shown = replies.fitting(blocks, reserved=len(notices))
-    closing = f"{count(len(shown), 'hit')}. Read one whole with get."
-    if hits.more or len(shown) < len(hits):
-        closing += f" More with offset={offset + len(shown)}."
-    return replies.lines(frame("\n".join(shown)), closing, notices)
+        return replies.lines(denial, notices)
+    blocks = hit_views.blocks(call.context, hit_views.offered(hits))
+    framed, shown = replies.hits(blocks, reserved=len(denial) + len(notices))
+    closing = "" if denial else f"{count(shown, 'hit')}. "
+    closing += "Read one whole with get."
+    if hits.more or shown < len(hits):
+        closing += f" More with offset={offset + shown}."
+    return replies.lines(denial, framed, closing, notices)
 
 
 def _get(

@@ -8,14 +8,14 @@ from gardener_mcp.describe import clip, count, titled
 from gardener_mcp.entries import fading
 from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES, UNFINISHED
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.models import Entry, Hit
+from gardener_mcp.models import Entry
 from gardener_mcp.projects import label
 from gardener_mcp.server import replies
 from gardener_mcp.server.entry_tools import NEW_TAGS, PROJECT, PROJECT_FILTER, TAGS
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
 from gardener_mcp.sources.refresh import freshness_notices
+from gardener_mcp.views import hits as hit_views
 
-_WHOLE_MEMORY_CHARS = 900
 _MOST_TASKS = 200
 _TASK_FILTERS = ("status", "priority", "tags", "project")
 
@@ -29,7 +29,7 @@ def _memo(call: Call, **arguments: Any) -> str:
     return replies.lines(
         replies.written(entry),
         "Close entries exist. If one is now outdated, repeat this memo with replaces=its name.",
-        frame("\n".join(replies.hit_block(item, clip(titled(item), 200)) for item in close)),
+        replies.hits([hit_views.entry_block(item, clip(titled(item), 200)) for item in close])[0],
     )
 
 
@@ -41,22 +41,15 @@ def _recall(call: Call, query: str = "", limit: int = 5, project: str | None = N
     if memory.is_stored_elsewhere(call.context, query, project):
         pointer = "find has more on this, in notes, tasks or past conversations."
     behind = freshness_notices(call.context)
+    denial = hit_views.memory_denial(hits)
     if not hits:
-        advice = pointer or "Try other words."
-        return replies.lines("No memory matches.", advice, replies.notices(behind))
-    notices = replies.notices([*hits.notices, *behind])
-    blocks = [replies.hit_block(hit, _memory_text(hit)) for hit in hits]
-    shown = replies.fitting(blocks, reserved=len(notices))
-    has_more = hits.more or len(shown) < len(hits)
+        return replies.lines(denial, pointer or "Try other words.", replies.notices(behind))
+    notices = replies.notices([*hit_views.notices(hits), *behind])
+    blocks = list(map(hit_views.memory_block, hit_views.offered(hits)))
+    framed, shown = replies.hits(blocks, reserved=len(denial) + len(notices))
+    has_more = not denial and (hits.more or shown < len(hits))
     more = "More memories match: use find, type memory." if has_more else None
-    return replies.lines(frame("\n".join(shown)), more, pointer, notices)
-
-
-def _memory_text(hit: Hit) -> str:
-    text = titled(hit)
-    if len(text) <= _WHOLE_MEMORY_CHARS:
-        return clip(text, _WHOLE_MEMORY_CHARS)
-    return f"{hit.snippet} [get has all {len(hit.content):,} characters]"
+    return replies.lines(denial, framed, more, pointer, notices)
 
 
 def _task(call: Call, name: str = "", **fields: Any) -> str:

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
-from gardener_mcp import describe
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
 from gardener_mcp.context import Context
@@ -14,6 +13,7 @@ from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.projects import label
 from gardener_mcp.views import detail
+from gardener_mcp.views.hits import Block, grouped
 
 NOTICE_CHARS = 1_500
 _CLOSING_CHARS = 400
@@ -44,9 +44,17 @@ def fitting(blocks: Sequence[str], reserved: int = 0) -> Sequence[str]:
     return blocks
 
 
-def hit_block(entry: Entry, text: str) -> str:
-    """A hit's heading and its text, which is indented so that it cannot pass for a heading."""
-    return lines(f"{entry.name} | {describe.origin(entry)}", text and f"  {text}")
+def hits(blocks: Sequence[Block], reserved: int = 0) -> tuple[str, int]:
+    """The frame with the best hits that fit beside `reserved` other characters, and how many."""
+    room, headings, shown = _ROOM - reserved, set(), 0
+    for heading, its_lines in blocks:
+        room -= len(lines("" if heading in headings else heading, *its_lines)) + 1
+        if room < 0 and shown:
+            break
+        headings.add(heading)
+        shown += 1
+    text = "\n".join(lines(heading, *its_lines) for heading, its_lines in grouped(blocks[:shown]))
+    return frame(text[: _ROOM - reserved]), shown
 
 
 def written(entry: Entry) -> str:

@@ -18,7 +18,7 @@ from pygments.lexers import get_lexer_by_name
 from gardener_mcp.describe import clip, escape_controls, is_in_conversation
 from gardener_mcp.models import Hit
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.search.snippets import highlight_spans
+from gardener_mcp.search.highlighting import highlight_spans
 from gardener_mcp.web.labels import heading, split_heading
 
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from gardener_mcp.describe import is_in_conversation
 from gardener_mcp.models import MEMORY_TYPES, Entry
-from gardener_mcp.search.snippets import highlight_spans
+from gardener_mcp.search.highlighting import highlight_spans
 from gardener_mcp.web import markup
 from gardener_mcp.web.labels import is_verbatim, split_heading
 from gardener_mcp.web.visit import Visit

@@ -32,10 +32,11 @@ def test_an_empty_list_says_why(work):
 
 def test_each_hit_says_what_it_is(work):
     found = cli("find", "--kind", "command,error,edit,plan", "--conversation", work.session).stdout
-    labels = {line.split(" | ")[0].strip() for line in found.splitlines() if " | " in line}
+    lines = [line for line in found.splitlines() if line.startswith("  observed/")]
+    labels = {line.split(" | ")[1].partition(":")[0] for line in lines}
     assert labels == {"command (ok)", "command (failed, exit 1)", "error", "file changed", "plan"}
     found = cli("find", "checkout", "--kind", "conversation").stdout
-    assert "conversation (usage limit) | claude-code" in found
+    assert "conversation (usage limit)" in found
     assert found.count(GOAL) == 1
 
 

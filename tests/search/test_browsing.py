@@ -45,3 +45,18 @@ def test_a_question_without_a_topic_lists_the_latest(store):
     assert store.texts("what did Claude Code do?") == ["Painted the shed"]
     assert store.texts("where did we leave off?") == ["Mowed the lawn", "Painted the shed"]
     assert store.texts("why did the session stop?") == []
+
+
+def test_last_week_lists_its_conversations_and_entries_page_by_page(store):
+    store.chat(*(f"Step {number}" for number in range(300)), "Imported it all", days_ago=4)
+    store.chat("Mowed the lawn", days_ago=5)
+    store.chat("Painted the shed", days_ago=7)
+    store.chat("Too early", days_ago=30)
+    store.now -= timedelta(days=6)
+    store.put(note="Bought paint")
+    store.now += timedelta(days=6)
+    query = "what did we do last week"
+    week = ["Imported it all", "Mowed the lawn", "Bought paint", "Painted the shed"]
+    assert store.texts(query) == week
+    assert [store.texts(query, limit=1, offset=start)[0] for start in range(4)] == week
+    assert len(store.texts(query, kind="turn")) == 10

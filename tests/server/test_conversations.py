@@ -18,9 +18,9 @@ def work(garden, home):
 async def test_a_hit_leads_to_its_error_its_conversation_and_its_hand_over(work, home):
     async with agent_over_stdio(cwd=home / "shop") as agent:
         assert work.name in await agent.call("recall")
-        hit = (await agent.call("find", query="pytest", kind="command")).splitlines()[1]
-        name, label, *_ = hit.split(" | ")
-        assert label == "command (failed, exit 1)"
+        hit = (await agent.call("find", query="pytest", kind="command")).splitlines()[2]
+        name, text = hit.strip().split(" | ")
+        assert text == "command (failed, exit 1): pytest **/cart_*.py"
         reply = await agent.call("get", name=name, context=1)
         assert f"conversation: {work.name} ({GOAL})" in reply
         assert f"--- this command\npytest **/cart_*.py\n\nIts error:\n{ERROR}\n--- then" in reply

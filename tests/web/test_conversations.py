@@ -72,7 +72,8 @@ def test_an_action_says_what_it_is_and_leads_to_its_place(
     viewer, work, query, kind, label, text, turn_before
 ):
     hits = viewer.get("/search", q=query, kind=kind)
-    assert f"{text} {label} claude-code" in words(hits)
+    purpose = " # See what is uncommitted" if query == "status" else ""
+    assert f"{text}{purpose} {label} claude-code" in words(hits)
     before, focus = open_first_hit(viewer, hits).split('id="focus"')
     focus = words(f"<main {focus.split('</li>')[0]}</main>")
     assert focus.startswith(label)

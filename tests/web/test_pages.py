@@ -28,6 +28,13 @@ def test_an_empty_store_says_what_to_do_next(viewer):
     assert "No history" in words(viewer.get("/history", name="gardener-guide"))
 
 
+def test_search_says_when_a_topic_is_not_stored(viewer, planted):
+    page = words(viewer.get("/search", q="staging Mercurial Bazaar"))
+    assert "No hits on this topic" in page
+    assert "Mercurial" in page.partition("No match for")[2]
+    assert "No hits" not in words(viewer.get("/search", q="staging"))
+
+
 def test_search_marks_words_and_obeys_each_filter(viewer, planted, home):
     memo, turn = "Staging restarts every night.", "The staging walrus was the cause."
     assert "<mark>Staging</mark> restarts" in viewer.get("/search", q="staging")

@@ -114,12 +114,12 @@ def _observed_parts(database: Database, selection: Selection) -> list[Part]:
 
 
 def load(context: Context, page: Sequence[Found]) -> list[Entry]:
-    """The whole entry of each hit."""
+    """The whole entry of each hit. Its content is not masked yet, since that may take long."""
     entries = {}
     for file in {found.part.database for found in page}:
         ids = [found.id for found in page if found.part.database is file]
         if file is context.store.observed:
-            entries[file] = observed.by_ids(context.store, ids)
+            entries[file] = observed.by_ids(context.store, ids, raw_content=True)
         else:
-            entries[file] = written.by_ids(file, ids)
+            entries[file] = written.by_ids(file, ids, raw_content=True)
     return [entries[found.part.database][found.id] for found in page]

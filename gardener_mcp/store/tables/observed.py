@@ -62,7 +62,9 @@ class _Origin(NamedTuple):
         return {"role": self.role, "session": self.session, "source_ref": ref, **given}
 
 
-def _select(store: Store, rest: str, *bindings: Any, table: str = "everything") -> dict[int, Entry]:
+def _select(
+    store: Store, rest: str, *bindings: Any, table: str = "everything", raw_content: bool = False
+) -> dict[int, Entry]:
     columns = ", ".join(f"e.{name}" for name in FIELDS)
     turn_before = _TURN_BEFORE_IN_TRASH if table == "trash" else _TURN_BEFORE
     rows = store.observed.rows(
@@ -72,15 +74,19 @@ def _select(store: Store, rest: str, *bindings: Any, table: str = "everything") 
         bindings,
     )
     split = len(_Origin._fields)
-    return {row_id: to_entry(row[split:], _Origin(*row[:split]).as_meta()) for row_id, *row in rows}
+    return {
+        row_id: to_entry(row[split:], _Origin(*row[:split]).as_meta(), raw_content=raw_content)
+        for row_id, *row in rows
+    }
 
 
 def get(store: Store, name: str) -> Entry | None:
     return next(iter(_select(store, "e.name = ?", name).values()), None)
 
 
-def by_ids(store: Store, row_ids: Iterable[int]) -> dict[int, Entry]:
-    return _select(store, "e.id IN (SELECT value FROM json_each(?))", to_json(list(row_ids)))
+def by_ids(store: Store, row_ids: Iterable[int], *, raw_content: bool = False) -> dict[int, Entry]:
+    test = "e.id IN (SELECT value FROM json_each(?))"
+    return _select(store, test, to_json(list(row_ids)), raw_content=raw_content)
 
 
 def projects(store: Store, source: str | None = None) -> set[str]:

@@ -42,12 +42,19 @@ def to_columns(entry: Entry, meta: Mapping[str, Any] | None = None) -> dict[str,
     }
 
 
-def to_entry(row: Iterable[Any], more_meta: dict[str, Any] | None = None) -> Entry:
-    """The entry in a row of `COLUMNS`. It is masked again, so that a new rule covers old text."""
+def to_entry(
+    row: Iterable[Any], more_meta: dict[str, Any] | None = None, *, raw_content: bool = False
+) -> Entry:
+    """The entry in a row of `COLUMNS`. It is masked again, so that a new rule covers old text.
+
+    With `raw_content`, masking the content is left to the caller.
+    """
     values = dict(zip(FIELDS, row, strict=True))
-    values["content"] = mask(values["content"]).text
-    values["tags"] = mask_json(json.loads(values["tags"]))[0]
-    values["meta"] = mask_json(json.loads(values["meta"]))[0] | (more_meta or {})
+    if not raw_content:
+        values["content"] = mask(values["content"]).text
+    tags, meta = values["tags"], values["meta"]
+    values["tags"] = () if tags == "[]" else mask_json(json.loads(tags))[0]
+    values["meta"] = ({} if meta == "{}" else mask_json(json.loads(meta))[0]) | (more_meta or {})
     values["pinned"] = bool(values["pinned"])
     values["by_agent"] = bool(values["by_agent"])
     if values["attachment"]:

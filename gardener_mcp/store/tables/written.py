@@ -66,11 +66,16 @@ def type_of(database: Database, name: str) -> str | None:
     return rows[0][0] if rows else None
 
 
-def by_ids(database: Database, ids: Iterable[int]) -> dict[int, Entry]:
+def by_ids(
+    database: Database, ids: Iterable[int], *, raw_content: bool = False
+) -> dict[int, Entry]:
     sql = f"SELECT id, {COLUMNS} FROM everything WHERE id IN (SELECT value FROM json_each(?))"
     with database.read() as connection:
         rows = database.rows(sql, (to_json(list(ids)),))
-        return {row_id: task_notes.with_log(connection, to_entry(row)) for row_id, *row in rows}
+        return {
+            row_id: task_notes.with_log(connection, to_entry(row, raw_content=raw_content))
+            for row_id, *row in rows
+        }
 
 
 def of_type(database: Database, entry_type: str) -> list[Entry]:

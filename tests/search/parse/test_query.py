@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gardener_mcp.search.snippets import highlight_spans
+from gardener_mcp.search.highlighting import highlight_spans
 
 
 @pytest.mark.parametrize("query", ["(", "*", "%", '"', '""', "-", "--", "?!", "\0", "\ud800"])
@@ -12,9 +12,9 @@ def test_punctuation_alone_matches_nothing(store, query):
     assert "no word" in store.notices(query)
 
 
-def test_ignored_words_are_named(store):
+def test_missing_words_are_named_and_small_ones_are_not(store):
     store.put(note="Backups are kept for 35 days")
-    assert store.notices("the backup") == "Ignored common words: the."
+    assert store.notices("the backup") == ""
     assert store.notices("retain backup") == 'No match for "retain".'
     assert store.notices("backup") == ""
 

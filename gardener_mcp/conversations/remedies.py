@@ -1,0 +1,113 @@
+"""What was done about a command that failed, until it next succeeded."""
+
+from dataclasses import dataclass
+
+from gardener_mcp.base import commands
+from gardener_mcp.conversations.extracting import outcome_of
+from gardener_mcp.store.retrieval.conversations import USER_ROLES, Row, Stored
+
+_ACTIONS_READ = 40
+"""After a failure. What comes later is seldom about it."""
+_NEXT_ACTIONS = 10
+"""Those that count as the reaction to a failure whose command never passed."""
+_ACTIONS_UNTIL_ITS_ERROR = 20
+_SUCCESSES_COMPARED = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remedy:
+    """A failure and what followed it. Its texts are as stored, so mask them before cutting them."""
+
+    command: str
+    error: str
+    passed_as: str | None
+    """The first later success of that command or a variant; None if the conversation has none."""
+    files: tuple[str, ...]
+    """Those that were edited in between, in their order."""
+    commands: tuple[str, ...]
+    """Those in between that went well and may have changed something, as an install does."""
+    explanation: Row | None
+    """The agent's first words after the failure."""
+
+
+def remedy_for(stored: Stored, name: str) -> Remedy | None:
+    """What followed the error, or the failed command, of this name. None for any other entry."""
+    action = stored.row(name)
+    is_error = action is not None and action.meta.get("kind") == "error"
+    if action is None or not (is_error or outcome_of(action.meta) == "failed"):
+        return None
+    later = stored.actions_after(name, _ACTIONS_READ)
+    if is_error:
+        command, error = _command_of(stored, action), action.text
+    else:
+        command, error = action.text, _error_of(action, later)
+    success = _next_success(stored, command, later)
+    between = [row for row in later if row.id < success.id] if success else later[:_NEXT_ACTIONS]
+    edits = (row.text for row in between if row.meta.get("kind") == "edit")
+    effects = (row.text for row in between if _went_well(row) and _may_mend(row.text))
+    return Remedy(
+        command=command,
+        error=error,
+        passed_as=success.text if success else None,
+        files=tuple(dict.fromkeys(edits)),
+        commands=tuple(dict.fromkeys(effects)),
+        explanation=_explanation(stored, action),
+    )
+
+
+def _command_of(stored: Stored, error: Row) -> str:
+    """An error keeps only the start of its command, which stands shortly before it."""
+    for most in (1, _ACTIONS_UNTIL_ITS_ERROR):
+        for row in stored.actions_before(error, most):
+            if row.meta.get("kind") == "command" and error.is_error_of(row.text):
+                return row.text
+    return str(error.meta.get("command", ""))
+
+
+def _error_of(command: Row, later: list[Row]) -> str:
+    for row in later:
+        if row.is_error_of(command.text):
+            return row.text
+        if row.text == command.text:  # Any later error is that of the next try.
+            break
+    return ""
+
+
+def _next_success(stored: Stored, command: str, later: list[Row]) -> Row | None:
+    """Soon after a failure a variant will do. Further on, only the same command counts."""
+    essence = commands.essence(command)
+    words = set(essence.split())
+
+    def is_the_same(run: Row) -> bool:
+        is_elsewhere = commands.differ_in_folder(run.text, command)
+        return commands.essence(run.text) == essence and not is_elsewhere
+
+    def is_a_variant(run: Row) -> bool:
+        is_elsewhere = commands.differ_in_folder(run.text, command)
+        parts = commands.parts(command)
+        return not is_elsewhere and all(commands.stands_for(run.text, part) for part in parts)
+
+    for run in later:
+        shares_a_word = not words.isdisjoint(run.text.split())
+        if shares_a_word and _went_well(run) and (is_the_same(run) or is_a_variant(run)):
+            return run
+    if len(later) < _ACTIONS_READ or not words:
+        return None
+    runs = stored.successes_after(later[-1], max(sorted(words), key=len), _SUCCESSES_COMPARED)
+    return next(filter(is_the_same, runs), None)
+
+
+def _went_well(row: Row) -> bool:
+    return row.meta.get("kind") == "command" and outcome_of(row.meta) == "ok"
+
+
+def _may_mend(command: str) -> bool:
+    if commands.has_lasting_effect(command):
+        return not commands.is_commit(command)
+    return not (commands.only_looks(command) or commands.is_check(command))
+
+
+def _explanation(stored: Stored, failure: Row) -> Row | None:
+    """The agent's next turn, unless the user has spoken first."""
+    _, turns = stored.around(failure.order[0] + 0.5, 0, 1)
+    return next((turn for turn in turns if turn.role not in USER_ROLES), None)

@@ -1,0 +1,214 @@
+"""A page of hits as text, for MCP and the command line alike."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gardener_mcp import describe
+from gardener_mcp.base import commands
+from gardener_mcp.context import Context
+from gardener_mcp.conversations import excerpts, lookup
+from gardener_mcp.conversations.extracting import outcome_of, relative
+from gardener_mcp.conversations.remedies import Remedy, remedy_for
+from gardener_mcp.conversations.values import ChangedFile
+from gardener_mcp.describe import clip, minute
+from gardener_mcp.models import CONVERSATION, Entry, Hit, Hits
+from gardener_mcp.policy.secrets import mask_part
+from gardener_mcp.projects import label
+from gardener_mcp.search.page import missing_notice
+from gardener_mcp.store.retrieval.conversations import USER_ROLES, Key, Stored
+
+NEAREST = 3
+"""How many hits are offered for a topic that is not stored."""
+_FAILURES_FOLLOWED, _ANNOUNCEMENTS_FOLLOWED = 2, 2
+_LONGEST_ANNOUNCEMENT = 300
+_FILES_NAMED, _COMMANDS_NAMED = 4, 2
+# Lengths in characters.
+_TITLE, _PROJECT, _FILES, _COMMAND, _PROSE = 60, 200, 120, 140, 200
+_WHOLE_MEMORY, _READ = 900, 2_000
+
+
+class Block(NamedTuple):
+    """The lines of one hit. Stored text starts no line, so it cannot pass for a heading."""
+
+    heading: str
+    """All hits of a conversation have the same."""
+    lines: list[str]
+
+
+def blocks(context: Context, hits: Sequence[Hit]) -> list[Block]:
+    """A block for each hit, best first."""
+    in_conversations = any(map(describe.is_in_conversation, hits))
+    with context.store.observed.read() if in_conversations else contextlib.nullcontext():
+        return list(map(_Writer(context, hits).block, hits))
+
+
+def entry_block(entry: Entry, text: str) -> Block:
+    """The block of a hit that stands by itself."""
+    return Block(f"{entry.name} | {describe.origin(entry)}", [f"  {text}"] if text else [])
+
+
+def memory_block(hit: Hit) -> Block:
+    """A memory is shown whole, unless it is long."""
+    text = describe.titled(hit)
+    if len(text) <= _WHOLE_MEMORY:
+        return entry_block(hit, clip(text, _WHOLE_MEMORY))
+    return entry_block(hit, f"{hit.snippet} [get has all {len(hit.content):,} characters]")
+
+
+def grouped(page: Sequence[Block]) -> list[Block]:
+    """Each heading once, where its best hit stands, with the lines of all its hits."""
+    groups: dict[str, list[str]] = {}
+    for heading, lines in page:
+        groups.setdefault(heading, []).extend(lines)
+    return [Block(*group) for group in groups.items()]
+
+
+def offered(hits: Hits) -> Sequence[Hit]:
+    """The hits that are worth showing."""
+    return hits[:NEAREST] if hits.is_absent else hits
+
+
+def denial(hits: Hits, *, is_filtered: bool, offset: int = 0) -> str:
+    """The opening of a reply that does not have what was asked for; otherwise nothing."""
+    if offset and not hits:
+        return "No hits. That was the last page."
+    topic = " on this topic" if hits else ""
+    if is_filtered:
+        advice = "Try other or fewer words, or drop a filter."
+        return _denial(hits, f"No hits{topic} with these filters.", advice)
+    return _denial(hits, f"No hits{topic}.", "Try other or fewer words.")
+
+
+def memory_denial(hits: Hits) -> str:
+    """As `denial`, for a search of the memories alone."""
+    return _denial(hits, "No memory matches.", "")
+
+
+def _denial(hits: Hits, opening: str, advice: str) -> str:
+    if not is_denied(hits):
+        return ""
+    missing = missing_notice(hits.missing) if hits.missing else ""
+    closing = "These are only the nearest:" if hits else advice
+    return " ".join(sentence for sentence in (opening, missing, closing) if sentence)
+
+
+def is_denied(hits: Hits) -> bool:
+    return hits.is_absent or not hits
+
+
+def notices(hits: Hits) -> list[str]:
+    """What the search has to say, without what `denial` says."""
+    said = missing_notice(hits.missing) if is_denied(hits) else None
+    return [notice for notice in hits.notices if notice != said]
+
+
+class _Group(NamedTuple):
+    stored: Stored
+    heading: str
+    best: Hit
+
+
+class _Writer:
+    """Writes the blocks of one page in their order, and says nothing twice."""
+
+    def __init__(self, context: Context, hits: Sequence[Hit]) -> None:
+        self._context = context
+        self._on_page = {hit.name for hit in hits}
+        self._groups: dict[Key, _Group] = {}
+        self._failures: set[tuple[Key, str]] = set()
+        self._announcements = 0
+
+    def block(self, hit: Hit) -> Block:
+        if not describe.is_in_conversation(hit):
+            return entry_block(hit, hit.snippet)
+        group = self._group_of(hit)
+        if hit.meta["role"] == CONVERSATION:
+            return Block(group.heading, list(_about_the_whole(hit)))
+        further = [*self._after_failure(group.stored, hit), *self._announced(group.stored, hit)]
+        is_edit = hit.meta.get("kind") == "edit"
+        text = relative(hit.snippet, hit.project) if is_edit else hit.snippet
+        line = f"  {hit.name} | {_label(hit, group.best)}: {text}"
+        return Block(group.heading, [line, *(f"    {each}" for each in further)])
+
+    def _group_of(self, hit: Hit) -> _Group:
+        key = Key(str(hit.source), hit.meta["session"])
+        if key not in self._groups:
+            stored = Stored(self._context.store, key)
+            title = clip(lookup.title_of(stored), _TITLE)
+            facts = [key.name, f'"{title}"', hit.author, minute(hit.updated), _project(hit)]
+            if hit.meta.get("gone"):
+                facts.append("gone from its source")
+            self._groups[key] = _Group(stored, " | ".join(facts), hit)
+        return self._groups[key]
+
+    def _after_failure(self, stored: Stored, hit: Hit) -> Iterator[str]:
+        has_failed = hit.meta.get("kind") == "error" or hit.meta.get("outcome") == "failed"
+        if not has_failed or len(self._failures) >= _FAILURES_FOLLOWED:
+            return
+        remedy = remedy_for(stored, hit.name)
+        if remedy is None or (stored.key, remedy.command) in self._failures:
+            return
+        self._failures.add((stored.key, remedy.command))
+        if hit.meta["kind"] == "error":
+            yield f"from: {_command(remedy.command)}"
+        elif remedy.error:
+            yield f"error: {_prose(remedy.error)}"
+        if remedy.explanation and remedy.explanation.name not in self._on_page:
+            yield f"the agent said: {_prose(remedy.explanation.text)}"
+        yield f"then: {'; '.join(_steps(remedy, hit))}"
+
+    def _announced(self, stored: Stored, hit: Hit) -> Iterator[str]:
+        """An agent's "Let me check the build" says little without the command that follows."""
+        is_by_agent = describe.is_turn(hit) and hit.meta["role"] not in USER_ROLES
+        is_whole = not hit.snippet.endswith("…") and len(hit.snippet) <= _LONGEST_ANNOUNCEMENT
+        if not is_by_agent or not is_whole or self._announcements >= _ANNOUNCEMENTS_FOLLOWED:
+            return
+        turn = stored.row(hit.name)
+        for run in stored.commands_of(turn, 1) if turn else ():
+            if run.name not in self._on_page:
+                self._announcements += 1
+                yield f"ran ({outcome_of(run.meta)}): {_command(run.text)}"
+
+
+def _label(hit: Hit, best: Hit) -> str:
+    """What a hit is, with what sets it apart from its header."""
+    facts = [describe.what_it_is(hit).removesuffix(" turn")]
+    if hit.updated[:10] != best.updated[:10]:
+        facts.append(hit.updated[:10])
+    if hit.project != best.project:
+        facts.append(_project(hit))
+    return " | ".join(facts)
+
+
+def _project(hit: Hit) -> str:
+    return clip(label(hit.project), _PROJECT)
+
+
+def _about_the_whole(conversation: Hit) -> Iterator[str]:
+    """How a conversation ended, and its best match if that is not its title."""
+    match = conversation.snippet.removeprefix(conversation.content).removeprefix(": ")
+    if "turns" in conversation.meta:
+        turns = describe.count(conversation.meta["turns"], "turn")
+        yield f"  {describe.what_it_is(conversation)}, {turns}{match and f': {match}'}"
+
+
+def _steps(remedy: Remedy, hit: Hit) -> Iterator[str]:
+    if remedy.files:
+        files = [ChangedFile(relative(path, hit.project), "changed") for path in remedy.files]
+        yield f"edited {excerpts.file_list(files, _FILES_NAMED, _FILES)}"
+    yield from (f"ran {_command(command)}" for command in remedy.commands[-_COMMANDS_NAMED:])
+    if remedy.passed_as is None:
+        yield "it was not seen to pass in this conversation"
+    elif commands.essence(remedy.passed_as) == commands.essence(remedy.command):
+        yield "it passed"
+    else:
+        yield f"it passed as {_command(remedy.passed_as)}"
+
+
+def _command(text: str) -> str:
+    return excerpts.command(mask_part(text, 0, _READ), _COMMAND)
+
+
+def _prose(text: str) -> str:
+    return excerpts.line(mask_part(text, 0, _READ), _PROSE)
