@@ -1,8 +1,7 @@
 """Tasks: creating and updating them, and how each one stands."""
 
-from dataclasses import dataclass
 from datetime import date, datetime, time
-from typing import Any
+from typing import Any, NamedTuple
 
 from gardener_mcp import projects
 from gardener_mcp.context import Context
@@ -137,8 +136,7 @@ def most_urgent(context: Context, project: str | None, most: int) -> list[Entry]
     return written.most_urgent_tasks(context.store.user, project, PRIORITIES, most)
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(NamedTuple):
     """Who holds a task, and whether it can be started."""
 
     claim: Claim | None

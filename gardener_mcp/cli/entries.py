@@ -1,7 +1,7 @@
 """The commands find, get, put, history, forget and trash."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -25,10 +25,11 @@ from gardener_mcp.conversations import whole
 from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry
 from gardener_mcp.projects import label
-from gardener_mcp.results import ForgottenEntry
 from gardener_mcp.sources.refresh import catch_up
-from gardener_mcp.views import detail
 from gardener_mcp.views import hits as hit_views
+
+if TYPE_CHECKING:
+    from gardener_mcp.results import ForgottenEntry
 
 _DIFF_COLOURS = {"+": "green", "-": "red"}
 
@@ -122,6 +123,8 @@ def get(
       gardener-mcp get deploy-steps
       gardener-mcp get deploy-steps --revision 2 > old.md
     """
+    from gardener_mcp.views import detail  # It loads the tasks, which a search need not.
+
     entry = whole.require(shell.context, name, revision)
     if as_json:
         say_json(entry)
@@ -238,7 +241,7 @@ def trash(shell: Shell, limit: int, as_json: bool) -> None:
         warn(f"These are the latest {limit:,}. More with a higher --limit.")
 
 
-def _how_forgotten(entry: ForgottenEntry) -> str:
+def _how_forgotten(entry: "ForgottenEntry") -> str:
     if entry.forgotten is None:
         return "forgotten at an unknown time"
     how = f"forgotten by {entry.forgotten_by}, {describe.minute(entry.forgotten)}"

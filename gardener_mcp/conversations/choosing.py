@@ -1,7 +1,6 @@
 """Which conversation most likely holds the work that a caller wants to carry on."""
 
 import os
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -28,8 +27,7 @@ _TURNS_COMPARED = 200
 _JUST_ASKED = timedelta(minutes=2)
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     conversation: Conversation
     stored: Stored
 

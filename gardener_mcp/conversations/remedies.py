@@ -1,6 +1,6 @@
 """What was done about a command that failed, until it next succeeded."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gardener_mcp.base import commands
 from gardener_mcp.conversations.extracting import outcome_of
@@ -14,8 +14,7 @@ _ACTIONS_UNTIL_ITS_ERROR = 20
 _SUCCESSES_COMPARED = 50
 
 
-@dataclass(frozen=True, kw_only=True)
-class Remedy:
+class Remedy(NamedTuple):
     """A failure and what followed it. Its texts are as stored, so mask them before cutting them."""
 
     command: str

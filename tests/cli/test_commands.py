@@ -90,7 +90,10 @@ def test_a_search_imports_nothing_heavy(garden, home):
         "import atexit, sys; from gardener_mcp.cli.main import main;"
         "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
     )
-    for arguments in (["find", "walrus"], ["brief", "--hook"]):
+    for arguments, other_features in (
+        (["find", "walrus"], ["memory", "tasks", "results", "conversations.handover"]),
+        (["brief", "--hook"], ["memory", "search", "results", "store.upkeep.erasure"]),
+    ):
         command = [sys.executable, "-c", script, *arguments]
         done = subprocess.run(
             command, input="{}", capture_output=True, encoding="utf-8", check=True
@@ -98,6 +101,7 @@ def test_a_search_imports_nothing_heavy(garden, home):
         loaded = set(done.stderr.split())
         assert "apsw" in loaded
         assert not loaded & {"mcp", "pydantic", "rich", "yaml", "asyncio", "numpy", "tomlkit"}
+        assert not loaded & {f"gardener_mcp.{name}" for name in other_features}
 
 
 def test_text_may_open_with_a_bullet_or_front_matter():
