@@ -1,6 +1,7 @@
 """Finding a conversation by any of its names, and describing it."""
 
 import re
+from collections.abc import Collection
 from datetime import timedelta
 from typing import cast
 
@@ -14,7 +15,8 @@ from gardener_mcp.models import ENDINGS, Ending
 from gardener_mcp.policy.checks import check_text
 from gardener_mcp.policy.secrets import mask_part
 from gardener_mcp.store.retrieval import conversations as stored_conversations
-from gardener_mcp.store.retrieval.conversations import USER_ROLES, Row, Stored, ThreadRow
+from gardener_mcp.store.retrieval import digests
+from gardener_mcp.store.retrieval.conversations import USER_ROLES, Key, Row, Stored, ThreadRow
 from gardener_mcp.store.tables import ids
 
 REACTIONS = ("correction", "answer", "aside")
@@ -41,8 +43,8 @@ _LEAD_IN = re.compile(r".*:(?:\r?\n){1,2}#")
 """A line such as "Implement this plan:", and then a heading."""
 _SHORT_NAMES = {"claude": "claude-code", "gemini": "gemini-cli"}
 _CLIENT_CHARS = 200
-_CHARS_READ = 2_000
-"""Of a text whose title is taken, or whose words are counted."""
+_TITLE_CHARS_READ, _CHARS_READ = 500, 2_000
+"""Of a text whose title is taken, and of one whose words are counted."""
 _FIRST_UNSPACED_LETTER = "\u2e80"
 # No transcript tells a killed client from a busy one, so only time can.
 _STILL_ACTIVE = timedelta(minutes=2)
@@ -78,14 +80,14 @@ def client_name(client: object) -> str | None:
 
 def described(context: Context, stored: Stored) -> Conversation:
     """A stored conversation as the value that callers get."""
-    _, heading = stored.heading()
+    title, heading = stored.heading()
     last_row = stored.last_row()
     last_thread = stored.thread_of(last_row) if last_row else stored.threads[-1]
     ended = max(thread.ended for thread in stored.threads)
     folder = _last_folder(last_thread, last_row)
     return Conversation(
         name=stored.key.name,
-        title=title_of(stored),
+        title=_as_title(title or _opening(stored)),
         client=last_thread.author,
         source=stored.key.source,
         session=stored.key.session,
@@ -101,16 +103,25 @@ def described(context: Context, stored: Stored) -> Conversation:
     )
 
 
-def title_of(stored: Stored) -> str:
-    """The client's title, or else the start of the first request."""
-    return _as_title(mask_part(stored.heading()[0] or _opening(stored), 0, _CHARS_READ))
+def titles(context: Context, keys: Collection[Key]) -> dict[Key, str]:
+    """The title of each conversation. Most need no query of their own."""
+    found = {}
+    for key, opening in zip(keys, digests.openings(context.store.observed, keys), strict=True):
+        is_request = _is_real_request(opening.first_words, opening.occasion)
+        text = opening.title or (is_request and opening.first_words)
+        found[key] = _as_title(text or _opening(Stored(context.store, key)))
+    return found
 
 
 def first_request(stored: Stored) -> Row | None:
     """The user's first turn that asks for something, as "hello" does not."""
     turns = stored.first(ids.TURNS, _FIRST_TURNS, by_user=True)
-    real = (turn for turn in only_requests(turns) if has_words(turn.text, _WORDS_OF_A_REQUEST))
+    real = (turn for turn in turns if _is_real_request(turn.text, turn.meta.get("occasion")))
     return next(real, turns[0] if turns else None)
+
+
+def _is_real_request(text: str, occasion: str | None) -> bool:
+    return occasion not in REACTIONS and has_words(text, _WORDS_OF_A_REQUEST)
 
 
 def only_requests(turns: list[Row]) -> list[Row]:
@@ -140,10 +151,10 @@ def adds_an_instruction(request: str) -> bool:
 def has_words(text: str, least: int) -> bool:
     """Whether a text has so many words. In scripts without spaces, two letters count as one."""
     opening = text[:_CHARS_READ]
-    unspaced = 0
-    if not opening.isascii():
-        unspaced = sum(letter >= _FIRST_UNSPACED_LETTER for letter in opening)
-    return len(opening.split()) + unspaced // 2 >= least
+    spaced = len(opening.split(maxsplit=least))
+    if spaced >= least or opening.isascii():
+        return spaced >= least
+    return spaced + sum(letter >= _FIRST_UNSPACED_LETTER for letter in opening) // 2 >= least
 
 
 def _opening(stored: Stored) -> str:
@@ -155,7 +166,8 @@ def _opening(stored: Stored) -> str:
 
 def _as_title(text: str) -> str:
     """A text's first line that says something, as the heading of an approved plan does."""
-    lines = [line.strip("# \t") for line in text[:_CHARS_READ].splitlines() if line.strip("# \t")]
+    opening = mask_part(text, 0, _TITLE_CHARS_READ)[:_TITLE_CHARS_READ]
+    lines = [line.strip("# \t") for line in opening.splitlines() if line.strip("# \t")]
     has_lead_in = len(lines) > 1 and _LEAD_IN.match(text)
     return clip(lines[1] if has_lead_in else " ".join(lines), _TITLE_CHARS)
 

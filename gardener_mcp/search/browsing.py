@@ -6,7 +6,7 @@ from gardener_mcp.models import CONVERSATION
 from gardener_mcp.search.match.scope import Found
 from gardener_mcp.search.parse.query import Query
 from gardener_mcp.store.retrieval import matching
-from gardener_mcp.store.retrieval.conversations import closing_turns
+from gardener_mcp.store.retrieval.digests import closing_turns
 from gardener_mcp.store.retrieval.parts import Kind, Part, newest
 from gardener_mcp.store.retrieval.patterns import Demand
 from gardener_mcp.store.retrieval.selection import Favoured, Selection

@@ -63,7 +63,8 @@ class Highlighter:
             for _ in range(_MOST_SIGHTINGS):
                 if at < 0:
                     break
-                if not at or not text[at - 1].isalnum() or _is_word_start(text, at):
+                is_in_a_word = at and text[at - 1].isalnum()
+                if not is_in_a_word or _is_inner_start(text, at):
                     length = len(root)
                     if word and (letters := _LETTERS.match(text, at)):
                         length = _length_of_form(letters[0], word, is_prefix)
@@ -164,16 +165,12 @@ def _without_accent(letter: str) -> str:
     return scripts.readable(scripts.folded(letter)) or letter
 
 
-def _is_letter(character: str) -> bool:
-    """Whether it is a letter or a digit, of a script that puts spaces between its words."""
-    is_unspaced = character >= _FIRST_UNSPACED and tokenizing.unspaced_run().match(character)
-    return character.isalnum() and not is_unspaced
-
-
-def _is_word_start(text: str, at: int) -> bool:
-    """Whether a word, or a part of a camelCase one, may start here."""
-    if at == 0 or not (_is_letter(text[at - 1]) and _is_letter(text[at])):
+def _is_inner_start(text: str, at: int) -> bool:
+    """Whether a word starts right after a letter: in camelCase, or in a script without spaces."""
+    before, letter = text[at - 1], text[at]
+    if letter.isupper():
+        # As the U of loadUser, or the S of HTTPServer.
+        return not before.isupper() or text[at + 1 : at + 2].islower()
+    if max(before, letter) >= _FIRST_UNSPACED and tokenizing.unspaced_run().search(before + letter):
         return True
-    before, letter, after = text[at - 1], text[at], text[at + 1 : at + 2]
-    # As the U of loadUser, or the S of HTTPServer.
-    return letter.isupper() and (not before.isupper() or after.islower())
+    return not letter.isalnum()

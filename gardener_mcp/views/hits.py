@@ -1,6 +1,5 @@
 """A page of hits as text, for MCP and the command line alike."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,11 +15,14 @@ from gardener_mcp.models import CONVERSATION, Entry, Hit, Hits
 from gardener_mcp.policy.secrets import mask_part
 from gardener_mcp.projects import label
 from gardener_mcp.search.page import missing_notice
+from gardener_mcp.store.retrieval import digests
 from gardener_mcp.store.retrieval.conversations import USER_ROLES, Key, Stored
 
 NEAREST = 3
 """How many hits are offered for a topic that is not stored."""
-_FAILURES_FOLLOWED, _ANNOUNCEMENTS_FOLLOWED = 2, 2
+_FAILURES_FOLLOWED = 2
+_LEADING_HITS = 5
+"""Those of which a brief turn is shown with the command that it announces."""
 _LONGEST_ANNOUNCEMENT = 300
 _FILES_NAMED, _COMMANDS_NAMED = 4, 2
 # Lengths in characters.
@@ -38,8 +40,9 @@ class Block(NamedTuple):
 
 def blocks(context: Context, hits: Sequence[Hit]) -> list[Block]:
     """A block for each hit, best first."""
-    in_conversations = any(map(describe.is_in_conversation, hits))
-    with context.store.observed.read() if in_conversations else contextlib.nullcontext():
+    if not any(map(describe.is_in_conversation, hits)):
+        return [entry_block(hit, hit.snippet) for hit in hits]
+    with context.store.observed.read():
         return list(map(_Writer(context, hits).block, hits))
 
 
@@ -103,53 +106,59 @@ def notices(hits: Hits) -> list[str]:
     return [notice for notice in hits.notices if notice != said]
 
 
-class _Group(NamedTuple):
-    stored: Stored
-    heading: str
-    best: Hit
-
-
 class _Writer:
     """Writes the blocks of one page in their order, and says nothing twice."""
 
     def __init__(self, context: Context, hits: Sequence[Hit]) -> None:
-        self._context = context
+        self._store = context.store
         self._on_page = {hit.name for hit in hits}
-        self._groups: dict[Key, _Group] = {}
+        self._leading = {hit.name for hit in hits[:_LEADING_HITS]}
+        self._best: dict[Key, Hit] = {}
+        for hit in filter(describe.is_in_conversation, hits):
+            self._best.setdefault(_key(hit), hit)
+        projects = {hit.project for hit in hits}
+        self._projects = {project: clip(label(project), _PROJECT) for project in projects}
+        titles = lookup.titles(context, self._best)
+        self._headers = {key: self._header(key, title) for key, title in titles.items()}
         self._failures: set[tuple[Key, str]] = set()
-        self._announcements = 0
 
     def block(self, hit: Hit) -> Block:
         if not describe.is_in_conversation(hit):
             return entry_block(hit, hit.snippet)
-        group = self._group_of(hit)
+        header = self._headers[_key(hit)]
         if hit.meta["role"] == CONVERSATION:
-            return Block(group.heading, list(_about_the_whole(hit)))
-        further = [*self._after_failure(group.stored, hit), *self._announced(group.stored, hit)]
+            return Block(header, list(_about_the_whole(hit)))
         is_edit = hit.meta.get("kind") == "edit"
         text = relative(hit.snippet, hit.project) if is_edit else hit.snippet
-        line = f"  {hit.name} | {_label(hit, group.best)}: {text}"
-        return Block(group.heading, [line, *(f"    {each}" for each in further)])
+        further = self._announced(hit) if describe.is_turn(hit) else self._after_failure(hit)
+        line = f"  {hit.name} | {self._label(hit)}: {text}"
+        return Block(header, [line, *(f"    {each}" for each in further)])
 
-    def _group_of(self, hit: Hit) -> _Group:
-        key = Key(str(hit.source), hit.meta["session"])
-        if key not in self._groups:
-            stored = Stored(self._context.store, key)
-            title = clip(lookup.title_of(stored), _TITLE)
-            facts = [key.name, f'"{title}"', hit.author, minute(hit.updated), _project(hit)]
-            if hit.meta.get("gone"):
-                facts.append("gone from its source")
-            self._groups[key] = _Group(stored, " | ".join(facts), hit)
-        return self._groups[key]
+    def _header(self, key: Key, title: str) -> str:
+        best = self._best[key]
+        facts = [key.name, f'"{clip(title, _TITLE)}"', best.author, minute(best.updated)]
+        gone = ["gone from its source"] if best.meta.get("gone") else []
+        return " | ".join([*facts, self._projects[best.project], *gone])
 
-    def _after_failure(self, stored: Stored, hit: Hit) -> Iterator[str]:
-        has_failed = hit.meta.get("kind") == "error" or hit.meta.get("outcome") == "failed"
+    def _label(self, hit: Hit) -> str:
+        """What a hit is, with what sets it apart from its header."""
+        best = self._best[_key(hit)]
+        facts = [describe.what_it_is(hit).removesuffix(" turn")]
+        if hit.updated[:10] != best.updated[:10]:
+            facts.append(hit.updated[:10])
+        if hit.project != best.project:
+            facts.append(self._projects[hit.project])
+        return " | ".join(facts)
+
+    def _after_failure(self, hit: Hit) -> Iterator[str]:
+        has_failed = hit.meta["kind"] == "error" or hit.meta.get("outcome") == "failed"
         if not has_failed or len(self._failures) >= _FAILURES_FOLLOWED:
             return
-        remedy = remedy_for(stored, hit.name)
-        if remedy is None or (stored.key, remedy.command) in self._failures:
+        key = _key(hit)
+        remedy = remedy_for(Stored(self._store, key), hit.name)
+        if remedy is None or (key, remedy.command) in self._failures:
             return
-        self._failures.add((stored.key, remedy.command))
+        self._failures.add((key, remedy.command))
         if hit.meta["kind"] == "error":
             yield f"from: {_command(remedy.command)}"
         elif remedy.error:
@@ -158,31 +167,17 @@ class _Writer:
             yield f"the agent said: {_prose(remedy.explanation.text)}"
         yield f"then: {'; '.join(_steps(remedy, hit))}"
 
-    def _announced(self, stored: Stored, hit: Hit) -> Iterator[str]:
+    def _announced(self, turn: Hit) -> Iterator[str]:
         """An agent's "Let me check the build" says little without the command that follows."""
-        is_by_agent = describe.is_turn(hit) and hit.meta["role"] not in USER_ROLES
-        is_whole = not hit.snippet.endswith("…") and len(hit.snippet) <= _LONGEST_ANNOUNCEMENT
-        if not is_by_agent or not is_whole or self._announcements >= _ANNOUNCEMENTS_FOLLOWED:
-            return
-        turn = stored.row(hit.name)
-        for run in stored.commands_of(turn, 1) if turn else ():
-            if run.name not in self._on_page:
-                self._announcements += 1
-                yield f"ran ({outcome_of(run.meta)}): {_command(run.text)}"
+        is_brief = len(turn.snippet) <= _LONGEST_ANNOUNCEMENT and not turn.snippet.endswith("…")
+        if turn.name in self._leading and is_brief and turn.meta["role"] not in USER_ROLES:
+            run = digests.command_after(self._store.observed, turn.name)
+            if run and run.name not in self._on_page:
+                yield f"ran ({outcome_of(run.meta)}): {_command(run.command)}"
 
 
-def _label(hit: Hit, best: Hit) -> str:
-    """What a hit is, with what sets it apart from its header."""
-    facts = [describe.what_it_is(hit).removesuffix(" turn")]
-    if hit.updated[:10] != best.updated[:10]:
-        facts.append(hit.updated[:10])
-    if hit.project != best.project:
-        facts.append(_project(hit))
-    return " | ".join(facts)
-
-
-def _project(hit: Hit) -> str:
-    return clip(label(hit.project), _PROJECT)
+def _key(hit: Hit) -> Key:
+    return Key(str(hit.source), hit.meta["session"])
 
 
 def _about_the_whole(conversation: Hit) -> Iterator[str]:

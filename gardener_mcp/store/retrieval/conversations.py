@@ -7,7 +7,6 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.identity import conversation_name
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.retrieval.selection import Selection
@@ -16,7 +15,6 @@ from gardener_mcp.store.tables.rows import to_json
 
 USER_ROLES = ("user", "human")
 _SHORTEST_PREFIX = 8
-_CLOSING_TURNS = 4
 # In the words of the index `everything_notable`, which spares reading the ordinary rows.
 _NOTABLE = (
     "meta != '{}' AND coalesce(json_extract(meta, '$.occasion'), json_extract(meta, '$.kind')) "
@@ -27,7 +25,7 @@ _HAS_TURNS = (
     f"AND e.id < (t.id + 1) << {ids.POSITION_BITS})"
 )
 # All turns of a source have its tags, so the first one speaks for its thread.
-_HAS_TAGS = (
+HAS_TAGS = (
     "NOT EXISTS (SELECT 1 FROM json_each(:tags) wanted WHERE NOT EXISTS (SELECT 1 FROM json_each("
     f"(SELECT tags FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} ORDER BY id LIMIT 1)"
     ") WHERE value = wanted.value COLLATE NOCASE))"
@@ -116,7 +114,7 @@ def latest(
         "(author = :client OR source = :client)": client,
         "instr(cwd || :separator, :folder || :separator) = 1": folder,
         "'observed' IN (SELECT value FROM json_each(:types))": selection.types,
-        _HAS_TAGS: selection.tags,
+        HAS_TAGS: selection.tags,
         _HAS_TURNS: True,
     }
     bindings = selection._asdict() | {
@@ -138,45 +136,6 @@ def latest(
                         break
                     found[Key(*row)] = None
     return list(found)
-
-
-def closing_turns(database: Database, selection: Selection, most: int) -> list[tuple[str, int]]:
-    """For each of the latest conversations, the time of its last selected turn and a turn's id.
-
-    That turn is the agent's longest among the last few, as a report is longer than a farewell.
-    """
-    tests = {
-        "source IN (SELECT value FROM json_each(:sources))": selection.sources,
-        "(project IS NULL OR project = :project)": selection.narrowed,
-        _HAS_TAGS: selection.tags,
-        "ended >= :since AND started < :before": True,
-    }
-    before = selection.before or "9999"
-    bindings = {name: to_json(getattr(selection, name)) for name in ("sources", "tags")}
-    bindings |= {"since": selection.since or "", "before": before}
-    last_turns = (
-        f"SELECT max(updated) OVER (), id FROM (SELECT updated, id, role, content FROM everything "
-        "WHERE id BETWEEN ? AND ? AND +updated >= ? AND +updated < ? "
-        f"AND id NOT IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT {_CLOSING_TURNS}) "
-        f"ORDER BY role IN {USER_ROLES}, length(content) DESC, id DESC LIMIT 1"
-    )
-    selected = bindings["since"], before, to_json(selection.hidden_ids)
-    closing: dict[Key, tuple[str, int]] = {}
-    with database.read() as connection:
-        threads: Any = connection.execute(
-            "SELECT id, ended, source, session FROM threads t "
-            f"WHERE {' AND '.join(test for test, applies in tests.items() if applies)} "
-            "ORDER BY ended DESC, id DESC",
-            bindings | {"project": selection.project},
-        )
-        with contextlib.closing(threads):
-            for thread, ended, source, session in threads:
-                if len(closing) >= most and sum(at > ended for at, _ in closing.values()) >= most:
-                    break
-                span, key = ids.in_thread(ids.TURNS, thread), Key(source, session)
-                for turn in database.rows(last_turns, (span[0], span[-1], *selected)):
-                    closing[key] = max(turn, closing.get(key, turn))
-    return sorted(closing.values(), reverse=True)[:most]
 
 
 def all_keys(store: Store) -> list[Key]:
@@ -290,12 +249,6 @@ class Stored:
         spans = reversed(self._spans(ids.ACTIONS))
         earlier = [(first, min(last, action.id - 1)) for first, last in spans]
         return self._rows(earlier, "everything WHERE 1", "DESC", most)
-
-    def commands_of(self, turn: Row, most: int) -> list[Row]:
-        """The first commands between a turn and the next."""
-        span = ids.in_thread(ids.ACTIONS, ids.thread_of(turn.id))
-        source = "everything WHERE turn_before = ? AND meta ->> 'kind' = 'command'"
-        return self._rows([(span[0], span[-1])], source, "ASC", most, turn.id)
 
     def successes_after(self, action: Row, word: str, most: int) -> list[Row]:
         """The commands after an action that hold a word and went well."""
