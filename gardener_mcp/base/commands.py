@@ -14,7 +14,8 @@ _CHECK = re.compile(
 )
 _SEPARATOR = re.compile(r"[|;&\n]")
 # These may name a check, or print its log, without running it.
-_ONLY_LOOKS = re.compile(r"\s*(?:e?grep|rg|cat|head|tail|sed|ls|find|echo|git|gh|which|nl|wc)\s")
+_READS_FILES = r"\s*(?:e?grep|rg|cat|head|tail|sed|nl|wc|ls|pwd|find|echo|which)\s"
+_ONLY_LOOKS = re.compile(rf"{_READS_FILES}|\s*(?:git|gh)\s")
 _LASTING = re.compile(
     r"(?:^|[;&]\s*)(?:git (?:-C \S+ )?(?:commit|push|merge|rebase|reset|revert|cherry-pick|switch"
     r"|stash(?! list)|checkout|rm|mv|tag \S)|gh (?:pr|issue|release) (?:create|merge)"
@@ -35,8 +36,13 @@ def is_check(command: str) -> bool:
     return any(not _ONLY_LOOKS.match(piece) and _CHECK.search(piece) for piece in pieces)
 
 
+def only_reads_files(command: str) -> bool:
+    """Whether it starts with a program that prints, lists or searches files."""
+    return re.match(_READS_FILES, f"{without_change_of_folder(command)} ") is not None
+
+
 def only_looks(command: str) -> bool:
-    """Whether it starts with a program that reads, lists or searches."""
+    """Whether it starts with a program that reads files, or with git, which mostly does."""
     return _ONLY_LOOKS.match(f"{without_change_of_folder(command)} ") is not None
 
 

@@ -43,7 +43,9 @@ def remedy_for(stored: Stored, name: str) -> Remedy | None:
     success = _next_success(stored, command, later)
     between = [row for row in later if row.id < success.id] if success else later[:_NEXT_ACTIONS]
     edits = (row.text for row in between if row.meta.get("kind") == "edit")
-    effects = (row.text for row in between if _went_well(row) and _may_mend(row.text))
+    # Without a success, nothing says that an ordinary command had to do with the failure.
+    counts = _may_mend if success else _has_lasting_effect
+    effects = (row.text for row in between if _went_well(row) and counts(row.text))
     return Remedy(
         command=command,
         error=error,
@@ -100,10 +102,14 @@ def _went_well(row: Row) -> bool:
     return row.meta.get("kind") == "command" and outcome_of(row.meta) == "ok"
 
 
+def _has_lasting_effect(command: str) -> bool:
+    return commands.has_lasting_effect(command) and not commands.is_commit(command)
+
+
 def _may_mend(command: str) -> bool:
-    if commands.has_lasting_effect(command):
-        return not commands.is_commit(command)
-    return not (commands.only_looks(command) or commands.is_check(command))
+    """Whether a command may have changed what made another fail, as a look or a check cannot."""
+    is_idle = commands.only_looks(command) or commands.is_check(command)
+    return _has_lasting_effect(command) or not (is_idle or commands.is_commit(command))
 
 
 def _explanation(stored: Stored, failure: Row) -> Row | None:

@@ -1,7 +1,7 @@
 """From a search's order to one page of hits, each with its entry and its snippet."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gardener_mcp.context import Context
@@ -12,8 +12,10 @@ from gardener_mcp.search import snippets
 from gardener_mcp.search.highlighting import Highlighter
 from gardener_mcp.search.match import scope
 from gardener_mcp.search.match.scope import Found
-from gardener_mcp.search.parse.spellings import Term
+from gardener_mcp.search.parse.spellings import Form, Term
 from gardener_mcp.store.index.searchable import meta_text
+from gardener_mcp.store.retrieval import matching
+from gardener_mcp.store.retrieval.patterns import Demand
 
 _SCORE_DIGITS = 4
 _MISSING_WORDS, _MISSING_WORD_CHARS = 8, 60
@@ -56,7 +58,9 @@ def page_of(context: Context, result: Result, start: int, end: int) -> Hits:
         # What a short hit does not need goes to those after it.
         fair = int(room * shares[index] / sum(shares[index:]))
         width = min(max(fair, _NARROWEST), _WIDEST) if is_ranked else _UNRANKED_WIDTH
-        hits.append(_hit(entry, highlighter, width, found.score))
+        is_huge = len(entry.content) > snippets.READ_FOR_THE_BEST
+        its_own = Highlighter(_terms_in(found, result.terms)) if is_huge else highlighter
+        hits.append(_hit(entry, its_own, width, found.score))
         room -= len(hits[-1].snippet)
     missing = [mask(word).text for word in result.missing]
     notices = [missing_notice(missing)] if missing else []
@@ -74,6 +78,16 @@ def _room_for(entries: list[Entry]) -> int:
     """How many characters the snippets of a page share."""
     conversations = {entry.meta["session"] for entry in entries if is_in_conversation(entry)}
     return _ROOM_A_HIT * max(len(entries), _USUAL_PAGE) - _HEADER_CHARS * len(conversations)
+
+
+def _terms_in(found: Found, terms: dict[Term, float]) -> dict[Term, float]:
+    """The terms and forms that the index has for a row. Any other would be sought to its end."""
+
+    def is_held(form: Form) -> bool:
+        return bool(matching.matching_ids(found.part, Demand([[form.pattern]]), [found.id], 1))
+
+    held = {term: list(filter(is_held, term.forms)) for term in terms}
+    return {replace(term, forms=forms): terms[term] for term, forms in held.items() if forms}
 
 
 def _hit(unmasked: Entry, highlighter: Highlighter, width: int, score: float) -> Hit:

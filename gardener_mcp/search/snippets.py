@@ -11,7 +11,7 @@ from gardener_mcp.search.highlighting import Highlighter, Match
 # Lengths in characters.
 LONGEST_READ_WHOLE = 16_000
 _BLOCK, _BLOCK_OVERLAP = 8_000, 500
-_READ_FOR_THE_BEST, _GOOD_ENOUGH = 128_000, 2 / 3
+READ_FOR_THE_BEST, _GOOD_ENOUGH = 128_000, 2 / 3
 """Further into a long text, a block with this share of the query's worth will do."""
 _LEAST_FOR_TWO = 200
 _LONGEST_CUT = 20
@@ -19,13 +19,13 @@ _LONGEST_CUT = 20
 
 # Shares of a line's width.
 _MATCHES_SPAN = 0.7
-_LEAD_IN = 0.4
+_LEAD_IN = 0.3
 _SECOND_STRETCH = 0.4
-_LEAST_FILLED = 0.7
+_LEAST_FILLED = 0.6
 
 _WORTH_OF_A_SECOND = 0.3
 """What the terms that only a second stretch shows must be worth, beside those of the first."""
-_GAIN_OF_THE_OPENING = 2.5
+_GAIN_OF_THE_OPENING = 3
 """A report, like a request, tends to start with its point."""
 _MOST_BLOCKS_MATCHED = 32
 _WIDTHS_READ = 8
@@ -72,7 +72,7 @@ def best_block(highlighter: Highlighter, unmasked: str) -> str:
             matched += 1
             if (worth := highlighter.worth_in(block)) > best_worth + _ROUNDING_ERROR:
                 best, best_worth = (start, end), worth
-        share = 1 - _ROUNDING_ERROR if at < _READ_FOR_THE_BEST else _GOOD_ENOUGH
+        share = 1 - _ROUNDING_ERROR if at < READ_FOR_THE_BEST else _GOOD_ENOUGH
         has_tried_enough = best_worth and matched >= _MOST_BLOCKS_MATCHED
         if best_worth > share * highlighter.full_worth or has_tried_enough:
             break

@@ -20,7 +20,7 @@ from gardener_mcp.store.retrieval.conversations import USER_ROLES, Key, Stored
 
 NEAREST = 3
 """How many hits are offered for a topic that is not stored."""
-_FAILURES_FOLLOWED = 2
+_FAILURES_FOLLOWED, _COMMANDS_OF_A_TURN = 3, 3
 _LEADING_HITS = 5
 """Those of which a brief turn is shown with the command that it announces."""
 _LONGEST_ANNOUNCEMENT = 300
@@ -120,7 +120,7 @@ class _Writer:
         self._projects = {project: clip(label(project), _PROJECT) for project in projects}
         titles = lookup.titles(context, self._best)
         self._headers = {key: self._header(key, title) for key, title in titles.items()}
-        self._failures: set[tuple[Key, str]] = set()
+        self._failures: set[tuple[Key, str, str]] = set()
 
     def block(self, hit: Hit) -> Block:
         if not describe.is_in_conversation(hit):
@@ -156,14 +156,16 @@ class _Writer:
             return
         key = _key(hit)
         remedy = remedy_for(Stored(self._store, key), hit.name)
-        if remedy is None or (key, remedy.command) in self._failures:
+        # A failed command and its error may both be hits.
+        if remedy is None or (key, remedy.command, remedy.error) in self._failures:
             return
-        self._failures.add((key, remedy.command))
+        self._failures.add((key, remedy.command, remedy.error))
         if hit.meta["kind"] == "error":
             yield f"from: {_command(remedy.command)}"
         elif remedy.error:
             yield f"error: {_prose(remedy.error)}"
         if remedy.explanation and remedy.explanation.name not in self._on_page:
+            self._on_page.add(remedy.explanation.name)
             yield f"the agent said: {_prose(remedy.explanation.text)}"
         yield f"then: {'; '.join(_steps(remedy, hit))}"
 
@@ -171,7 +173,8 @@ class _Writer:
         """An agent's "Let me check the build" says little without the command that follows."""
         is_brief = len(turn.snippet) <= _LONGEST_ANNOUNCEMENT and not turn.snippet.endswith("…")
         if turn.name in self._leading and is_brief and turn.meta["role"] not in USER_ROLES:
-            run = digests.command_after(self._store.observed, turn.name)
+            runs = digests.commands_after(self._store.observed, turn.name, _COMMANDS_OF_A_TURN)
+            run = next((run for run in runs if not commands.only_reads_files(run.command)), None)
             if run and run.name not in self._on_page:
                 yield f"ran ({outcome_of(run.meta)}): {_command(run.command)}"
 

@@ -35,7 +35,7 @@ async def test_three_entries_of_2_mb_are_hardly_read(store, characters_read):
     text = f"The cache expires hourly. {PROSE * 10}" * 4_400
     store.put(one=text, two=f"Two. {text}", three=f"Three. {text}", small="A cache for zebras")
     characters_read.clear()
-    hits = store.own("cache expires")
+    hits = store.own("cache expires zebras")
     async with agent_in_memory() as agent:
         assert (await agent.call("find", query="cache expires")).count("expires hourly") >= 3
     assert sum(characters_read) < len(text) // 10

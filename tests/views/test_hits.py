@@ -6,6 +6,7 @@ import pytest
 
 from support.doors import agent_in_memory, cli
 from support.sessions import Session, index
+from support.transcripts import append, jsonl
 
 NAME = re.compile(r"observed/[\w/-]+")
 DAY = 24 * 60
@@ -96,7 +97,9 @@ async def test_a_command_is_whole_with_its_purpose_and_result(garden, shop):
 
 async def test_an_announcement_comes_with_its_command(garden, shop):
     session = Session("one", shop).asks("Is it portable?").runs("ls")
-    session.says("Let me check that it compiles:").runs("GOOS=plan9 go build ./...")
+    session.says("Let me check that it compiles:").runs("cat go.mod").runs(
+        "GOOS=plan9 go build ./..."
+    )
     index(garden)
     assert "compiles:\n    ran (ok): GOOS=plan9 go build ./..." in await find("compiles")
 
@@ -151,3 +154,11 @@ async def test_a_week_lists_each_of_its_conversations_briefly(garden, shop, filt
     assert [line.split(" | ")[1].strip('"') for line in listed[::2]] == list(jobs.values())
     endings = [line.rpartition(": ")[2] for line in listed[1::2]]
     assert endings == [f"All of the {name} job is now done." for name in jobs]
+
+
+async def test_a_title_that_matches_is_said_once(garden, shop):
+    session = Session("one", shop).asks("Make it quicker, please").says("Done.")
+    title = {"type": "custom-title", "customTitle": "Zeppelin", "sessionId": "one"}
+    append(session.path, jsonl(title))
+    index(garden)
+    assert (await find("zeppelin", kind="conversation")).count("Zeppelin") == 1

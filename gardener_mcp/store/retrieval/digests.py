@@ -26,13 +26,13 @@ _OPENINGS = (
     f"AND role IN {USER_ROLES} ORDER BY id LIMIT 1) ORDER BY j.key"
 )
 # No index has the turn before an action, but the index of times leads there as quickly.
-_COMMAND_AFTER = (
+_COMMANDS_AFTER = (
     "SELECT a.name, a.content, a.meta FROM everything t CROSS JOIN everything a "
     "INDEXED BY everything_by_time WHERE t.name = ? AND a.updated >= t.updated "
     "AND a.updated < strftime('%Y-%m-%dT%H:%M', t.updated, '+10 minutes') "
     f"AND {ids.range_sql('a.id', ids.ACTIONS)} "
     f"AND {ids.thread_sql('a.id')} = {ids.thread_sql('t.id')} "
-    "AND a.turn_before = t.id AND a.meta ->> 'kind' = 'command' ORDER BY a.updated LIMIT 1"
+    "AND a.turn_before = t.id AND a.meta ->> 'kind' = 'command' ORDER BY a.updated LIMIT ?"
 )
 
 
@@ -56,11 +56,10 @@ def openings(database: Database, keys: Iterable[Key]) -> list[Opening]:
     return [Opening(*row) for row in database.rows(_OPENINGS, (to_json(list(keys)),))]
 
 
-def command_after(database: Database, turn: str) -> Run | None:
-    """The first command soon after the turn of this name, and before the next turn."""
-    for name, command, meta in database.rows(_COMMAND_AFTER, (turn,)):
-        return Run(name, command, json.loads(meta))
-    return None
+def commands_after(database: Database, turn: str, most: int) -> list[Run]:
+    """The first commands soon after the turn of this name, and before the next turn."""
+    rows = database.rows(_COMMANDS_AFTER, (turn, most))
+    return [Run(name, command, json.loads(meta)) for name, command, meta in rows]
 
 
 def closing_turns(database: Database, selection: Selection, most: int) -> list[tuple[str, int]]:
