@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gardener_mcp.base import limits
@@ -13,7 +13,7 @@ from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.secrets import Masked, mask_observed, mask_observed_json
 from gardener_mcp.projects import project_of_turn
 from gardener_mcp.sources.sweep import storable
-from gardener_mcp.sources.transcripts import Event, Heading
+from gardener_mcp.sources.transcripts.events import Event, Heading
 from gardener_mcp.store.tables.conversations import claim_mark
 from gardener_mcp.store.tables.turns import EventRow
 
@@ -22,6 +22,7 @@ _DETAIL_CHARS = 500
 _PATH_CHARS = 4_096
 _CUT_NOTICE_CHARS = 100
 _CACHED_CHARS = 4_000
+_NAME_HASH = hashlib.blake2b(digest_size=8)
 _FREE_DETAILS = ("purpose", "question", "command")
 """The details that hold a transcript's own words."""
 _PARTS_OF_ACTIONS = {"call", "changes", "command", "plan", "proposal", "steps", "todos"}
@@ -35,7 +36,7 @@ class RowMaker:
         self._prefix = f"observed/{source_id}/"
         self._exclusions = exclusions
         self._locate = functools.lru_cache(1024)(self._located)
-        # A command comes twice, running and settled, and the same files are edited again and again.
+        # The same commands are run, and the same files edited, again and again.
         self._mask_cached = functools.lru_cache(256)(_mask)
         self.label = functools.lru_cache(1024)(lambda text: storable(text)[:_LABEL_CHARS])
         """A role or a session's id as it is stored."""
@@ -48,6 +49,10 @@ class RowMaker:
         """Whether the event's folder is."""
         return self._locate(event.cwd)[2]
 
+    def rows(self, events: Iterable[Event], fallback_time: str) -> list[EventRow]:
+        """The rows to store for a stretch of one file's events."""
+        return [row for event in _settled_once(events) if (row := self.row(event, fallback_time))]
+
     def row(self, event: Event, fallback_time: str) -> EventRow | None:
         """The row to store; None for an event that is excluded, or only repeats our own output."""
         cwd, project, is_excluded = self._locate(event.cwd)
@@ -57,19 +62,21 @@ class RowMaker:
             self.excluded_sessions.add(event.session)
         if is_excluded or (kind and self._exclusions.actions):
             return None
-        if not (text := self._masked(without_frames(event.text))):
+        if not (text := self._masked(without_frames(event.text), is_recurring=bool(kind))):
             return None
         if kind == "command":
             text = text[: limits.COMMAND_CHARS]
         elif len(text) > limits.TURN_CHARS:
             text = _capped(text)
-        for detail in _FREE_DETAILS:
-            if detail in meta:
-                meta = {**meta, detail: self._masked(meta[detail])[:_DETAIL_CHARS]}
+        if meta:
+            for detail in _FREE_DETAILS:
+                if detail in meta:
+                    meta = {**meta, detail: self._masked(meta[detail])[:_DETAIL_CHARS]}
         if event.place:
             place = {name: storable(value) for name, value in event.place.items()}
             meta = {**meta, "source_ref": place}
-        key = hashlib.blake2b(event.key.encode("utf-8", "surrogatepass"), digest_size=8)
+        key = _NAME_HASH.copy()
+        key.update(event.key.encode("utf-8", "surrogatepass"))
         return EventRow(
             f"{self._prefix}action/{key.hexdigest()}" if kind else self._prefix + key.hexdigest(),
             self.label(event.role),
@@ -96,11 +103,12 @@ class RowMaker:
             changes["claims"] = list(map(claim_mark, heading.claimed))
         return changes
 
-    def _masked(self, text: str) -> str:
-        masked = self._mask_cached(text) if len(text) <= _CACHED_CHARS else _mask(text)
-        if masked.families:
-            self.families |= dict.fromkeys(masked.families)
-        return masked.text
+    def _masked(self, text: str, *, is_recurring: bool = True) -> str:
+        is_cached = is_recurring and len(text) <= _CACHED_CHARS
+        text, families = self._mask_cached(text) if is_cached else _mask(text)
+        if families:
+            self.families |= dict.fromkeys(families)
+        return text
 
     def _located(self, cwd: str | None) -> tuple[str | None, str | None, bool]:
         """A working folder as it is stored, its project, and whether it is excluded."""
@@ -109,6 +117,23 @@ class RowMaker:
         cwd = well_formed(cwd[:_PATH_CHARS])
         project = project_of_turn(cwd)
         return storable(cwd), project, self._exclusions.covers(cwd, project)
+
+
+def _settled_once(events: Iterable[Event]) -> list[Event]:
+    """The events, with a command that has ended standing only where it started."""
+    kept: list[Event] = []
+    running: dict[str, int] = {}
+    for event in events:
+        if event.provisional:
+            running.setdefault(event.key, len(kept))
+        elif event.key in running:
+            place = running.pop(event.key)
+            start = kept[place]
+            if (start.session, start.time, start.cwd) == (event.session, event.time, event.cwd):
+                kept[place] = event
+                continue
+        kept.append(event)
+    return kept
 
 
 def storable_position(

@@ -10,7 +10,8 @@ from gardener_mcp.sources import transcripts
 from gardener_mcp.sources.event_rows import RowMaker, storable_position
 from gardener_mcp.sources.sweep import Sweep, storable
 from gardener_mcp.sources.transcript_changes import Changed
-from gardener_mcp.sources.transcripts import Event, Scan
+from gardener_mcp.sources.transcripts.events import Event
+from gardener_mcp.sources.transcripts.scan import Scan
 from gardener_mcp.store.tables import observed, tombstones, transcript_files, turns
 from gardener_mcp.store.tables.transcript_files import FileState
 from gardener_mcp.store.tables.turns import EventRow, FileBatch
@@ -22,11 +23,6 @@ _COST_BEYOND_ASCII = 3
 """Such text is wider in memory, and is copied for SQLite and for the search index."""
 _EVENTS_BETWEEN_CLOCK_CHECKS = 500
 _LIVE_SECONDS = 600
-
-
-def _share_of_batch(text: str) -> int:
-    """How much of `_BATCH_CHARS` a row with this text takes up."""
-    return _CHARS_PER_ROW + len(text) * (1 if text.isascii() else _COST_BEYOND_ASCII)
 
 
 def _mark(session: str) -> int:
@@ -89,25 +85,36 @@ class Indexer:
             state.reading, state.signature = self._reading, None
             self._rows.excluded_sessions.clear()
             self._has_met_purged_action = False
-            batch, event = self._begin(state), None
-            for count, event in enumerate(scan, 1):
-                state.turns += 1
-                if row := self._rows.row(event, modified):
-                    batch.events.append(row)
-                    self._pending += _share_of_batch(row.text)
-                    if self._buried and self._is_purged_action(row):
-                        self._has_met_purged_action = True
-                if self._pending > _BATCH_CHARS:
-                    self._note_progress(batch, scan, event)
-                    self._flush()
-                    batch = self._begin(state)
-                    done = self._done + scan.bytes_read
-                    self._sweep.progress(self._sweep.source.id, done, self._total)
-                if count % _EVENTS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
-                    break
-            else:
-                state.signature = file.signature
+            batch = self._begin(state)
+            events: list[Event] = []
+            event = None
+            try:
+                for event in scan:
+                    events.append(event)
+                    state.turns += 1
+                    width = 1 if event.text.isascii() else _COST_BEYOND_ASCII
+                    self._pending += _CHARS_PER_ROW + len(event.text) * width
+                    if self._pending > _BATCH_CHARS:
+                        self._move_into(batch, events, modified)
+                        self._note_progress(batch, scan, event)
+                        self._flush()
+                        batch = self._begin(state)
+                        done = self._done + scan.bytes_read
+                        self._sweep.progress(self._sweep.source.id, done, self._total)
+                    if len(events) % _EVENTS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
+                        break
+                else:
+                    state.signature = file.signature
+            finally:  # What came before a damaged part is kept.
+                self._move_into(batch, events, modified)
             self._note_progress(batch, scan, event)
+
+    def _move_into(self, batch: FileBatch, events: list[Event], fallback_time: str) -> None:
+        """Make a batch's rows of these events, and empty the list."""
+        batch.events += self._rows.rows(events, fallback_time)
+        events.clear()
+        if self._buried and any(map(self._is_purged_action, batch.events)):
+            self._has_met_purged_action = True
 
     def _is_purged_action(self, row: EventRow) -> bool:
         is_buried = "kind" in row.meta and tombstones.of_name(row.name) in self._buried

@@ -1,6 +1,5 @@
 """Read agents' transcripts as turns, whatever their format and container."""
 
-from gardener_mcp.sources.transcripts.events import Event, Heading
 from gardener_mcp.sources.transcripts.known_formats import (
     FORMATS,
     author_of,
@@ -8,13 +7,9 @@ from gardener_mcp.sources.transcripts.known_formats import (
     reader_version,
 )
 from gardener_mcp.sources.transcripts.opening import companions, is_superseded, open_scan, rewound
-from gardener_mcp.sources.transcripts.scan import Scan
 
 __all__ = [
     "FORMATS",
-    "Event",
-    "Heading",
-    "Scan",
     "author_of",
     "canonical_format",
     "companions",

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import msgspec
+
 from gardener_mcp.models import Ending
 
 
-class Event(NamedTuple):
+class Event(msgspec.Struct, frozen=True):
     """A turn, or an action if `details` has a `kind`. A later one with its key replaces it."""
 
     key: str  # The same in a fork and in a moved, compressed or rewritten file.

@@ -1,10 +1,12 @@
 """Scan a transcript file: JSON lines, a JSON document, plain text, or a zip of these."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
+
+from msgspec.structs import replace
 
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources.transcripts.containers.content import Content, DamagedError
@@ -17,7 +19,6 @@ from gardener_mcp.sources.transcripts.scan import Scan
 from gardener_mcp.sources.transcripts.values import (
     MAX_RECORD_BYTES,
     Record,
-    as_records,
     line_text,
     parse,
 )
@@ -25,7 +26,7 @@ from gardener_mcp.sources.transcripts.values import (
 ZIP_MAGIC = b"PK\x03\x04"
 LINE_SUFFIXES = (".jsonl", ".ndjson", ".jsonl.zst")
 # A line's records with its number. The position moves from one batch to the next.
-Batch = tuple[list[Record], int]
+Batch = tuple[Sequence[Record], int]
 
 
 class FileScan(Scan):
@@ -129,7 +130,7 @@ class FileScan(Scan):
                 try:
                     with archive.open_member(zipped, member) as stream:
                         for event in self._stream_events(stream, member.file_size, path):
-                            yield event._replace(place=place)
+                            yield replace(event, place=place)
                 except DamagedError:
                     self.skipped += 1
                 self._member += 1
@@ -171,17 +172,14 @@ class FileScan(Scan):
             yield chunk
 
     def _line_batches(self, reader: Reader, chunks: Iterable[bytes]) -> Iterator[Batch]:
-        lines, is_noise = self._lines, reader.is_noise
+        lines = self._lines
         for raw in lines.split(chunks):
             if raw is None:
                 self.skipped += 1
-            elif not is_noise(raw):
-                value = parse(raw)
-                records = [value] if isinstance(value, dict) else as_records(value)
-                if records:
-                    yield records, lines.number
-                elif not lines.unfinished and line_text(raw).strip():
-                    self.skipped += 1
+            elif records := reader.records_in(raw):
+                yield records, lines.number
+            elif records is None and not lines.unfinished and line_text(raw).strip():
+                self.skipped += 1
 
     def _document_batches(self, chunks: Iterable[bytes], unwrap: bool) -> Iterator[Batch]:
         for raw, line in self._counted(split_document(chunks, unwrap)):

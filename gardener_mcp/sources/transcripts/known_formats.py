@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.sources.transcripts import formats
 
-if TYPE_CHECKING:  # Readers load orjson, which most commands do not need.
+if TYPE_CHECKING:  # Readers load msgspec, which most commands do not need.
     from gardener_mcp.sources.transcripts.reader import Reader
 
 # Not through pkgutil, whose imports would slow every command's start.

@@ -4,18 +4,20 @@ import os
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gardener_mcp.errors import SourceError
 from gardener_mcp.sources.transcripts.known_formats import reader_class
-from gardener_mcp.sources.transcripts.scan import Scan
+
+if TYPE_CHECKING:  # Events load msgspec, which a pass that finds nothing new does not need.
+    from gardener_mcp.sources.transcripts.scan import Scan
 
 DATABASE_SUFFIXES = (".db", ".vscdb", ".sqlite", ".sqlite3")
 OTHER_SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".zip", ".txt")
 SQLITE_MAGIC = b"SQLite format 3\0"
 
 
-def open_scan(path: str, options: Mapping[str, Any], position: Mapping[str, Any] | None) -> Scan:
+def open_scan(path: str, options: Mapping[str, Any], position: Mapping[str, Any] | None) -> "Scan":
     """Start reading a file, from `position` if the file still continues it."""
     format_class = reader_class(options.get("format") or "claude_code")
     if not stat.S_ISREG(os.stat(path).st_mode):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,7 +10,7 @@ from gardener_mcp.errors import SourceError
 from gardener_mcp.sources.transcripts.actions import Actions
 from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
 from gardener_mcp.sources.transcripts.events import Event, Heading
-from gardener_mcp.sources.transcripts.values import Record
+from gardener_mcp.sources.transcripts.values import Record, as_records, parse
 
 
 class Reader(ABC):
@@ -42,9 +42,13 @@ class Reader(ABC):
     def events(self, record: Record, line: int | None) -> Iterable[Event]:
         """The events that one record holds. `line` is where it starts in the file."""
 
-    def is_noise(self, raw: bytes) -> bool:
-        """Whether a line surely holds no event and no state, so that parsing it can be saved."""
-        return False
+    def records_in(self, raw: bytes) -> Sequence[Any] | None:
+        """What `events` is to be given of a line. None if it holds no JSON object.
+
+        A format may give nothing for a line that surely holds no event and no state, unparsed.
+        """
+        value = parse(raw)
+        return [value] if isinstance(value, dict) else as_records(value) or None
 
     def text_records(self, lines: Iterable[str]) -> Iterator[tuple[Record, int]] | None:
         """The records, with their line numbers, if this file is plain text and not JSON."""

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import orjson
+import msgspec
 
 from gardener_mcp.base.clock import epoch_stamp, to_stamp
 from gardener_mcp.base.decoding import decode_text
@@ -19,13 +19,15 @@ STORED_TIME = re.compile(r"....-..-..T..:..:..\....Z")
 EPOCH = re.compile(r"\d{9,19}(\.\d+)?", re.ASCII)
 # As seconds, this lies in the year 5138, so a larger number is in a finer unit.
 LARGEST_EPOCH = 1e11
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+"""What msgspec raises for bytes that are not the JSON which it expects."""
 
 
 def parse(raw: bytes) -> Any:
     """The JSON value, or None if there is none."""
     try:
-        return orjson.loads(raw)
-    except orjson.JSONDecodeError:
+        return msgspec.json.decode(raw)
+    except UNREADABLE:
         pass
     try:
         value = json.loads(line_text(raw).strip("\0"), strict=False)

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 import apsw
-import orjson
+import msgspec
 
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index import lexicon
@@ -28,8 +28,7 @@ _STORED = " UNION ALL ".join(
 )
 
 
-@dataclass(slots=True)
-class EventRow:
+class EventRow(msgspec.Struct, gc=False):
     """A turn or an action as it is stored: masked, named, and placed in a project."""
 
     name: str
@@ -66,8 +65,7 @@ def save_batch(
         return writer.finish()
 
 
-@dataclass(slots=True)
-class _New:
+class _New(msgspec.Struct, gc=False):
     id: int
     file: int
     thread: Thread
@@ -298,7 +296,4 @@ class _Writer:
 def _meta_json(event: EventRow, threads_cwd: str | None) -> str:
     """An event's meta as it is stored. It names its folder only where that is not its thread's."""
     meta = event.meta if event.cwd in (threads_cwd, None) else {**event.meta, "cwd": event.cwd}
-    try:
-        return orjson.dumps(meta).decode() if meta else "{}"
-    except orjson.JSONEncodeError:  # It is quicker, but refuses a number beyond 64 bits.
-        return to_json(meta)
+    return msgspec.json.encode(meta).decode() if meta else "{}"

@@ -1,8 +1,9 @@
 """Tell whether a file still begins with the bytes that were read from it."""
 
 import os
-import zlib
 from typing import IO, NamedTuple
+
+from zlib_ng.zlib_ng import crc32  # The same sum as zlib's, several times as fast.
 
 WHOLE_BYTES = 8 << 20
 BLOCK_BYTES = 256 << 10
@@ -43,5 +44,5 @@ def _checksum(file: IO[bytes], size: int) -> int:
     checksum = 0
     for start, length in spans:
         file.seek(start)
-        checksum = zlib.crc32(file.read(length), checksum)
+        checksum = crc32(file.read(length), checksum)
     return checksum

@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from gardener_mcp.base.clock import to_stamp
 from gardener_mcp.models import FileChange
 from gardener_mcp.sources.transcripts.actions import STEP_STATES, Actions
@@ -118,7 +120,7 @@ class Format(Reader):
             events = self.actions.edited(_call_key(self.state, at, "edits"), at, changes)
         else:
             events = []
-        return [event._replace(provisional=True) for event in events]
+        return [replace(event, provisional=True) for event in events]
 
     def _todos(self, call: str, at: Moment, arguments: Record) -> Iterable[Event]:
         """The plan after a call that replaces its steps, or changes some of them by id."""
@@ -178,7 +180,7 @@ class Format(Reader):
                 yield Event(_key(seen, chat, role, text), role, text, chat, time, cwd, None, place)
             at = Moment(chat, written or time, cwd, None)
             for action in _stored_actions(seen, at, as_record(bubble.get("toolFormerData"))):
-                yield action._replace(place=place)
+                yield replace(action, place=place)
 
 
 def _stored_actions(seen: dict[str, Any], at: Moment, stored: Record) -> Iterable[Event]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from gardener_mcp.models import FileChange
 from gardener_mcp.sources.transcripts.events import Event, Moment
 from gardener_mcp.sources.transcripts.keys import counted_key, digest
@@ -75,7 +77,7 @@ class Format(Reader):
             title, summary = _checkpoint(text)
             heading.title = title or heading.title
             for event in self.actions.summary(self._key(step, at, kind), at, summary):
-                yield event._replace(provisional=is_cut)
+                yield replace(event, provisional=is_cut)
         elif kind == "ERROR_MESSAGE" or record.get("source") == "MODEL":
             text = TIMES.sub("", text).strip()
             if kind == "ERROR_MESSAGE" and not self.state.get("awaited"):
@@ -83,7 +85,7 @@ class Format(Reader):
             has_failed = kind == "ERROR_MESSAGE" or record.get("status") == "ERROR"
             for event in self._result(at, text, has_failed, record.get("status")):
                 is_output = as_record(event.details).get("kind") == "error"
-                yield event._replace(provisional=is_cut and is_output)
+                yield replace(event, provisional=is_cut and is_output)
 
     @cached_property
     def _is_at_home(self) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gardener_mcp.base.clock import now
 from gardener_mcp.models import Ending, FileChange
 from gardener_mcp.sources.transcripts.actions import Actions, listed_steps, task_claimed_by
@@ -133,7 +135,7 @@ class Format(Reader):
                 key = scoped(str(identifier), at.session)
                 events = _message_events(key, at, message, parts, plan="todos")
                 for event in self._not_yet_taken(key, events):
-                    yield event._replace(place={"table": table, "row_id": str(identifier)})
+                    yield replace(event, place={"table": table, "row_id": str(identifier)})
             self.state[table] = rowid
 
     def _not_yet_taken(self, key: str, events: Iterable[Event]) -> Iterator[Event]:

@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from msgspec import to_builtins
+
 from gardener_mcp.sources.transcripts.actions import (
     STEP_STATES,
     Actions,
@@ -12,6 +14,7 @@ from gardener_mcp.sources.transcripts.actions import (
 )
 from gardener_mcp.sources.transcripts.events import Event, Heading, Moment, answer, correction
 from gardener_mcp.sources.transcripts.formats.claude_code import prompts
+from gardener_mcp.sources.transcripts.formats.claude_code.line import Block, Result
 from gardener_mcp.sources.transcripts.keys import scoped
 from gardener_mcp.sources.transcripts.prose import inside, text_parts
 from gardener_mcp.sources.transcripts.values import Record, as_record, as_records, as_text
@@ -32,9 +35,9 @@ _STEP_NUMBER = re.compile(r"#(\d+)")
 _NO_CHOICE = "(notes only)"
 
 
-def is_followed(block: Record) -> bool:
+def is_followed(block: Block) -> bool:
     """Whether a call may matter. Those that only look are by far the most."""
-    return block.get("name") not in _READERS
+    return block.name not in _READERS
 
 
 class Calls:
@@ -44,13 +47,11 @@ class Calls:
         self._plans = os.path.join(transcript.parent.parent.parent, "plans", "")
         self._is_in_projects = transcript.parent.parent.name == "projects"
 
-    def started(
-        self, block: Record, at: Moment, heading: Heading, is_subagent: bool
-    ) -> list[Event]:
+    def started(self, block: Block, at: Moment, heading: Heading, is_subagent: bool) -> list[Event]:
         """Follow a `tool_use` block."""
         actions = self._actions
-        tool, given = as_text(block.get("name")), as_record(block.get("input"))
-        call = scoped(as_text(block.get("id")), at.session)
+        tool, given = block.name, block.input or {}
+        call = scoped(block.id, at.session)
         if tool in _SHELLS:
             purpose = as_text(given.get("description"))
             return actions.command(call, at, as_text(given.get("command")), purpose)
@@ -76,17 +77,17 @@ class Calls:
             actions.remember(call, {"tool": tool, "claim": task})
         return []
 
-    def ended(self, block: Record, result: Record, at: Moment, heading: Heading) -> list[Event]:
-        """Follow a `tool_result` block. `result` is the line's `toolUseResult`."""
+    def ended(self, block: Block, result: Result, at: Moment, heading: Heading) -> list[Event]:
+        """Follow a `tool_result` block."""
         actions = self._actions
-        call = scoped(as_text(block.get("tool_use_id")), at.session)
+        call = scoped(block.tool_use_id, at.session)
         started = actions.open_calls().get(call, {})
         if started.get("tool") in ("ExitPlanMode", "AskUserQuestion"):
             heading.ends("cut")
-        if block.get("is_error"):
+        if block.is_error:
             return self._failed(call, started, _output(block), at, heading)
         if "changes" in started:
-            return actions.succeeded(call, at, "made" if result.get("type") == "create" else None)
+            return actions.succeeded(call, at, "made" if result.type == "create" else None)
         if "command" in started:
             return self._command_returned(call, _output(block), result, at)
         actions.close(call)
@@ -106,14 +107,14 @@ class Calls:
         is_beside_projects = self._is_in_projects and path.startswith(self._plans)
         return is_beside_projects or _PLAN_FILE.search(path) is not None
 
-    def _command_returned(self, call: str, output: str, result: Record, at: Moment) -> list[Event]:
+    def _command_returned(self, call: str, output: str, result: Result, at: Moment) -> list[Event]:
         actions = self._actions
-        if task := as_text(result.get("backgroundTaskId")):
+        if task := as_text(result.background_task_id):
             actions.rename(call, _process(task))
             return actions.unfinished(_process(task), "background")
-        if result.get("interrupted"):
+        if result.interrupted:
             return actions.unfinished(call, "stopped")
-        if result.get("returnCodeInterpretation"):
+        if result.return_code_interpretation:
             return actions.exited(call, at, 1, output, is_harmless=True)
         return actions.exited(call, at, 0, output)
 
@@ -139,23 +140,23 @@ class Calls:
         return actions.unfinished(call, "refused")
 
     def _other_result(
-        self, call: str, started: Record, block: Record, result: Record, at: Moment
+        self, call: str, started: Record, block: Block, result: Result, at: Moment
     ) -> list[Event]:
         actions, tool = self._actions, started.get("tool")
         if tool == "TodoWrite":
             return actions.plan(call, at, started["todos"])
-        if tool in _PLANNERS and result.get("success") is not False:
+        if tool in _PLANNERS and result.success is not False:
             step = started["step"] or _new_step_id(block, result)
             return actions.step(call, at, step, started["text"], started["state"])
         if tool == "ExitPlanMode":  # The user may have edited the plan.
-            plan = as_text(result.get("plan")) or started["plan"]
+            plan = as_text(result.plan) or started["plan"]
             return actions.proposal(call, Moment(*started["at"]), plan, True)
         if tool == "AskUserQuestion":
             return _answers(call, at, result)
         if tool in _STOPPERS:
             return actions.unfinished(started["process"], "stopped")
         if tool in _WATCHERS:
-            task = as_record(result.get("task")) or result
+            task = as_record(result.task) or to_builtins(result)
             output = "\n".join(as_text(task.get(key)) for key in ("output", "stdout", "stderr"))
             state, status = task.get("status"), task.get("exitCode")
             return self._process_ended(started["process"], at, state, status, output)
@@ -177,8 +178,9 @@ def _process(task: str) -> str:
     return f"process {task}"
 
 
-def _output(block: Record) -> str:
-    return "\n".join(text_parts(block.get("content")))
+def _output(block: Block) -> str:
+    content = block.content
+    return content if isinstance(content, str) else "\n".join(text_parts(content))
 
 
 def _steps_in(given: Record) -> Record:
@@ -192,19 +194,19 @@ def _steps_in(given: Record) -> Record:
     }
 
 
-def _new_step_id(block: Record, result: Record) -> str:
-    if step := as_text(as_record(result.get("task")).get("id")):
+def _new_step_id(block: Block, result: Result) -> str:
+    if step := as_text(as_record(result.task).get("id")):
         return step
     found = _STEP_NUMBER.search(_output(block))
     return found[1] if found else ""
 
 
-def _answers(call: str, at: Moment, result: Record) -> list[Event]:
+def _answers(call: str, at: Moment, result: Result) -> list[Event]:
     """A turn for each question: the choice, and the user's note unless it only repeats that."""
     events = []
-    for number, (question, chosen) in enumerate(as_record(result.get("answers")).items()):
+    for number, (question, chosen) in enumerate(as_record(result.answers).items()):
         choice = ", ".join(text_parts(chosen)).strip().removeprefix(_NO_CHOICE)
-        annotation = as_record(as_record(result.get("annotations")).get(question))
+        annotation = as_record(as_record(result.annotations).get(question))
         note = as_text(annotation.get("notes")).strip()
         if text := "\n".join(filter(None, dict.fromkeys((choice, note)))):
             events.append(answer(f"{call} answer {number}", at, text, question))

@@ -2,8 +2,9 @@
 
 import re
 
+from gardener_mcp.sources.transcripts.formats.claude_code.line import Marks
 from gardener_mcp.sources.transcripts.prose import Injections, inside, joined
-from gardener_mcp.sources.transcripts.values import Record, as_record
+from gardener_mcp.sources.transcripts.values import as_record
 
 INTERRUPTION = "[Request interrupted"
 PLAN_OPENING = "Implement the following plan:"
@@ -41,7 +42,6 @@ _HOOK_NOTICE = re.compile(
     r"(?:UserPromptSubmit|Session(?:Start|End)|(?:Pre|Post)(?:ToolUse|Compact)|(?:Subagent)?Stop)"
     r"(?::\S+)? (?:says|hook (?:feedback|success|additional context)|operation blocked by hook):"
 )
-_FLAGS = frozenset(("isMeta", "isCompactSummary", "isApiErrorMessage"))
 _CLOSING = re.compile(
     r"\n(?:If you need specific details from before (?:compaction|exiting plan mode)"
     r"|(?:Please c|C)ontinue the conversation from where (?:we|it) left)"
@@ -60,12 +60,12 @@ _AFTER_FEEDBACK = "\n\nNote: The user's next message"
 _CANNED_FEEDBACK = ("The user wants to clarify", "The user has indicated")
 
 
-def is_flagged(record: Record) -> bool:
+def is_flagged(record: Marks) -> bool:
     """Whether one of the flags is set that mark a line as the client's own."""
-    return not record.keys().isdisjoint(_FLAGS) and any(map(record.get, _FLAGS))
+    return bool(record.is_meta or record.is_compact_summary or record.is_api_error_message)
 
 
-def typed(record: Record, parts: list[str]) -> str:
+def typed(record: Marks, parts: list[str]) -> str:
     """A prompt's text, without what a machine wrote in the user's name."""
     if _is_from_machine(record):
         return ""
@@ -74,7 +74,7 @@ def typed(record: Record, parts: list[str]) -> str:
     return "" if text == "(no content)" else text
 
 
-def command_arguments(record: Record, text: str) -> str:
+def command_arguments(record: Marks, text: str) -> str:
     """What the user asked for after a slash command; empty for any other text."""
     if not text.startswith(_COMMAND_OPENINGS) or _is_from_machine(record):
         return ""
@@ -97,8 +97,8 @@ def feedback(rejection: str) -> str:
     return "" if words.startswith(_CANNED_FEEDBACK) else words
 
 
-def is_summary(record: Record, parts: list[str]) -> bool:
-    return bool(record.get("isCompactSummary")) or parts[0].startswith(_SUMMARY_OPENING)
+def is_summary(record: Marks, parts: list[str]) -> bool:
+    return bool(record.is_compact_summary) or parts[0].startswith(_SUMMARY_OPENING)
 
 
 def summary(parts: list[str]) -> str:
@@ -119,13 +119,13 @@ def without_closing(text: str) -> str:
     return joined((text[: found.start()], text[found.end() :].partition(_PLAN_FEEDBACK)[2]))
 
 
-def _is_from_machine(record: Record) -> bool:
+def _is_from_machine(record: Marks) -> bool:
     if is_flagged(record):
         return True
-    if record.get("isSidechain"):  # A subagent's prompts all are, and were asked for.
+    if record.is_sidechain:  # A subagent's prompts all are, and were asked for.
         return False
-    is_human = as_record(record.get("origin")).get("kind") in ("human", None)
-    is_injected = record.get("promptSource") == "system" or record.get("rowSource") == "harness"
+    is_human = as_record(record.origin).get("kind") in ("human", None)
+    is_injected = record.prompt_source == "system" or record.row_source == "harness"
     return is_injected or not is_human
 
 

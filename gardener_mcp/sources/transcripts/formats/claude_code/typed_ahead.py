@@ -10,6 +10,7 @@ from typing import Any
 
 from gardener_mcp.sources.transcripts.events import Event, Moment, aside
 from gardener_mcp.sources.transcripts.formats.claude_code import prompts
+from gardener_mcp.sources.transcripts.formats.claude_code.line import Line
 from gardener_mcp.sources.transcripts.keys import digest
 from gardener_mcp.sources.transcripts.prose import text_parts
 from gardener_mcp.sources.transcripts.values import Record, as_text
@@ -19,16 +20,16 @@ _MOST_WAITING = 16
 _NO_PROMPT = re.compile(r'/[\w:-]+(?:\s|\Z)|\{"task_id":|<[a-z]+[-_][\w-]+[ >]')
 
 
-def follow(state: dict[str, Any], record: Record) -> None:
+def follow(state: dict[str, Any], record: Line) -> None:
     """Apply a `queue-operation` line."""
-    operation = record.get("operation")
-    text = prompts.typed(record, text_parts(record.get("content")))
+    operation = record.operation
+    text = prompts.typed(record, text_parts(record.content))
     is_prompt = bool(text) and not _NO_PROMPT.match(text)
-    if record.get("content") and not is_prompt:
+    if record.content and not is_prompt:
         return
     taken, waiting = _split(state)
     if operation == "enqueue" and is_prompt:
-        mark = digest(as_text(record.get("timestamp")), text)
+        mark = digest(as_text(record.timestamp), text)
         waiting = [*waiting, {"mark": mark, "text": text}][-_MOST_WAITING:]
     elif operation == "remove":  # The running turn takes all that wait at once.
         waiting = [{**item, "taken": True} for item in waiting]

@@ -1,7 +1,7 @@
 """Codex: bare, legacy and paginated rollouts, and the prompt list `history.jsonl`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from gardener_mcp.sources.transcripts.events import Event, Heading, Moment, answer, aside
@@ -64,10 +64,12 @@ class Format(Reader):
 
     author = "codex"
 
-    def is_noise(self, raw: bytes) -> bool:
+    def records_in(self, raw: bytes) -> Sequence[Record] | None:
         if BOOKKEEPING.search(raw, 0, ENVELOPE_BYTES):
-            return True
-        return not self.state.get("calls") and bool(TOOL_OUTPUT.search(raw, 0, ENVELOPE_BYTES))
+            return ()
+        if not self.state.get("calls") and TOOL_OUTPUT.search(raw, 0, ENVELOPE_BYTES):
+            return ()
+        return super().records_in(raw)
 
     def events(self, record: Record, line: int | None) -> Iterable[Event]:
         kind, payload = record.get("type"), as_record(record.get("payload"))
