@@ -16,6 +16,7 @@ __all__ = [
     "mask_observed",
     "mask_observed_json",
     "mask_part",
+    "needs_masking",
 ]
 
 _KEY_END_CHARS = 64  # What marks a key as a secret's stands at its end.
@@ -65,6 +66,11 @@ def mask_observed(text: str) -> Masked:
     return _mask(text, True)
 
 
+def needs_masking(text: str) -> bool:
+    """Whether `mask_observed` would change this text. Asking is quicker, where most need none."""
+    return bool(_findings(text, True))
+
+
 def mask_json(value: Any) -> tuple[Any, tuple[str, ...]]:
     """Mask every string and key of a JSON value. Without a finding, return the same object."""
     return _mask_document(value, is_observed=False)
@@ -88,18 +94,22 @@ def _named_secrets() -> _NamedSecrets:
     return _NamedSecrets(finding.find, finding.family_of_member)
 
 
+def _findings(text: str, is_observed: bool) -> list[Finding]:
+    plain = text.encode("ascii", "replace")  # one byte per character, so offsets carry over
+    lowered = text.lower() if text.isascii() else plain.decode("ascii").lower()
+    rules = candidate_rules(text, plain, lowered)
+    # Shapes go first, since they name the family and leave the prefix readable.
+    if rules and (by_shape := list(_find(text, rules))):
+        return by_shape
+    return _named_secrets().find(text, plain, lowered) if is_observed else []
+
+
 def _mask(text: str, is_observed: bool) -> Masked:
     families: tuple[str, ...] = ()
     passes = 0
     # Masking shortens the text, which can bring a secret within reach of its context.
     while True:
-        plain = text.encode("ascii", "replace")  # one byte per character, so offsets carry over
-        lowered = text.lower() if text.isascii() else plain.decode("ascii").lower()
-        rules = candidate_rules(text, plain, lowered)
-        findings = list(_find(text, rules)) if rules else None
-        # Shapes go first, since they name the family and leave the prefix readable.
-        if is_observed and not findings:
-            findings = _named_secrets().find(text, plain, lowered)
+        findings = _findings(text, is_observed)
         if not findings:
             return Masked(text, families)
         passes += 1

@@ -10,13 +10,14 @@ from gardener_mcp.base.framing import without_frames
 from gardener_mcp.entries.exclusions import Exclusions
 from gardener_mcp.models import STATE_WITH_TEXT
 from gardener_mcp.policy.checks import well_formed
-from gardener_mcp.policy.secrets import Masked, mask_observed, mask_observed_json
+from gardener_mcp.policy.secrets import mask_observed, mask_observed_json, needs_masking
 from gardener_mcp.projects import project_of_turn
 from gardener_mcp.sources.sweep import storable
 from gardener_mcp.sources.transcripts.events import Event, Heading
 from gardener_mcp.store.tables.conversations import claim_mark
 from gardener_mcp.store.tables.turns import EventRow
 
+_CHARS_BY_KIND = {"command": limits.COMMAND_CHARS, "error": limits.ERROR_CHARS}
 _LABEL_CHARS = 200
 _DETAIL_CHARS = 500
 _PATH_CHARS = 4_096
@@ -37,7 +38,7 @@ class RowMaker:
         self._exclusions = exclusions
         self._locate = functools.lru_cache(1024)(self._located)
         # The same commands are run, and the same files edited, again and again.
-        self._mask_cached = functools.lru_cache(256)(_mask)
+        self._needs_masking = functools.lru_cache(256)(needs_masking)
         self.label = functools.lru_cache(1024)(lambda text: storable(text)[:_LABEL_CHARS])
         """A role or a session's id as it is stored."""
         self.families: dict[str, None] = {}
@@ -64,8 +65,8 @@ class RowMaker:
             return None
         if not (text := self._masked(without_frames(event.text), is_recurring=bool(kind))):
             return None
-        if kind == "command":
-            text = text[: limits.COMMAND_CHARS]
+        if kind in _CHARS_BY_KIND:
+            text = text[: _CHARS_BY_KIND[kind]]
         elif len(text) > limits.TURN_CHARS:
             text = _capped(text)
         if meta:
@@ -104,9 +105,10 @@ class RowMaker:
         return changes
 
     def _masked(self, text: str, *, is_recurring: bool = True) -> str:
+        text = well_formed(text)
         is_cached = is_recurring and len(text) <= _CACHED_CHARS
-        text, families = self._mask_cached(text) if is_cached else _mask(text)
-        if families:
+        if self._needs_masking(text) if is_cached else needs_masking(text):
+            text, families = mask_observed(text)
             self.families |= dict.fromkeys(families)
         return text
 
@@ -155,10 +157,6 @@ def _without_actions(texts: Mapping[str, Any]) -> dict[str, Any]:
             call: what for call, what in calls.items() if _PARTS_OF_ACTIONS.isdisjoint(what)
         }
     return kept
-
-
-def _mask(text: str) -> Masked:
-    return mask_observed(well_formed(text))
 
 
 def _capped(text: str) -> str:

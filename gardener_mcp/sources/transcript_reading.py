@@ -89,7 +89,7 @@ class Indexer:
             events: list[Event] = []
             event = None
             try:
-                for event in scan:
+                for count, event in enumerate(scan, 1):
                     events.append(event)
                     state.turns += 1
                     width = 1 if event.text.isascii() else _COST_BEYOND_ASCII
@@ -101,7 +101,7 @@ class Indexer:
                         batch = self._begin(state)
                         done = self._done + scan.bytes_read
                         self._sweep.progress(self._sweep.source.id, done, self._total)
-                    if len(events) % _EVENTS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
+                    if count % _EVENTS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
                         break
                 else:
                     state.signature = file.signature

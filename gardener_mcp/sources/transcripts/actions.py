@@ -65,16 +65,16 @@ class Actions:
 
     def remember(self, call: str, what: Record) -> None:
         """Keep what will be needed of a call when its result comes."""
-        calls = {**self.open_calls(), call: what}
+        calls = {**self._state.get("calls", {}), call: what}
         if len(calls) > _MOST_OPEN_CALLS:
             del calls[next(iter(calls))]
         self._state["calls"] = calls
 
     def close(self, call: str) -> Record:
         """Await a call no longer, and give what was remembered of it."""
-        if call not in self.open_calls():
+        if call not in self._state.get("calls", ()):
             return {}
-        self._state["calls"] = calls = dict(self._state["calls"])
+        self._state["calls"] = calls = self._state["calls"].copy()
         what: Record = calls.pop(call)
         return what
 
@@ -93,7 +93,7 @@ class Actions:
         purpose = purpose.strip()[:_NAMING_CHARS]
         if not has_result:
             return [_command(call, at, command, purpose, {})]
-        self.remember(call, {"command": command, "purpose": purpose, "at": [*at]})
+        self.remember(call, {"command": command, "purpose": purpose, "at": at.as_list()})
         return [_command(call, at, command, purpose, {"outcome": "running"})]
 
     def exited(
@@ -114,7 +114,7 @@ class Actions:
         events = _settled(call, started, outcome)
         if has_failed and (error := command_output.error_in(command, output)):
             details = {"kind": "error", "command": command_output.opening(command, _NAMING_CHARS)}
-            events.append(Event(f"{call} error", ACTION_ROLE, error, *at, details=details))
+            events.append(at.event(f"{call} error", ACTION_ROLE, error, details))
         return events
 
     def ended_somehow(self, call: str) -> list[Event]:
@@ -145,7 +145,7 @@ class Actions:
     ) -> list[Event]:
         """These files were made, changed or deleted. A relative path starts at `at.cwd`."""
         return [
-            Event(f"{call} {path}", ACTION_ROLE, path, *at, details={"kind": "edit", "change": how})
+            at.event(f"{call} {path}", ACTION_ROLE, path, {"kind": "edit", "change": how})
             for path, how in changes
             if path
         ]
@@ -200,12 +200,12 @@ class Actions:
         lines = (f"{STEP_MARKS[state]} {' '.join(text.split())}" for text, state in steps.values())
         key = f"{at.session} {self._state['plan']} steps"
         details = {"kind": "plan", "as_of": at.time} if at.time else {"kind": "plan"}
-        return [Event(key, ACTION_ROLE, "\n".join(lines), *at, details=details)]
+        return [at.event(key, ACTION_ROLE, "\n".join(lines), details)]
 
 
 def _written(key: str, at: Moment, text: str, details: Record) -> list[Event]:
     text = text.strip()
-    return [Event(key, ACTION_ROLE, text, *at, details=details)] if text else []
+    return [at.event(key, ACTION_ROLE, text, details)] if text else []
 
 
 def _settled(call: str, started: Record, outcome: Record) -> list[Event]:
@@ -221,4 +221,4 @@ def _command(call: str, at: Moment, command: str, purpose: str, outcome: dict[st
     if purpose:
         details["purpose"] = purpose
     key, is_running = f"{call} command", outcome.get("outcome") == "running"
-    return Event(key, ACTION_ROLE, command, *at, provisional=is_running, details=details)
+    return at.event(key, ACTION_ROLE, command, details, is_running)

@@ -4,15 +4,16 @@ import re
 
 from gardener_mcp.base import error_lines
 from gardener_mcp.base.commands import is_check
+from gardener_mcp.base.limits import ERROR_CHARS
 from gardener_mcp.base.unseen import without_unseen
 from gardener_mcp.policy.never_index import is_forbidden_file, is_forbidden_folder
 from gardener_mcp.policy.secrets import mask_observed
 
-ERROR_CHARS = 600
 _LOOKED_AT_CHARS = 60_000
 """Of each end of a long output."""
 
-_FOLDERS_OF_KEYS = (".aws", ".gnupg", ".ssh", "credentials")
+_FOLDERS_OF_KEYS = frozenset((".aws", ".gnupg", ".ssh", "credentials"))
+_WORD = re.compile(r"[^\s'\"=<>|;&()]+")
 _OUR_OWN = re.compile(r"(?:\S*[/\\])?gardener-mcp(?:\.exe)?(?:\s[^|;&\n]*)?")
 # These exit with 1 to say "no match" or "they differ".
 _ANSWERS_BY_STATUS = re.compile(r"(?:^|[|;&]\s*)(?:e?grep|rg|git grep|which|pgrep)\s[^|;&]*$")
@@ -27,6 +28,8 @@ _FAILURE_REPORT = re.compile(
 )
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _RULE = re.compile(r" ?([━─⎯=_-])\1{5,} ?")
+_IN_A_RULE = re.compile(r"([━─⎯=_-])\1{5}")
+"""Far quicker to look for, since it does not start with a space."""
 
 
 def is_our_own(command: str) -> bool:
@@ -44,17 +47,19 @@ def shows_failure(command: str, status: int | None, output: str) -> bool:
 
 
 def opening(command: str, most: int) -> str:
-    """The start of a command. It is masked first, since half a secret is not recognised."""
-    return mask_observed(command).text[:most]
+    """The start of a command. One that is cut is masked first: half a secret is not recognised."""
+    return command if len(command) <= most else mask_observed(command).text[:most]
 
 
 def error_in(command: str, output: str) -> str:
     """The part of a failed command's output that says what went wrong, in its own order."""
     if _names_a_forbidden_file(command):
         return ""
-    text = mask_observed(_readable(output)).text
-    unruled = (_RULE.sub(" ", line).rstrip() for line in text.splitlines())
-    lines = list(dict.fromkeys(filter(None, unruled)))
+    text = _readable(output).rstrip()
+    if len(text) <= ERROR_CHARS and "\n".join(_distinct_lines(text)) == text:
+        return text  # It is masked on its way into the store, as all text is.
+    # What is left out may be all that marks a secret as one, so that cannot wait here.
+    lines = _distinct_lines(mask_observed(text).text)
     if len(whole := "\n".join(lines)) <= ERROR_CHARS:
         return whole
     lines = [line for line in lines if not error_lines.BESIDE_THE_POINT.match(line)] or lines
@@ -68,6 +73,13 @@ def error_in(command: str, output: str) -> str:
     return "\n".join(chosen[number] for number in sorted(chosen))
 
 
+def _distinct_lines(text: str) -> list[str]:
+    """A text's lines without rules, blank lines and repeats."""
+    lines = text.splitlines()
+    unruled = (_RULE.sub(" ", line) if _IN_A_RULE.search(line) else line for line in lines)
+    return list(dict.fromkeys(filter(None, map(str.rstrip, unruled))))
+
+
 def _readable(output: str) -> str:
     if len(output) > 2 * _LOOKED_AT_CHARS:
         head, tail = output[:_LOOKED_AT_CHARS], output[-_LOOKED_AT_CHARS:]
@@ -79,10 +91,10 @@ def _readable(output: str) -> str:
 
 def _names_a_forbidden_file(command: str) -> bool:
     """Whether a command may have printed keys. Running a program from `.venv` does not."""
-    for word in re.findall(r"[^\s'\"=<>|;&()]+", command):
-        *folders, name = re.split(r"[/\\]", word)
+    for word in _WORD.findall(command):
+        *folders, name = word.replace("\\", "/").split("/")
         if is_forbidden_file(name) and not is_forbidden_folder(name):
             return True
-        if any(folder in _FOLDERS_OF_KEYS for folder in (*folders, name)):
+        if name in _FOLDERS_OF_KEYS or not _FOLDERS_OF_KEYS.isdisjoint(folders):
             return True
     return False

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from gardener_mcp.models import Ending
 
 
-class Event(msgspec.Struct, frozen=True):
+class Event(msgspec.Struct, frozen=True, gc=False):
     """A turn, or an action if `details` has a `kind`. A later one with its key replaces it."""
 
     key: str  # The same in a fork and in a moved, compressed or rewritten file.
@@ -24,13 +24,39 @@ class Event(msgspec.Struct, frozen=True):
     details: Mapping[str, Any] | None = None  # They become the entry's meta.
 
 
-class Moment(NamedTuple):
+class Moment(msgspec.Struct, frozen=True, gc=False):
     """Where and when in a conversation a record stands."""
 
     session: str
     time: str | None
     cwd: str | None
     line: int | None
+
+    def event(
+        self,
+        key: str,
+        role: str,
+        text: str,
+        details: Mapping[str, Any] | None = None,
+        provisional: bool = False,
+    ) -> Event:
+        """An event at this moment."""
+        return Event(
+            key,
+            role,
+            text,
+            self.session,
+            self.time,
+            self.cwd,
+            self.line,
+            None,
+            provisional,
+            details,
+        )
+
+    def as_list(self) -> list[Any]:
+        """The arguments that make this moment again, as a reader's state can hold them."""
+        return [self.session, self.time, self.cwd, self.line]
 
 
 @dataclass(slots=True)
@@ -57,14 +83,14 @@ class Heading:
 
 def correction(key: str, at: Moment, text: str) -> Event:
     """What the user said when rejecting a call or a plan."""
-    return Event(key, "user", text, *at, details={"occasion": "correction"})
+    return at.event(key, "user", text, details={"occasion": "correction"})
 
 
 def answer(key: str, at: Moment, text: str, question: str) -> Event:
     """What the user chose or typed when the agent asked."""
-    return Event(key, "user", text, *at, details={"occasion": "answer", "question": question})
+    return at.event(key, "user", text, details={"occasion": "answer", "question": question})
 
 
 def aside(key: str, at: Moment, text: str) -> Event:
     """What the user typed while the agent was working."""
-    return Event(key, "user", text, *at, details={"occasion": "aside"})
+    return at.event(key, "user", text, details={"occasion": "aside"})

@@ -22,7 +22,7 @@ def is_global(identifier: object) -> bool:
 
 def scoped(identifier: str, session: str) -> str:
     """A key from a record's id, with its session's id in front unless it is global."""
-    return identifier if is_global(identifier) else f"{session}:{identifier}"
+    return identifier if len(identifier) >= GLOBAL_ID_LENGTH else f"{session}:{identifier}"
 
 
 def occurrence(state: dict[str, Any], content_key: str) -> int:

@@ -164,6 +164,7 @@ CREATE VIRTUAL TABLE everything_fts USING fts5(
     tokenize = 'porter unicode61 remove_diacritics 2'
 );
 INSERT INTO everything_fts(everything_fts, rank) VALUES ('hashsize', 33554432);
+INSERT INTO everything_fts(everything_fts, rank) VALUES ('automerge', 8);
 """
 
 SHIPPED = Layout("gardener.db", 0x47524453, "normal", (Step(_WRITTEN),))

@@ -24,6 +24,17 @@ class Thread:
     actions: int = 0
 
 
+@dataclass(slots=True)
+class _Stretch:
+    """The thread that takes one kind of event from one folder, and the ids that it has left."""
+
+    cwd: str | None
+    project: str | None
+    thread: Thread
+    next_id: int
+    stop: int
+
+
 class Numbering:
     """Gives a conversation's turns, and its actions, ids that rise in their order."""
 
@@ -38,30 +49,40 @@ class Numbering:
         self.threads = [Thread(*row) for row in rows]
         self._projects = {thread.cwd: thread.project for thread in self.threads if thread.cwd}
         self._changed: dict[int, Thread] = {}
+        self._turns: _Stretch | None = None
+        self._actions: _Stretch | None = None
 
     def learn_project(self, cwd: str | None, project: str | None) -> None:
         """Remember a stored turn's project, which its folder may no longer tell."""
         if cwd:
             self._projects[cwd] = project
+            self._turns = self._actions = None
 
     def next_id(
         self, kind: range, cwd: str | None, project: str | None, time: str
     ) -> tuple[int, Thread]:
         """The id after all others of this kind, and its thread."""
-        project = self._project_of(cwd, project)
-        thread = self._open_thread(kind, project) or self._start_thread(cwd, project, time)
+        stretch = self._actions if kind is ids.ACTIONS else self._turns
+        if (
+            stretch is None
+            or stretch.next_id == stretch.stop
+            or stretch.cwd != cwd
+            or stretch.project != project
+        ):
+            stretch = self._start_stretch(kind, cwd, project, time)
+        row_id, thread = stretch.next_id, stretch.thread
+        stretch.next_id += 1
         if kind is ids.ACTIONS:
-            position = thread.actions
+            self._actions = stretch
             thread.actions += 1
         else:
-            position = thread.turns
+            self._turns = stretch
             thread.turns += 1
         if time > thread.ended:
             thread.ended = time
-        if time < thread.started:
+        elif time < thread.started:
             thread.started = time
-        self._changed[thread.id] = thread
-        return ids.first_in_thread(kind, thread.id) + position, thread
+        return row_id, thread
 
     def last_id_from(self, kind: range, file_id: int) -> int | None:
         """The last id of this kind, live or in the trash, that this reading of a file has met."""
@@ -93,6 +114,16 @@ class Numbering:
                 "UPDATE threads SET length = ?, actions = ?, started = ?, ended = ? WHERE id = ?",
                 (thread.turns, thread.actions, thread.started, thread.ended, thread.id),
             )
+
+    def _start_stretch(
+        self, kind: range, cwd: str | None, project: str | None, time: str
+    ) -> _Stretch:
+        settled = self._project_of(cwd, project)
+        thread = self._open_thread(kind, settled) or self._start_thread(cwd, settled, time)
+        self._changed[thread.id] = thread
+        used = thread.actions if kind is ids.ACTIONS else thread.turns
+        span = ids.in_thread(kind, thread.id)
+        return _Stretch(cwd, project, thread, span[used], span.stop)
 
     def _project_of(self, cwd: str | None, project: str | None) -> str | None:
         """A folder's project. One that is gone would stand for itself, so the threads know best."""

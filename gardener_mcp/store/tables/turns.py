@@ -122,7 +122,7 @@ class _Writer:
 
     def add(self, batch: FileBatch) -> None:
         file_id = transcript_files.save(self._connection, self._source, batch.file)
-        names = to_json([event.name for event in batch.events])
+        names = msgspec.json.encode([event.name for event in batch.events]).decode()
         rows: list[Any] = self._connection.execute(_STORED, (names,)).fetchall()
         self._stored = {name: _Stored(*columns) for name, *columns in rows}
         readings = {
@@ -154,7 +154,7 @@ class _Writer:
             "VALUES ('delete', ?, ?, ?, ?)",
             sorted(self._to_unindex),
         )
-        lexicon.learn(self._connection, (body for _, _, body, _ in indexed))
+        lexicon.learn(self._connection, [body for _, _, body, _ in indexed])
         self._connection.executemany(
             "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", indexed
         )
@@ -163,7 +163,7 @@ class _Writer:
                 conversations.change_heading(
                     self._connection, self._source, session, file_id, changes
                 )
-        return self._changed_turns + sum(new.id in ids.TURNS for new in self._new.values())
+        return self._changed_turns
 
     def _reading(self, file_id: int, session: str) -> _Reading | None:
         """None for a conversation that was forgotten or purged."""
@@ -189,6 +189,7 @@ class _Writer:
             reading.last_action, turn_before = row_id, reading.last_turn
         else:
             reading.last_turn, turn_before = row_id, None
+            self._changed_turns += 1
         self._new[event.name] = _New(row_id, reading.file, thread, turn_before, event)
 
     def _replace_new(self, event: EventRow, file_id: int) -> None:

@@ -88,7 +88,7 @@ class Format(Reader):
         else:
             key = counted_key(self.state, at.session, text)
         is_steering = role == "user" and data.get("delivery") == "steering"
-        yield aside(key, at, text) if is_steering else Event(key, role, text, *at)
+        yield aside(key, at, text) if is_steering else at.event(key, role, text)
 
     def _work(self, key: str, at: Moment, kind: str, data: Record) -> Iterator[Event]:
         """The events of a record that is no message."""
@@ -119,7 +119,7 @@ class Format(Reader):
         elif kind == "session.compaction_complete":
             yield from self.actions.summary(key, at, as_text(data.get("summaryContent")))
         elif kind == "session.task_complete":
-            yield Event(key, "assistant", as_text(data.get("summary")).strip(), *at)
+            yield at.event(key, "assistant", as_text(data.get("summary")).strip())
 
     def _started(self, call: str, at: Moment, tool: str, arguments: object) -> Iterable[Event]:
         named = as_record(arguments)

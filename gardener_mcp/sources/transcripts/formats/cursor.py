@@ -92,7 +92,7 @@ class Format(Reader):
             # Older transcripts close no turn, so a reply without calls has to count as the end.
             self.headings[chat].ends("cut" if role == "user" or calls else "finished")
         if text:
-            yield Event(_key(self.state, chat, role, text), role, text, *at)
+            yield at.event(_key(self.state, chat, role, text), role, text)
         for call in calls:
             yield from self._called(at, as_text(call.get("name")), call.get("input"))
 

@@ -109,12 +109,12 @@ class Format(Reader):
             key = self._key(step, at, role)
         else:
             key = counted_key(self.state, at.time or at.session, role, text)
-        return [Event(key, role, text, *at, provisional=is_cut)]
+        return [at.event(key, role, text, provisional=is_cut)]
 
     def _started(self, key: str, at: Moment, call: Record) -> Iterable[Event]:
         tool, arguments = as_text(call.get("name")), as_record(call.get("args"))
         if tool == "run_command":
-            at = at._replace(cwd=_unquoted(arguments.get("Cwd")) or None)
+            at = replace(at, cwd=_unquoted(arguments.get("Cwd")) or None)
             command = _unquoted(arguments.get("CommandLine"))
             return self.actions.command(key, at, command, _unquoted(arguments.get("toolAction")))
         path = _unquoted(arguments.get("TargetFile"))
@@ -130,7 +130,7 @@ class Format(Reader):
         started = self.actions.open_calls().get(call, {})
         if "command" in started and (exited := EXITED.match(text)):
             output = OUTPUT_LABEL.sub("", f"{text[exited.end() :]}\n")
-            at = at._replace(cwd=Moment(*started["at"]).cwd)
+            at = replace(at, cwd=Moment(*started["at"]).cwd)
             return self.actions.exited(call, at, int(exited[1] or 0), output)
         if status == "CANCELED":
             return self.actions.unfinished(call, "stopped")

@@ -76,7 +76,7 @@ class Format(Reader):
         is_named = kind == "content.part" and is_global(uuid)
         key = uuid if is_named else counted_key(self.state, at.time or at.session, role, text)
         is_steering = kind == "SteerInput" or (role == "user" and self._delivers_steer(text))
-        yield aside(key, at, text) if is_steering else Event(key, role, text, *at)
+        yield aside(key, at, text) if is_steering else at.event(key, role, text)
 
     def _work(self, at: Moment, kind: str, details: Record) -> Iterator[Event]:
         """The events of a record that is no message."""
@@ -112,7 +112,7 @@ class Format(Reader):
         elif kind == "context.apply_compaction":
             yield from self.actions.summary(key, at, as_text(details.get("summary")))
         elif kind == "context.append_message":
-            yield Event(key, "user", _skill_request(details), *at)
+            yield at.event(key, "user", _skill_request(details))
         else:
             yield from self._follow_steers(at, kind, details)
 
@@ -177,7 +177,7 @@ class Format(Reader):
         steers = self.state.get("steers", [])
         if kind == "turn.steer" and _is_by_user(details):
             text = _typed(details.get("input"))
-            self.actions.remember(digest(text), {"text": text, "at": [*at]})
+            self.actions.remember(digest(text), {"text": text, "at": at.as_list()})
             self.state["steers"] = [*steers, digest(text)][-MOST_STEERS:]
         elif kind == "turn.prompt":
             self.state["overdue"] = steers

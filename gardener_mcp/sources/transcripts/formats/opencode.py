@@ -203,7 +203,7 @@ def _message_events(
         return
     for number, part in enumerate(parts):
         if text and _said([part]):
-            yield Event(key, role, text, *at)
+            yield at.event(key, role, text)
             text = ""
         elif part.get("type") == "tool":
             call = f"{key} {as_text(part.get('callID') or part.get('id')) or number}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from typing import Any
 
 from gardener_mcp.sources.transcripts.events import Event, Heading, Moment, aside
 from gardener_mcp.sources.transcripts.formats.claude_code import prompts, typed_ahead
@@ -48,6 +48,11 @@ NO_RESULT = Result()
 class Format(Reader):
     author = "claude-code"
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._calls = Calls(self.actions, self.path)
+        self._is_in_observer_folder = self.path.parent.name.endswith(OBSERVER_FOLDER)
+
     def records_in(self, raw: bytes) -> Sequence[Line | Record] | None:
         if self._is_in_observer_folder or (len(raw) > SHORT_LINE_BYTES and self._is_noise(raw)):
             return ()
@@ -90,14 +95,6 @@ class Format(Reader):
             return ()
         return self._reply(record, message, joined(parts), calls, self._at(record, line), heading)
 
-    @cached_property
-    def _calls(self) -> Calls:
-        return Calls(self.actions, self.path)
-
-    @cached_property
-    def _is_in_observer_folder(self) -> bool:
-        return self.path.parent.name.endswith(OBSERVER_FOLDER)
-
     def _at(self, record: Line, line: int | None) -> Moment:
         session = record.session_id or self.file_label
         return Moment(session, as_stamp(record.timestamp), record.cwd or None, line)
@@ -122,7 +119,7 @@ class Format(Reader):
         heading.ends("finished" if is_final else "cut")
         events = typed_ahead.delivered(self.state, at) if is_said or calls else []
         if is_said:
-            events.append(Event(self._key(record, at, "assistant", text), "assistant", text, *at))
+            events.append(at.event(self._key(record, at, "assistant", text), "assistant", text))
         for block in calls:
             events += self._calls.started(block, at, heading, bool(record.is_sidechain))
         return events
@@ -165,12 +162,12 @@ class Format(Reader):
         key = self._key(record, at, "user", text)
         if text.startswith(prompts.PLAN_OPENING):
             plan = prompts.without_closing(text)
-            return Event(key, "user", plan, *at, details={"occasion": "plan"})
-        return Event(key, "user", text, *at)
+            return at.event(key, "user", plan, details={"occasion": "plan"})
+        return at.event(key, "user", text)
 
     def _command_arguments(self, record: Line, text: str, at: Moment) -> list[Event]:
         arguments = prompts.command_arguments(record, text)
-        return [Event(_new_key(record, at), "user", arguments, *at)] if arguments else []
+        return [at.event(_new_key(record, at), "user", arguments)] if arguments else []
 
     def _other_line(self, record: Line, line: int | None) -> list[Event]:
         kind = record.type

@@ -63,7 +63,7 @@ class Calls:
             actions.remember(call, {"tool": tool, **_steps_in(given)})
         elif tool == "ExitPlanMode":
             plan = as_text(given.get("plan"))
-            actions.remember(call, {"tool": tool, "plan": plan, "at": [*at]})
+            actions.remember(call, {"tool": tool, "plan": plan, "at": at.as_list()})
             heading.ends("asking")
             return actions.proposal(call, at, plan)
         elif tool == "AskUserQuestion":
@@ -82,6 +82,8 @@ class Calls:
         actions = self._actions
         call = scoped(block.tool_use_id, at.session)
         started = actions.open_calls().get(call, {})
+        if not started and not block.is_error:
+            return []
         if started.get("tool") in ("ExitPlanMode", "AskUserQuestion"):
             heading.ends("cut")
         if block.is_error:
@@ -104,6 +106,8 @@ class Calls:
         return self._process_ended(process, at, inside(text, "status"), status, "")
 
     def _is_plan_file(self, path: str) -> bool:
+        if "plans" not in path:
+            return False
         is_beside_projects = self._is_in_projects and path.startswith(self._plans)
         return is_beside_projects or _PLAN_FILE.search(path) is not None
 

@@ -69,8 +69,8 @@ def typed(record: Marks, parts: list[str]) -> str:
     """A prompt's text, without what a machine wrote in the user's name."""
     if _is_from_machine(record):
         return ""
-    stripped = map(_INJECTIONS.strip, parts)
-    text = joined(part for part in stripped if not _is_machine_text(part))
+    stripped = [_INJECTIONS.strip(part) for part in parts]
+    text = "\n\n".join([part for part in stripped if part and not _is_machine_text(part)])
     return "" if text == "(no content)" else text
 
 

@@ -125,19 +125,19 @@ class Format(Reader):
         if proposed and text == PLAN_APPROVAL:
             where = Moment(*proposed["at"])
             approved = self.actions.proposal(proposed["call"], where, proposed["text"], True)
-            return [*approved, Event(key, "user", text, *at)]
+            return [*approved, at.event(key, "user", text)]
         if answers := _answers_in(key, at, text):
             return answers
-        return [aside(key, at, text) if is_aside else Event(key, "user", text, *at)]
+        return [aside(key, at, text) if is_aside else at.event(key, "user", text)]
 
     def _reply(self, key: str, at: Moment, text: str, item: Record) -> list[Event]:
-        events = [Event(key, "assistant", text, *at)]
+        events = [at.event(key, "assistant", text)]
         # Older files mark neither the end of a turn nor its final answer.
         is_final = item.get("phase") == "final_answer" or "stage" not in self.state
         self._heading(at).ends("finished" if is_final else "cut")
         self._note_work()
         if item.get("type") == "Plan":
-            self.actions.remember("proposal", {"call": key, "text": text, "at": [*at]})
+            self.actions.remember("proposal", {"call": key, "text": text, "at": at.as_list()})
             events += self.actions.proposal(key, at, text)
         return events
 

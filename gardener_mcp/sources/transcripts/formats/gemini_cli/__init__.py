@@ -125,7 +125,7 @@ class Format(Reader):
         self.state.pop("is_copying", None)
         if role == "user" and (hint := _hint_in(text)):
             return [aside(key, at, hint)]
-        return [Event(key, role, text, *at)]
+        return [at.event(key, role, text)]
 
     def _note_copying(self, reply: Record, text: str) -> None:
         """After a compression, a fixed reply opens the history that was kept, under new ids.
