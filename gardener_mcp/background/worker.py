@@ -20,10 +20,12 @@ from gardener_mcp.search import semantic
 from gardener_mcp.sources.refresh import is_behind, refresh_source
 from gardener_mcp.store.tables import sources
 from gardener_mcp.store.tables.sources import Definition
+from gardener_mcp.store.upkeep import segments
 
 _log = logging.getLogger("gardener_mcp")
 # Sources take turns, so that one long first index does not keep the others stale.
 _SLICE_SECONDS = 1.5
+_MERGING_SECONDS = 0.5
 _RETRY_SECONDS = 30
 _PAUSE_SECONDS = 2
 _PACE = Pace(busy=0.6, unwatched=2, idle=30)
@@ -56,6 +58,7 @@ class _SourceFollower:
         self._passes: dict[str, _LastPass] = {}
         self._slices: dict[str, float] = {}
         self._should_look = True
+        self._may_merge = False
 
     def step(self) -> None:
         """Read the stale sources for a slice each. Then wait for a change, unless work is left."""
@@ -77,6 +80,17 @@ class _SourceFollower:
             # The config may lie in the data folder, where each of our own writes is an event.
             self._watcher.watch(folders_around(paths - {self._config}))
         self._should_look = self._watcher.wait()
+        if self._may_merge and not self._should_look:
+            self._merge()
+
+    def _merge(self) -> None:
+        """Use a quiet moment to merge segments of the index, which makes searches quicker."""
+        self._may_merge = False
+        deadline = time.monotonic() + _MERGING_SECONDS
+        while segments.merge_some(self._context.store.observed):
+            if time.monotonic() > deadline:
+                self._may_merge = True
+                return
 
     def _is_stale(self, source: Definition) -> bool:
         last = self._passes.get(source.id)
@@ -94,6 +108,7 @@ class _SourceFollower:
         seconds = self._slices.get(source.id, _SLICE_SECONDS)
         deadline = time.monotonic() + seconds
         result = refresh_source(self._context, source, deadline, looked_at=looked_at)
+        self._may_merge = True
         if not result.complete and time.monotonic() > deadline:
             last.due = 0
             # A tree that takes longer to list than a slice lasts would never get read.

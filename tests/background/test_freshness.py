@@ -102,3 +102,19 @@ def test_a_running_server_updates_a_note_that_changed_while_it_was_forgotten(gar
         wait_for(lambda: garden.find("penguin"))
         garden.forget("observed/notes/a.md", undo=True)
         assert wait_for(lambda: garden.find("narwhal"))
+
+
+def test_an_idle_server_merges_the_segments_of_the_index(garden, context, home):
+    def segments():
+        return len(context.store.observed.rows("SELECT DISTINCT segid FROM everything_fts_idx"))
+
+    chat = write(home / ".claude" / "projects" / "p" / "a.jsonl", b"")
+    garden.observe_source_add("claude-code")
+    for number in range(5):
+        append(chat, jsonl(claude(number, f"walrus {number}")))
+        garden.observe_sources()
+    assert segments() == 5
+    with RawServer():
+        assert wait_for(lambda: segments() == 1)
+    assert garden.observe_source_list()["claude-code"].entries == 5
+    assert health.check(context.store) == []
