@@ -3,6 +3,7 @@
 import pytest
 
 from gardener_mcp import NotFoundError
+from gardener_mcp.policy.secrets import REDACTED
 from gardener_mcp.sources import transcript_reading
 from gardener_mcp.store.upkeep import health
 from support.doors import repository, write_config
@@ -193,3 +194,26 @@ def test_a_title_may_tell_of_an_excluded_folder_and_so_stays_out(garden, log, ho
     [conversation] = garden.conversations()
     assert (conversation.title, conversation.branch) == ("Now tidy the shop.", "csv")
     assert files_holding(data_dir, "quokka") == []
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Refused with DB_PASSWORD=hunter2x",
+        "DB_PASSWORD=hunter2x refused".ljust(600, "."),
+        "Refused\n\nwith DB_PASSWORD=hunter2x",
+        "".join(f"step {number}\n" for number in range(200)) + "error: DB_PASSWORD=hunter2x",
+    ],
+    ids=["whole", "longer once masked", "tidied", "cut"],
+)
+def test_an_error_is_masked_and_capped_whether_or_not_it_is_kept_whole(
+    garden, context, log, output
+):
+    log.asks("Deploy it.")
+    log.starts("Bash", command="API_TOKEN=hunter2x deploy")
+    log.returns(f"Exit code 1\n{output}", failed=True)
+    garden.observe_sources()
+    [error] = garden.find(kind="error")
+    assert f"DB_PASSWORD={REDACTED}" in error.content
+    assert len(error.content) <= 600
+    assert files_holding(context.store.data_dir, "hunter2x") == []

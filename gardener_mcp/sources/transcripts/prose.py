@@ -23,7 +23,7 @@ def text_parts(content: object, types: tuple[str | None, ...] = ("text",)) -> li
 
 def joined(parts: Iterable[str]) -> str:
     """Join the parts that are not blank as paragraphs."""
-    return "\n\n".join([text for part in parts if (text := part.strip())])
+    return "\n\n".join(filter(None, map(str.strip, parts)))
 
 
 def inside(text: str, tag: str) -> str | None:

@@ -15,7 +15,6 @@ from gardener_mcp.base.decoding import decode_text
 Record = dict[str, Any]
 
 MAX_RECORD_BYTES = 16 << 20
-STORED_TIME = re.compile(r"....-..-..T..:..:..\....Z")
 EPOCH = re.compile(r"\d{9,19}(\.\d+)?", re.ASCII)
 # As seconds, this lies in the year 5138, so a larger number is in a finer unit.
 LARGEST_EPOCH = 1e11
@@ -79,7 +78,7 @@ def as_stamp(value: object) -> str | None:
     """A stored time from ISO 8601 text, or from Unix seconds or any thousandth of them."""
     try:
         if isinstance(value, str):
-            if STORED_TIME.fullmatch(value):
+            if value[4:20:3] == "--T::." and value[23:] == "Z":  # As in 2026-03-01T10:00:00.000Z.
                 datetime.fromisoformat(value)  # Checking is far cheaper than formatting anew.
                 return value
             if not EPOCH.fullmatch(value):

@@ -23,7 +23,8 @@ _STORED = " UNION ALL ".join(
     f"SELECT e.name, '{table}', e.id, e.file, f.gone, t.session, t.cwd, e.project, e.created, "
     "e.content, e.line, e.meta, e.tags, e.turn_before "
     f"FROM json_each(?1) j CROSS JOIN {table} e ON e.name = j.value "
-    f"JOIN threads t ON t.id = {ids.thread_sql('e.id')} JOIN files f ON f.id = e.file"
+    f"JOIN threads t ON t.id = {ids.thread_sql('e.id')} JOIN files f ON f.id = e.file "
+    f"WHERE EXISTS (SELECT 1 FROM {table})"  # Asked once, and most often the trash is empty.
     for table in ("trash", "everything")
 )
 

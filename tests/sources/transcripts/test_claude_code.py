@@ -303,3 +303,24 @@ def test_lines_without_ids_keep_the_keys_of_release_1_beside_new_turns(home):
     ]
     first, _, second = read_every_way(home / "a.jsonl", "claude_code", records).keys
     assert (first, second) == ("f76ede7fabfa08f7788e72e7", "f76ede7fabfa08f7788e72e7-1")
+
+
+@pytest.mark.parametrize("odd", [None, 7, ["a"], {"a": 1}])
+def test_a_value_of_an_unusual_type_costs_its_line_nothing_else(read, odd):
+    answer = reply("Dig here.") | {"gitBranch": odd, "attachment": odd, "summary": odd}
+    answer["message"]["content"] += [odd, {"type": "text", "text": odd}, "And there."]
+    ended = result(1) | {"toolUseResult": odd, "cwd": odd}
+    found = read(user("Where?", cwd=odd), call(1, "Bash", command="make"), ended, answer)
+    assert found.said == [("Where?", "user"), ("Dig here.\n\nAnd there.", "assistant")]
+    assert found.of("command", "exit_status") == [("make", 0)]
+
+
+@pytest.mark.parametrize("output", ["short", "long " * 1000])
+def test_a_result_is_judged_alike_at_any_length(read, output):
+    found = read(
+        *(call(1, "Read", file_path="a.py"), call(2, "Bash", command="make")),
+        *(result(1, output), result(2, output)),
+        *(call(3, "Read", file_path="b.py"), rejection(3, f"Not {output}that")),
+    )
+    assert found.of("command", "exit_status") == [("make", 0)]
+    assert found.said == [(f"Not {output}that", "correction")]

@@ -1,7 +1,7 @@
 import pytest
 
+from gardener_mcp.base.limits import ERROR_CHARS
 from gardener_mcp.sources.transcripts.command_output import (
-    ERROR_CHARS,
     error_in,
     is_our_own,
     shows_failure,

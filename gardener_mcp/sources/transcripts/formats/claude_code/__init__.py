@@ -93,7 +93,8 @@ class Format(Reader):
         if not parts and not self.state.get("queue") and not any(map(is_followed, calls)):
             heading.ends("cut")  # It only thinks or reads.
             return ()
-        return self._reply(record, message, joined(parts), calls, self._at(record, line), heading)
+        text = joined(parts) if parts else ""
+        return self._reply(record, message, text, calls, self._at(record, line), heading)
 
     def _at(self, record: Line, line: int | None) -> Moment:
         session = record.session_id or self.file_label
