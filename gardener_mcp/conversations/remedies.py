@@ -76,26 +76,21 @@ def _error_of(command: Row, later: list[Row]) -> str:
 
 def _next_success(stored: Stored, command: str, later: list[Row]) -> Row | None:
     """Soon after a failure a variant will do. Further on, only the same command counts."""
-    essence = commands.essence(command)
+    essence, parts = commands.essence(command), commands.parts(command)
     words = set(essence.split())
 
-    def is_the_same(run: Row) -> bool:
-        is_elsewhere = commands.differ_in_folder(run.text, command)
-        return commands.essence(run.text) == essence and not is_elsewhere
+    def in_its_folder(runs: Iterable[Row]) -> Iterator[Row]:
+        return (run for run in runs if not commands.differ_in_folder(run.text, command))
 
-    def is_a_variant(run: Row) -> bool:
-        is_elsewhere = commands.differ_in_folder(run.text, command)
-        parts = commands.parts(command)
-        return not is_elsewhere and all(commands.stands_for(run.text, part) for part in parts)
-
-    for run in later:
-        shares_a_word = not words.isdisjoint(run.text.split())
-        if shares_a_word and _went_well(run) and (is_the_same(run) or is_a_variant(run)):
+    related = (run for run in later if _went_well(run) and not words.isdisjoint(run.text.split()))
+    for run in in_its_folder(related):
+        is_variant = all(commands.stands_for(run.text, part) for part in parts)
+        if is_variant or commands.essence(run.text) == essence:
             return run
     if len(later) < _ACTIONS_READ or not words:
         return None
     runs = stored.successes_after(later[-1], max(sorted(words), key=len), _SUCCESSES_COMPARED)
-    return next(filter(is_the_same, runs), None)
+    return next((run for run in in_its_folder(runs) if commands.essence(run.text) == essence), None)
 
 
 def _went_well(row: Row) -> bool:
