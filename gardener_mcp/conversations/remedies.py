@@ -1,5 +1,6 @@
 """What was done about a command that failed, until it next succeeded."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gardener_mcp.base import commands
