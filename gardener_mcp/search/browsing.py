@@ -15,12 +15,17 @@ _Lister = Callable[[Part, int], list[tuple[str, int]]]
 """Gives the time and id of a part's latest rows."""
 
 
-def latest(parts: Sequence[Part], most: int, rows_of: _Lister = newest) -> list[Found]:
+def _newest(part: Part, most: int) -> list[tuple[str, int]]:
+    if part.is_in_threads and not part.selection.kinds:
+        # Actions would crowd out all else, so they are listed only when asked for.
+        part = part.narrowed(kinds=("turn",))
+    return newest(part, most)
+
+
+def latest(parts: Sequence[Part], most: int, rows_of: _Lister = _newest) -> list[Found]:
     """The latest entries of each part together, newest first, with the shipped ones last."""
     rows = []
     for part in parts:
-        if part.kind in (Kind.ACTIONS, Kind.HEADINGS) and not part.selection.kinds:
-            continue  # They would crowd out all else, so they are listed only when asked for.
         is_own = part.kind is not Kind.SHIPPED
         for updated, row_id in rows_of(part, most):
             order = is_own, updated, row_id
@@ -51,8 +56,8 @@ def _newest_or_closing(part: Part, most: int) -> list[tuple[str, int]]:
     kinds = part.selection.kinds
     asks_for_parts = CONVERSATION not in kinds and (kinds or part.selection.threads)
     if asks_for_parts or not part.is_in_threads:
-        return newest(part, most)
-    return closing_turns(part.database, part.selection, most) if part.kind is Kind.TURNS else []
+        return _newest(part, most)
+    return closing_turns(part.database, part.selection, most)
 
 
 def notices(query: Query, *, has_mentions: bool, has_entries: bool) -> list[str]:

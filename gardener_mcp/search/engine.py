@@ -19,7 +19,7 @@ from gardener_mcp.search.parse.filters import Filters, is_given
 from gardener_mcp.search.parse.query import Query, parse
 from gardener_mcp.search.parse.spellings import Term
 from gardener_mcp.search.parse.topic import names_no_topic
-from gardener_mcp.search.rank import answers, cutoff, order, relevance, signals
+from gardener_mcp.search.rank import absence, cutoff, order, relevance, signals
 from gardener_mcp.search.semantic import fusion
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.parts import Kind, Part, named
@@ -27,7 +27,6 @@ from gardener_mcp.store.retrieval.patterns import Demand
 from gardener_mcp.store.retrieval.selection import Favoured
 
 _TERMS_IN_A_NOTICE, _TERM_CHARS_IN_A_NOTICE = 8, 60
-_LEAST_STORED = 0.7
 
 
 def find(
@@ -81,7 +80,7 @@ def _search(
     # An agent's name alone is a topic.
     if query.period or len(query.terms) + len(query.fillers) > 1:
         agent_sources = speakers.mark_agents(query, scope.transcript_formats(context))
-    favoured = Favoured(project, query.period.spans if query.period else (), agent_sources)
+    favoured = signals.favoured_by(query, project, agent_sources)
     if names_no_topic(query):
         result = _browse(context, parts, query, favoured, most)
     else:
@@ -112,15 +111,15 @@ def _rank(
     hits = cutoff.hits_among(pool.candidates, plan, favoured)
     hits, semantic_notices = fusion.fuse(context, parts, plan, pool.candidates, hits)
     signals.apply(hits, plan, favoured)
-    hits = answers.with_answers(hits, plan)
     found = [Found(hit.part, hit.facts.id, hit.score) for hit in order.in_order(hits)]
     if len(found) < most and cutoff.terms_needed(plan) == 1:
         found = _distinct([*found, *_unranked_matches(pool, plan, most)])
 
     notices = [*plan.notices, *pool.notices, *query.notices, *semantic_notices]
     terms = {weighed.term: weighed.full_worth for weighed in plan.weighed}
-    is_absent = sum(terms.values()) < _LEAST_STORED * plan.full_worth
-    return Result(found, notices, terms, [term.text for term in plan.missing], is_absent)
+    missing = absence.missing_terms(pool.candidates, plan)
+    is_absent = absence.is_absent(hits, missing, plan)
+    return Result(found, notices, terms, [term.text for term in missing], is_absent)
 
 
 def _browse(
@@ -154,7 +153,7 @@ def _unranked_matches(pool: candidates.Pool, plan: Plan, most: int) -> list[Foun
         Found(part, row_id)
         for part in pool.partial
         if part.kind is not Kind.SHIPPED
-        for _, row_id in matching.best(part, demand, Favoured(), most)
+        for row_id, _, _ in matching.best(part, demand, Favoured(), most)
     ]
 
 

@@ -55,8 +55,9 @@ def sharing_words(
         if not needed:
             return []
         best = matching.best(part, Demand([needed]), Favoured(), most)
-        entries = written.by_ids(user, [row_id for _, row_id in best])
-    return [entries[row_id] for _, row_id in best]
+        ids = [row_id for row_id, _, _ in best]
+        entries = written.by_ids(user, ids)
+    return [entries[row_id] for row_id in ids]
 
 
 def _leading(words: list[str], share: float) -> Iterator[str]:

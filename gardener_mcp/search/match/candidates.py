@@ -5,46 +5,47 @@ from dataclasses import dataclass, field
 
 from gardener_mcp.search.match.shortlist import Shortlist
 from gardener_mcp.search.match.terms import Plan, WeighedTerm
-from gardener_mcp.store.retrieval.matching import Occurrences, Places
-from gardener_mcp.store.retrieval.parts import Facts, Kind, Part, facts
-from gardener_mcp.store.retrieval.patterns import Pattern
+from gardener_mcp.store.retrieval.matching import Places
+from gardener_mcp.store.retrieval.parts import Facts, Part, facts
 from gardener_mcp.store.retrieval.selection import Favoured
-from gardener_mcp.store.tables.ids import thread_of
+from gardener_mcp.store.tables import ids
 
 _MOST_LITERALS = 8
 _ENDING_CHARS = 120
 
 
-@dataclass(eq=False, slots=True)
 class Candidate:
-    """A row that may become a hit. Ranking sets its last three fields."""
+    """A row that may become a hit. Ranking sets its last four fields."""
 
-    part: Part
-    facts: Facts
-    length: int = 0
-    """The number of words in its body; 0 if it holds no term."""
-    worth: dict[WeighedTerm, float] = field(default_factory=dict)
-    """The terms that it holds, each with the worth of the best form that it has of it."""
-    places: dict[WeighedTerm, Places] = field(default_factory=dict)
-    """Where that form stands."""
-    telling_count: int = 0
-    """How many terms it holds that can make it a hit."""
-    coverage: float = 0.0
-    """The worth of all terms that it holds or, for a turn, stands next to."""
-    answer_likeness: float = 1.0
-    """The factor in a turn's score for how much it looks like an answer, whatever its topic."""
-    score: float = 0.0
+    __slots__ = (
+        *("part", "facts", "thread", "is_turn", "is_by_user", "asks", "length", "worth", "places"),
+        *("telling_count", "coverage", "is_echo", "is_just_asked", "score"),
+    )
 
-    @property
-    def thread(self) -> int:
-        """The id of a turn's or an action's thread."""
-        return thread_of(self.facts.id)
-
-    @property
-    def asks(self) -> bool:
-        """Whether its opening has a question mark near the end."""
-        ending = self.facts.opening[-_ENDING_CHARS:]
-        return "?" in ending or "？" in ending
+    def __init__(self, part: Part, facts: Facts) -> None:
+        self.part, self.facts = part, facts
+        self.thread = ids.thread_of(facts.id) if facts.id >= ids.TURNS.start else None
+        """The thread of a turn, an action or a heading; None for a note."""
+        self.is_turn = facts.id in ids.TURNS
+        self.is_by_user = facts.role in ("user", "human")
+        ending = facts.opening[-_ENDING_CHARS:]
+        self.asks = self.is_turn and ("?" in ending or "？" in ending)
+        """Whether it is a turn whose opening has a question mark near the end."""
+        self.length = 0
+        """The number of words in its body; 0 if it holds no term."""
+        self.worth: dict[WeighedTerm, float] = {}
+        """The terms that it holds, each with the worth of the best form that it has of it."""
+        self.places: dict[WeighedTerm, Places] = {}
+        """Where that form stands."""
+        self.telling_count = 0
+        """How many terms it holds that can make it a hit."""
+        self.coverage = 0.0
+        """The worth of all terms that it holds or, for a turn, stands next to."""
+        self.is_echo = False
+        """Whether it only asks what the query asks."""
+        self.is_just_asked = False
+        """Whether it is an echo of just now that has no answer yet."""
+        self.score = 0.0
 
 
 @dataclass
@@ -63,7 +64,7 @@ def gather(parts: Sequence[Part], plan: Plan, favoured: Favoured) -> Pool:
     for part in parts:
         shortlist = Shortlist(part, plan, favoured)
         if shortlist.can_match:
-            pool.candidates += _candidates(part, plan, shortlist.occurrences())
+            pool.candidates += _candidates(part, plan, shortlist)
             pool.notices += shortlist.notices
             if shortlist.is_partial:
                 pool.partial.append(part)
@@ -75,30 +76,37 @@ def literals(plan: Plan) -> list[str]:
     return [term.text for term in plan.query.terms if term.literal][:_MOST_LITERALS]
 
 
-def _candidates(part: Part, plan: Plan, rows: list[Occurrences]) -> list[Candidate]:
-    """A candidate for each of these rows and, for a question, for the turn after each."""
-    ids = {row.id for row in rows}
-    is_open_question = plan.query.is_question and not (plan.required or plan.negated)
-    if part.kind is Kind.TURNS and is_open_question:
-        ids |= {row_id + 1 for row_id in ids}  # An answer need not repeat the question's words.
-    by_id = {row.id: Candidate(part, row) for row in facts(part, sorted(ids), literals(plan))}
+def _candidates(part: Part, plan: Plan, shortlist: Shortlist) -> list[Candidate]:
+    """A candidate for each row of a shortlist and, for a question, for each reply to one."""
+    rows = shortlist.occurrences()
+    if not rows:
+        return []
+    exact = literals(plan)
+    by_id = {row.id: Candidate(part, row) for row in facts(part, [row.id for row in rows], exact)}
     # A pattern may be a form of several terms, as "timezone" is of "time" and "zone".
-    terms_of: dict[Pattern, list[WeighedTerm]] = {}
-    for weighed in plan.weighed:
-        for pattern in weighed.worth:
-            terms_of.setdefault(pattern, []).append(weighed)
-    for row in rows:
-        if row.id not in by_id:
-            continue
-        candidate, telling = by_id[row.id], set()
-        for pattern, places in row.places.items():
-            for weighed in terms_of[pattern]:
-                worth = weighed.worth[pattern]
-                if weighed not in candidate.worth or worth > candidate.worth[weighed]:
-                    candidate.worth[weighed] = worth
-                    candidate.places[weighed] = places
-                if pattern in weighed.telling:
-                    telling.add(weighed)
-        candidate.length = row.length
-        candidate.telling_count = len(telling)
+    meanings = [
+        [
+            (weighed, weighed.worth[pattern], pattern in weighed.telling)
+            for weighed in plan.weighed
+            if pattern in weighed.worth
+        ]
+        for pattern in shortlist.patterns
+    ]
+    for row_id, length, held in rows:
+        if candidate := by_id.get(row_id):
+            telling = set()
+            for index, places in held:
+                for weighed, worth, is_telling in meanings[index]:
+                    if worth > candidate.worth.get(weighed, 0):
+                        candidate.worth[weighed] = worth
+                        candidate.places[weighed] = places
+                    if is_telling:
+                        telling.add(weighed)
+            candidate.length = length
+            candidate.telling_count = len(telling)
+    if plan.query.is_question and not (plan.required or plan.negated):
+        # An answer need not repeat the question's words.
+        replies = {row.facts.id + 1 for row in by_id.values() if row.asks or row.is_by_user}
+        if replies := replies - by_id.keys():
+            by_id |= {row.id: Candidate(part, row) for row in facts(part, replies, exact)}
     return list(by_id.values())

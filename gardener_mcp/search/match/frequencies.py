@@ -22,8 +22,8 @@ class Frequencies:
 
     def __init__(self, databases: Iterable[Database]) -> None:
         self.by_file: dict[Database, dict[Pattern, int]] = {file: {} for file in databases}
-        self.totals = {file: matching.totals(file) for file in self.by_file}
-        self.rows = sum(totals.rows for totals in self.totals.values())
+        self.rows_by_file = {file: matching.row_count(file) for file in self.by_file}
+        self.rows = sum(self.rows_by_file.values())
         self._overall: dict[Pattern, int] = {}
 
     def count(self, terms: Iterable[Term]) -> None:
@@ -33,7 +33,7 @@ class Frequencies:
         if not new:
             return
         for file, counts in self.by_file.items():
-            counts.update(_counts(file, self.totals[file].rows, new))
+            counts.update(_counts(file, self.rows_by_file[file], new))
         for pattern in new:
             self._overall[pattern] = sum(counts[pattern] for counts in self.by_file.values())
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gardener_mcp import projects
 from gardener_mcp.context import Context
 from gardener_mcp.entries.reading import require_conversation
-from gardener_mcp.models import CONVERSATION, GARDEN_SOURCE, TYPES, Entry
+from gardener_mcp.models import GARDEN_SOURCE, TYPES, Entry
 from gardener_mcp.policy.checks import check_text
 from gardener_mcp.search.parse.filters import Filters, is_given, select
 from gardener_mcp.store.db.database import Database
@@ -89,28 +89,13 @@ def parts_of(context: Context, files: Sequence[Database], selection: Selection) 
     if store.user in files:
         parts.append(Part(Kind.WRITTEN, store.user, selection, context.stamp()))
     if store.observed in files:
-        parts += _observed_parts(store.observed, selection)
+        if not selection.kinds and not selection.threads:
+            parts.append(Part(Kind.OBSERVED_NOTES, store.observed, selection))
+        parts.append(Part(Kind.CONVERSATIONS, store.observed, selection))
     if store.shipped in files:
         visible = selection._replace(hidden_names=shadowed_names(store.user, store.shipped))
         parts.append(Part(Kind.SHIPPED, store.shipped, visible))
     return [part for part in parts if part.may_have_rows()]
-
-
-def _observed_parts(database: Database, selection: Selection) -> list[Part]:
-    """Notes, turns and actions, or what a `kind` or a `conversation` leaves of them."""
-    kinds = selection.kinds
-    is_wanted = {
-        Kind.OBSERVED_NOTES: not kinds and not selection.threads,
-        Kind.TURNS: not kinds or "turn" in kinds,
-        Kind.ACTIONS: not kinds or bool(selection.action_kinds),
-        Kind.HEADINGS: CONVERSATION in kinds,
-    }
-    of_any_kind = selection._replace(action_kinds=())
-    return [
-        Part(kind, database, selection if kind is Kind.ACTIONS else of_any_kind)
-        for kind in is_wanted
-        if is_wanted[kind]
-    ]
 
 
 def load(context: Context, page: Sequence[Found]) -> list[Entry]:

@@ -57,6 +57,15 @@ class Plan:
     """A hit holds none of these."""
 
     @cached_property
+    def patterns(self) -> list[Pattern]:
+        """Every stored form of every term, once."""
+        return list(dict.fromkeys(form for weighed in self.weighed for form in weighed.worth))
+
+    @cached_property
+    def asks_when(self) -> bool:
+        return self.query.text.lower().startswith(("when ", "wann "))
+
+    @cached_property
     def telling_count(self) -> int:
         """How many of the terms can make a hit."""
         return sum(bool(weighed.telling) for weighed in self.weighed)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.models import ACTION_KINDS, KINDS, OBSERVED_PREFIX, TYPES
+from gardener_mcp.models import KINDS, OBSERVED_PREFIX, TYPES
 from gardener_mcp.policy.checks import check_choice, check_flag, check_names, check_tags, shown
 from gardener_mcp.search.parse.bounds import span_of
 from gardener_mcp.store.retrieval.selection import Selection
@@ -46,11 +46,8 @@ def select(
         if source_id not in known_sources:
             choices = ", ".join(sorted(known_sources))
             raise InvalidInputError(f"There is no source {shown(source_id)}. Known: {choices}.")
-    kinds = kinds_in(filters.kind)
-    action_kinds = tuple(kind for kind in kinds if kind in ACTION_KINDS)
     selection = Selection(
-        kinds=kinds,
-        action_kinds=action_kinds,
+        kinds=kinds_in(filters.kind),
         types=_types(filters.type),
         sources=source_ids,
         narrowed=is_given(filters.project),

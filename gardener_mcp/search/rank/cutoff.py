@@ -2,18 +2,12 @@
 
 from collections.abc import Sequence
 
+from gardener_mcp.search import weights
 from gardener_mcp.search.match.candidates import Candidate
 from gardener_mcp.search.match.terms import Plan
 from gardener_mcp.search.rank.signals import timeliness
 from gardener_mcp.store.retrieval.parts import Kind
 from gardener_mcp.store.retrieval.selection import Favoured
-
-_LEAST_COVERAGE = 0.15
-"""A hit holds at least this share of what the best one holds."""
-_REPLY_TO = 3
-"""A reply without the query's words is a hit if the turn before it has so many times the least."""
-_SHIPPED_COVERAGE = 0.5
-"""A shipped entry is a hit only if it holds more than this share of the query."""
 
 # A doubtful hit holds only one term of a query that is mostly stored nowhere.
 _MOST_DOUBTFUL = 3
@@ -25,22 +19,22 @@ _MOST_MISSING, _MOST_MISSING_BESIDE_THE_TOPIC = 2, 4
 def hits_among(candidates: Sequence[Candidate], plan: Plan, favoured: Favoured) -> list[Candidate]:
     """The scored candidates that are hits, and a few doubtful ones."""
     least, needed = least_coverage(candidates), terms_needed(plan)
-    turns = {turn.facts.id: turn for turn in candidates if turn.part.kind is Kind.TURNS}
+    answered = {
+        turn.facts.id + 1
+        for turn in candidates
+        if (turn.asks or turn.is_by_user) and turn.telling_count >= needed
+    }
     hits, doubtful = [], []
     for candidate in candidates:
-        kind = candidate.part.kind
-        if kind is Kind.SHIPPED and candidate.coverage <= _SHIPPED_COVERAGE * plan.full_worth:
-            continue
-        if candidate.telling_count >= needed:
+        if candidate.part.kind is Kind.SHIPPED and candidate.coverage <= plan.full_worth / 2:
+            continue  # Our own help is wanted only by those who ask for it.
+        if candidate.telling_count >= needed or (
+            plan.query.is_question and candidate.facts.id in answered
+        ):
             if candidate.coverage >= least or timeliness(candidate.facts.updated, favoured.spans):
                 hits.append(candidate)
-        elif candidate.telling_count:
-            if _has_a_distinctive_term(candidate, plan):
-                doubtful.append(candidate)
-        elif kind is Kind.TURNS and plan.query.is_question:
-            before = turns.get(candidate.facts.id - 1)
-            if before and before.telling_count >= needed and before.coverage >= _REPLY_TO * least:
-                hits.append(candidate)
+        elif candidate.telling_count and _has_a_distinctive_term(candidate, plan):
+            doubtful.append(candidate)
     doubtful.sort(key=lambda candidate: (candidate.score, candidate.facts.updated), reverse=True)
     return hits + doubtful[:_MOST_DOUBTFUL]
 
@@ -52,7 +46,7 @@ def least_coverage(candidates: Sequence[Candidate]) -> float:
         for candidate in candidates
         if candidate.telling_count and candidate.part.kind is not Kind.SHIPPED
     ]
-    return _LEAST_COVERAGE * max(coverages, default=0)
+    return weights.LEAST_COVERAGE * max(coverages, default=0)
 
 
 def terms_needed(plan: Plan) -> int:

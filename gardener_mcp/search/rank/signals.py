@@ -6,6 +6,7 @@ from datetime import timedelta
 from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.entries.fading import weight_of
 from gardener_mcp.models import MEMORY_TYPES
+from gardener_mcp.search import weights
 from gardener_mcp.search.match.candidates import Candidate, literals
 from gardener_mcp.search.match.terms import Plan
 from gardener_mcp.search.parse import speakers
@@ -13,39 +14,37 @@ from gardener_mcp.search.parse.query import Query
 from gardener_mcp.store.retrieval.parts import Facts, Kind
 from gardener_mcp.store.retrieval.selection import Favoured, TimeSpan
 
-_OTHER_SPEAKER = 0.6
-_NOTE_OF_OTHER_AUTHOR = _OTHER_SPEAKER**0.5
-_OTHER_TIME = 0.45
 _AFTERMATH = timedelta(days=7)
 """People talk about a day for a while after it."""
-_INEXACT = 0.65
-"""For a hit with none of the query's exact strings."""
-_OTHER_PROJECT, _NO_PROJECT = 0.85, 0.93
-_PINNED = 1.25
-_WEIGHTLESS_MEMORY, _PER_WEIGHT = 0.8, 0.4
-_FADED = 0.85
-_MOST_LOST_TO_AGE, _DAYS_TO_LOSE_HALF = 0.04, 120
-"""Age counts from the newest hit."""
+
+
+def favoured_by(query: Query, project: str | None, sources: Sequence[str]) -> Favoured:
+    """What `apply` will reward, so that a shortlist can look out for such rows."""
+    return Favoured(
+        project,
+        query.period.spans if query.period else (),
+        sources,
+        for_project=1 / weights.OTHER_PROJECT,
+        for_time=1 / weights.OTHER_TIME,
+        for_source=1 / weights.OTHER_SPEAKER,
+        for_pin=weights.PINNED,
+    )
 
 
 def apply(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> None:
-    """Scale each score by speaker, time, exact spelling, project, pin, weight and age."""
-    if not hits:
-        return
+    """Scale each score by speaker, time, exact spelling, project, origin, pin and weight."""
     _favour_speakers(hits, plan, favoured)
     literal_count = len(literals(plan))
-    newest = from_stamp(max(hit.facts.updated for hit in hits))
     for hit in hits:
         facts = hit.facts
         if favoured.spans and not _names_the_date(hit, plan.query):
-            hit.score *= _OTHER_TIME + (1 - _OTHER_TIME) * timeliness(facts.updated, favoured.spans)
+            hit.score *= _up_from(weights.OTHER_TIME, timeliness(facts.updated, favoured.spans))
         if literal_count:
-            hit.score *= _INEXACT + (1 - _INEXACT) * facts.literals / literal_count
+            hit.score *= _up_from(weights.INEXACT, facts.literals / literal_count)
         if favoured.project and facts.project != favoured.project:
-            hit.score *= _OTHER_PROJECT if facts.project else _NO_PROJECT
-        days = (newest - from_stamp(facts.updated)).days
-        lost_to_age = _MOST_LOST_TO_AGE * days / (days + _DAYS_TO_LOSE_HALF)
-        hit.score *= _standing(facts) * (1 - lost_to_age)
+            hit.score *= _up_from(weights.OTHER_PROJECT, 0 if facts.project else 1 / 2)
+        if hit.thread is None:
+            hit.score *= _standing(hit)
 
 
 def timeliness(stamp: str, spans: Sequence[TimeSpan]) -> float:
@@ -57,26 +56,31 @@ def timeliness(stamp: str, spans: Sequence[TimeSpan]) -> float:
     return 0.0
 
 
+def _up_from(least: float, share: float) -> float:
+    """The factor that lies this share of the way from `least` to 1."""
+    return least + (1 - least) * share
+
+
 def _favour_speakers(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> None:
     """If some hits are by a person or an agent that the query names, lower the others."""
-    roles = speakers.named_roles(plan.query, [hit.facts.role for hit in hits])
-    named = {hit for hit in hits if _is_by(hit.facts, plan.query, roles, favoured.sources)}
-    if not named:
+    roles = speakers.named_roles(plan.query, [hit.facts.role for hit in hits if hit.is_turn])
+    hints = [term.text.lower() for term in plan.query.terms if term.hint]
+    if not (roles or hints):
         return
-    for hit in hits:
-        is_turn = hit.part.kind is Kind.TURNS
+    named = {hit for hit in hits if _is_by(hit.facts, roles, hints, favoured.sources)}
+    for hit in hits if named else ():
         if hit not in named:
-            hit.score *= _OTHER_SPEAKER if is_turn else _NOTE_OF_OTHER_AUTHOR
-        elif is_turn:
+            # A note is not spoken, so it may well be meant whoever wrote it.
+            hit.score *= _up_from(weights.OTHER_SPEAKER, 1 / 2 if hit.thread is None else 0)
+        elif hit.thread is not None:
             hit.score *= _as_if_naming_its_agent(hit, plan)
 
 
-def _is_by(row: Facts, query: Query, roles: set[str], sources: Sequence[str]) -> bool:
-    """Whether a turn has one of these roles or sources, or a note's author is a named agent."""
+def _is_by(row: Facts, roles: set[str], hints: list[str], sources: Sequence[str]) -> bool:
+    """Whether a turn has one of these roles or sources, or a hint names a note's author."""
     if row.role is None:
-        hints = [term.text.lower() for term in query.terms if term.hint]
-        return bool(hints) and speakers.first_name(row.author) in hints
-    return row.source in sources or (bool(roles) and speakers.first_name(row.role) in roles)
+        return speakers.first_name(row.author) in hints
+    return row.source in sources or speakers.first_name(row.role) in roles
 
 
 def _as_if_naming_its_agent(turn: Candidate, plan: Plan) -> float:
@@ -96,12 +100,13 @@ def _names_the_date(hit: Candidate, query: Query) -> bool:
     return any(weighed.term is query.date for weighed in hit.worth)
 
 
-def _standing(facts: Facts) -> float:
-    """The factor for an entry's pin, a memory's weight, and whether it has faded."""
-    standing = _PINNED if facts.pinned else 1.0
+def _standing(note: Candidate) -> float:
+    """The factor for a note's origin, its pin and a memory's weight."""
+    facts = note.facts
+    standing = weights.SHIPPED if note.part.kind is Kind.SHIPPED else 1.0
+    if facts.pinned:
+        standing *= weights.PINNED
     if facts.type in MEMORY_TYPES:
         weight = weight_of(facts.type, {"weight": facts.weight})
-        standing *= _WEIGHTLESS_MEMORY + _PER_WEIGHT * weight
-    if facts.faded == 1:
-        standing *= _FADED
+        standing *= 1 + weights.MEMORY_WEIGHT * (weight - 1 / 2)
     return standing

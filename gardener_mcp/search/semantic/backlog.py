@@ -20,7 +20,7 @@ from gardener_mcp.store.retrieval.selection import Selection
 Backlog = list[tuple[Part, vectors.Due]]
 _FileState = list[tuple[float, int]]
 
-EMBEDDED = (Kind.WRITTEN, Kind.OBSERVED_NOTES, Kind.TURNS)
+EMBEDDED = (Kind.WRITTEN, Kind.OBSERVED_NOTES, Kind.CONVERSATIONS)
 """The kinds of rows that have vectors. All others are found by their words alone."""
 
 _TURNS_AT_ONCE = 16
@@ -69,7 +69,7 @@ def embed(database: Database, chosen: Model, waiting: Backlog) -> Iterator[int]:
 
     passages = embedder.load(chosen.weights, chosen.tokenizer).passages
     for part, item in waiting:
-        most_chars = _TURN_CHARS if part.kind is Kind.TURNS else _NOTE_CHARS
+        most_chars = _TURN_CHARS if part.kind is Kind.CONVERSATIONS else _NOTE_CHARS
         texts = vectors.texts(part, item, most_chars)
         rows = [(row_id, passages(title, text)) for row_id, title, text in texts]
         vectors.save(database, part.kind, item, rows)

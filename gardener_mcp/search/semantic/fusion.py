@@ -78,7 +78,7 @@ def fuse(
 
     fused = list(dict.fromkeys([*hits, *close]))
     for part, similarities in compared:
-        _rescore([hit for hit in fused if hit.part.kind is part.kind], similarities)
+        _rescore([hit for hit in fused if hit.part.kind is part.kind], similarities, plan)
     if fused and not hits:
         notices.append("These hits are close in meaning, not in their words.")
     return fused, notices
@@ -106,7 +106,7 @@ def _embed_fresh(database: Database, chosen: Model, parts: Sequence[Part]) -> li
     waiting = backlog.of_parts(parts, database, chosen)
     left = backlog.size(waiting)
     if left > _SMALL_BACKLOG:
-        waiting = [(part, item) for part, item in waiting if part.kind is not Kind.TURNS]
+        waiting = [(part, item) for part, item in waiting if part.kind is not Kind.CONVERSATIONS]
     deadline = time.monotonic() + _CATCH_UP_SECONDS
     for count in backlog.embed(database, chosen, waiting):
         left -= count
@@ -161,14 +161,11 @@ def _closest(
         if len(rows) >= _CLOSEST:
             break
     found = [Candidate(part, row) for row in rows]
-    if part.kind is Kind.TURNS:
-        for turn in found:
-            turn.answer_likeness = answer_likeness(turn, plan)
     by_id = similarities.of(row.id for row in rows)
     return [(candidate, by_id[candidate.facts.id]) for candidate in found]
 
 
-def _rescore(hits: Sequence[Candidate], similarities: "Similarities") -> None:
+def _rescore(hits: Sequence[Candidate], similarities: "Similarities", plan: Plan) -> None:
     """Add to each hit's score for its similarity and, for a turn, that of its neighbours."""
     by_id = similarities.of(hit.facts.id + step for hit in hits for step in (-1, 0, 1))
 
@@ -176,10 +173,12 @@ def _rescore(hits: Sequence[Candidate], similarities: "Similarities") -> None:
         return max(0.0, by_id.get(row_id, 0) - _FLOOR)
 
     for hit in hits:
+        if hit.thread is not None and not hit.is_turn:
+            continue  # Actions have no vectors.
         row_id = hit.facts.id
         by_id.setdefault(row_id, _RELATED)  # Not embedded yet, but it holds the words.
-        if hit.part.kind is Kind.TURNS:
+        if hit.part.kind is Kind.CONVERSATIONS:
             around = _PREVIOUS_TURN * above_floor(row_id - 1) + _NEXT_TURN * above_floor(row_id + 1)
-            hit.score += _TURN_GAIN * hit.answer_likeness * (above_floor(row_id) + around)
+            hit.score += _TURN_GAIN * answer_likeness(hit, plan) * (above_floor(row_id) + around)
         else:
             hit.score += _NOTE_GAIN * above_floor(row_id)

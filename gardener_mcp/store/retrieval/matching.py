@@ -1,5 +1,7 @@
 """Full-text queries on one file: which rows hold some words, how many do, and where."""
 
+import json
+import operator
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -20,7 +22,7 @@ _CACHE_KB = 32_000
 _Visitor = Callable[[apsw.FTS5ExtensionApi], None]
 _ready_for_visits: "weakref.WeakSet[apsw.Connection]" = weakref.WeakSet()
 
-Places = list[list[int]]
+Places = Sequence[list[int]]
 """Where a pattern stands in a row's title, body and extra text, counted in words."""
 
 
@@ -30,14 +32,8 @@ class Occurrences(NamedTuple):
     id: int
     length: int
     """The number of words in its body."""
-    places: dict[Pattern, Places]
-
-
-class Totals(NamedTuple):
-    """The size of one file's index."""
-
-    rows: int
-    body_words: int
+    places: list[tuple[int, Places]]
+    """Each with the pattern's index among those that were asked for."""
 
 
 def counts(database: Database, patterns: Sequence[Pattern]) -> list[int]:
@@ -50,31 +46,29 @@ def counts(database: Database, patterns: Sequence[Pattern]) -> list[int]:
     return [count for (count,) in rows]
 
 
-def totals(database: Database) -> Totals:
-    """The size of a file's index. FTS5 tells it at any row, without counting."""
-    found = Totals(0, 0)
-
-    def read(row: apsw.FTS5ExtensionApi) -> None:
-        nonlocal found
-        found = Totals(row.row_count, row.column_total_size(body))
-
-    with database.read() as connection:
-        body = _columns(connection)["body"]
-        _visit(connection, "LIMIT 1", {}, read)
-    return found
+def row_count(database: Database) -> int:
+    """The number of rows in a file's index. FTS5 tells it at any row, without counting."""
+    found = []
+    _visit(database, "LIMIT 1", {}, lambda row: found.append(row.row_count))
+    return sum(found)
 
 
-def best(part: Part, demand: Demand, favoured: Favoured, most: int) -> list[tuple[float, int]]:
-    """Score and id of the rows that FTS5 itself ranks first. Its scores hold in one file only."""
+def best(
+    part: Part, demand: Demand, favoured: Favoured, most: int = _NO_LIMIT
+) -> list[tuple[int, float, float]]:
+    """Id, FTS5's own score and the favoured one's factor of the rows that rank first by both.
+
+    These scores hold in one file only. They cost a pass over every row of each pattern.
+    """
     where, bindings = _where(part, demand)
     factor, factor_bindings = favour_factor(part, favoured)
-    with part.database.read() as connection:
-        weights = ", ".join(str(_COLUMN_WEIGHTS[name]) for name in _columns(connection))
-        return part.database.rows(
-            f"SELECT -bm25(everything_fts, {weights}) * {factor}, rowid "
-            f"FROM everything_fts f {where} ORDER BY 1 DESC, 2 DESC LIMIT :most",
-            bindings | factor_bindings | {"most": most},
-        )
+    weights = ", ".join(str(_COLUMN_WEIGHTS[name]) for name in _columns(part.database))
+    order = "" if most == _NO_LIMIT else "ORDER BY score * factor DESC, rowid DESC"
+    return part.database.rows(
+        f"SELECT rowid, -bm25(everything_fts, {weights}) AS score, {factor} AS factor "
+        f"FROM everything_fts f {where} {order} LIMIT :most",
+        bindings | factor_bindings | {"most": most},
+    )
 
 
 def matching_ids(
@@ -82,8 +76,11 @@ def matching_ids(
 ) -> list[int]:
     """The ids of the rows that meet a demand, unranked."""
     where, bindings = _where(part, demand, among)
-    sql = f"SELECT rowid FROM everything_fts f {where} LIMIT :most"
-    return [row_id for (row_id,) in part.database.rows(sql, bindings | {"most": most})]
+    # One array is several times quicker to fetch than a row for each id.
+    matches = f"SELECT rowid AS id FROM everything_fts f {where} LIMIT :most"
+    sql = f"SELECT json_group_array(id) FROM ({matches})"
+    [(array,)] = part.database.rows(sql, bindings | {"most": most})
+    return list(json.loads(array))
 
 
 def occurrences(
@@ -92,32 +89,30 @@ def occurrences(
     """Where the patterns of the demand's first group stand in each row that meets the demand."""
     # FTS5 numbers the phrases of a query, and each word of a scattered pattern is one.
     phrases, number = [], 0
-    for pattern in demand.groups[0]:
-        phrases.append((number, pattern))
+    for index, pattern in enumerate(demand.groups[0]):
+        phrases.append((index, number))
         number += len(pattern.words) if pattern.scattered else 1
+    columns = _columns(part.database)
+    body = columns.index("body")
+    in_our_order = operator.itemgetter(columns.index("title"), body, columns.index("extra"))
     found: list[Occurrences] = []
 
     def collect(row: apsw.FTS5ExtensionApi) -> None:
         places_of = row.phrase_locations
-        held = {}
-        for number, pattern in phrases:
-            places = places_of(number)
-            if any(places):
-                held[pattern] = [places[title], places[body], places[extra]]
+        held = [
+            (index, in_our_order(places))
+            for index, number in phrases
+            if any(places := places_of(number))
+        ]
         found.append(Occurrences(row.rowid, row.column_size(body), held))
 
-    where, bindings = _where(part, demand, among)
-    with part.database.read() as connection:
-        columns = _columns(connection)
-        title, body, extra = columns["title"], columns["body"], columns["extra"]
-        _visit(connection, where, bindings, collect)
+    _visit(part.database, *_where(part, demand, among), collect)
     return found
 
 
-def _columns(connection: apsw.Connection) -> dict[str, int]:
-    """The numbers of the index's columns, by name. Their order differs from file to file."""
-    rows: Any = connection.execute("PRAGMA table_info(everything_fts)")
-    return {name: number for number, name, *_ in rows}
+def _columns(database: Database) -> list[str]:
+    """The names of the index's columns. Their order differs from file to file."""
+    return [name for _, name, *_ in database.rows("PRAGMA table_info(everything_fts)")]
 
 
 def _where(part: Part, demand: Demand, among: Iterable[int] | None = None) -> tuple[str, Bindings]:
@@ -136,15 +131,14 @@ def _call_visitor(row: apsw.FTS5ExtensionApi, *arguments: Any) -> None:
     visitor(row)
 
 
-def _visit(
-    connection: apsw.Connection, clauses: str, bindings: Bindings, visitor: _Visitor
-) -> None:
+def _visit(database: Database, clauses: str, bindings: Bindings, visitor: _Visitor) -> None:
     """Call `visitor` with FTS5's view of each row that the clauses select."""
-    if connection not in _ready_for_visits:
-        connection.register_fts5_function("visit", _call_visitor)
-        connection.pragma("cache_size", -_CACHE_KB)
-        _ready_for_visits.add(connection)
-    connection.execute(
-        f"SELECT visit(everything_fts, :visitor) FROM everything_fts f {clauses}",
-        bindings | {"visitor": apsw.pyobject(visitor)},
-    ).fetchall()
+    with database.read() as connection:
+        if connection not in _ready_for_visits:
+            connection.register_fts5_function("visit", _call_visitor)
+            connection.pragma("cache_size", -_CACHE_KB)
+            _ready_for_visits.add(connection)
+        connection.execute(
+            f"SELECT visit(everything_fts, :visitor) FROM everything_fts f {clauses}",
+            bindings | {"visitor": apsw.pyobject(visitor)},
+        ).fetchall()

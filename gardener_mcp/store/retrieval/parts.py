@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from gardener_mcp.models import ACTION_KINDS, CONVERSATION, KINDS
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval.selection import Favoured, Selection
 from gardener_mcp.store.tables import ids as id_ranges
@@ -14,12 +15,11 @@ Bindings = dict[str, Any]
 
 _OPENING_CHARS = 600
 _THREAD = id_ranges.thread_sql("f.rowid")
-
-# What a favoured row adds to FTS5's score, as a share of it.
-_PROJECT_GAIN = 0.25
-_TIME_GAIN = 1.0
-_SOURCE_GAIN = 0.7
-_PIN_GAIN = 0.25
+_SEARCHED_FOR_LITERALS = 50_000
+"""How many characters of a text are compared with a query's exact strings."""
+_IDS_BY_KIND = {"turn": id_ranges.TURNS, CONVERSATION: id_ranges.HEADINGS} | dict.fromkeys(
+    ACTION_KINDS, id_ranges.ACTIONS
+)
 
 
 class Kind(StrEnum):
@@ -27,17 +27,9 @@ class Kind(StrEnum):
 
     WRITTEN = "written"
     OBSERVED_NOTES = "notes"
-    TURNS = "turns"
-    ACTIONS = "actions"
-    HEADINGS = "headings"
+    CONVERSATIONS = "turns"
+    """Turns, actions and headings."""
     SHIPPED = "shipped"
-
-
-_IDS_IN_THREADS = {
-    Kind.TURNS: id_ranges.TURNS,
-    Kind.ACTIONS: id_ranges.ACTIONS,
-    Kind.HEADINGS: id_ranges.HEADINGS,
-}
 
 
 class Part(NamedTuple):
@@ -52,11 +44,19 @@ class Part(NamedTuple):
     @property
     def is_in_threads(self) -> bool:
         """Whether its rows are parts of conversations."""
-        return self.kind in _IDS_IN_THREADS
+        return self.kind is Kind.CONVERSATIONS
+
+    def narrowed(self, **tests: Any) -> "Part":
+        """The part with these fields of its selection replaced."""
+        return self._replace(selection=self.selection._replace(**tests))
 
     def id_test(self, column: str) -> str:
-        """SQL for whether the id in this column is of this kind."""
-        return id_ranges.range_sql(column, _IDS_IN_THREADS.get(self.kind, id_ranges.NOTES))
+        """SQL for whether the id in this column lies where the selected rows do."""
+        if not self.is_in_threads:
+            return id_ranges.range_sql(column, id_ranges.NOTES)
+        ranges = [_IDS_BY_KIND[kind] for kind in self.selection.kinds or KINDS]
+        start, stop = min(ids.start for ids in ranges), max(ids.stop for ids in ranges)
+        return id_ranges.range_sql(column, range(start, stop))
 
     def index_test(self) -> tuple[str, Bindings]:
         """SQL for whether a row of `everything_fts f` is in this part, and its bindings."""
@@ -68,7 +68,7 @@ class Part(NamedTuple):
                 tags=selection.tags,
                 since=selection.since,
                 before=selection.before,
-                action_kinds=selection.action_kinds,
+                kinds=selection.kinds,
             )
         tests = [self.id_test("f.rowid")]
         if thread_test:
@@ -91,16 +91,16 @@ class Facts(NamedTuple):
     """What ranking needs to know of a row, short of its whole text."""
 
     id: int
-    name: str
     type: str
     role: str | None
+    kind: str | None
+    """One of `models.KINDS`, for an action or a heading."""
     author: str
     source: str | None
     project: str | None
     pinned: int
     updated: str
     weight: Any
-    faded: Any
     opening: str
     """The start of its text."""
     literals: int
@@ -109,21 +109,21 @@ class Facts(NamedTuple):
 
 def facts(part: Part, ids: Iterable[int], literals: Sequence[str] = ()) -> list[Facts]:
     """The facts of those of these rows that are selected."""
-    if part.is_in_threads:
-        role, text = "e.role", "lower(e.content)"
-    else:
-        role, text = "NULL", "lower(e.name || ' ' || e.content)"
-    weight_and_faded = "NULL, NULL"
-    if part.kind is Kind.WRITTEN:
-        weight_and_faded = "e.meta ->> 'weight', e.meta ->> 'faded'"
+    role_and_kind, text = (
+        "e.role, e.meta ->> 'kind'",
+        f"substr(e.content, 1, {_SEARCHED_FOR_LITERALS})",
+    )
+    if not part.is_in_threads:
+        role_and_kind, text = "NULL, NULL", f"e.name || ' ' || {text}"
+    weight = "e.meta ->> 'weight'" if part.kind is Kind.WRITTEN else "NULL"
     by_binding = {f"literal_{n}": literal for n, literal in enumerate(literals)}
-    literal_count = " + ".join(f"(instr({text}, lower(:{name})) > 0)" for name in by_binding)
+    literal_count = " + ".join(f"(instr(lower({text}), lower(:{name})) > 0)" for name in by_binding)
     rows = part.database.rows(
-        f"SELECT e.id, e.name, e.type, {role}, e.author, e.source, e.project, e.pinned, "
-        f"{_time(part)}, {weight_and_faded}, substr(e.content, 1, {_OPENING_CHARS}), "
+        f"SELECT e.id, e.type, {role_and_kind}, e.author, e.source, e.project, e.pinned, "
+        f"{_time(part)}, {weight}, substr(e.content, 1, {_OPENING_CHARS}), "
         f"{literal_count or 0} "
         "FROM json_each(:ids) j CROSS JOIN everything e ON e.id = j.value "
-        f"WHERE {_row_test(part.selection) or 1}",
+        f"WHERE {part.id_test('+e.id')} AND {_row_test(part.selection) or 1}",
         _bindings(part.selection) | by_binding | {"ids": to_json(list(ids)), "now": part.now},
     )
     return list(map(Facts._make, rows))
@@ -173,35 +173,39 @@ def favour_factor(part: Part, favoured: Favoured) -> tuple[str, Bindings]:
     """SQL for a number to multiply the score of a row of `everything_fts f` by, and bindings."""
     is_in_threads = part.is_in_threads
     bindings: Bindings = {}
-    gains = []
+    rewards = []
     if favoured.project:
         bindings["favoured_project"] = favoured.project
-        gains.append((_PROJECT_GAIN, "project IS :favoured_project"))
+        rewards.append((favoured.for_project, "project IS :favoured_project"))
     if favoured.spans:
         first, last = ("started", "ended") if is_in_threads else ("updated", "updated")
         overlaps = []
         for n, span in enumerate(favoured.spans):
             bindings |= {f"since_{n}": span.since, f"before_{n}": span.before}
             overlaps.append(f"{last} >= :since_{n} AND {first} < :before_{n}")
-        gains.append((_TIME_GAIN, " OR ".join(overlaps)))
+        rewards.append((favoured.for_time, " OR ".join(overlaps)))
     if favoured.sources and is_in_threads:
         bindings["favoured_sources"] = to_json(favoured.sources)
-        gains.append((_SOURCE_GAIN, f"source IN {_listed('favoured_sources')}"))
+        rewards.append((favoured.for_source, f"source IN {_listed('favoured_sources')}"))
     if part.kind is Kind.WRITTEN:
-        gains.append((_PIN_GAIN, "pinned"))
+        rewards.append((favoured.for_pin, "pinned"))
     factors = []
-    for gain, test in gains:
+    for factor, test in rewards:
         if is_in_threads:
             passes = f"{_THREAD} IN (SELECT id FROM threads WHERE {test})"
         else:
             passes = f"SELECT {test} FROM everything WHERE id = f.rowid"
-        factors.append(f"(1 + {gain} * ({passes}))")
+        factors.append(f"iif(({passes}), {factor}, 1)")
     return " * ".join(factors) or "1", bindings
 
 
 def _bindings(selection: Selection) -> Bindings:
-    fields = selection._asdict().items()
-    return {name: to_json(value) if isinstance(value, tuple) else value for name, value in fields}
+    """A binding for each test that is set; a list is bound as JSON."""
+    return {
+        name: to_json(value) if isinstance(value, tuple) else value
+        for name, value in zip(selection._fields, selection, strict=True)
+        if value != ()
+    }
 
 
 def _row_test(selection: Selection) -> str:
@@ -210,6 +214,8 @@ def _row_test(selection: Selection) -> str:
         "e.tags != '[]' AND NOT EXISTS (SELECT 1 FROM json_each(:tags) wanted WHERE NOT EXISTS "
         "(SELECT 1 FROM json_each(e.tags) WHERE value = wanted.value COLLATE NOCASE))"
     )
+    # The range of its id already tells a turn from the rest.
+    needs_kind_test = set(selection.kinds) not in (set(), {"turn"}, set(KINDS))
     return _all_that_apply(
         (selection.types, f"e.type IN {_listed('types')}"),
         (selection.sources, f"e.source IN {_listed('sources')}"),
@@ -220,7 +226,7 @@ def _row_test(selection: Selection) -> str:
         (selection.hidden_names, f"e.name NOT IN {_listed('hidden_names')}"),
         (selection.hidden_ids, f"e.id NOT IN {_listed('hidden_ids')}"),
         (selection.tags, has_every_tag),
-        (selection.action_kinds, f"e.meta ->> 'kind' IN {_listed('action_kinds')}"),
+        (needs_kind_test, f"coalesce(e.meta ->> 'kind', 'turn') IN {_listed('kinds')}"),
     )
 
 

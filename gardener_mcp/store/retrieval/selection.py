@@ -18,7 +18,6 @@ class Selection(NamedTuple):
     faded: bool | None = None
     kinds: tuple[str, ...] = ()
     """Only parts of conversations, and only these of `models.KINDS`."""
-    action_kinds: tuple[str, ...] = ()
     threads: tuple[int, ...] = ()
     """Only the rows of these threads."""
     hidden_names: tuple[str, ...] = ()
@@ -41,3 +40,8 @@ class Favoured(NamedTuple):
     project: str | None = None
     spans: Sequence[TimeSpan] = ()
     sources: Sequence[str] = ()
+    # The factors on the score of a row that has one of these, or a pin.
+    for_project: float = 1
+    for_time: float = 1
+    for_source: float = 1
+    for_pin: float = 1

@@ -68,7 +68,11 @@ def _version(*marks: object) -> int:
 
 def due(vectors: Database, part: Part, run: int) -> list[Due]:
     """What is still to embed, newest first, with turns in runs of at most `run`."""
-    return _due_turns(vectors, part, run) if part.kind is Kind.TURNS else _due_notes(vectors, part)
+    return (
+        _due_turns(vectors, part, run)
+        if part.kind is Kind.CONVERSATIONS
+        else _due_notes(vectors, part)
+    )
 
 
 def _due_notes(vectors: Database, part: Part) -> list[Due]:
@@ -119,7 +123,7 @@ def save(vectors: Database, kind: Kind, item: Due, rows: Sequence[tuple[int, byt
             "INSERT INTO vectors(kind, id, version, passages) VALUES (?, ?, ?, ?)",
             [(kind, row_id, item.version, passages) for row_id, passages in rows],
         )
-        if kind is Kind.TURNS:
+        if kind is Kind.CONVERSATIONS:
             thread, position = divmod(item.last, 1 << POSITION_BITS)
             connection.execute(
                 "INSERT OR REPLACE INTO threads VALUES (?, ?, ?)",

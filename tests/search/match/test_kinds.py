@@ -29,8 +29,20 @@ def test_a_query_finds_actions_and_a_kind_narrows_it(garden):
     assert texts(garden.find("pip", kind="turn")) == ["Is pip there?"]
     assert texts(garden.find("pip", kind=["edit", "turn"])) == ["Is pip there?"]
     assert not garden.find("pip", kind="command", type="knowledge")
-    assert not garden.find("Quokka")
+    assert texts(garden.find("Quokka")) == ["Quokka ledger"]
+    assert not garden.find("Quokka", kind=["turn", "command"])
     assert texts(garden.find("Quokka", kind="conversation")) == ["Quokka ledger"]
+
+
+def test_each_conversation_that_changed_a_file_comes_before_repeats_of_one(garden, home):
+    for name, times in (("often", 8), ("once", 1)):
+        log = Worklog(repository(home / "shop"), name)
+        log.asks("Go on.")
+        for _ in range(times):
+            log.edits("src/tariff.py")
+    garden.observe_sources()
+    hits = garden.find("who changed tariff.py?")
+    assert {hit.meta["session"] for hit in hits[:2]} == {"often", "once"}
 
 
 @pytest.mark.parametrize(("kind", "text"), [("plan", JOB[1]), ("edit", JOB[3]), ("error", JOB[7])])

@@ -41,3 +41,16 @@ def test_a_similar_turn_with_another_fact_stays_above_half_matches(store):
     store.chat(*facts)
     store.chats([[f"The {word} is {colour}"] for word in ("port", "server") for colour in "xyz"])
     assert set(store.texts("server port")[:2]) == set(facts)
+
+
+@pytest.mark.parametrize("turns", [20, 300])
+def test_one_conversation_gets_half_a_page_while_others_have_hits(store, turns):
+    words = [f"{first}{second}" for first in "bcdfghklmnprstvw" * 2 for second in "aeiouyxzqj"]
+    store.chat(
+        *(f"cache eviction {word} {word * (n // 160)}" for n, word in enumerate(words[:turns]))
+    )
+    store.chats([[f"The cache {word} {FILLER} and eviction"] for word in words[:6]], days_ago=20)
+    sessions = [hit.meta["session"] for hit in store.find("cache eviction")]
+    assert sessions[:5] == [sessions[0]] * 5
+    assert len(set(sessions)) == 6
+    assert len(store.find("cache eviction", conversation=sessions[0])) == 10

@@ -49,3 +49,25 @@ def test_the_owners_entry_shadows_and_outranks_shipped_ones(store):
         assert [hit.content for hit in store.find(query, limit=100) if hit.name == "file-info"] == [
             "Mine"
         ]
+
+
+@pytest.mark.parametrize(
+    ("asked", "query"),
+    [
+        ("Which library do we take for thumbnails?", "did we pick a library for thumbnails"),
+        ("The thumbnails need a library.", "which library makes the thumbnails?"),
+    ],
+)
+def test_a_question_finds_the_reply_that_does_not_repeat_its_words(store, asked, query):
+    answer = "sharp, as it is the fastest."
+    store.chat(("user", asked), answer, ("user", "Thanks"))
+    assert set(store.texts(query)) == {asked, answer}
+    assert store.texts("thumbnails") == [asked]
+
+
+def test_the_rest_of_a_conversation_counts(store):
+    between = [f"Step {n}" for n in range(9)]
+    store.chat("We look at the invoices", *between, "The timeout is 30 seconds", days_ago=9)
+    store.chat("We look at the search", *between, "The timeout is 90 seconds")
+    texts = store.texts("invoices timeout")
+    assert texts.index("The timeout is 30 seconds") < texts.index("The timeout is 90 seconds")
