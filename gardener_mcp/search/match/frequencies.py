@@ -11,10 +11,10 @@ from gardener_mcp.store.retrieval.patterns import Pattern
 
 FREQUENT = 2_000
 """A pattern in more rows than this is slow to count and to match."""
-_MOST_REMEMBERED = 10_000
+_WORTH_REMEMBERING, _MOST_REMEMBERED = 200, 10_000
 
 _remembered: dict[tuple[Path, int, Pattern], int] = {}
-"""The counts of frequent patterns, by file and size class. They hardly move."""
+"""The larger counts, by file and size class. They hardly move."""
 
 
 class Frequencies:
@@ -59,6 +59,6 @@ def _counts(file: Database, rows: int, patterns: list[Pattern]) -> dict[Pattern,
         _remembered.clear()
     for pattern, count in zip(unknown, matching.counts(file, unknown), strict=True):
         counts[pattern] = count
-        if count > FREQUENT:
+        if count > _WORTH_REMEMBERING:
             _remembered[file.path, size_class, pattern] = count
     return counts

@@ -23,10 +23,14 @@ _FEW_MATCHES = 100
 _LENGTH, _MOST_OF_A_THREAD = 40, 12
 """How many rows are chosen, and how many of them from one thread."""
 _FIRST_PAGE = 10
+_ROWS_OF_LEADERS = 300
+"""Rare terms lead together while they have at most so many rows."""
 _CHEAP_ROWS, _CHEAP_SHARE = 1_000, 0.0025
 """So many rows are cheap to score, or this share of the file if that is more."""
+_EVERYWHERE = 4
+"""A term in so many times that many rows is very common."""
 _FETCHED, _ROUNDS = 128, 3
-"""Of more rows than that, so many are fetched at a time, and at most so often."""
+"""Of rows that are not cheap to score, so many are fetched at a time, and at most so often."""
 _TOO_MANY_FOR_ONE_WORD, _LATEST_MATCHES = 10_000, 2_000
 
 
@@ -57,14 +61,15 @@ class Shortlist:
             return self._occurrences(self._patterns)
         best, leaders = self._best()
         among = set(best)
-        if self._part.is_in_threads:
-            steps = range(-REACH, REACH + 1)
-            among.update(row + step for row in best if row in ids.TURNS for step in steps)
+        if not self._part.is_in_threads:
+            return self._occurrences(leaders, among) if among else []
+        steps = range(-REACH, REACH + 1)
+        among.update(row + step for row in best if row in ids.TURNS for step in steps)
         # A neighbour with only very common terms says little, and finding those takes a long pass.
         uncommon = [
             weighed
             for weighed, rows in self._rows.items()
-            if weighed in leaders or rows <= 4 * self._cheap_rows
+            if weighed in leaders or rows <= _EVERYWHERE * self._cheap_rows
         ]
         return self._occurrences(uncommon, among) if among else []
 
@@ -76,9 +81,10 @@ class Shortlist:
         if set(demand.groups[0]) == set(self.patterns):
             demand = self._demand()
         demand = demand._replace(groups=[self.patterns, *demand.groups])
-        return matching.occurrences(self._part, demand, among)
+        # The facts of a row are read only if it is selected.
+        return matching.occurrences(self._part.unfiltered() if among else self._part, demand, among)
 
-    def _best(self) -> tuple[list[int], set[WeighedTerm]]:
+    def _best(self) -> tuple[list[int], list[WeighedTerm]]:
         """The ids of the best rows, and the terms that led.
 
         The rarest terms lead. The next rarest lead in their turn, for as long as a row with only
@@ -96,26 +102,26 @@ class Shortlist:
             could_be_reached = sum(weighed.full_worth for weighed in waiting)
             if len(best) >= _FIRST_PAGE and scores[best[_FIRST_PAGE - 1]] > could_be_reached:
                 break
-        return best, self._rows.keys() - waiting
+        return best, [weighed for weighed in self._rows if weighed not in waiting]
 
     def _next_leaders(self, waiting: list[WeighedTerm]) -> tuple[list[WeighedTerm], int]:
-        """The first waiting term and those that are cheap to score with it, and their rows."""
+        """The first waiting term and those that lead with it, and their rows."""
         first, *others = waiting
         leaders, rows = [first], self._rows[first]
         for weighed in others:
             # A required term narrows the rows by itself.
-            if rows + self._rows[weighed] > self._cheap_rows and not self._plan.required:
+            if rows + self._rows[weighed] > _ROWS_OF_LEADERS and not self._plan.required:
                 break
             leaders.append(weighed)
             rows += self._rows[weighed]
         return leaders, rows
 
     def _score_all(self, leaders: list[WeighedTerm], others: list[WeighedTerm]) -> dict[int, float]:
-        """A score for each row with a leader. Each other term adds its worth, which is quick."""
+        """A score for each row with a leader. Each other telling term adds its worth, which is quick."""
         rows = matching.best(self._part, self._demand(leaders), self._favoured)
         gains: dict[int, float] = defaultdict(float)
-        for weighed in others if rows else ():
-            for row_id in matching.matching_ids(self._part, self._demand(leaders, [weighed])):
+        for weighed in [term for term in others if term.telling] if rows else ():
+            for row_id in matching.matching_ids(self._part.unfiltered(), self._demand(leaders, [weighed])):
                 gains[row_id] += weighed.full_worth
         return {row_id: (score + gains.get(row_id, 0)) * factor for row_id, score, factor in rows}
 

@@ -1,7 +1,7 @@
 """The final order: a correction before what it corrects, and no page full of one thing."""
 
 import itertools
-import re
+import string
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,9 +10,8 @@ from gardener_mcp.search.match.candidates import Candidate
 from gardener_mcp.store.retrieval.parts import Kind
 
 _HALF_A_PAGE = 5
-_COMPARED_FOR_VERSIONS = 16
-_DIGITS = b"0123456789"
-_WORD = re.compile(r"[^\W\d]+")
+_COMPARED_FOR_VERSIONS, _COMPARED_CHARS = 12, 300
+_DIGITS = string.digits.encode()
 
 
 def in_order(hits: Sequence[Candidate]) -> list[Candidate]:
@@ -61,24 +60,33 @@ def _lower_crowds(ranked: list[Candidate]) -> None:
 
 def _raise_newer_versions(notes: list[Candidate]) -> None:
     """Where one of these sorted notes is a newer version of a better one, swap their scores."""
-    for high, low in itertools.combinations(range(len(notes)), 2):
-        higher, lower = notes[high], notes[low]
-        if lower.score >= weights.CORRECTION * higher.score and _is_version_of(lower, higher):
-            higher.score, lower.score = lower.score, higher.score
-            notes[high], notes[low] = lower, higher
+    by_kind: dict[object, list[Candidate]] = {}
+    for note in notes:
+        by_kind.setdefault(_kind(note), []).append(note)
+    for alike in by_kind.values():
+        words = {note: _words(note) for note in alike} if len(alike) > 1 else {}
+        for high, low in itertools.combinations(range(len(alike)), 2):
+            higher, lower = alike[high], alike[low]
+            if lower.score < weights.CORRECTION * higher.score or not _is_newer(lower, higher):
+                continue
+            shared = len(words[lower] & words[higher])
+            has_half_in_common = 3 * shared >= len(words[lower]) + len(words[higher])
+            if has_half_in_common and lower.facts.opening != higher.facts.opening:
+                higher.score, lower.score = lower.score, higher.score
+                alike[high], alike[low] = lower, higher
 
 
-def _is_version_of(new: Candidate, old: Candidate) -> bool:
-    """Whether a note is newer than another of its kind, and says most of that one's words anew."""
-    ours, theirs = new.facts, old.facts
-    if (ours.updated, ours.id) <= (theirs.updated, theirs.id) or ours.opening == theirs.opening:
-        return False
-    if new.worth.keys() != old.worth.keys() or _kind(new) != _kind(old):
-        return False
-    new_words, old_words = (set(_WORD.findall(row.opening.lower())) for row in (ours, theirs))
-    return 2 * len(new_words & old_words) >= len(new_words | old_words)
+def _kind(note: Candidate) -> object:
+    """All that may rightly put a note before another, but for its weight and its wording."""
+    facts = note.facts
+    return frozenset(note.worth), facts.type, facts.pinned, facts.project, facts.literals
 
 
-def _kind(note: Candidate) -> tuple[object, ...]:
-    """What, besides its words and its weight, may rightly put a note before another."""
-    return note.facts.type, note.facts.pinned, note.facts.project, note.facts.literals
+def _is_newer(note: Candidate, other: Candidate) -> bool:
+    return (note.facts.updated, note.facts.id) > (other.facts.updated, other.facts.id)
+
+
+def _words(note: Candidate) -> set[bytes]:
+    """The words that a note opens with, without numbers: those are what a correction changes."""
+    opening = note.facts.opening[:_COMPARED_CHARS].lower().encode()
+    return set(opening.translate(None, _DIGITS + string.punctuation.encode()).split())

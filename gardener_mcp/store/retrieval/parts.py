@@ -50,6 +50,10 @@ class Part(NamedTuple):
         """The part with these fields of its selection replaced."""
         return self._replace(selection=self.selection._replace(**tests))
 
+    def unfiltered(self) -> "Part":
+        """All rows of its kind, for a query that is spared the tests because others made them."""
+        return self._replace(selection=Selection())
+
     def id_test(self, column: str) -> str:
         """SQL for whether the id in this column lies where the selected rows do."""
         if not self.is_in_threads:
@@ -187,9 +191,10 @@ def favour_factor(part: Part, favoured: Favoured) -> tuple[str, Bindings]:
     if favoured.sources and is_in_threads:
         bindings["favoured_sources"] = to_json(favoured.sources)
         rewards.append((favoured.for_source, f"source IN {_listed('favoured_sources')}"))
-    if part.kind is Kind.WRITTEN:
-        rewards.append((favoured.for_pin, "pinned"))
     factors = []
+    if part.kind is Kind.WRITTEN and favoured.for_pin != 1:
+        is_pinned = "f.rowid IN (SELECT id FROM everything INDEXED BY everything_pinned WHERE pinned)"
+        factors.append(f"iif({is_pinned}, {favoured.for_pin}, 1)")
     for factor, test in rewards:
         if is_in_threads:
             passes = f"{_THREAD} IN (SELECT id FROM threads WHERE {test})"
