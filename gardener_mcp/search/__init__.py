@@ -10,7 +10,7 @@ The words of this package:
   is what the index is asked for.
 - A form's *worth* grows with its rarity. A *telling* term can make a hit; a *vague* one only adds
   to a score. A *filler* is a small word, and is not looked for.
-- A *part* is the selected rows of one kind: written, shipped, observed notes or turns. In ranking,
-  a *note* is any row that is not a turn.
+- A *part* is the selected rows of one kind: written, shipped, observed notes or conversations.
+  In ranking, a *note* is any row that is not part of a conversation.
 - A *candidate* is a row that gets a score, and a *hit* is one that is returned.
 """

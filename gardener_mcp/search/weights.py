@@ -11,6 +11,8 @@ RELATED_WORD = 0.65
 """Another form, a compound or a guess: "bought" for "buy", "cluster" for "clsuter"."""
 PART = 0.5
 """Only some of it: `pool.py` for `lib/db/pool.py`, a word's opening, a name in a pasted error."""
+VAGUE = 0.5
+"""What a word such as "fix" or "use" is worth beside another that is as rare."""
 
 # How often a term occurs in a row. Lengths and distances are in words.
 

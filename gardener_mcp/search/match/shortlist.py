@@ -117,11 +117,13 @@ class Shortlist:
         return leaders, rows
 
     def _score_all(self, leaders: list[WeighedTerm], others: list[WeighedTerm]) -> dict[int, float]:
-        """A score for each row with a leader. Each other telling term adds its worth, which is quick."""
+        """A score for each row with a leader. Other telling terms just add their worth."""
         rows = matching.best(self._part, self._demand(leaders), self._favoured)
         gains: dict[int, float] = defaultdict(float)
         for weighed in [term for term in others if term.telling] if rows else ():
-            for row_id in matching.matching_ids(self._part.unfiltered(), self._demand(leaders, [weighed])):
+            for row_id in matching.matching_ids(
+                self._part.unfiltered(), self._demand(leaders, [weighed])
+            ):
                 gains[row_id] += weighed.full_worth
         return {row_id: (score + gains.get(row_id, 0)) * factor for row_id, score, factor in rows}
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from gardener_mcp.search import weights
 from gardener_mcp.search.match import near_words
 from gardener_mcp.search.match.frequencies import FREQUENT, Frequencies
 from gardener_mcp.search.parse.query import Query
@@ -13,12 +14,8 @@ from gardener_mcp.store.index import scripts, tokenizing
 from gardener_mcp.store.retrieval.patterns import Pattern
 
 _MOST_TERMS = 32
-_VAGUE_SHARE = 0.5
-"""What a vague term is worth beside another that is as rare."""
 _RARE = 200
 """A word in at most so many rows is also looked for as two words."""
-_LOOSE_WEIGHT = 0.65
-"""A form of at most this weight is another word, not another spelling."""
 _FORMS_IN_A_NOTICE = 3
 
 
@@ -109,9 +106,9 @@ def weigh(term: Term, frequencies: Frequencies) -> WeighedTerm | None:
     if not forms:
         return None
     # A rare relative of a common word is worth no more than the word.
-    spellings = [form for form in forms if form.weight > _LOOSE_WEIGHT]
+    spellings = [form for form in forms if form.weight >= weights.OTHER_SPELLING]
     least_rows = max((frequencies.of(form.pattern) for form in spellings), default=0)
-    share = _VAGUE_SHARE if term.vague else 1
+    share = weights.VAGUE if term.vague else 1
     worth = {}
     for form in forms:
         rows = max(least_rows, frequencies.of(form.pattern))

@@ -193,7 +193,9 @@ def favour_factor(part: Part, favoured: Favoured) -> tuple[str, Bindings]:
         rewards.append((favoured.for_source, f"source IN {_listed('favoured_sources')}"))
     factors = []
     if part.kind is Kind.WRITTEN and favoured.for_pin != 1:
-        is_pinned = "f.rowid IN (SELECT id FROM everything INDEXED BY everything_pinned WHERE pinned)"
+        is_pinned = (
+            "f.rowid IN (SELECT id FROM everything INDEXED BY everything_pinned WHERE pinned)"
+        )
         factors.append(f"iif({is_pinned}, {favoured.for_pin}, 1)")
     for factor, test in rewards:
         if is_in_threads:
