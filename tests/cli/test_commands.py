@@ -101,6 +101,7 @@ def test_a_search_imports_nothing_heavy(garden, home):
         loaded = set(done.stderr.split())
         assert "apsw" in loaded
         assert not loaded & {"mcp", "pydantic", "rich", "yaml", "asyncio", "numpy", "tomlkit"}
+        assert "msgspec" not in loaded  # Only a transcript that has changed needs it.
         assert not loaded & {f"gardener_mcp.{name}" for name in other_features}
 
 

@@ -18,7 +18,6 @@ from gardener_mcp.sources.transcripts.reader import Reader
 from gardener_mcp.sources.transcripts.scan import Scan
 from gardener_mcp.sources.transcripts.values import (
     MAX_RECORD_BYTES,
-    Record,
     line_text,
     parse,
 )
@@ -26,7 +25,7 @@ from gardener_mcp.sources.transcripts.values import (
 ZIP_MAGIC = b"PK\x03\x04"
 LINE_SUFFIXES = (".jsonl", ".ndjson", ".jsonl.zst")
 # A line's records with its number. The position moves from one batch to the next.
-Batch = tuple[Sequence[Record], int]
+Batch = tuple[Sequence[Any], int]
 
 
 class FileScan(Scan):

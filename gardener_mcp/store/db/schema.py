@@ -156,7 +156,7 @@ CREATE TABLE source_states(source TEXT PRIMARY KEY, state TEXT NOT NULL) WITHOUT
 
 # The index spends two bytes more on each word of a row that is not in its first column. With the
 # body there it is a quarter smaller. Queries work with either order, so an old index may stay.
-# Writing merges eight segments at a time, and so rewrites each word seldom; the worker merges two.
+# `usermerge` lets the idle worker merge as few as two segments.
 _BODY_FIRST = """
 DROP TABLE everything_fts;
 CREATE VIRTUAL TABLE everything_fts USING fts5(
@@ -165,7 +165,6 @@ CREATE VIRTUAL TABLE everything_fts USING fts5(
     tokenize = 'porter unicode61 remove_diacritics 2'
 );
 INSERT INTO everything_fts(everything_fts, rank) VALUES ('hashsize', 33554432);
-INSERT INTO everything_fts(everything_fts, rank) VALUES ('automerge', 8);
 INSERT INTO everything_fts(everything_fts, rank) VALUES ('usermerge', 2);
 """
 
