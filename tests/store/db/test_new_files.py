@@ -21,7 +21,7 @@ def inputs(home):
 
 
 def indexed(inputs, data_dir):
-    """What each query finds in a new store, the size of its index, and the index's bytes."""
+    """What each query finds in a new store, the rows of its index, and the index's bytes."""
     with stores.opened(data_dir) as context:
         garden = garden_over(context)
         garden.observe_source_add("notes", "markdown_dir", path=str(inputs / "notes"))
@@ -30,13 +30,13 @@ def indexed(inputs, data_dir):
         hits = [[(hit.name, round(hit.score, 4)) for hit in garden.find(q)] for q in QUERIES]
         observed = context.store.observed
         [(size,)] = observed.rows("SELECT sum(length(block)) FROM everything_fts_data")
-        return hits, matching.totals(observed), size
+        return hits, matching.row_count(observed), size
 
 
 def test_a_new_index_is_smaller_and_ranks_like_an_upgraded_one(inputs, monkeypatch):
-    hits, totals, size = indexed(inputs, inputs / "new")
+    hits, rows, size = indexed(inputs, inputs / "new")
     monkeypatch.setattr(schema, "OBSERVED", schema.OBSERVED._replace(when_new=""))
-    old_hits, old_totals, old_size = indexed(inputs, inputs / "old")
+    old_hits, old_rows, old_size = indexed(inputs, inputs / "old")
     assert [query for query, found in zip(QUERIES, hits, strict=True) if not found] == []
-    assert (hits, totals) == (old_hits, old_totals)
+    assert (hits, rows) == (old_hits, old_rows)
     assert size < old_size
