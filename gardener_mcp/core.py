@@ -16,7 +16,7 @@ from gardener_mcp.conversations import searching, whole
 from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry, Hits, Refresh, Source
 from gardener_mcp.policy.checks import Names, check_choice, check_flag
-from gardener_mcp.sources import refresh, registry
+from gardener_mcp.sources import health, refresh, registry
 
 if TYPE_CHECKING:
     from gardener_mcp.conversations.values import Conversation, Handover
@@ -71,8 +71,8 @@ class Gardener:
         filters |= {"tags": tags, "since": since, "until": until, "conversation": conversation}
         hits = searching.find_of_kind(self._context, query, kind, limit, offset, filters)
         has_answer = offset or (hits and not hits.is_absent)
-        unsearched = [] if has_answer else refresh.unsearched_notices(self._context)
-        return hits.noting(*unsearched, *refresh.freshness_notices(self._context))
+        unsearched = [] if has_answer else health.unsearched_notices(self._context)
+        return hits.noting(*unsearched, *health.freshness_notices(self._context))
 
     def get(self, name: str, revision: int | None = None) -> Entry | None:
         """The entry, or one of its revisions; None for an unknown name."""

@@ -26,7 +26,8 @@ from gardener_mcp.conversations.handover import handover as make_handover
 from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.describe import count, ending_label, minute
 from gardener_mcp.projects import label
-from gardener_mcp.sources.refresh import catch_up, freshness_notices
+from gardener_mcp.sources.health import freshness_notices
+from gardener_mcp.sources.refresh import catch_up
 
 # Where an agent runs us in its shell, one of these names its own conversation.
 # Gemini CLI names it to hooks only.

@@ -5,7 +5,8 @@ from typing import Any
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
-from gardener_mcp.sources.refresh import catch_up, freshness_notices
+from gardener_mcp.sources.health import freshness_notices
+from gardener_mcp.sources.refresh import catch_up
 
 
 def _handover(call: Call, **arguments: Any) -> str:

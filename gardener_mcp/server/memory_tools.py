@@ -13,7 +13,7 @@ from gardener_mcp.projects import label
 from gardener_mcp.server import replies
 from gardener_mcp.server.entry_tools import NEW_TAGS, PROJECT, PROJECT_FILTER, TAGS
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
-from gardener_mcp.sources.refresh import freshness_notices
+from gardener_mcp.sources.health import freshness_notices
 from gardener_mcp.views import hits as hit_views
 
 _MOST_TASKS = 200

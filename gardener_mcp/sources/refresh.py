@@ -1,4 +1,4 @@
-"""Bringing sources up to date, wholly or within a time budget, and saying when they are behind."""
+"""Bringing sources up to date, wholly or within a time budget."""
 
 import contextlib
 import copy
@@ -14,7 +14,6 @@ from gardener_mcp.models import Refresh
 from gardener_mcp.policy.read_access import read_policy
 from gardener_mcp.sources import registry
 from gardener_mcp.sources.sweep import Sweep
-from gardener_mcp.store.db import snapshot
 from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.store.tables import sources as table
 from gardener_mcp.store.tables.sources import Definition
@@ -174,36 +173,3 @@ def is_behind(context: Context, source: Definition) -> bool:
 
 def _lock(context: Context, source: Definition) -> Lock:
     return context.store.lock(f"source-{source.id}")
-
-
-def unsearched_notices(context: Context) -> list[str]:
-    """Notices that say where a search that found nothing did not look."""
-    if not context.caller.sees_observed:
-        return ["Conversations and indexed notes were not searched: this token lacks `observed`."]
-    with contextlib.suppress(StoreError, ConfigError):
-        return [
-            f"{source.id} is not read until the owner runs "
-            f"`gardener-mcp observe-source approve {source.id}`."
-            for source in table.definitions(context.store).values()
-            if registry.is_waiting(context, source)
-        ]
-    return []
-
-
-def freshness_notices(context: Context) -> list[str]:
-    """Notices that say which sources' latest text a search may lack."""
-    if not context.caller.sees_observed:
-        return []
-    if snapshot.is_snapshot(context.store.data_dir):
-        return [snapshot.notice(context.store.data_dir)]
-    behind = []
-    with contextlib.suppress(StoreError, ConfigError):
-        for source in table.definitions(context.store).values():
-            if is_behind(context, source) and not registry.is_waiting(context, source):
-                behind.append(source.id)
-    if not behind:
-        return []
-    return [
-        f"The index of {', '.join(behind)} is incomplete or behind, so recent text may be "
-        "missing. Try again shortly; `observe-source refresh` goes on, or says what is wrong."
-    ]

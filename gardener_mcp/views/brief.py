@@ -18,7 +18,7 @@ from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.sources.refresh import freshness_notices
+from gardener_mcp.sources.health import freshness_notices
 from gardener_mcp.store.db.failures import UpgradingError
 from gardener_mcp.store.tables import written
 
