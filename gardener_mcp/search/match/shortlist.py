@@ -49,8 +49,13 @@ class Shortlist:
                 self._rows[weighed] = sum(counts[pattern] for pattern in patterns)
         file_rows = plan.frequencies.rows_by_file[part.database]
         self._cheap_rows = max(_CHEAP_ROWS, _CHEAP_SHARE * file_rows)
-        self.patterns = [pattern for pattern in plan.patterns if counts[pattern]]
-        """What `occurrences` looks for."""
+        self._very_common = {
+            weighed for weighed, rows in self._rows.items() if rows > _EVERYWHERE * self._cheap_rows
+        }
+        looked_for = [term for term in plan.weighed if term.telling or term not in self._very_common]
+        forms = (form for weighed in looked_for for form in weighed.worth if counts[form])
+        self.patterns = list(dict.fromkeys(forms))
+        """What `occurrences` looks for. A vague word that is everywhere is not worth its pass."""
         self.can_match = any(weighed.telling for weighed in self._patterns)
         self.is_partial = sum(self._rows.values()) > _FEW_MATCHES
         self.notices: list[str] = []
@@ -66,11 +71,7 @@ class Shortlist:
         steps = range(-REACH, REACH + 1)
         among.update(row + step for row in best if row in ids.TURNS for step in steps)
         # A neighbour with only very common terms says little, and finding those takes a long pass.
-        uncommon = [
-            weighed
-            for weighed, rows in self._rows.items()
-            if weighed in leaders or rows <= _EVERYWHERE * self._cheap_rows
-        ]
+        uncommon = [term for term in self._rows if term in leaders or term not in self._very_common]
         return self._occurrences(uncommon, among) if among else []
 
     def _occurrences(

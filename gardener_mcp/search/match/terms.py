@@ -54,11 +54,6 @@ class Plan:
     """A hit holds none of these."""
 
     @cached_property
-    def patterns(self) -> list[Pattern]:
-        """Every stored form of every term, once."""
-        return list(dict.fromkeys(form for weighed in self.weighed for form in weighed.worth))
-
-    @cached_property
     def asks_when(self) -> bool:
         return self.query.text.lower().startswith(("when ", "wann "))
 
