@@ -104,7 +104,7 @@ def is_stored_elsewhere(context: Context, query: str, project: object = None) ->
     if context.caller.sees_observed:
         types.append("observed")
     try:
-        return glance.share_stored(context, query, Filters(types, project=project)) >= 0.5
+        return glance.are_words_stored(context, query, Filters(types, project=project), 1 / 2)
     except StoreError:
         return False  # A damaged index of conversations must not keep memories from being recalled.
 
@@ -115,7 +115,7 @@ def recall(context: Context, query: str, limit: int = 5, *, project: object = No
         raise InvalidInputError("recall needs words to look for. For an overview, use the brief.")
     # In an old store the faded far outnumber the live, and would crowd them out of one search.
     live_ones = Filters(MEMORY_TYPES, project=project, faded=False)
-    faded = False if glance.share_stored(context, query, live_ones) else None
+    faded = False if glance.are_words_stored(context, query, live_ones) else None
     hits = find(context, query, type=MEMORY_TYPES, project=project, limit=limit, faded=faded)
     if live := [hit for hit in hits if hit.meta.get("faded") is not True]:
         hits = hits.with_hits(live)

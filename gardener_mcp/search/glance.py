@@ -16,8 +16,11 @@ from gardener_mcp.store.retrieval.selection import Favoured
 from gardener_mcp.store.tables import written
 
 
-def share_stored(context: Context, text: str, filters: Filters) -> float:
-    """The share of a query's words that some selected entry holds. Shipped ones do not count."""
+def are_words_stored(context: Context, text: str, filters: Filters, least_share: float = 0) -> bool:
+    """Whether the selected entries hold one of a query's words, and at least this share of them.
+
+    Shipped entries do not count.
+    """
     query = parse(text, context.now())
     required = [[form.pattern for form in term.forms] for term in query.terms if term.required]
     demands = [
@@ -31,10 +34,12 @@ def share_stored(context: Context, text: str, filters: Filters) -> float:
     files = [file for file in all_files if file is not context.store.shipped]
     with scope.snapshot(files):
         parts = scope.parts_of(context, files, selection)
-        stored = sum(
-            any(matching.matching_ids(part, demand, most=1) for part in parts) for demand in demands
-        )
-    return stored / len(demands) if demands else 0
+        stored = 0
+        for demand in demands:
+            stored += any(matching.matching_ids(part, demand, most=1) for part in parts)
+            if stored and stored >= least_share * len(demands):
+                return True
+    return False
 
 
 def sharing_words(

@@ -20,8 +20,8 @@ from gardener_mcp.store.tables import ids
 REACH = 2
 """How many turns on either side of a turn are its neighbours."""
 _FEW_MATCHES = 100
-_LENGTH, _MOST_OF_A_THREAD = 40, 12
-"""How many rows are chosen, and how many of them from one thread."""
+_BEST_NOTES, _BEST_OF_CONVERSATIONS, _MOST_OF_A_THREAD = 24, 40, 12
+"""How many rows are chosen."""
 _FIRST_PAGE = 10
 _ROWS_OF_LEADERS = 300
 """Rare terms lead together while they have at most so many rows."""
@@ -39,6 +39,7 @@ class Shortlist:
 
     def __init__(self, part: Part, plan: Plan, favoured: Favoured) -> None:
         self._part, self._plan, self._favoured = part, plan, favoured
+        self._length = _BEST_OF_CONVERSATIONS if part.is_in_threads else _BEST_NOTES
         counts = plan.frequencies.by_file[part.database]
         self._patterns: dict[WeighedTerm, list[Pattern]] = {}
         """The terms that this file holds, each with its forms that do more than add to a score."""
@@ -52,7 +53,9 @@ class Shortlist:
         self._very_common = {
             weighed for weighed, rows in self._rows.items() if rows > _EVERYWHERE * self._cheap_rows
         }
-        looked_for = [term for term in plan.weighed if term.telling or term not in self._very_common]
+        looked_for = [
+            term for term in plan.weighed if term.telling or term not in self._very_common
+        ]
         forms = (form for weighed in looked_for for form in weighed.worth if counts[form])
         self.patterns = list(dict.fromkeys(forms))
         """What `occurrences` looks for. A vague word that is everywhere is not worth its pass."""
@@ -133,7 +136,7 @@ class Shortlist:
     ) -> dict[int, float]:
         """Scores for the best of very many rows. Those with another term too are tried first."""
         scores = self._fetch(self._part, leaders, others) if others else self._latest(leaders)
-        if len(self._chosen(scores)) < _LENGTH:
+        if len(self._chosen(scores)) < self._length:
             scores = self._fetch(self._part, leaders) | scores
         return scores
 
@@ -149,7 +152,7 @@ class Shortlist:
             return {}
         part = self._part.narrowed(latest_share=_LATEST_MATCHES / word.rows)
         scores = self._fetch(part, leaders)
-        if len(self._chosen(scores)) < _LENGTH:
+        if len(self._chosen(scores)) < self._length:
             return {}
         self.notices.append(
             f'"{word.term.text}" is in about {word.rows:,} entries, so the latest '
@@ -163,7 +166,7 @@ class Shortlist:
         for _ in range(_ROUNDS):
             rows = matching.best(part, self._demand(*groups), self._favoured, _FETCHED)
             scores |= {row_id: score * factor for row_id, score, factor in rows}
-            if len(rows) < _FETCHED or len(self._chosen(scores)) == _LENGTH:
+            if len(rows) < _FETCHED or len(self._chosen(scores)) == self._length:
                 break
             # A few threads took all the places, so look past them.
             part = part.narrowed(hidden_threads=tuple(set(map(ids.thread_of, scores))))
@@ -173,7 +176,7 @@ class Shortlist:
         """The ids with the best scores, of equals the last; but not too many of one thread."""
         in_order = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
         if not self._part.is_in_threads or self._part.selection.threads:
-            return in_order[:_LENGTH]
+            return in_order[: self._length]
         chosen = []
         per_thread: Counter[int] = Counter()
         for row_id in in_order:
@@ -181,7 +184,7 @@ class Shortlist:
             per_thread[thread] += 1
             if per_thread[thread] <= _MOST_OF_A_THREAD:
                 chosen.append(row_id)
-                if len(chosen) == _LENGTH:
+                if len(chosen) == self._length:
                     break
         return chosen
 
