@@ -142,9 +142,9 @@ def garble_page(path, number):
         file.write(b"\xa5" * size)
 
 
-def states_during_upgrade(store, monkeypatch):
+def states_during_upgrade(store, monkeypatch, seconds_per_commit=0):
     """Upgrade a store, and return its files as they stood at each SQL statement."""
-    monkeypatch.setattr(migration, "_SECONDS_PER_COMMIT", 0)
+    monkeypatch.setattr(migration, "_SECONDS_PER_COMMIT", seconds_per_commit)
     states = []
 
     def keep_state(*_):

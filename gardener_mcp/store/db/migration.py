@@ -167,8 +167,8 @@ class _Migration(NamedTuple):
         while True:
             self.progress(f"Upgrading {self.path.name}: {job.title}", done, total)
             with self._transaction() as connection:
-                reached = list(_for_a_moment(cursors))
-                if not reached:
+                reached, has_ended = _for_a_moment(cursors)
+                if has_ended:  # What a job does after its last piece cannot be done twice.
                     connection.execute("DELETE FROM jobs_left WHERE job = ?", (name,))
                     return
                 done += len(reached)
@@ -190,10 +190,12 @@ class _Migration(NamedTuple):
                 self.connection.execute("ROLLBACK")
 
 
-def _for_a_moment(cursors: Iterator[str | int]) -> Iterator[str | int]:
-    """Take as many pieces as belong in one commit."""
+def _for_a_moment(cursors: Iterator[str | int]) -> tuple[list[str | int], bool]:
+    """Do as many pieces as belong in one commit. Returns their cursors, and if the job ended."""
     end = time.monotonic() + _SECONDS_PER_COMMIT
+    reached = []
     for cursor in cursors:
-        yield cursor
+        reached.append(cursor)
         if time.monotonic() >= end:
-            return
+            return reached, False
+    return reached, True

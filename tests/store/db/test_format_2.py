@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -140,12 +141,19 @@ def test_migrating_and_importing_agree_on_identities(old, context, home, data_di
     assert [row[3] for row in revisions] == ["", *(row[2] for row in revisions[:-1])]
 
 
-def test_it_opens_whole_from_the_files_as_they_are_at_any_statement(home, data_dir, monkeypatch):
+@pytest.mark.parametrize(
+    ("seconds_per_commit", "least_states"),
+    [(0, len(MANIFEST["entries"])), (math.inf, 10)],
+    ids=["a commit for each piece", "a commit for each job"],
+)
+def test_it_opens_whole_from_the_files_as_they_are_at_any_statement(
+    home, data_dir, monkeypatch, seconds_per_commit, least_states
+):
     """What a kill leaves behind is the files of that moment, so each such state is tried."""
     release_1.copy_store(data_dir)
     with stores.opened(data_dir) as context:
-        states = stores.states_during_upgrade(context.store, monkeypatch)
-    assert len(states) > len(MANIFEST["entries"])
+        states = stores.states_during_upgrade(context.store, monkeypatch, seconds_per_commit)
+    assert len(states) > least_states
     for number, state in enumerate(states):
         shutil.copytree(data_dir / "blobs", home / str(number) / "blobs")
         for name, content in state.items():
