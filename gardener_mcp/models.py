@@ -24,6 +24,7 @@ SHIPPED_AUTHOR = "gardener-mcp"
 OWN_AUTHORS = ("cli", "python", "sync", SHIPPED_AUTHOR)
 """No client or token may write under these names."""
 
+USER_ROLES = ("user", "human")
 ACTION_ROLE = "action"
 CONVERSATION = "conversation"
 """The role, and the kind, of the entry that stands for a whole conversation."""

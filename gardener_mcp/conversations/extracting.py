@@ -27,9 +27,9 @@ from gardener_mcp.conversations.values import (
     Words,
 )
 from gardener_mcp.describe import clip, count
-from gardener_mcp.models import STEP_MARKS, StepState
+from gardener_mcp.models import STEP_MARKS, USER_ROLES, StepState
 from gardener_mcp.policy.secrets import mask_observed
-from gardener_mcp.store.retrieval.conversations import USER_ROLES, Row, Stored
+from gardener_mcp.store.retrieval.conversations import Row, Stored
 from gardener_mcp.store.tables import ids
 
 FULL_REQUEST_WORDS = 8

@@ -11,12 +11,12 @@ from gardener_mcp.context import Context
 from gardener_mcp.conversations.values import Conversation
 from gardener_mcp.describe import clip
 from gardener_mcp.entries.reading import require_conversation
-from gardener_mcp.models import ENDINGS, Ending
+from gardener_mcp.models import ENDINGS, USER_ROLES, Ending
 from gardener_mcp.policy.checks import check_text
 from gardener_mcp.policy.secrets import mask_part
 from gardener_mcp.store.retrieval import conversations as stored_conversations
 from gardener_mcp.store.retrieval import digests
-from gardener_mcp.store.retrieval.conversations import USER_ROLES, Key, Row, Stored, ThreadRow
+from gardener_mcp.store.retrieval.conversations import Key, Row, Stored, ThreadRow
 from gardener_mcp.store.tables import ids
 
 REACTIONS = ("correction", "answer", "aside")

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from gardener_mcp.base import commands
 from gardener_mcp.conversations.extracting import outcome_of
-from gardener_mcp.store.retrieval.conversations import USER_ROLES, Row, Stored
+from gardener_mcp.models import USER_ROLES
+from gardener_mcp.store.retrieval.conversations import Row, Stored
 
 _ACTIONS_READ = 40
 """After a failure. What comes later is seldom about it."""

@@ -21,7 +21,7 @@ _SCORE_DIGITS = 4
 _MISSING_WORDS, _MISSING_WORD_CHARS = 8, 60
 
 # Lengths of snippets, in characters.
-_ROOM_A_HIT, _USUAL_PAGE = 233, 10
+_ROOM_A_HIT, _USUAL_PAGE = 227, 10
 _HEADER_CHARS = 150
 """What the header of a conversation takes from that room."""
 _NARROWEST, _WIDEST = 90, 600

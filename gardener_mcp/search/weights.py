@@ -36,9 +36,9 @@ AFTER_A_QUESTION = 0.9
 CONVERSATION = 0.2
 """The share that a turn or action gains of the best that its conversation has for each term."""
 BREVITY = 0.06
-"""The exponent by which a turn that is shorter than usual loses: it seldom holds an answer."""
+"""The exponent by which a turn loses that is shorter than usual, and not the user's."""
 ASKS = 0.85
-"""The factor on a turn that ends with a question."""
+"""The factor on a turn that ends with a question, and is not the user's."""
 TELLS_WHEN = 1.3
 """The factor on a turn that names a time, if the query asks when."""
 ECHO = 0.25
@@ -75,5 +75,5 @@ LEAST_COVERAGE = 0.15
 """A hit holds at least this share of what the best one holds."""
 MOST_MISSING = 0.3
 """The topic is not stored if words that occur nowhere have this share of the query's worth."""
-LEAST_TOGETHER = 0.45
+LEAST_TOGETHER = 0.5
 """Nor is it stored if no row, with its neighbours, holds this share."""

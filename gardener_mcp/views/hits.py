@@ -11,16 +11,18 @@ from gardener_mcp.conversations.extracting import outcome_of, relative
 from gardener_mcp.conversations.remedies import Remedy, remedy_for
 from gardener_mcp.conversations.values import ChangedFile
 from gardener_mcp.describe import clip, minute
-from gardener_mcp.models import CONVERSATION, Entry, Hit, Hits
+from gardener_mcp.models import CONVERSATION, USER_ROLES, Entry, Hit, Hits
 from gardener_mcp.policy.secrets import mask_part
 from gardener_mcp.projects import label
 from gardener_mcp.search.page import missing_notice
 from gardener_mcp.store.retrieval import digests
-from gardener_mcp.store.retrieval.conversations import USER_ROLES, Key, Stored
+from gardener_mcp.store.retrieval.conversations import Key, Stored
 
 NEAREST = 3
 """How many hits are offered for a topic that is not stored."""
 _FAILURES_FOLLOWED, _COMMANDS_OF_A_TURN = 3, 3
+_BEST_HITS = 3
+"""Those of which a turn is shown with the user's words beside it."""
 _LEADING_HITS = 5
 """Those of which a brief turn is shown with the command that it announces."""
 _LONGEST_ANNOUNCEMENT = 300
@@ -120,6 +122,8 @@ class _Writer:
         self._projects = {project: clip(label(project), _PROJECT) for project in projects}
         titles = lookup.titles(context, self._best)
         self._headers = {key: self._header(key, title) for key, title in titles.items()}
+        self._said: set[tuple[str, str]] = set()
+        self._best_hits = {hit.name for hit in hits[:_BEST_HITS]}
         self._failures: set[tuple[Key, str, str]] = set()
 
     def block(self, hit: Hit) -> Block:
@@ -130,8 +134,15 @@ class _Writer:
             return Block(header, list(_about_the_whole(hit)))
         is_edit = hit.meta.get("kind") == "edit"
         text = relative(hit.snippet, hit.project) if is_edit else hit.snippet
-        further = self._announced(hit) if describe.is_turn(hit) else self._after_failure(hit)
-        line = f"  {hit.name} | {self._label(hit)}: {text}"
+        said = f"{self._label(hit)}: {text}"
+        if is_edit and (header, said) in self._said:
+            return Block(header, [])
+        self._said.add((header, said))
+        if describe.is_turn(hit):
+            further = [*self._announced(hit), *self._users_words(hit)]
+        else:
+            further = list(self._after_failure(hit))
+        line = f"  {hit.name} | {said}"
         return Block(header, [line, *(f"    {each}" for each in further)])
 
     def _header(self, key: Key, title: str) -> str:
@@ -177,6 +188,15 @@ class _Writer:
             run = next((run for run in runs if not commands.only_reads_files(run.command)), None)
             if run and run.name not in self._on_page:
                 yield f"ran ({outcome_of(run.meta)}): {_command(run.command)}"
+
+    def _users_words(self, turn: Hit) -> Iterator[str]:
+        """What an agent proposed may have been overruled in the very next turn."""
+        if turn.name in self._best_hits and turn.meta["role"] not in USER_ROLES:
+            said = digests.users_turn_beside(self._store.observed, turn.name, _READ)
+            if said and said.name not in self._on_page:
+                self._on_page.add(said.name)
+                verb = "then said" if said.came_after else "had said"
+                yield f"the user {verb}: {_prose(said.text)}"
 
 
 def _key(hit: Hit) -> Key:

@@ -162,3 +162,20 @@ async def test_a_title_that_matches_is_said_once(garden, shop):
     append(session.path, jsonl(title))
     index(garden)
     assert (await find("zeppelin", kind="conversation")).count("Zeppelin") == 1
+
+
+async def test_a_proposal_is_shown_with_what_the_user_said_to_it(garden, shop):
+    session = Session("one", shop).asks("Tidy up the page").says("I moved the switch to the left.")
+    session.asks("No, it belongs beside the search box").says("Done.")
+    Session("two", shop).asks("Go on").says("The switch is blue now.").asks("Thanks")
+    index(garden)
+    reply = await find("switch", type="observed")
+    assert "left.\n    the user then said: No, it belongs beside the search box" in reply
+    assert reply.count("the user") == 1
+
+
+async def test_a_file_that_was_changed_again_and_again_is_named_once(garden, shop):
+    for name in ("one", "two"):
+        Session(name, shop).asks("Go on").edits("tariff.py").edits("tariff.py").edits("tariff.py")
+    index(garden)
+    assert (await find("tariff.py")).count("file changed: tariff.py") == 2

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from gardener_mcp.models import USER_ROLES
 from gardener_mcp.search.match.shortlist import Shortlist
 from gardener_mcp.search.match.terms import Plan, WeighedTerm
 from gardener_mcp.store.retrieval.matching import Places
@@ -27,7 +28,7 @@ class Candidate:
         self.thread = ids.thread_of(facts.id) if facts.id >= ids.TURNS.start else None
         """The thread of a turn, an action or a heading; None for a note."""
         self.is_turn = facts.id in ids.TURNS
-        self.is_by_user = facts.role in ("user", "human")
+        self.is_by_user = facts.role in USER_ROLES
         ending = facts.opening[-_ENDING_CHARS:]
         self.asks = self.is_turn and ("?" in ending or "？" in ending)
         """Whether it is a turn whose opening has a question mark near the end."""

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping
 
+from gardener_mcp.models import USER_ROLES
 from gardener_mcp.search.parse import words
 from gardener_mcp.search.parse.query import Query
 from gardener_mcp.search.parse.spellings import Term
@@ -12,6 +13,9 @@ _SECOND_NAMES = frozenset({"code", "cli"})
 """As in Claude Code and Gemini CLI."""
 _ARTICLE = "the|an?|this|that|our|my|each|every|de[mnr]|die|das|eine?[mnr]?"
 _ASKING_VERB = "did|has|had|hat"
+_WHAT_THE_USER_SAID = (
+    r"(?i)\b(?:(?:did I|the user) (?:want|ask|say|tell|prefer)|(?:I|the user) (?:asked|said|told))"
+)
 _NO_AGENTS = frozenset({"generic", "none"})
 _ROLES_THAT_ARE_TOPICS = frozenset({"user", "human", "assistant", "system", "tool", "model"})
 
@@ -57,6 +61,9 @@ def _is_a_thing(term: Term, query: Query) -> bool:
 
 
 def named_roles(query: Query, roles: Iterable[str | None]) -> set[str]:
-    """The query's words that name a speaker, given the roles of some turns."""
-    speakers = {first_name(role) for role in set(roles) if role} - _ROLES_THAT_ARE_TOPICS
-    return {term.text.lower() for term in query.terms} & speakers
+    """The speakers that a query names, given the roles of some turns."""
+    speakers = {first_name(role) for role in set(roles) if role}
+    named = {term.text.lower() for term in query.terms} - _ROLES_THAT_ARE_TOPICS
+    if query.is_question and re.search(_WHAT_THE_USER_SAID, query.text):
+        named.update(USER_ROLES)
+    return named & speakers

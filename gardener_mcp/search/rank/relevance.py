@@ -50,8 +50,8 @@ def answer_likeness(row: Candidate, plan: Plan) -> float:
     """The factor for how much a part of a conversation looks like an answer, whatever its topic."""
     if row.is_echo:
         return weights.ECHO
-    if not row.is_turn:
-        return 1
+    if not row.is_turn or row.is_by_user:
+        return 1  # The user decides things in few words, and often as a question.
     words = row.length or len(row.facts.opening.split())
     likeness: float = min(1.0, (words + 1) / weights.USUAL_LENGTH) ** weights.BREVITY
     if plan.asks_when and mentions_a_time(row.facts.opening):

@@ -7,13 +7,13 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from gardener_mcp.models import USER_ROLES
 from gardener_mcp.store.db.identity import conversation_name
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.retrieval.selection import Selection
 from gardener_mcp.store.tables import ids
 from gardener_mcp.store.tables.rows import to_json
 
-USER_ROLES = ("user", "human")
 _SHORTEST_PREFIX = 8
 # In the words of the index `everything_notable`, which spares reading the ordinary rows.
 _NOTABLE = (

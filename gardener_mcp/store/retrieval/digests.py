@@ -5,13 +5,16 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from gardener_mcp.models import USER_ROLES
 from gardener_mcp.store.db.database import Database
-from gardener_mcp.store.retrieval.conversations import HAS_TAGS, USER_ROLES, Key
+from gardener_mcp.store.retrieval.conversations import HAS_TAGS, Key
 from gardener_mcp.store.retrieval.selection import Selection
 from gardener_mcp.store.tables import ids
 from gardener_mcp.store.tables.rows import to_json
 
 _CLOSING_TURNS = 4
+_MORE_THAN_A_NOD = 25
+"""A turn of fewer characters is mostly a "yes" or a "go on"."""
 _FIRST_THREAD = (
     "SELECT min(id) FROM threads INDEXED BY threads_by_session "
     "WHERE source = j.value ->> 0 AND session = j.value ->> 1"
@@ -34,6 +37,17 @@ _COMMANDS_AFTER = (
     f"AND {ids.thread_sql('a.id')} = {ids.thread_sql('t.id')} "
     "AND a.turn_before = t.id AND a.meta ->> 'kind' = 'command' ORDER BY a.updated LIMIT ?"
 )
+_USERS_TURN_BESIDE = (
+    "SELECT u.name, substr(u.content, 1, ?), u.id > t.id FROM everything t CROSS JOIN everything u "
+    f"WHERE t.name = ? AND u.id IN (t.id - 1, t.id + 1) AND u.role IN {USER_ROLES} "
+    f"AND length(u.content) >= {_MORE_THAN_A_NOD} ORDER BY u.id DESC"
+)
+
+
+class UsersTurn(NamedTuple):
+    name: str
+    text: str
+    came_after: bool
 
 
 class Opening(NamedTuple):
@@ -60,6 +74,12 @@ def commands_after(database: Database, turn: str, most: int) -> list[Run]:
     """The first commands soon after the turn of this name, and before the next turn."""
     rows = database.rows(_COMMANDS_AFTER, (turn, most))
     return [Run(name, command, json.loads(meta)) for name, command, meta in rows]
+
+
+def users_turn_beside(database: Database, turn: str, chars: int) -> UsersTurn | None:
+    """The opening of what the user said right after the turn of this name, or else right before."""
+    rows = database.rows(_USERS_TURN_BESIDE, (chars, turn))
+    return UsersTurn(*rows[0]) if rows else None
 
 
 def closing_turns(database: Database, selection: Selection, most: int) -> list[tuple[str, int]]:

@@ -41,3 +41,12 @@ def test_the_current_project_is_favoured(store):
     caller = replace(store.context.caller, project=str(store.folder / "shop"))
     store.context = store.context.acting_as(caller)
     assert store.names("docker") == ["shop", "blog"]
+
+
+def test_a_question_on_what_the_user_wanted_favours_the_users_turns(store):
+    wish = "Put the switch on the right, beside the search box and the help button, please"
+    store.chat(("user", wish), days_ago=9)
+    store.chat("The switch is on the left, as a switch should be")
+    assert store.texts("where is the switch?")[0] != wish
+    for query in ("where did I want the switch?", "what did the user say about the switch?"):
+        assert store.texts(query)[0] == wish
