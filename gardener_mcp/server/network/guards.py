@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gardener_mcp.access import Token
 from gardener_mcp.policy.checks import shown
+from gardener_mcp.server import surrogates
 from gardener_mcp.server.network import refusals
 from gardener_mcp.server.network.exposure import Exposure
 from gardener_mcp.server.network.in_flight import InFlight
@@ -166,7 +167,7 @@ async def _body(request: Request) -> bytes:
         async for chunk in chunks:
             body += chunk
             _require_size(len(body))
-    return bytes(body)
+    return surrogates.mended(bytes(body))
 
 
 def _require_size(size: int) -> None:
