@@ -236,6 +236,22 @@ def test_what_only_looks_like_a_machines_words_is_kept(read):
     assert read(*map(user, texts)).said == [(text, "user") for text in texts]
 
 
+def test_what_a_program_around_the_client_adds_is_not_the_users(read):
+    conductor = "<system_instruction>\nYou work in a workspace.\n</system_instruction>\n\nFix it"
+    sent = [
+        "<ci-monitor-event>Two checks failed.</ci-monitor-event>",
+        "<create-pr-command>\n## Overview\n\nOpen a pull request.\n</create-pr-command>",
+        "<review-comment-event>Somebody asks for a test.</review-comment-event>",
+    ]
+    typed = [
+        "Why does <ci-monitor-event>this</ci-monitor-event> show up?",
+        "<user_request>Plant pears</user_request>",
+        "<calendar-event>Lunch</calendar-event>",
+    ]
+    said = read(*map(user, [conductor, *sent, *typed])).said
+    assert said == [(text, "user") for text in ["Fix it", *typed]]
+
+
 def test_claude_mems_observer_sessions_are_left_out_whole(read):
     work = [reply("Noted."), call(1, "Bash", command="ls")]
     assert read(user("Watch"), *work, folder="-home-a--claude-mem-observer-sessions").keys == []

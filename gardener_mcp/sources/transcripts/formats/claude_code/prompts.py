@@ -16,7 +16,15 @@ OBSERVER_OPENINGS = (
 """With these, claude-mem opens the sessions in which it has a model watch another."""
 
 _INJECTIONS = Injections(
-    "system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "session-start-hook"
+    "system-reminder",
+    "system[-_]instructions?",
+    "ide_opened_file",
+    "ide_selection",
+    "ide_diagnostics",
+    "session-start-hook",
+    # What programs around Claude Code send for a button or a watcher: <ci-monitor-event>. Other
+    # elements stay, since people put their own prompts in tags.
+    "(?:[a-z]+-){2,5}(?:event|command)",
 )
 _SUMMARY_OPENING = "This session is being continued from"
 _COMMAND_OPENINGS = ("<command-name>", "<command-message>")
