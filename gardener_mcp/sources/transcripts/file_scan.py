@@ -16,6 +16,7 @@ from gardener_mcp.sources.transcripts.containers.lines import Lines
 from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.reader import Reader
 from gardener_mcp.sources.transcripts.scan import Scan
+from gardener_mcp.sources.transcripts.strays import Strays
 from gardener_mcp.sources.transcripts.values import (
     MAX_RECORD_BYTES,
     line_text,
@@ -24,8 +25,8 @@ from gardener_mcp.sources.transcripts.values import (
 
 ZIP_MAGIC = b"PK\x03\x04"
 LINE_SUFFIXES = (".jsonl", ".ndjson", ".jsonl.zst")
-# A line's records with its number. The position moves from one batch to the next.
-Batch = tuple[Sequence[Any], int]
+# A line's records, its number and its bytes. The position moves from one batch to the next.
+Batch = tuple[Sequence[Any], int, bytes]
 
 
 class FileScan(Scan):
@@ -65,6 +66,7 @@ class FileScan(Scan):
             "batches": self._batches_done,
             "events": self._events_done,
             "state": self._state | self._lasting(self._live_state),
+            **self.strays.for_position(),
         }
 
     def _rewind(self, state: dict[str, Any]) -> None:
@@ -88,6 +90,7 @@ class FileScan(Scan):
             self._batches_done = position["batches"]
             self._events_done = position["events"]
             self._state = dict(position["state"])
+            self.strays = Strays(position.get("strays", {}))
             return
         self.restarted = True
         if not position.get("member"):
@@ -139,10 +142,11 @@ class FileScan(Scan):
         """The events of the file or of one member, without those that were already taken."""
         reader = self._format_class(path, self._options, self._state, self.headings)
         self._live_state = reader.state
-        for records, line in self._batches(reader, stream, size):
+        for records, line, raw in self._batches(reader, stream, size):
             taken = 0
             for record in records:
                 for event in reader.events(record, line):
+                    self.strays.event_came(event.role)
                     if taken >= self._events_done:
                         self._events_done = taken
                         yield event
@@ -150,6 +154,10 @@ class FileScan(Scan):
             self._events_done = 0
             if not self._lines.unfinished:
                 self._state = reader.state.copy()
+                if taken or reader.knows(records[0]):
+                    self.strays.has_known_record = True
+                else:
+                    self.strays.add(raw)
 
     def _batches(self, reader: Reader, stream: IO[bytes], size: int) -> Iterator[Batch]:
         """Split a stream into records, as plain text, one JSON document or JSON lines."""
@@ -157,7 +165,7 @@ class FileScan(Scan):
         chunks = self._with_progress(content)
         records = reader.text_records(self._text_lines(chunks))
         if records is not None:
-            return self._counted(([record], line) for record, line in records)
+            return (([record], line, b"") for record, line in self._counted(records))
         is_lines = reader.path.name.lower().endswith(LINE_SUFFIXES)
         if not is_lines and not self._lines.offset and DOCUMENT_START.match(content.head):
             self._appendable = False
@@ -176,14 +184,18 @@ class FileScan(Scan):
             if raw is None:
                 self.skipped += 1
             elif records := reader.records_in(raw):
-                yield records, lines.number
-            elif records is None and not lines.unfinished and line_text(raw).strip():
-                self.skipped += 1
+                yield records, lines.number, raw
+            elif records is None and (text := line_text(raw).strip()):
+                if not lines.unfinished:
+                    self.skipped += 1
+                    self.strays.add(raw)
+                elif not lines.offset and not text.startswith(("{", "[")):
+                    self.strays.add_whole_file()
 
     def _document_batches(self, chunks: Iterable[bytes], unwrap: bool) -> Iterator[Batch]:
         for raw, line in self._counted(split_document(chunks, unwrap)):
             if raw is not None and isinstance(record := parse(raw), dict):
-                yield [record], line
+                yield [record], line, raw
             else:
                 self.skipped += 1
 

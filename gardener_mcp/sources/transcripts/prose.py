@@ -21,6 +21,14 @@ def text_parts(content: object, types: tuple[str | None, ...] = ("text",)) -> li
     return parts
 
 
+def is_known_content(content: object) -> bool:
+    """Whether content is a string, or parts whose texts, if any, are where `text_parts` looks."""
+    if not isinstance(content, list):
+        return isinstance(content, str)
+    texts = (part for part in content if isinstance(part, dict) and part.get("type") == "text")
+    return all("text" in part for part in texts)
+
+
 def joined(parts: Iterable[str]) -> str:
     """Join the parts that are not blank as paragraphs."""
     return "\n\n".join(filter(None, map(str.strip, parts)))

@@ -13,6 +13,10 @@ from gardener_mcp.sources.transcripts.events import Event, Heading
 from gardener_mcp.sources.transcripts.values import Record, as_records, parse
 
 
+class UnknownDatabaseError(SourceError):
+    """A database lacks the tables of its format."""
+
+
 class Reader(ABC):
     """Finds the events in the records of one file. A record may hold any JSON at any key."""
 
@@ -42,6 +46,10 @@ class Reader(ABC):
     def events(self, record: Record, line: int | None) -> Iterable[Event]:
         """The events that one record holds. `line` is where it starts in the file."""
 
+    def knows(self, record: Record) -> bool:
+        """Whether a record that gave no event is meant to give none. See `strays`."""
+        return True
+
     def records_in(self, raw: bytes) -> Sequence[Any] | None:
         """What `events` is to be given of a line. None if it holds no JSON object.
 
@@ -60,7 +68,7 @@ class Reader(ABC):
 
     def foreign_database(self) -> SourceError:
         """The error for a database without the tables that this format has."""
-        return SourceError(
+        return UnknownDatabaseError(
             f"{self.path} is a database that this format does not know. "
             "Change the source's format, or add the file as a sqlite_table source."
         )

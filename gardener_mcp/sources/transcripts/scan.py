@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from gardener_mcp.sources.transcripts.events import Event, Heading
+from gardener_mcp.sources.transcripts.strays import Strays
 
 
 class Scan(ABC):
@@ -16,6 +17,7 @@ class Scan(ABC):
         self.restarted = False  # The file does not continue the position that was given.
         self.bytes_read = 0
         self.skipped = 0  # Bad or oversized lines, rows and members.
+        self.strays = Strays({})
         self.headings: defaultdict[str, Heading] = defaultdict(Heading)
         """By session. The reader fills them in, and the indexer takes them out."""
         self._resources = ExitStack()

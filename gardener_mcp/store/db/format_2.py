@@ -223,6 +223,9 @@ CREATE INDEX threads_by_time ON threads(ended);
 -- Every pass compares all files with this, and so need not read their long positions.
 CREATE INDEX files_as_read ON files(source, gone, path, signature, reading);
 
+-- The few files in which a reader has met a shape that it does not know.
+CREATE INDEX files_misread ON files(source) WHERE json_extract(position, '$.lack') IS NOT NULL;
+
 -- The few plans, summaries, corrections and answers among all the rows of a conversation.
 CREATE INDEX everything_notable ON everything(id) WHERE meta != '{{}}'
     AND coalesce(json_extract(meta, '$.occasion'), json_extract(meta, '$.kind'))

@@ -1,5 +1,6 @@
 """Read rows and JSON records from an agent's SQLite database."""
 
+import json
 from typing import Any
 
 import apsw
@@ -22,6 +23,10 @@ class AgentDatabase:
     def has_tables(self, *names: str) -> bool:
         present = self.rows("SELECT name FROM sqlite_schema WHERE type = 'table'")
         return {name for (name,) in present}.issuperset(names)
+
+    def note_stray(self, record: object) -> None:
+        """Count what should have been a message, but has a shape that the reader does not know."""
+        self._scan.strays.add(json.dumps(record).encode())
 
     def record(self, table: str, column: str, rowid: int) -> Record:
         """The JSON object in a cell; empty for a null, and for a bad or oversized value."""

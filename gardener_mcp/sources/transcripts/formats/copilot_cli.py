@@ -22,6 +22,12 @@ from gardener_mcp.sources.transcripts.values import (
 
 ROLES = {"user.message": "user", "assistant.message": "assistant"}
 SESSION_EVENTS = ("session.start", "session.resume", "session.context_changed")
+OTHER_KINDS = (
+    *("session.", "system.", "tool.", "permission.", "hook.", "subagent.", "skill.", "abort"),
+    *("assistant.reasoning", "assistant.turn_", "assistant.intent", "assistant.usage"),
+    *("exit_plan_mode.", "user_input.", "external_tool.", "model."),
+)
+"""How the types of the records that hold no message begin."""
 MACHINE_SOURCES = ("skill-", "agent-", "system")
 SHELLS = ("bash", "powershell")
 EDITS: dict[str, FileChange] = {"create": "made", "edit": "changed"}
@@ -58,6 +64,12 @@ class Format(Reader):
         else:
             key = scoped(identifier or digest(at.time, kind), session)
             yield from (event for event in self._work(key, at, kind, data) if event.text)
+
+    def knows(self, record: Record) -> bool:
+        kind, data = as_text(record.get("type")), as_record(record.get("data"))
+        if kind in ROLES:
+            return isinstance(data.get("content"), str)
+        return kind.startswith(OTHER_KINDS) or "agentId" in record
 
     @cached_property
     def _name(self) -> str:

@@ -16,7 +16,13 @@ from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
 from gardener_mcp.sources.transcripts.events import Event, Moment
 from gardener_mcp.sources.transcripts.folder_slug import find_folder
 from gardener_mcp.sources.transcripts.keys import counted_key
-from gardener_mcp.sources.transcripts.prose import Injections, inside, joined, text_parts
+from gardener_mcp.sources.transcripts.prose import (
+    Injections,
+    inside,
+    is_known_content,
+    joined,
+    text_parts,
+)
 from gardener_mcp.sources.transcripts.reader import Reader
 from gardener_mcp.sources.transcripts.tool_calls import patched_files, unpacked
 from gardener_mcp.sources.transcripts.values import (
@@ -95,6 +101,11 @@ class Format(Reader):
             yield at.event(_key(self.state, chat, role, text), role, text)
         for call in calls:
             yield from self._called(at, as_text(call.get("name")), call.get("input"))
+
+    def knows(self, record: Record) -> bool:
+        if record.get("role") in ("user", "assistant"):
+            return is_known_content(as_record(record.get("message")).get("content"))
+        return record.get("type") == "turn_ended"
 
     def _turn_ended(self, status: str, error: str) -> None:
         heading = self.headings[self.state.get("chat", self.file_label)]
@@ -178,6 +189,8 @@ class Format(Reader):
             if kind in (USER_BUBBLE, ASSISTANT_BUBBLE) and text:
                 role, time = "user" if kind == USER_BUBBLE else "assistant", written or time
                 yield Event(_key(seen, chat, role, text), role, text, chat, time, cwd, None, place)
+            elif bubble and "text" not in bubble and "toolFormerData" not in bubble:
+                database.note_stray(bubble)
             at = Moment(chat, written or time, cwd, None)
             for action in _stored_actions(seen, at, as_record(bubble.get("toolFormerData"))):
                 yield replace(action, place=place)

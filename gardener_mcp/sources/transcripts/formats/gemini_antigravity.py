@@ -91,6 +91,12 @@ class Format(Reader):
     def _is_at_home(self) -> bool:
         return self.path.parent.parent.name == ".system_generated"
 
+    def knows(self, record: Record) -> bool:
+        kind = record.get("type")
+        if kind == "USER_INPUT":
+            return "content" in record
+        return "step_index" in record and isinstance(kind, str) and kind.isupper()
+
     @cached_property
     def _session(self) -> str:
         return printable(self.path.parents[2].name) if self._is_at_home else self.file_label

@@ -11,7 +11,7 @@ from gardener_mcp.models import Ending, FileChange
 from gardener_mcp.sources.transcripts.actions import listed_steps, task_claimed_by
 from gardener_mcp.sources.transcripts.events import Event, Moment, answer, aside, correction
 from gardener_mcp.sources.transcripts.keys import counted_key, digest, is_global
-from gardener_mcp.sources.transcripts.prose import Injections, joined, text_parts
+from gardener_mcp.sources.transcripts.prose import Injections, is_known_content, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader, printable
 from gardener_mcp.sources.transcripts.tool_calls import is_own_note, unpacked
 from gardener_mcp.sources.transcripts.values import (
@@ -42,6 +42,12 @@ TIMED_OUT = "Command killed by timeout"
 STOPPED = re.compile(r"interrupted|aborted", re.IGNORECASE)
 LIMIT = re.compile(r"rate.?limit|quota|usage limit", re.IGNORECASE)
 MOST_STEERS = 16
+OTHER_KINDS = (
+    *("metadata", "config.", "context.", "turn.", "step.", "tool", "agent.", "permission."),
+    *("llm.", "usage.", "plan", "full_compaction.", "Turn", "Step", "Tool", "Status", "Approval"),
+    *("Compaction", "Subagent", "Question", "Hook", "MCP", "Notification", "Plan"),
+)
+"""How the types of the records that hold no message begin."""
 
 
 class Format(Reader):
@@ -66,6 +72,13 @@ class Format(Reader):
             yield from self._turn(at, role, content, kind, as_text(details.get("uuid")))
         else:
             yield from (event for event in self._work(at, kind, details) if event.text)
+
+    def knows(self, record: Record) -> bool:
+        kind, details = _unwrapped(record)
+        role, content = _speech(kind, details)
+        if role:
+            return is_known_content([content] if isinstance(content, dict) else content)
+        return self._is_subagent or kind.startswith(OTHER_KINDS)
 
     def _turn(
         self, at: Moment, role: str, content: object, kind: str, uuid: str

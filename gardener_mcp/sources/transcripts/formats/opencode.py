@@ -13,7 +13,7 @@ from gardener_mcp.sources.transcripts.actions import Actions, listed_steps, task
 from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
 from gardener_mcp.sources.transcripts.events import Event, Moment, answer, correction
 from gardener_mcp.sources.transcripts.keys import scoped
-from gardener_mcp.sources.transcripts.prose import joined, text_parts
+from gardener_mcp.sources.transcripts.prose import is_known_content, joined, text_parts
 from gardener_mcp.sources.transcripts.reader import Reader
 from gardener_mcp.sources.transcripts.tool_calls import patched_files
 from gardener_mcp.sources.transcripts.values import (
@@ -124,6 +124,8 @@ class Format(Reader):
             rowid, identifier, session, created, cwd, parent, title, role = row
             if not parent or self.include_sidechain:
                 message, parts = _stored_message(database, schema, rowid, identifier, role)
+                if message and not _is_known(message, parts):
+                    database.note_stray([message, parts])
                 at = Moment(str(session), as_stamp(created), as_text(cwd) or None, None)
                 heading = self.headings[at.session]
                 heading.title = _title(title)
@@ -178,6 +180,10 @@ def _stored_message(
         return {"role": "assistant", "summary": True}, [summary]
     parts = [{"type": "text", "text": message.get("text")}, *as_records(message.get("content"))]
     return {**message, "role": role}, parts
+
+
+def _is_known(message: Record, parts: list[Record]) -> bool:
+    return "role" in message and all("type" in part for part in parts) and is_known_content(parts)
 
 
 def _title(title: object) -> str | None:

@@ -38,6 +38,13 @@ BOOKKEEPING = (b'{"type":"file-history-snapshot"', b'{"type":"api-request')
 REJECTED = b"tool use was "
 TITLE_FIELDS = {"summary": "summary", "ai-title": "ai_title", "custom-title": "custom_title"}
 """By type of line. A later one here outranks an earlier one."""
+OTHER_LINES = {
+    *TITLE_FIELDS,
+    *("attachment", "queue-operation", "system", "progress", "file-history-snapshot", "tag"),
+    *("last-prompt", "permission-mode", "mode", "worktree-state", "pr-link", "agent-name"),
+    "bridge-session",
+}
+WORDLESS_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
 OBSERVER_FOLDER = "claude-mem-observer-sessions"
 # Older versions mostly write no reason at all.
 FINAL_STOP_REASONS = ("end_turn", "stop_sequence", "refusal", None)
@@ -95,6 +102,17 @@ class Format(Reader):
             return ()
         text = joined(parts) if parts else ""
         return self._reply(record, message, text, calls, self._at(record, line), heading)
+
+    def knows(self, record: Line | Record) -> bool:
+        line = record if isinstance(record, Line) else line_from(record)
+        if line.is_sidechain or "observer" in self.state:
+            return True
+        if line.type not in ("assistant", "user"):
+            return line.type in OTHER_LINES or line.type.startswith("api-request")
+        content = line.message.content if line.message else None
+        if not isinstance(content, list):
+            return content is not None
+        return all(map(_is_known, content))
 
     def _at(self, record: Line, line: int | None) -> Moment:
         session = record.session_id or self.file_label
@@ -225,6 +243,10 @@ def _split(message: Message, tool_type: str) -> tuple[list[str], list[Block]]:
         elif block.type == "text" and block.text is not None:
             parts.append(block.text)
     return parts, blocks
+
+
+def _is_known(block: Block) -> bool:
+    return block.text is not None if block.type == "text" else block.type.endswith(WORDLESS_BLOCKS)
 
 
 def _new_key(record: Line, at: Moment) -> str:

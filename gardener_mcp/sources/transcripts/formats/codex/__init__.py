@@ -47,6 +47,13 @@ ANSWERS_TAG = "send_user_message_question_reply"
 PLAN_APPROVAL = "Implement the plan."
 SUMMARY_OPENING = re.compile(r"\AAnother language model started[^:\n]*:?")
 TURN_EVENTS = ("task_started", "task_complete", "turn_aborted", "error")
+OTHER_KINDS = (
+    *("session_meta", "turn_context", "compacted", "world_state", "token_count", "reasoning"),
+    *("agent_reasoning", "context_compacted", "ghost_snapshot", "item_started", "thread_"),
+    *("exec_", "patch_", "mcp_", "web_search", "view_image", "collab_", "turn_diff"),
+    *("entered_review", "exited_review", *TURN_EVENTS, *CALL_TYPES, *OUTPUT_TYPES),
+)
+"""How the types of the records that hold no message begin."""
 LIMIT_WORDS = re.compile(r"(?:usage|rate)[ _]limit|quota|429 Too Many", re.IGNORECASE)
 BOOKKEEPING = re.compile(rb'"payload":\{"type":"(?:token_count|reasoning|agent_reasoning)"')
 TOOL_OUTPUT = re.compile(rb'"type":"response_item","payload":\{"type":"\w+_output"')
@@ -101,6 +108,22 @@ class Format(Reader):
         if role == "user":
             return self._prompt(key, at, text)
         return self._reply(key, at, text, as_record(payload.get("item")) or payload)
+
+    def knows(self, record: Record) -> bool:
+        payload = as_record(record.get("payload")) or record
+        kind = as_text(payload.get("type") or record.get("type"))
+        if self._is_left_out(record) or kind.startswith(OTHER_KINDS):
+            return True
+        if kind == "message":
+            parts = as_records(payload.get("content"))
+            return bool(parts) and all(map(_is_known_part, parts))
+        if kind == "item_completed":
+            item = as_record(payload.get("item"))
+            return as_text(item.get("type")) not in ITEM_ROLES or "content" in item
+        if kind in EVENT_ROLES:
+            return "message" in payload
+        is_bare_header = not kind and "instructions" in record
+        return is_bare_header or "record_type" in record
 
     @cached_property
     def _calls(self) -> Calls:
@@ -253,6 +276,10 @@ class Format(Reader):
             if not self.state.get("cwd") and part.startswith("<environment_context>"):
                 found = re.search(r"(?:<cwd>|Current working directory: )([^<\n]+)", part)
                 self.state["cwd"] = found[1].strip() if found else ""
+
+
+def _is_known_part(part: Record) -> bool:
+    return "text" in part if part.get("type") in PART_TYPES else "image_url" in part
 
 
 def _mark(text: str) -> str:

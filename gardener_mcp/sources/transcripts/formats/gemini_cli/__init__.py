@@ -73,6 +73,14 @@ class Format(Reader):
         for message in as_records(settings.get("messages")):
             yield from self._message_events(message, session, line, "copy")
 
+    def knows(self, record: Record) -> bool:
+        if self.state.get("subagent") or any(key.startswith("$") for key in record):
+            return True
+        if "sessionId" in record and "type" not in record:
+            lists = [value for value in record.values() if isinstance(value, list)]
+            return all(_is_known(message) for value in lists for message in as_records(value))
+        return _is_known(record)
+
     def _message_events(
         self, message: Record, session: str, line: int | None, origin: Origin
     ) -> list[Event]:
@@ -204,6 +212,11 @@ def _hint_in(text: str) -> str:
     if text.startswith("User hints:"):
         return "\n".join(line.removeprefix("- ") for line in hints.splitlines())
     return hints
+
+
+def _is_known(message: Record) -> bool:
+    kind = as_text(message.get("type"))
+    return "content" in message if kind in ROLES else kind in ("info", "warning", "error")
 
 
 def _note_notice(kind: str, text: str, heading: Heading) -> None:

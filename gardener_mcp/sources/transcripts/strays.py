@@ -1,0 +1,80 @@
+"""Noticing that a file is written in a shape that its reader does not know.
+
+A stray is a record that gives no event and that the reader does not know. Clients often add new
+kinds of bookkeeping, so a stray weighs little unless it holds prose and names a speaker, and the
+next event that is read writes it off.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+SIDES = ("user", "assistant")
+_SPEAKER = rb'(?i)"(?:%s)(?:[._-]?(?:message|msg|input|prompt|reply|response|turn)\w*)?"(?!\s*:)'
+_SPEAKERS = {
+    "user": re.compile(_SPEAKER % b"user|human"),
+    "assistant": re.compile(_SPEAKER % b"assistant|agent|model|gemini|ai|bot"),
+}
+_PROSE = re.compile(rb"\w \w|[\x80-\xff]{6}|(?:\\u\w{4}){2}")
+_BYTES_LOOKED_AT = 16_384
+_LONGEST_BOOKKEEPING = 512
+_WORDLESS, _WORDY, _SPOKEN = 1, 3, 6
+_ENOUGH_WITHOUT_TURNS, _ENOUGH_BESIDE_TURNS = _SPOKEN, 2 * _SPOKEN
+
+
+def speakers_in(raw: bytes) -> list[str]:
+    """The sides of a talk that some JSON names as a value."""
+    return [side for side, speaker in _SPEAKERS.items() if speaker.search(raw)]
+
+
+class Strays:
+    """The weight of one file's strays. It is saved with the file's position."""
+
+    def __init__(self, saved: Mapping[str, Any]) -> None:
+        self.has_known_record: bool = saved.get("has_known_record", False)
+        self._heard = set(saved.get("heard", ()))
+        self._since_event: int = saved.get("since_event", 0)
+        self._since_turn: dict[str, int] = dict(saved.get("since_turn", {}))
+        """By side: the strays that may be its words, since it was last heard."""
+
+    def event_came(self, role: str) -> None:
+        self.has_known_record, self._since_event = True, 0
+        if role in SIDES:
+            self._heard.add(role)
+            self._since_turn.pop(role, None)
+
+    def add(self, raw: bytes) -> None:
+        """Count a record that the reader does not know."""
+        opening = raw[:_BYTES_LOOKED_AT]
+        named = speakers_in(opening)
+        is_wordy = len(raw) > _LONGEST_BOOKKEEPING or _PROSE.search(opening)
+        if not is_wordy and not named:
+            self._since_event += 0 if self.has_known_record else _WORDLESS
+            return
+        weight = _SPOKEN if is_wordy and named else _WORDY
+        self._since_event += weight
+        for side in named or set(SIDES) - self._heard:
+            self._since_turn[side] = self._since_turn.get(side, 0) + weight
+
+    def add_whole_file(self) -> None:
+        """Count a file that is no series of records at all."""
+        self._since_event = max(self._since_event, _ENOUGH_WITHOUT_TURNS)
+
+    def lack(self) -> str | None:
+        """What was probably missed: all, latest, user or assistant. None if nothing was."""
+        if not self._heard:
+            return "all" if self._since_event >= _ENOUGH_WITHOUT_TURNS else None
+        lost = [side for side in SIDES if self._since_turn.get(side, 0) >= _ENOUGH_BESIDE_TURNS]
+        if len(lost) == 1:
+            return lost[0]
+        return "latest" if lost or self._since_event >= _ENOUGH_BESIDE_TURNS else None
+
+    def for_position(self) -> dict[str, Any]:
+        """What a position keeps of this. The table `files` has an index on its `lack`."""
+        saved = {
+            "has_known_record": self.has_known_record,
+            "heard": sorted(self._heard),
+            "since_event": self._since_event,
+            "since_turn": dict(self._since_turn),
+        }
+        return {"strays": saved, "lack": self.lack()}
