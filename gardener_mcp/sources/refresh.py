@@ -59,8 +59,10 @@ def refresh_source(
     lock = _lock(context, source)
     while not lock.acquire(_LOCK_SECONDS):
         if time.monotonic() > deadline:
+            lock.note_wanted(True)
             return Refresh(id=source.id, kind=source.kind, complete=False)
     try:
+        lock.note_wanted(False)
         # It may have been removed, or purged, while this process waited.
         if table.definitions(context.store).get(source.id) != source:
             return Refresh(id=source.id, kind=source.kind, complete=False)
@@ -134,6 +136,8 @@ def _record(sweep: Sweep, before: table.State, errors: list[str]) -> None:
     """Save how the source stands. A pass that found nothing new writes nothing."""
     state = sweep.state
     state.behind = not sweep.complete
+    state.behind_since = (before.behind_since or sweep.context.stamp()) if state.behind else None
+    state.files_left, state.bytes_left = sweep.files_left, sweep.bytes_left
     state.errors = errors
     state.skipped = sweep.skipped
     state.cloud_alerts += sweep.cloud_alerts

@@ -33,6 +33,8 @@ class Sweep:
     skipped_lines: int = 0
     cloud_alerts: int = 0
     complete: bool = True
+    files_left: int = 0
+    bytes_left: int = 0
     errors: list[str] = field(default_factory=list)
     _unreachable: list[str] = field(default_factory=list)
 

@@ -51,6 +51,7 @@ class Indexer:
         live_since = time.time() - _LIVE_SECONDS
         changed.sort(key=lambda file: (file.status.st_mtime < live_since, file.status.st_mtime))
         self._total = sum(file.status.st_size for file in changed)
+        self._sweep.files_left, self._sweep.bytes_left = len(changed), self._total
         for file in changed:
             try:
                 self._read(file)
@@ -60,7 +61,11 @@ class Indexer:
             if self._rows.families:
                 self._sweep.found_secrets(file.path, self._rows.families)
                 self._rows.families.clear()
+            if not self._sweep.complete:
+                break
+            self._sweep.files_left -= 1
             self._done += file.status.st_size
+            self._sweep.bytes_left = self._total - self._done
             self._sweep.progress(self._sweep.source.id, self._done, self._total)
             if file is not changed[-1] and self._sweep.must_stop():
                 break
@@ -102,6 +107,7 @@ class Indexer:
                         done = self._done + scan.bytes_read
                         self._sweep.progress(self._sweep.source.id, done, self._total)
                     if count % _EVENTS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
+                        self._sweep.bytes_left -= min(scan.bytes_read, file.status.st_size)
                         break
                 else:
                     state.signature = file.signature

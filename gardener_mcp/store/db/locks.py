@@ -19,6 +19,7 @@ class Lock:
 
     def __init__(self, data_dir: Path, name: str) -> None:
         self.path = data_dir / "locks" / f"{name}.lock"
+        self._wanted = self.path.with_suffix(".wanted")
         self._connection: apsw.Connection | None = None
 
     def acquire(self, seconds: float = 0) -> bool:
@@ -63,6 +64,22 @@ class Lock:
             except apsw.BusyError:
                 return True
         return False
+
+    def note_wanted(self, is_wanted: bool) -> None:
+        """Leave word that someone gave up waiting for it, or take that word away."""
+        with contextlib.suppress(OSError):
+            if is_wanted:
+                self._wanted.touch(exist_ok=False)
+            else:
+                self._wanted.unlink()
+
+    def wanted_since(self) -> float | None:
+        """When someone first gave up waiting for it, in Unix seconds, if it is still held."""
+        try:
+            moment = self._wanted.stat().st_mtime
+        except OSError:
+            return None
+        return moment if self.is_held() else None
 
 
 class Presence:

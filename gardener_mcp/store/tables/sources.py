@@ -31,6 +31,11 @@ class State:
 
     refreshed: str | None = None
     behind: bool = False
+    behind_since: str | None = None
+    """When the first of the incomplete passes in a row ended. None if no pass has told."""
+    files_left: int = 0
+    bytes_left: int = 0
+    """What the last pass found changed and left unread. Zero also where it could not tell."""
     errors: list[str] = field(default_factory=list)
     skipped: int = 0
     cloud_alerts: int = 0
