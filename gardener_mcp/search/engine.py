@@ -20,7 +20,7 @@ from gardener_mcp.search.parse.query import Query, parse
 from gardener_mcp.search.parse.spellings import Term
 from gardener_mcp.search.parse.topic import names_no_topic
 from gardener_mcp.search.rank import absence, cutoff, order, relevance, signals
-from gardener_mcp.search.semantic import fusion
+from gardener_mcp.search.semantic import fusion, reranking
 from gardener_mcp.store.retrieval import matching
 from gardener_mcp.store.retrieval.parts import Kind, Part, named
 from gardener_mcp.store.retrieval.patterns import Demand
@@ -109,16 +109,21 @@ def _rank(
 
     relevance.score_text(pool.candidates, plan, context.now())
     hits = cutoff.hits_among(pool.candidates, plan, favoured)
-    hits, semantic_notices = fusion.fuse(context, parts, plan, pool.candidates, hits)
+    fused = fusion.fuse(context, parts, plan, pool.candidates, hits)
+    hits = fused.hits
     signals.apply(hits, plan, favoured)
+    reranker_notices = reranking.rerank(context, fused.chosen, plan, hits)
     found = [Found(hit.part, hit.facts.id, hit.score) for hit in order.in_order(hits)]
     if len(found) < most and cutoff.terms_needed(plan) == 1:
         found = _distinct([*found, *_unranked_matches(pool, plan, most)])
 
-    notices = [*plan.notices, *pool.notices, *query.notices, *semantic_notices]
+    notices = [*plan.notices, *pool.notices, *query.notices, *fused.notices, *reranker_notices]
     terms = {weighed.term: weighed.full_worth for weighed in plan.weighed}
     missing = absence.missing_terms(pool.candidates, plan)
     is_absent = absence.is_absent(hits, missing, plan)
+    # Other words can say what a missing word says, but not what a missing name does.
+    if fused.is_clearly_close and not any(absence.is_name(term, plan) for term in missing):
+        is_absent = False
     return Result(found, notices, terms, [term.text for term in missing], is_absent)
 
 

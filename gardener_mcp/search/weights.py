@@ -30,7 +30,7 @@ CLOSE = 0.2
 # Conversations.
 
 NEIGHBOUR = 0.3
-"""What a turn's words count for in the two turns on either side."""
+"""What a turn's words count for in the two turns on either side, and its meaning in one."""
 AFTER_A_QUESTION = 0.9
 """What a question's words count for in the turn after it."""
 CONVERSATION = 0.2
@@ -77,3 +77,24 @@ MOST_MISSING = 0.3
 """The topic is not stored if words that occur nowhere have this share of the query's worth."""
 LEAST_TOGETHER = 0.5
 """Nor is it stored if no row, with its neighbours, holds this share."""
+
+# Search by meaning. A similarity is 0 for unrelated texts and 1 for equal ones.
+
+MEANING = 1.5
+"""What a similarity of 1 adds to a score, times the share of the query that the best hit lacks."""
+LEAST_MEANING = 0.05
+"""What it adds even if a hit holds every word."""
+LOOSELY_RELATED = 0.18
+"""The least similarity that makes a hit without a word of the query."""
+RELATED = 0.3
+"""What the closest row needs for there to be such hits, unless words fill a page."""
+BEHIND_THE_CLOSEST = 0.15
+"""How far below that row the others may then be."""
+CLOSE_BY_CHANCE = 0.065
+"""Times the logarithm of the number of passages: the similarity that shows a topic is stored."""
+SURELY_RELATED = 0.6
+"""The similarity that shows it in a store of any size."""
+RERANKED = 20
+"""How many of the best hits the reranker reads."""
+ANSWERING = 0.05
+"""The exponent on the odds that the reranker gives a hit, which are a factor on its score."""

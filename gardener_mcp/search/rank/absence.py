@@ -43,15 +43,20 @@ def is_absent(hits: Sequence[Candidate], missing: Sequence[Term], plan: Plan) ->
     return of_missing > weights.MOST_MISSING * asked or together < weights.LEAST_TOGETHER * asked
 
 
+def is_name(term: Term, plan: Plan) -> bool:
+    """Whether a term is written as a name or an identifier, and not as an ordinary word."""
+    word = term.text
+    opens_the_query = word.istitle() and plan.query.text.startswith(word)
+    return not (word.isalpha() and (word == word.lower() or opens_the_query))
+
+
 def _share_of_the_topic(term: Term, plan: Plan) -> float:
     """How surely a term that occurs nowhere is the topic, and not just another word for it.
 
     A name is. An ordinary word may be missing from a small store by chance, and people vary their
     verbs more than their nouns.
     """
-    word = term.text
-    opens_the_query = word.istitle() and plan.query.text.startswith(word)
-    if not (word.isalpha() and (word == word.lower() or opens_the_query)):
+    if is_name(term, plan):
         return 1
     share = plan.frequencies.rows / (plan.frequencies.rows + _TELLING_STORE)
-    return share / 2 if word.endswith(_ENDINGS_OF_VERBS_AND_ADVERBS) else share
+    return share / 2 if term.text.endswith(_ENDINGS_OF_VERBS_AND_ADVERBS) else share

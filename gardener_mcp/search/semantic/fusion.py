@@ -1,12 +1,15 @@
 """Adds closeness in meaning to the keyword scores, where the owner has turned that on."""
 
+import heapq
+import math
 import re
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gardener_mcp.context import Context
 from gardener_mcp.errors import ConfigError, StoreError
+from gardener_mcp.search import weights
 from gardener_mcp.search.match.candidates import Candidate, literals
 from gardener_mcp.search.match.terms import Plan
 from gardener_mcp.search.parse import speakers
@@ -21,23 +24,22 @@ from gardener_mcp.store.retrieval.patterns import Demand
 if TYPE_CHECKING:
     from gardener_mcp.search.semantic.similarity import Similarities
 
-_RELATED = 0.3
-"""The least similarity that makes a hit without a word of the query."""
-_MARGIN = 0.25
-"""How far below the closest row such a hit may be."""
-_FULL_PAGE, _LOOSELY_RELATED = 10, 0.18
-"""Beside so many keyword hits this is enough: a row only competes for a place, and fills none."""
-
-# A score gains the similarity above the floor, times these factors.
-_FLOOR = 0.12
-_TURN_GAIN, _NOTE_GAIN = 1.2, 1.8
-_PREVIOUS_TURN, _NEXT_TURN = 0.2, 0.15
-
+_FULL_PAGE = 10
 _CLOSEST, _LOOKED_AT = 60, 3_000
 """So many rows of a part are taken, of the closest so many that may pass the filters."""
 _CATCH_UP_SECONDS = 2
 _SMALL_BACKLOG = 64
-_LANGUAGE_SAMPLE_CHARS = 200
+
+
+class Fused(NamedTuple):
+    """The hits by words and by meaning, all rescored."""
+
+    hits: list[Candidate]
+    notices: Sequence[str] = ()
+    chosen: Model | None = None
+    """The models, if meaning had a say."""
+    is_clearly_close: bool = False
+    """Whether a hit is closer to the query than chance would bring one."""
 
 
 def fuse(
@@ -46,42 +48,64 @@ def fuse(
     plan: Plan,
     candidates: Sequence[Candidate],
     hits: list[Candidate],
-) -> tuple[list[Candidate], list[str]]:
-    """The hits with those found by meaning, all rescored, and notices."""
+) -> Fused:
+    """Add the rows that are close in meaning to the hits, and closeness to every score."""
     parts = [part for part in parts if part.kind in backlog.EMBEDDED]
     try:
         chosen = model.chosen(context.places.data_dir)
         if chosen is None or _is_exact(plan):
-            return hits, []
+            return Fused(hits)
         with backlog.vector_file(context) as database:
             notices = _embed_fresh(database, chosen, parts)
             topic = _topic(plan, candidates)
             compared = _compare(database, chosen, parts, topic)
     except (ConfigError, StoreError) as error:
-        return hits, [f"Only keywords were searched: {switch.explain(error)}."]
+        return Fused(hits, [f"Only keywords were searched: {switch.explain(error)}."])
 
-    has_full_page = len(hits) >= _FULL_PAGE
-    least = _LOOSELY_RELATED if has_full_page else _RELATED
     known = {(candidate.part.kind, candidate.facts.id): candidate for candidate in candidates}
     close: dict[Candidate, float] = {}
+    is_clearly_close = False
     for part, similarities in compared:
-        for row, similarity in _closest(part, similarities, plan, least):
-            close[known.get((part.kind, row.facts.id), row)] = similarity
-    if close:
-        closest = max(close, key=lambda row: close[row])
-        if _is_foreign(chosen, topic, closest.facts.opening):
-            return hits, ["Only keywords were searched: the model does not know this language."]
-        if not has_full_page:
-            close = {
-                row: value for row, value in close.items() if value >= close[closest] - _MARGIN
-            }
+        for found, similarity in _closest(part, similarities, plan):
+            row = known.get((part.kind, found.facts.id), found)
+            if not row.is_echo:
+                close[row] = similarity
+                is_clearly_close |= similarity >= _beyond_chance(len(similarities))
+    if len(hits) < _FULL_PAGE:
+        close = _worth_a_place(close)
+    if close and _is_foreign(chosen, topic, max(close, key=close.__getitem__).facts.opening):
+        return Fused(hits, ["Only keywords were searched: the model does not know this language."])
 
     fused = list(dict.fromkeys([*hits, *close]))
+    gain = _gain(hits, plan)
     for part, similarities in compared:
-        _rescore([hit for hit in fused if hit.part.kind is part.kind], similarities, plan)
+        _rescore([hit for hit in fused if hit.part.kind is part.kind], similarities, plan, gain)
     if fused and not hits:
         notices.append("These hits are close in meaning, not in their words.")
-    return fused, notices
+    return Fused(fused, notices, chosen, is_clearly_close)
+
+
+def _worth_a_place(close: dict[Candidate, float]) -> dict[Candidate, float]:
+    """The closest row and those near it, if it is related. On a short page, any row is shown."""
+    best = max(close.values(), default=0)
+    if best < weights.RELATED:
+        return {}
+    return {
+        row: value for row, value in close.items() if value >= best - weights.BEHIND_THE_CLOSEST
+    }
+
+
+def _beyond_chance(passages: int) -> float:
+    """The similarity that the closest of so many unrelated passages seldom reaches."""
+    by_chance = weights.CLOSE_BY_CHANCE * math.log(passages)
+    return min(max(by_chance, weights.RELATED), weights.SURELY_RELATED)
+
+
+def _gain(hits: Sequence[Candidate], plan: Plan) -> float:
+    """What similarity counts for: the more, the more of the query the best hit lacks."""
+    held = max((sum(hit.worth.values()) for hit in hits if not hit.is_echo), default=0)
+    lacking = 1 - held / plan.full_worth if held else 1
+    return max(weights.MEANING * lacking, weights.LEAST_MEANING)
 
 
 def _is_exact(plan: Plan) -> bool:
@@ -94,11 +118,11 @@ def _is_exact(plan: Plan) -> bool:
 
 
 def _is_foreign(chosen: Model, query: str, closest: str) -> bool:
-    """Whether the model knows the language of neither text. To it, all such texts look alike."""
+    """Whether the texts are in a language that the model lacks. To it, all such look alike."""
     from gardener_mcp.search.semantic import embedder
 
-    knows = embedder.load(chosen.weights, chosen.tokenizer).knows_language_of
-    return not knows(query) and not knows(closest[:_LANGUAGE_SAMPLE_CHARS])
+    network = embedder.load(chosen.weights, chosen.tokenizer)
+    return not network.knows_language_of(f"{query} {closest}")
 
 
 def _embed_fresh(database: Database, chosen: Model, parts: Sequence[Part]) -> list[str]:
@@ -144,11 +168,9 @@ def _compare(
     ]
 
 
-def _closest(
-    part: Part, similarities: "Similarities", plan: Plan, least: float
-) -> list[tuple[Candidate, float]]:
+def _closest(part: Part, similarities: "Similarities", plan: Plan) -> list[tuple[Candidate, float]]:
     """The closest rows that pass the filters, hold the quoted phrases and no negated word."""
-    ids = similarities.closest(least, _LOOKED_AT)
+    ids = similarities.closest(weights.LOOSELY_RELATED, _LOOKED_AT)
     if ids and plan.required:
         allowed = set(matching.matching_ids(part, Demand(plan.required), ids))
         ids = [row_id for row_id in ids if row_id in allowed]
@@ -165,20 +187,27 @@ def _closest(
     return [(candidate, by_id[candidate.facts.id]) for candidate in found]
 
 
-def _rescore(hits: Sequence[Candidate], similarities: "Similarities", plan: Plan) -> None:
+def _rescore(
+    hits: Sequence[Candidate], similarities: "Similarities", plan: Plan, gain: float
+) -> None:
     """Add to each hit's score for its similarity and, for a turn, that of its neighbours."""
     by_id = similarities.of(hit.facts.id + step for hit in hits for step in (-1, 0, 1))
-
-    def above_floor(row_id: int) -> float:
-        return max(0.0, by_id.get(row_id, 0) - _FLOOR)
-
+    gains = {}
     for hit in hits:
-        if hit.thread is not None and not hit.is_turn:
-            continue  # Actions have no vectors.
         row_id = hit.facts.id
-        by_id.setdefault(row_id, _RELATED)  # Not embedded yet, but it holds the words.
-        if hit.part.kind is Kind.CONVERSATIONS:
-            around = _PREVIOUS_TURN * above_floor(row_id - 1) + _NEXT_TURN * above_floor(row_id + 1)
-            hit.score += _TURN_GAIN * answer_likeness(hit, plan) * (above_floor(row_id) + around)
-        else:
-            hit.score += _NOTE_GAIN * above_floor(row_id)
+        # A hit that is not embedded yet holds the words.
+        own = max(0, by_id.get(row_id, weights.RELATED))
+        if hit.thread is None:
+            hit.score += gain * weights.NOTE * own
+        elif hit.is_turn:
+            around = sum(max(0, by_id.get(row_id + step, 0)) for step in (-1, 1))
+            gains[hit] = gain * answer_likeness(hit, plan) * (own + weights.NEIGHBOUR * around)
+
+    # Actions and titles have no vectors. They gain in proportion, as the best turns do.
+    best_turns = heapq.nlargest(_FULL_PAGE, gains, key=lambda turn: turn.score)
+    by_words = [turn for turn in best_turns if turn.score]
+    share = sum(gains[turn] for turn in by_words) / (sum(turn.score for turn in by_words) or 1)
+    most = max(gains.values(), default=0)
+    for hit in hits:
+        if hit.thread is not None:
+            hit.score += gains.get(hit, min(share * hit.score, most))

@@ -1,4 +1,4 @@
-"""Which embedding model the owner chose, and where its files are."""
+"""Which models the owner chose, and where their files are."""
 
 import json
 import os
@@ -13,11 +13,14 @@ from gardener_mcp.errors import ConfigError, InvalidInputError, SourceError
 from gardener_mcp.policy.checks import shown
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+NO_RERANKER = "none"
 SETTINGS = "model.json"
 ENABLE = "`gardener-mcp semantic enable`"
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
+_RERANKER_FILES = ("config.json", _TOKENIZER, "model.safetensors")
 _REASON_CHARS = 200
 
 
@@ -31,6 +34,12 @@ class Model(NamedTuple):
     """The similarity that it gives unrelated texts."""
     edition: str = ""
     """Changes whenever the vectors are made anew."""
+    reranker: str | None = None
+    """The reranker's name; empty if the owner wants none, and None if that is still open."""
+
+    @property
+    def names(self) -> str:
+        return f"{self.name} and the reranker {self.reranker}" if self.reranker else self.name
 
     @property
     def is_present(self) -> bool:
@@ -76,12 +85,22 @@ def locate(name: str) -> Model:
                 f"{folder} holds no model. It needs {_TOKENIZER} and one of {', '.join(_WEIGHTS)}."
             )
         return Model(str(folder), str(weights), str(folder / _TOKENIZER))
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        raise InvalidInputError(
-            f"{shown(name)} is neither a folder nor the name of a model, such as {DEFAULT}."
-        )
+    _check_hub_name(name, DEFAULT)
     tokenizer = _download(name, [_TOKENIZER])
     return Model(name, _download(name, _WEIGHTS), tokenizer)
+
+
+def locate_reranker(name: str) -> list[str]:
+    """The configuration, tokenizer and weights of the cross-encoder in a folder or on the hub."""
+    folder = absolute(name)
+    if not folder.is_dir():
+        _check_hub_name(name, DEFAULT_RERANKER)
+        return [_download(name, [file], "--reranker") for file in _RERANKER_FILES]
+    if not all((folder / file).is_file() for file in _RERANKER_FILES):
+        raise InvalidInputError(
+            f"{folder} holds no reranker. It needs {', '.join(_RERANKER_FILES)}."
+        )
+    return [str(folder / file) for file in _RERANKER_FILES]
 
 
 def reason_of(error: Exception | None) -> str:
@@ -89,7 +108,14 @@ def reason_of(error: Exception | None) -> str:
     return str(error).strip().partition("\n")[0][:_REASON_CHARS]
 
 
-def _download(name: str, choices: Sequence[str]) -> str:
+def _check_hub_name(name: str, example: str) -> None:
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        raise InvalidInputError(
+            f"{shown(name)} is neither a folder nor the name of a model, such as {example}."
+        )
+
+
+def _download(name: str, choices: Sequence[str], option: str = "--model") -> str:
     """Download the first of these files that the model has, and return its path."""
     from huggingface_hub import hf_hub_download
 
@@ -101,5 +127,5 @@ def _download(name: str, choices: Sequence[str]) -> str:
             failure = failure or error
     raise SourceError(
         f"{name} could not be downloaded ({reason_of(failure)}). Check the name and the network, "
-        "or name a folder that holds the model with --model."
+        f"or name a folder that holds the model with {option}."
     ) from failure

@@ -20,6 +20,10 @@ class Similarities:
     def __init__(self, ids: NDArray[np.int64], values: NDArray[np.float32]) -> None:
         self._ids, self._values = ids, values
 
+    def __len__(self) -> int:
+        """The number of passages."""
+        return len(self._ids)
+
     def of(self, ids: Iterable[int]) -> dict[int, float]:
         """The similarity of each of these rows that has vectors."""
         wanted = np.isin(self._ids, np.fromiter(ids, dtype=np.int64))

@@ -11,7 +11,7 @@ import apsw
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.steps import Layout, Step
 from gardener_mcp.store.retrieval.parts import Kind, Part
-from gardener_mcp.store.tables.ids import POSITION_BITS
+from gardener_mcp.store.tables.ids import POSITION_BITS, TURNS
 from gardener_mcp.store.tables.rows import to_json
 
 _VERSION_1 = """
@@ -110,6 +110,17 @@ def texts(part: Part, item: Due, most_chars: int) -> list[tuple[int, str, str]]:
         "WHERE id BETWEEN ? AND ?",
         (most_chars, item.first, item.last),
     )
+
+
+def text_and_lead_in(part: Part, row_id: int, most: int, most_lead_in: int) -> tuple[str, str]:
+    """The start of a row's text, and a command's purpose or the end of the turn before a turn."""
+    [(text, lead_in)] = part.database.rows(
+        "SELECT substr(content, 1, ?), coalesce(meta ->> 'purpose', "
+        "(SELECT substr(content, -?) FROM everything WHERE id = ?), '') "
+        "FROM everything WHERE id = ?",
+        (most, most_lead_in, row_id - 1 if row_id in TURNS else None, row_id),
+    )
+    return text, lead_in
 
 
 def save(vectors: Database, kind: Kind, item: Due, rows: Sequence[tuple[int, bytes]]) -> None:

@@ -11,11 +11,14 @@ from support.searching import NOTES
 
 @pytest.fixture(scope="session")
 def hub_cache(tmp_path_factory):
-    """A hub cache with the default model in it, downloaded once."""
+    """A hub cache with the default models in it, downloaded once."""
     if problem := model.missing_extra():
         pytest.skip(problem)
     folder = tmp_path_factory.mktemp("hub")
-    script = "from gardener_mcp.search.semantic import model; model.locate(model.DEFAULT)"
+    script = (
+        "from gardener_mcp.search.semantic import model; "
+        "model.locate(model.DEFAULT); model.locate_reranker(model.DEFAULT_RERANKER)"
+    )
     environment = os.environ | {"HF_HOME": str(folder), "HF_HUB_CACHE": str(folder)}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     if b"could not be downloaded" in done.stderr:
@@ -26,7 +29,12 @@ def hub_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def model_folder(hub_cache):
-    return str(next(hub_cache.glob("models--*/snapshots/*")))
+    return str(next(hub_cache.glob("models--Xenova*/snapshots/*")))
+
+
+@pytest.fixture(scope="session")
+def reranker_folder(hub_cache):
+    return str(next(hub_cache.glob("models--cross-encoder*/snapshots/*")))
 
 
 @pytest.fixture

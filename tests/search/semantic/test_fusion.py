@@ -1,6 +1,8 @@
 import pytest
 
 from support.searching import NOTES, PARAPHRASE
+from support.stores import index_chats
+from support.worklog import Worklog
 
 
 def test_a_paraphrase_is_found_and_an_unknown_topic_is_not(enabled):
@@ -27,3 +29,26 @@ def test_filters_phrases_and_negations_hold_for_hits_by_meaning(enabled):
 def test_a_passage_deep_in_a_long_note_is_found(enabled):
     enabled.put(money="The hedge was cut in spring. " * 100 + f"{NOTES['money']} " * 10)
     assert enabled.names(PARAPHRASE) == ["money"]
+
+
+def test_a_clear_paraphrase_is_not_denied_unless_a_name_is_missing(enabled):
+    assert not enabled.find(PARAPHRASE).is_absent
+    hits = enabled.find("how should currency amounts be represented in Shopify?")
+    assert hits.is_absent
+    assert hits[0].name == "money"
+
+
+def test_the_question_that_led_to_a_search_does_not_show_that_its_topic_is_stored(enabled):
+    question = "How do we renew the lease of the warehouse?"
+    enabled.chat(("user", question), days_ago=0)
+    assert enabled.find(question).is_absent
+
+
+def test_kind_holds_for_hits_by_meaning_and_an_action_keeps_its_lead(enabled):
+    log = Worklog(enabled.folder).job()
+    log.says("Translations are managed in Crowdin and pulled before every release.")
+    log.says("Python packages come from a mirror, so pip needs no proxy.")
+    index_chats(enabled.garden, log.path.parent)
+    assert enabled.find("localisation into other languages", kind="turn")
+    assert enabled.find("localisation into other languages", kind="command") == []
+    assert enabled.texts("which pip install did we try for the library?")[0] == "pip install x"

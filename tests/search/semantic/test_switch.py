@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -22,14 +23,35 @@ def run_cli(hub_cache, *arguments):
 
 
 @pytest.mark.slow
-def test_enable_takes_the_model_by_name_and_leaves_nothing_in_the_home(store, hub_cache, home):
+def test_enable_takes_the_models_by_name_and_leaves_nothing_in_the_home(store, hub_cache, home):
     store.put(**NOTES)
     assert store.names(PARAPHRASE) == []
     done = run_cli(hub_cache, "semantic", "enable")
     assert "embedded now: 3" in done.stdout, done.stderr
-    assert semantic.status(store.context) == f"on, with {model.DEFAULT}"
+    assert (
+        semantic.status(store.context)
+        == f"on, with {model.DEFAULT} and the reranker {model.DEFAULT_RERANKER}"
+    )
     assert store.names(PARAPHRASE) == ["money"]
     assert not [path for path in home.rglob("*") if path.is_file()]
+
+
+@pytest.mark.slow
+def test_a_choice_of_release_1_works_offline_and_gains_the_reranker_at_enable(
+    store, hub_cache, data_dir, tmp_path
+):
+    store.put(**NOTES)
+    old_cache = shutil.copytree(
+        hub_cache, tmp_path / "hub", symlinks=True, ignore=shutil.ignore_patterns("*cross-encoder*")
+    )
+    assert "No reranker was fetched" in run_cli(old_cache, "semantic", "enable").stdout
+    path = model.folder_of(data_dir) / model.SETTINGS
+    settings = json.loads(path.read_text(encoding="utf-8"))
+    del settings["reranker"]
+    path.write_text(json.dumps(settings), encoding="utf-8")
+    assert store.names(PARAPHRASE) == ["money"]
+    said = run_cli(hub_cache, "semantic", "enable").stdout
+    assert f"{model.DEFAULT_RERANKER}. Entries embedded now: 0" in said
 
 
 def test_a_model_that_cannot_be_fetched_is_an_error(store, hub_cache):
