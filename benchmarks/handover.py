@@ -39,6 +39,7 @@ def messages(folder, turns):
 
 def write_conversation(folder, turns):
     (folder / ".git").mkdir(parents=True)
+    (folder / ".git" / "HEAD").touch()
     start = datetime.now(UTC) - timedelta(days=1)
     with folder.with_suffix(".jsonl").open("w", encoding="utf-8") as file:
         for number, (role, content) in enumerate(messages(folder, turns)):

@@ -3,9 +3,9 @@
 import contextlib
 import os
 from dataclasses import replace
-from pathlib import Path
 
-from gardener_mcp.base.paths import absolute, shorten
+from gardener_mcp.base.checkouts import repository_around
+from gardener_mcp.base.paths import absolute, is_local, is_local_folder, is_share, shorten
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.policy.checks import check_text, shown, well_formed
@@ -22,25 +22,8 @@ def label(project: str | None) -> str:
 
 def repository_of(folder: str) -> str | None:
     """The repository that holds this folder, if any."""
-    start = Path(os.path.realpath(folder))
-    for candidate in (start, *start.parents):
-        if os.path.isfile(candidate / ".git"):
-            return _storable(str(_main_checkout(candidate)))
-        if any(os.path.isdir(candidate / marker) for marker in (".git", ".hg", ".jj")):
-            return _storable(str(candidate))
-    return None
-
-
-def _main_checkout(checkout: Path) -> Path:
-    """The main folder of a worktree's repository. A submodule is a repository of its own."""
-    try:
-        pointer = (checkout / ".git").read_text(encoding="utf-8").removeprefix("gitdir:").strip()
-        git_dir = checkout / pointer
-        common = (git_dir / "commondir").read_text(encoding="utf-8").strip()
-    except (OSError, ValueError):
-        return checkout
-    shared = Path(os.path.realpath(git_dir / common))
-    return shared.parent if shared.name in (".git", ".bare") else shared
+    repository = repository_around(folder)
+    return repository and _storable(repository)
 
 
 def _storable(path: str) -> str:
@@ -66,9 +49,9 @@ def project_of_turn(cwd: str) -> str | None:
     A folder that is gone, or on another machine, cannot be looked at, so it stands for itself.
     """
     try:
-        if os.path.isabs(cwd) and (repository := repository_of(cwd)):
+        if is_local(cwd) and (repository := repository_of(cwd)):
             return repository
-        return None if os.path.isdir(cwd) else _storable(cwd)
+        return None if is_local_folder(cwd) else _storable(cwd)
     except ValueError:
         return None
 
@@ -98,6 +81,8 @@ def resolve(context: Context, project: object, *, may_be_new: bool = False) -> s
 def _project_at(context: Context, text: str, known: set[str], may_be_new: bool) -> str | None:
     """The project that this text means as a path, if any."""
     path = str(absolute(text))
+    if is_share(path) and not context.caller.is_owner:
+        return _storable(path) if may_be_new or path in known else None
     is_absolute = os.path.isabs(os.path.expanduser(text))
     # Outside a repository, a server's working folder is an accident.
     may_be_relative = context.caller.is_owner or context.caller.project is not None

@@ -1,10 +1,14 @@
 import json
+import os
+import shutil
 
 import pytest
 
 from gardener_mcp import ConflictError, InvalidInputError
-from gardener_mcp.projects import label
-from support.doors import agent_in_memory, as_agent, cli, cli_json, git, repository
+from gardener_mcp.base.checkouts import checkout_of
+from gardener_mcp.projects import label, repository_of
+from support import stores
+from support.doors import agent_in_memory, as_agent, cli, cli_json, git, repository, write_config
 
 
 def test_worktrees_and_subfolders_are_one_project_and_a_namesake_is_another(garden, home):
@@ -85,3 +89,46 @@ def test_the_owner_moves_a_renamed_repositorys_entries_and_turns(garden, home):
     assert garden.get("other").project == str(blog)
     assert garden.handover(project=store).conversation.folder == str(store)
     assert "Nothing can move" in cli("move-project", "global", "store", code=2).stderr
+
+
+@pytest.mark.parametrize("litter", [".git/", ".git", ".hg/", ".jj/"])
+def test_an_empty_marker_above_the_working_folder_makes_no_repository(home, litter):
+    folder = home / "outer" / "inner"
+    folder.mkdir(parents=True)
+    marker = folder.parent / litter
+    marker.mkdir() if litter.endswith("/") else marker.touch()
+    assert (repository_of(str(folder)), checkout_of(str(folder))) == (None, None)
+    repository(home)
+    assert (repository_of(str(folder)), checkout_of(str(folder))) == (str(home), str(home))
+
+
+def test_a_pruned_worktree_still_belongs_to_its_repository(home):
+    shop = repository(home / "shop")
+    git(shop, "worktree", "add", "-q", home / "fix")
+    shutil.rmtree(shop / ".git" / "worktrees")
+    assert repository_of(str(home / "fix")) == str(shop)
+
+
+@pytest.mark.parametrize("share", [r"\\nas.invalid\work\shop", "//nas.invalid/work/shop"])
+def test_a_share_that_a_transcript_or_an_agent_names_is_never_looked_at(
+    garden, home, monkeypatch, share
+):
+    def watched(look):
+        def look_unless_remote(path, *arguments, **options):
+            if str(path).lstrip("/\\").startswith("nas.invalid"):
+                pytest.fail(f"{path} was looked at")
+            return look(path, *arguments, **options)
+
+        return look_unless_remote
+
+    for name in ("stat", "lstat", "scandir", "listdir"):
+        monkeypatch.setattr(os, name, watched(getattr(os, name)))
+    write_config('exclude_projects = ["~/diary"]')
+    stores.conversation(home / ".claude" / "projects" / "p", ["Count the walruses."], cwd=share)
+    garden.observe_source_add("claude-code")
+    garden.observe_sources()
+    assert garden.handover("garden").conversation.project == share
+    with as_agent() as agent:
+        assert agent.find("walruses", project=share)
+        assert agent.handover(project=share).conversation.project == share
+        assert "nas.invalid" in agent.memo("Mind the seals.", project="//nas.invalid/new").project

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gardener_mcp.base.clock import epoch_stamp
+from gardener_mcp.base.paths import is_local_folder, is_share
 
 _LOG_TAIL_BYTES = 16_384
+_SMALL_BYTES = 262_144
+_OTHER_MARKERS = (".hg/requires", ".jj/repo")
 _BRANCH_PREFIX = "ref: refs/heads/"
 _SWITCH = re.compile(r"checkout: moving from (\S+) to \S+")
 _COMMIT = re.compile(r"[0-9a-f]{40,}")
@@ -24,11 +27,57 @@ class Move(NamedTuple):
 
 def checkout_of(folder: str) -> str | None:
     """The top folder of the checkout or worktree that holds this folder, if both exist."""
-    if not os.path.isabs(folder) or not os.path.isdir(folder):
+    if not is_local_folder(folder):
         return None
     start = Path(os.path.realpath(folder))
-    tops = (top for top in (start, *start.parents) if os.path.exists(top / ".git"))
+    tops = (top for top in (start, *start.parents) if git_folder(top))
     return next(map(str, tops), None)
+
+
+def repository_around(folder: str) -> str | None:
+    """The main folder of the repository that holds this folder, if any."""
+    start = Path(os.path.realpath(folder))
+    for top in (start, *start.parents):
+        if git_folder(top):
+            return str(main_checkout(top))
+        if any(os.path.exists(top / marker) for marker in _OTHER_MARKERS):
+            return str(top)
+    return None
+
+
+def git_folder(top: Path) -> Path | None:
+    """Where git keeps the state of the checkout that has this top folder; None if there is none.
+
+    Sandboxes leave an empty `.git`, as a folder or a file, and that makes no checkout.
+    """
+    marker = top / ".git"
+    if os.path.isdir(marker):
+        return marker if os.path.lexists(marker / "HEAD") else None
+    label, _, pointer = small_text(marker).partition(":")
+    return top / pointer.strip() if label == "gitdir" and "\0" not in pointer else None
+
+
+def main_checkout(top: Path) -> Path:
+    """The main folder of a worktree's repository. A submodule is a repository of its own."""
+    own = git_folder(top)
+    # By its place, since a pruned worktree's own state is gone.
+    if own is None or own.parent.name != "worktrees":
+        return top
+    shared = own.parent.parent
+    if not is_share(str(shared)):
+        shared = Path(os.path.realpath(shared))
+    return shared.parent if shared.name in (".git", ".bare") else shared
+
+
+def small_text(path: Path) -> str:
+    """The start of a file; empty if it is no regular file, or cannot be read."""
+    try:
+        if not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            return file.read(_SMALL_BYTES).decode("utf-8-sig", "replace").strip()
+    except (OSError, ValueError):
+        return ""
 
 
 def branch_of(checkout: str) -> str | None:
@@ -62,12 +111,9 @@ def latest_moves(checkout: str) -> list[Move]:
 
 def _tail(checkout: str, name: str) -> str:
     """The last whole lines of a file in the checkout's git folder; empty if it cannot be read."""
+    folder = git_folder(Path(checkout)) if is_local_folder(checkout) else None
     try:
-        folder = Path(checkout, ".git")
-        if folder.is_file():
-            pointer = folder.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
-            folder = Path(checkout, pointer)
-        if not (folder / name).is_file():
+        if folder is None or not (folder / name).is_file():
             return ""
         with (folder / name).open("rb") as file:
             start = file.seek(max(file.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))

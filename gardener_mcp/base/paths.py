@@ -1,6 +1,7 @@
 """Where the data folder, the config file and the garden are."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from gardener_mcp.errors import InvalidInputError
 
 APP = "gardener-mcp"
 PathLike = str | os.PathLike[str]
+_SHARE = re.compile(r"[\\/](?:[\\/](?![?.][\\/][A-Za-z]:)|\?\?[\\/])")
 
 
 def absolute(path: PathLike) -> Path:
@@ -30,6 +32,20 @@ def is_inside(path: PathLike, folder: PathLike) -> bool:
     """Whether an absolute path is the folder or lies under it. Links are not resolved."""
     path, folder = os.path.normcase(path), os.path.normcase(folder)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def is_share(path: str) -> bool:
+    """Whether a path may name another host. On Windows, a mere look there logs in to that host."""
+    return bool(_SHARE.match(path))
+
+
+def is_local(path: str) -> bool:
+    """Whether a path from a transcript or an agent may be looked at. Others are only text."""
+    return os.path.isabs(path) and "\0" not in path and not is_share(path)
+
+
+def is_local_folder(path: str) -> bool:
+    return is_local(path) and os.path.isdir(path)
 
 
 def shorten(path: PathLike) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import cast
 
 from gardener_mcp.base import checkouts, commands
-from gardener_mcp.base.paths import is_inside, shorten
+from gardener_mcp.base.paths import is_inside, is_share, shorten
 from gardener_mcp.conversations.lookup import (
     REACTIONS,
     first_request,
@@ -289,7 +289,7 @@ def _happening(row: Row, top: str | None) -> Happening | None:
 def _changes_since(conversation: Conversation, stored: Stored) -> Iterator[str]:
     """How its folder differs now from what the conversation knew."""
     folder = conversation.folder
-    if folder and not os.path.isdir(folder):
+    if folder and not is_share(folder) and not os.path.isdir(folder):
         yield "Its folder is not on this machine, or is gone."
     checkout = checkouts.checkout_of(folder) if folder else None
     if checkout is None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gardener_mcp import projects
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
-from gardener_mcp.base.paths import absolute
+from gardener_mcp.base.paths import absolute, is_local_folder
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import choosing, lookup
 from gardener_mcp.conversations.choosing import Candidate
@@ -81,7 +81,7 @@ def likeliest_in(
     if resolved and project and isinstance(project, str | os.PathLike):
         # A path may name one worktree of the project. A project's name may match any folder here.
         path = str(absolute(project))
-        if os.path.isdir(path) and projects.repository_of(path) == resolved:
+        if is_local_folder(path) and projects.repository_of(path) == resolved:
             folder = path
     return choosing.ranked(context, resolved, folder, client)
 

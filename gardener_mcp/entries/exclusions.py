@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from gardener_mcp.base.paths import is_inside
+from gardener_mcp.base.paths import is_inside, is_local
 from gardener_mcp.config import Config
 from gardener_mcp.context import Context
 from gardener_mcp.describe import is_action
@@ -39,7 +39,7 @@ class Exclusions:
         if not self.folders:
             return False
         places = [place for place in (cwd, project) if place]
-        if cwd and os.path.isabs(cwd) and "\0" not in cwd:
+        if cwd and is_local(cwd):
             places.append(os.path.realpath(cwd))
         return any(is_inside(place, folder) for place in places for folder in self.folders)
 

@@ -3,6 +3,7 @@
 import glob
 import os
 
+from gardener_mcp.base.paths import is_local_folder
 from gardener_mcp.entries.exclusions import Exclusions, apply_exclusions
 from gardener_mcp.sources import notes
 from gardener_mcp.sources.globs import split_glob
@@ -44,9 +45,7 @@ def _index_rule_files(sweep: Sweep, exclusions: Exclusions) -> None:
     globs = options["notes"] + [
         os.path.join(glob.escape(project), pattern)
         for project in sorted(observed.projects(sweep.context.store, sweep.source.id))
-        if os.path.isabs(project)
-        and os.path.isdir(project)
-        and not exclusions.covers(None, project)
+        if is_local_folder(project) and not exclusions.covers(None, project)
         for pattern in options["project_notes"]
     ]
     files = sweep.list_files((pattern, []) for pattern in globs)

@@ -3,6 +3,7 @@ import pytest
 from gardener_mcp.context import Caller
 from gardener_mcp.conversations import listing, lookup, passages
 from gardener_mcp.errors import InvalidInputError, NotFoundError, RefusedError
+from support.doors import checkout
 from support.transcripts import claude, jsonl, write
 from support.work import call, write_work
 
@@ -11,7 +12,7 @@ from support.work import call, write_work
 def turns(garden, home):
     """By number: a conversation of 12 turns, of which 7 and 8 are in another project."""
     for project in ("shop", "blog"):
-        (home / project / ".git").mkdir(parents=True)
+        checkout(home / project)
     records = [
         claude(
             number,

@@ -132,6 +132,13 @@ class RawServer:
         return self.text()
 
 
+def checkout(path):
+    """The least that counts as a repository, made without git."""
+    (path / ".git").mkdir(parents=True, exist_ok=True)
+    (path / ".git" / "HEAD").touch()
+    return path
+
+
 def repository(path):
     """A real git repository with one commit."""
     path.mkdir(parents=True, exist_ok=True)

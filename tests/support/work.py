@@ -1,5 +1,6 @@
 """An invented Claude Code conversation with every kind of action, which changes its project."""
 
+from support.doors import checkout
 from support.transcripts import claude, jsonl, write
 
 GOAL = "Make the checkout accept coupons"
@@ -28,7 +29,7 @@ def index_work(garden, home, **shared):
     """Index the conversation, which goes from shop to blog and back, and return it."""
     shop, blog = home / "shop", home / "blog"
     for project in (shop, blog):
-        (project / ".git").mkdir(parents=True, exist_ok=True)
+        checkout(project)
     todos = [{"content": "Parse the voucher", "status": "in_progress"}]
     steps = [
         ("user", GOAL, {}),

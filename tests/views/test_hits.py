@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.doors import agent_in_memory, cli
+from support.doors import agent_in_memory, checkout, cli
 from support.sessions import Session, index
 from support.transcripts import append, jsonl
 
@@ -14,7 +14,7 @@ DAY = 24 * 60
 
 @pytest.fixture
 def shop(home):
-    (home / "shop" / ".git").mkdir(parents=True)
+    checkout(home / "shop")
     return home / "shop"
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from support.browser import running_viewer, write_conversation
-from support.doors import as_agent
+from support.doors import as_agent, checkout
 
 TOOL = "Doubles a number.\n\n```python\ndef execute(input):\n    return input['n'] * 2\n```\n"
 
@@ -16,7 +16,7 @@ def viewer(home):
 def planted(garden, home):
     """A store with something for every view."""
     shop = home / "shop"
-    (shop / ".git").mkdir(parents=True)
+    checkout(shop)
     garden.put("deploy", "# Steps\n\nStaging is on port **5433**.", tags="ops", project=shop)
     garden.put("deploy", "# Steps\n\nStaging is on port **6432**.", pinned=True)
     garden.memo("Staging restarts every night.")

@@ -10,7 +10,7 @@ import pytest
 from gardener_mcp.core import garden_over
 from gardener_mcp.web import app
 from support.browser import items, words, write_conversation
-from support.doors import as_agent, cli, write_config
+from support.doors import as_agent, checkout, cli, write_config
 
 
 def follow(viewer, page, rel):
@@ -167,7 +167,7 @@ def test_conversations_are_listed_until_their_last_turn_is_forgotten(viewer, pla
 
 
 def test_forgotten_and_excluded_turns_are_neither_counted_nor_listed(viewer, planted, home):
-    (home / "diary" / ".git").mkdir(parents=True)
+    checkout(home / "diary")
     write_conversation(home / "chats" / "two.jsonl", ["Dear me.", "Go on."], cwd=home / "diary")
     planted.observe_sources()
     assert "diary" in viewer.get("/search", type="task")

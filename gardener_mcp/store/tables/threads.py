@@ -1,14 +1,13 @@
 """Threads: the stretches of a conversation that lie in one project, and the ids in them."""
 
 import itertools
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import apsw
 
-from gardener_mcp.base.paths import is_inside
+from gardener_mcp.base.paths import is_inside, is_local_folder
 from gardener_mcp.store.tables import conversations, ids
 
 
@@ -131,7 +130,7 @@ class Numbering:
             return project
         if cwd not in self._projects:
             known = (thread.project for thread in self.threads if thread.project)
-            is_gone = not os.path.isdir(cwd)
+            is_gone = not is_local_folder(cwd)
             around = (other for other in known if is_gone and is_inside(cwd, other))
             self._projects[cwd] = next(around, project)
         return self._projects[cwd]

@@ -7,6 +7,7 @@ from gardener_mcp.context import make_context
 from gardener_mcp.errors import RefusedError, StoreError
 from gardener_mcp.models import MEMORY_TYPES
 from gardener_mcp.search.engine import find
+from support.doors import checkout
 
 
 def test_filters_apply_before_ranking(store):
@@ -46,7 +47,7 @@ def test_a_removed_source_can_still_be_named(store):
 
 def test_a_project_narrows_to_it_and_global_entries(store):
     for name in ("shop", "blog"):
-        (store.folder / name / ".git").mkdir(parents=True)
+        checkout(store.folder / name)
         store.garden.put(name, "Tests need Docker", project=store.folder / name)
     store.put(everywhere="Tests need Docker")
     assert store.names("docker", project="shop") == ["shop", "everywhere"]

@@ -1,6 +1,8 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from support.doors import checkout
+
 
 def test_a_named_speaker_comes_first(store):
     store.chat(("Ada", "I would pick the blue theme"), days_ago=9)
@@ -36,7 +38,7 @@ def test_pins_and_weights_order_equals(store):
 
 def test_the_current_project_is_favoured(store):
     for name in ("shop", "blog"):
-        (store.folder / name / ".git").mkdir(parents=True)
+        checkout(store.folder / name)
         store.garden.put(name, "Tests need Docker", project=store.folder / name)
     caller = replace(store.context.caller, project=str(store.folder / "shop"))
     store.context = store.context.acting_as(caller)
