@@ -92,8 +92,6 @@ def _rival(context: Context, claim: Claim | None, take_over: bool) -> Claim | No
 def _take(context: Context, name: str, claim: Claim | None) -> None:
     presence = context.store.presence
     presence.announce()
-    if claim and not presence.is_alive(claim.process):
-        presence.clear(claim.process)
     since = context.stamp()
     predecessor, predecessor_session = (claim.author, claim.session) if claim else (None, None)
     if claim and is_mine(context, claim):

@@ -13,6 +13,8 @@ import apsw
 from gardener_mcp.errors import StoreError
 from gardener_mcp.store.db.failures import translated
 
+_PROCESS = "process-"
+
 
 class Lock:
     """A named lock that one process, or one thread, of a data folder holds at a time."""
@@ -95,24 +97,31 @@ class Presence:
         return self._lock is not None
 
     def announce(self) -> None:
-        """Hold this process's lock from now until it ends."""
-        if self._lock is None:
-            self._lock = self._lock_of(self.id)
-            self._lock.acquire(5)
+        """Hold this process's lock from now until it ends, and remove those of killed ones."""
+        if self._lock is not None:
+            return
+        # One at a time, or a file that is made but not yet locked would pass for a dead one's.
+        with Lock(self._data_dir, "processes").holding():
+            any_lock = self._lock_of("*").path
+            for path in any_lock.parent.glob(any_lock.name):
+                self._clear_if_ended(path.stem.removeprefix(_PROCESS))
+            lock = self._lock_of(self.id)
+            if self._lock is None and lock.acquire(5):  # Another thread may have come first.
+                self._lock = lock
 
     def is_alive(self, process_id: str) -> bool:
         return self._lock_of(process_id).is_held()
-
-    def clear(self, process_id: str) -> None:
-        """Remove the lock file of a process that has ended."""
-        with contextlib.suppress(OSError):
-            self._lock_of(process_id).path.unlink()
 
     def close(self) -> None:
         if self._lock is not None:
             self._lock.release()
             self._lock = None
-            self.clear(self.id)
+            self._clear_if_ended(self.id)
+
+    def _clear_if_ended(self, process_id: str) -> None:
+        if not self.is_alive(process_id):
+            with contextlib.suppress(OSError):
+                self._lock_of(process_id).path.unlink()
 
     def _lock_of(self, process_id: str) -> Lock:
-        return Lock(self._data_dir, f"process-{process_id}")
+        return Lock(self._data_dir, _PROCESS + process_id)

@@ -238,4 +238,3 @@ def _sweep_staging(store: Store) -> None:
             if re.fullmatch(rf"\.{_HASH}", path.suffix):
                 _settle_arrival(store, path)
             path.unlink(missing_ok=True)
-            store.presence.clear(process)
