@@ -1,0 +1,1 @@
+"""The parts of faults.py and soak.py."""
