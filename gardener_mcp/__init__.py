@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from gardener_mcp.conversations.values import Conversation, Handover
     from gardener_mcp.core import Gardener
     from gardener_mcp.files.report import Change, SyncReport, Written
-    from gardener_mcp.models import Entry, Hit, Hits, Refresh, Source
+    from gardener_mcp.models import Entry, Hit, Hits, Refresh, Source, Trouble
     from gardener_mcp.results import Consolidation, ForgottenEntry, RunResult, Status
 
 __all__ = [
@@ -47,6 +47,7 @@ __all__ = [
     "Status",
     "StoreError",
     "SyncReport",
+    "Trouble",
     "Written",
     "__version__",
 ]

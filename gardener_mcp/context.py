@@ -1,6 +1,6 @@
 """What every operation is given: the places, the store, the clock and who is calling."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
@@ -13,6 +13,7 @@ from gardener_mcp.errors import RefusedError
 from gardener_mcp.policy.read_access import ReadPolicy, read_policy
 from gardener_mcp.store.assembly import make_store
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables.sources import Definition, definitions
 
 SCOPES = ("read", "write", "observed", "sources", "run")
 
@@ -48,6 +49,7 @@ class Context:
     store: Store
     caller: Caller
     now: Callable[[], datetime] = clock.now
+    held_sources: Mapping[str, Definition] | None = None
 
     @property
     def read_only(self) -> bool:
@@ -62,6 +64,15 @@ class Context:
 
     def acting_as(self, caller: Caller) -> Self:
         return replace(self, caller=caller)
+
+    def sources(self) -> Mapping[str, Definition]:
+        """All sources ever added, by id."""
+        held = self.held_sources
+        return definitions(self.store, with_removed=True) if held is None else held
+
+    def holding_sources(self) -> Self:
+        """This context for one call, whose steps then share one reading of the sources."""
+        return replace(self, held_sources=self.sources())
 
     def stamp(self) -> str:
         return clock.to_stamp(self.now())

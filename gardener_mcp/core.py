@@ -16,10 +16,11 @@ from gardener_mcp.conversations import searching, whole
 from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry, Hits, Refresh, Source
 from gardener_mcp.policy.checks import Names, check_choice, check_flag
-from gardener_mcp.sources import health, refresh, registry
+from gardener_mcp.search.parse.filters import Filters
+from gardener_mcp.sources import notices, refresh, registry
 
 if TYPE_CHECKING:
-    from gardener_mcp.conversations.values import Conversation, Handover
+    from gardener_mcp.conversations.values import Conversations, Handover
     from gardener_mcp.files.report import SyncReport, Written
     from gardener_mcp.results import Consolidation, ForgottenEntry, RunResult, Status
 
@@ -69,14 +70,14 @@ class Gardener:
         """Search everything; with no query, list newest first. Hits always have snippets."""
         filters: dict[str, Any] = {"type": type, "source": source, "project": project}
         filters |= {"tags": tags, "since": since, "until": until, "conversation": conversation}
-        hits = searching.find_of_kind(self._context, query, kind, limit, offset, filters)
-        has_answer = offset or (hits and not hits.is_absent)
-        unsearched = [] if has_answer else health.unsearched_notices(self._context)
-        return hits.noting(*unsearched, *health.freshness_notices(self._context))
+        context = self._context.holding_sources()
+        hits = searching.find_of_kind(context, query, kind, limit, offset, filters)
+        return notices.with_notice(context, hits, Filters(kind=kind, **filters), offset)
 
     def get(self, name: str, revision: int | None = None) -> Entry | None:
         """The entry, or one of its revisions; None for an unknown name."""
-        return whole.get(self._context, name, revision)
+        entry = whole.get(self._context, name, revision)
+        return entry and notices.with_source_notice(self._context, entry)
 
     def put(
         self,
@@ -159,7 +160,9 @@ class Gardener:
         """Search memos, lessons and session reports, and strengthen those returned."""
         from gardener_mcp import memory
 
-        return memory.recall(self._context, query, limit, project=project)
+        context = self._context.holding_sources()
+        hits = memory.recall(context, query, limit, project=project)
+        return hits.noting(*notices.on_everything(context, is_empty=not hits or hits.is_absent))
 
     def consolidate(self) -> Consolidation:
         """Let unpinned memories lose weight. Nothing is deleted."""
@@ -183,12 +186,12 @@ class Gardener:
         project: PathLike | None = None,
     ) -> Handover:
         """Where a conversation's work stands; by default, that of this folder's unfinished work."""
-        from gardener_mcp.conversations import handover
+        from gardener_mcp.views.carrying_on import handover
 
         context = self._context
         if context.caller.is_owner and context.caller.folder is None:
             context = context.acting_as(projects.working_in(context.caller))
-        return handover.handover(
+        return handover(
             context, conversation, query=query, client=client, task=task, project=project
         )
 
@@ -201,13 +204,13 @@ class Gardener:
         until: str | None = None,
         limit: int = 20,
         offset: int = 0,
-    ) -> list[Conversation]:
+    ) -> Conversations:
         """The conversations of all agents that ended last."""
-        from gardener_mcp.conversations import listing
+        from gardener_mcp.views.carrying_on import conversations
 
         options: dict[str, Any] = {"project": project, "client": client}
         options |= {"since": since, "until": until, "limit": limit, "offset": offset}
-        return listing.latest(self._context, **options)
+        return conversations(self._context, **options)
 
     def task(
         self,

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from gardener_mcp.base.paths import shorten
-from gardener_mcp.models import ACTION_KINDS, Entry, Refresh, Source
+from gardener_mcp.models import ACTION_KINDS, Entry, Refresh, Source, Trouble
 from gardener_mcp.projects import label
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -180,16 +180,17 @@ def source_lines(source: Source) -> list[str]:
     facts = [count(source.entries, "entry", "entries")]
     if source.files:
         facts.append(count(source.files, "transcript"))
-    facts += _warnings(source)
-    if source.waiting:
-        facts.append(f"waiting for the owner's `gardener-mcp observe-source approve {source.id}`")
-    elif source.refreshed is None:
-        facts.append("first index not complete")
+    if source.skipped:
+        facts.append(f"{source.skipped:,} skipped")
+    facts.append(health_label(source))
     lines = [
         f"{source.id} ({kind}): {', '.join(facts)}",
         f"  {clip(', '.join(map(shorten, paths)), 300)}",
-        *_error_lines(source),
     ]
+    for trouble in source.troubles:
+        lines.append(f"  {trouble.level}: {trouble.text}")
+        lines += [f"    {detail}" for detail in some_details(trouble)]
+        lines.append(f"    → {trouble.remedy}")
     named = source.files_without_turns[-_MOST_FILES_NAMED:]
     lines += [f"  read with no turns: {clip(shorten(path), 300)}" for path in named]
     if unnamed := len(source.files_without_turns) - len(named):
@@ -197,23 +198,26 @@ def source_lines(source: Source) -> list[str]:
     return lines
 
 
+def health_label(source: Source) -> str:
+    return source.troubles[0].label if source.troubles else "healthy"
+
+
+def some_details(trouble: Trouble, most: int = _MOST_FILES_NAMED) -> list[str]:
+    """The last files or errors of a trouble, and the count of the others."""
+    more = [f"and {len(trouble.details) - most:,} more"] if trouble.details[most:] else []
+    return [*(clip(detail, 400) for detail in trouble.details[-most:]), *more]
+
+
 def refresh_lines(refresh: Refresh) -> list[str]:
     """What one pass over a source did."""
     facts = [f"{refresh.indexed:,} indexed"]
     if refresh.removed:
         facts.append(f"{refresh.removed:,} removed")
-    facts += _warnings(refresh)
+    if refresh.skipped:
+        facts.append(f"{refresh.skipped:,} skipped")
+    if refresh.cloud_alerts:
+        facts.append(f"{count(refresh.cloud_alerts, 'secret')} found in a cloud folder")
     if not refresh.complete and not refresh.errors:
         facts.append("not finished yet")
-    return [f"{refresh.id}: {', '.join(facts)}", *_error_lines(refresh)]
-
-
-def _warnings(state: Source | Refresh) -> Iterator[str]:
-    if state.skipped:
-        yield f"{state.skipped:,} skipped"
-    if state.cloud_alerts:
-        yield f"{count(state.cloud_alerts, 'secret')} found in a cloud folder"
-
-
-def _error_lines(state: Source | Refresh) -> list[str]:
-    return [f"  error: {clip(error, 400)}" for error in state.errors]
+    errors = [f"  error: {clip(error, 400)}" for error in refresh.errors]
+    return [f"{refresh.id}: {', '.join(facts)}", *errors]

@@ -166,6 +166,23 @@ class LoggedRun(NamedTuple):
     output: str
 
 
+@dataclass(frozen=True)
+class Trouble:
+    """Something that keeps a source's text out of the index, or that its owner must see to."""
+
+    cause: str
+    """A fixed word for programs, such as first_index, moved or unknown_shape."""
+    level: Literal["note", "fault"]
+    """A fault lasts until somebody mends it."""
+    label: str
+    """The cause in a few words."""
+    text: str
+    """How far behind, and why."""
+    remedy: str
+    details: tuple[str, ...] = ()
+    """The files or the errors concerned."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Source:
     """A registered source and how its index stands."""
@@ -185,6 +202,8 @@ class Source:
     errors: tuple[str, ...] = ()
     files_without_turns: tuple[str, ...] = ()
     cloud_alerts: int = 0
+    troubles: tuple[Trouble, ...] = ()
+    """Faults first. A source with none is healthy."""
     notices: tuple[str, ...] = field(default=(), compare=False)
 
 

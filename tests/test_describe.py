@@ -1,7 +1,7 @@
-from gardener_mcp import Entry, Refresh, Source, describe
+from gardener_mcp import Entry, Refresh, Source, Trouble, describe
 
 
-def test_a_source_names_its_warnings_and_only_the_last_files_without_turns():
+def test_a_source_names_its_troubles_and_only_the_last_files_without_turns():
     source = Source(
         id="chats",
         kind="agent_transcripts",
@@ -10,15 +10,16 @@ def test_a_source_names_its_warnings_and_only_the_last_files_without_turns():
         by_agent=False,
         files=7,
         skipped=2,
-        cloud_alerts=1,
-        errors=("Unreadable.",),
+        troubles=(Trouble("skipped", "note", "in part", "Some fail.", "Mend it.", ("a", "b")),),
         files_without_turns=tuple(f"/chats/{number}" for number in range(7)),
     )
     assert describe.source_lines(source) == [
-        "chats (agent_transcripts codex): 0 entries, 7 transcripts, 2 skipped, "
-        "1 secret found in a cloud folder, first index not complete",
+        "chats (agent_transcripts codex): 0 entries, 7 transcripts, 2 skipped, in part",
         "  /chats",
-        "  error: Unreadable.",
+        "  note: Some fail.",
+        "    a",
+        "    b",
+        "    → Mend it.",
         *(f"  read with no turns: /chats/{number}" for number in range(2, 7)),
         "  and 2 more files with no turns",
     ]

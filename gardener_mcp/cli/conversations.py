@@ -22,12 +22,11 @@ from gardener_mcp.cli.shell import (
 )
 from gardener_mcp.clients import continuing
 from gardener_mcp.conversations import listing
-from gardener_mcp.conversations.handover import handover as make_handover
 from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.describe import count, ending_label, minute
 from gardener_mcp.projects import label
-from gardener_mcp.sources.health import freshness_notices
 from gardener_mcp.sources.refresh import catch_up
+from gardener_mcp.views import carrying_on
 
 # Where an agent runs us in its shell, one of these names its own conversation.
 # Gemini CLI names it to hooks only.
@@ -94,6 +93,7 @@ def continue_(
     """
     starter = continuing.starter_of(successor)
     state = _chosen(shell, conversation, options)
+    warn(*state.notices)
     start = continuing.plan(shell.context, starter, state)
     program = None if only_print else continuing.program_of(starter)
     shell.close()  # The client may run for days.
@@ -114,8 +114,7 @@ def _chosen(shell: Shell, conversation: str | None, options: dict[str, Any]) -> 
     catch_up(shell.context)
     session = next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), None)
     context = shell.context.acting_as(replace(shell.context.caller, session=session))
-    warn(*freshness_notices(context))
-    return make_handover(context, conversation, **options)
+    return carrying_on.handover(context, conversation, **options)
 
 
 @click.command()
@@ -136,7 +135,7 @@ def conversations(shell: Shell, /, as_json: bool, **options: Any) -> None:
       gardener-mcp conversations --project . --client claude-code
     """
     catch_up(shell.context)
-    found = listing.latest(shell.context, **options)
+    found = carrying_on.conversations(shell.context, **options)
     if as_json:
         say_json(found)
     else:
@@ -146,7 +145,7 @@ def conversations(shell: Shell, /, as_json: bool, **options: Any) -> None:
             say(_why_none(options))
         elif len(found) == options["limit"]:
             _offer_more(shell, options)
-    warn(*freshness_notices(shell.context))
+    warn(*found.notices)
 
 
 def _show(conversation: Conversation) -> None:

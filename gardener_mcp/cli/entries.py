@@ -25,6 +25,7 @@ from gardener_mcp.conversations import whole
 from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry
 from gardener_mcp.projects import label
+from gardener_mcp.sources.notices import with_source_notice
 from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import hits as hit_views
 
@@ -125,7 +126,8 @@ def get(
     """
     from gardener_mcp.views import detail  # It loads the tasks, which a search need not.
 
-    entry = whole.require(shell.context, name, revision)
+    entry = with_source_notice(shell.context, whole.require(shell.context, name, revision))
+    warn(*entry.notices)
     if as_json:
         say_json(entry)
         return

@@ -1,6 +1,6 @@
 """A conversation, and where its work stands, as immutable values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gardener_mcp.models import Ending, FileChange, StepState
 
@@ -38,6 +38,12 @@ class Conversation:
     ending: Ending
     reason: str = ""
     """The client's words for a limit or an error, or the question that is open."""
+
+
+class Conversations(list[Conversation]):
+    """A page of conversations, with what the index may lack."""
+
+    notices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +126,8 @@ class Handover:
     others: tuple[Conversation, ...] = ()
     """The conversations that were the next most likely to be meant."""
     text: str = ""
+    notices: tuple[str, ...] = field(default=(), compare=False)
+    """What the index may lack. It is not part of the text."""
 
     def __str__(self) -> str:
         return self.text

@@ -10,15 +10,14 @@ from gardener_mcp.base.paths import shorten
 from gardener_mcp.clients.catalogue import known_clients
 from gardener_mcp.clients.launch import Probe
 from gardener_mcp.context import Context
-from gardener_mcp.describe import clip, count
+from gardener_mcp.describe import count, some_details
 from gardener_mcp.doctor.connections import check_clients
 from gardener_mcp.doctor.finding import Finding
 from gardener_mcp.entries import reading
 from gardener_mcp.errors import ConfigError, GardenerError, StoreError
-from gardener_mcp.models import Refresh, Source
+from gardener_mcp.models import Source
 from gardener_mcp.run.approvals import Approval, approval_of
 from gardener_mcp.sources import refresh, registry
-from gardener_mcp.store.db import snapshot
 from gardener_mcp.store.db.failures import DamagedError
 
 _SECONDS_PER_SOURCE = 2
@@ -110,44 +109,22 @@ def _tokens(context: Context) -> Iterator[Finding]:
 def _sources(context: Context) -> Iterator[Finding]:
     if not context.store.user.path.exists():
         return
-    if not context.store.follows_sources:
-        yield Finding("note", "Source", snapshot.notice(context.places.data_dir))
-        return
     for source in registry.listing(context):
-        if source.waiting:
-            text = f"{source.id} was added by {source.author} and waits for you."
-            remedy = f"Review it with `gardener-mcp observe-source approve {source.id}`."
-            yield Finding("note", "Source", text, remedy)
-            continue
-        # Only reading a source shows whether it can be read now.
-        result = refresh.refresh(context, source.id, seconds=_SECONDS_PER_SOURCE)[source.id]
-        yield from _source_findings(registry.get(context, source.id), result)
+        if context.store.follows_sources and not source.waiting:
+            # Only reading a source shows whether it can be read now.
+            refresh.refresh(context, source.id, seconds=_SECONDS_PER_SOURCE)
+        yield from _source_findings(registry.get(context, source.id))
 
 
-def _source_findings(source: Source, result: Refresh) -> Iterator[Finding]:
-    entries = f"{source.id} has {count(source.entries, 'entry', 'entries')}"
-    if result.errors:
-        more = f" ({len(result.errors) - 1:,} more)" if len(result.errors) > 1 else ""
-        remedy = (
-            f"Make that readable and run `gardener-mcp observe-source refresh {source.id}`, or "
-            f"stop reading it with `gardener-mcp observe-source remove {source.id}`."
+def _source_findings(source: Source) -> Iterator[Finding]:
+    if not source.troubles:
+        yield Finding(
+            "ok", "Source", f"{source.id} has {count(source.entries, 'entry', 'entries')}"
         )
-        if "preset" in source.options:
-            remedy += f" If it has moved, run `gardener-mcp observe-source add {source.id}`."
-        text = f"{source.id}: {clip(result.errors[0], 400)}{more}"
-        yield Finding("note" if result.skipped else "fault", "Source", text, remedy)
-    elif not result.complete:
-        remedy = f"`gardener-mcp observe-source refresh {source.id}` finishes it now."
-        yield Finding("note", "Source", f"{entries}, and is still being indexed.", remedy)
-    elif source.files and not source.entries:
-        text = f"{source.id} has no turn in its {count(source.files, 'transcript')}."
-        remedy = "If they hold conversations, check the source's format, or upgrade gardener-mcp."
-        yield Finding("note", "Source", text, remedy)
-    else:
-        yield Finding("ok", "Source", entries)
-    if source.cloud_alerts:
-        text = f"{source.id} holds {count(source.cloud_alerts, 'secret')} in a cloud folder."
-        yield Finding("note", "Source", text, "Replace them: they have left this machine.")
+    for trouble in source.troubles:
+        details = f" ({', '.join(some_details(trouble, 1))})" if trouble.details else ""
+        text = f"{source.id}: {trouble.text}{details}"
+        yield Finding(trouble.level, "Source", text, trouble.remedy)
 
 
 def _approvals(context: Context, names: Iterable[str]) -> Iterator[Finding]:

@@ -27,6 +27,7 @@ from gardener_mcp.store.retrieval.patterns import Demand
 from gardener_mcp.store.retrieval.selection import Favoured
 
 _TERMS_IN_A_NOTICE, _TERM_CHARS_IN_A_NOTICE = 8, 60
+PARTLY_SEARCHED = "Part of the store was not searched"
 
 
 def find(
@@ -66,7 +67,7 @@ def find(
             failures.append(error)
             continue
         if failures:
-            return page.noting(f"Part of the store was not searched: {failures[0]}")
+            return page.noting(f"{PARTLY_SEARCHED}: {failures[0]}")
         return page
     raise failures[0]
 

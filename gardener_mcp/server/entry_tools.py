@@ -10,6 +10,7 @@ from gardener_mcp.policy.checks import check_number
 from gardener_mcp.projects import label
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
+from gardener_mcp.sources.notices import with_source_notice
 from gardener_mcp.views import hits as hit_views
 
 TAGS = Argument("array")
@@ -38,7 +39,7 @@ def _get(
     call: Call, name: str, offset: int = 0, revision: int | None = None, context: int = 2
 ) -> str:
     check_number(offset, "offset", 0)
-    entry = whole.require(call.context, name, revision)
+    entry = with_source_notice(call.context, whole.require(call.context, name, revision))
     current = call.garden.get(name) if revision else entry
     is_current = current is not None and current.revision == entry.revision
     page = replies.entry_page(call.context, entry, offset, context, is_current=is_current)

@@ -5,7 +5,6 @@ from typing import Any
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
-from gardener_mcp.sources.health import freshness_notices
 from gardener_mcp.sources.refresh import catch_up
 
 
@@ -13,12 +12,12 @@ def _handover(call: Call, **arguments: Any) -> str:
     # After /clear, the old conversation would pass for the caller's until the new one is indexed.
     catch_up(call.context)
     try:
-        text = call.garden.handover(**arguments).text
+        state = call.garden.handover(**arguments)
     except NotFoundError as error:
         if arguments.get("conversation") or arguments.get("task"):
             raise
-        text = str(error)  # That there is no earlier work is an answer, not a failure.
-    return replies.lines(text, replies.notices(freshness_notices(call.context)))
+        return str(error)  # That there is no earlier work is an answer, not a failure.
+    return replies.lines(state.text, replies.notices(state.notices))
 
 
 HANDOVER = ToolSpec(

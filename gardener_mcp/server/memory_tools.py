@@ -13,7 +13,6 @@ from gardener_mcp.projects import label
 from gardener_mcp.server import replies
 from gardener_mcp.server.entry_tools import NEW_TAGS, PROJECT, PROJECT_FILTER, TAGS
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
-from gardener_mcp.sources.health import freshness_notices
 from gardener_mcp.views import hits as hit_views
 
 _MOST_TASKS = 200
@@ -40,11 +39,10 @@ def _recall(call: Call, query: str = "", limit: int = 5, project: str | None = N
     pointer = None
     if memory.is_stored_elsewhere(call.context, query, project):
         pointer = "find has more on this, in notes, tasks or past conversations."
-    behind = freshness_notices(call.context)
+    notices = replies.notices(hit_views.notices(hits))
     denial = hit_views.memory_denial(hits)
     if not hits:
-        return replies.lines(denial, pointer or "Try other words.", replies.notices(behind))
-    notices = replies.notices([*hit_views.notices(hits), *behind])
+        return replies.lines(denial, pointer or "Try other words.", notices)
     blocks = list(map(hit_views.memory_block, hit_views.offered(hits)))
     framed, shown = replies.hits(blocks, reserved=len(denial) + len(notices))
     has_more = not denial and (hits.more or shown < len(hits))

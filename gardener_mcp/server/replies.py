@@ -82,10 +82,11 @@ def entry_page(
     this = f"--- this {entry.meta.get('kind', 'turn')}"
     head = lines(header, *earlier, this if earlier or later else "---")
     tail = lines("--- then", *later) if later else ""
-    page = text[offset : offset + _ROOM - len(head) - len(tail)]
+    notice = notices(entry.notices)
+    page = text[offset : offset + _ROOM - len(head) - len(tail) - len(notice)]
     end = offset + len(page)
     rest = f"Characters {offset:,}-{end:,} of {len(text):,}. Get it with offset={end} for the rest."
-    return lines(frame(lines(head, page, tail)), rest if end < len(text) else None)
+    return lines(frame(lines(head, page, tail)), rest if end < len(text) else None, notice)
 
 
 def _neighbour_lines(

@@ -27,13 +27,23 @@ _MOST_BYTES = 2 * limits.CONTENT_CHARS
 def index_folders(sweep: Sweep) -> None:
     """Index the files of a `markdown_dir` or `remember_files` source."""
     options = sweep.source.options
-    bases = [split_glob(path)[0] for path in options["path"]]
-    folders = [os.path.dirname(base) if os.path.isfile(base) else base for base in bases]
+    folders = _folders(options)
     sweep.check_roots(folders)
     files = sweep.list_files((path, options["patterns"]) for path in options["path"])
-    patterns = options.get("exclude_patterns", ())
-    kept = {path: files[path] for path in files if not _is_left_out(path, folders, patterns)}
-    index_files(sweep, kept, _shared_folder(options["path"], folders))
+    index_files(sweep, without_excluded(files, options), _shared_folder(options["path"], folders))
+
+
+def without_excluded(
+    files: Mapping[str, os.stat_result], options: Mapping[str, Any]
+) -> dict[str, os.stat_result]:
+    """The files that a source's `exclude_patterns` leave."""
+    folders, patterns = _folders(options), options.get("exclude_patterns", ())
+    return {path: files[path] for path in files if not _is_left_out(path, folders, patterns)}
+
+
+def _folders(options: Mapping[str, Any]) -> list[str]:
+    bases = [split_glob(path)[0] for path in options["path"]]
+    return [os.path.dirname(base) if os.path.isfile(base) else base for base in bases]
 
 
 def _is_left_out(path: str, folders: list[str], exclude_patterns: Iterable[str]) -> bool:

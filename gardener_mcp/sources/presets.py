@@ -20,6 +20,7 @@ class Preset:
     notes: tuple[str, ...]
     project_notes: tuple[str, ...]  # Relative to a project's root.
     subagent_transcripts: tuple[str, ...] = ()  # Worth reading only with `include_sidechain`.
+    variable: str | None = None  # The one that names `root`.
 
 
 def _globs(folder: Path, *patterns: str) -> tuple[str, ...]:
@@ -45,6 +46,7 @@ def _claude_code() -> Preset:
             ".claude/rules/**/*.md",
         ),
         subagent_transcripts=_globs(root, "projects/*/*/subagents/**/agent-*.jsonl"),
+        variable="CLAUDE_CONFIG_DIR",
     )
 
 
@@ -62,6 +64,7 @@ def _codex() -> Preset:
         transcripts=_globs(root, *rollouts),
         notes=_globs(root, *rules, "memories/MEMORY.md", "memories/memory_summary.md"),
         project_notes=rules,
+        variable="CODEX_HOME",
     )
 
 
@@ -104,6 +107,7 @@ def _kimi() -> Preset:
         project_notes=("AGENTS.md",),
         subagent_transcripts=_globs(code, "sessions/*/*/agents/agent-*/wire.jsonl")
         + _globs(older, "sessions/*/*/subagents/*/wire.jsonl"),
+        variable="KIMI_CODE_HOME",
     )
 
 
@@ -138,6 +142,7 @@ def _cursor() -> Preset:
         notes=_globs(root, "rules/**/*.mdc"),
         project_notes=("AGENTS.md", ".cursorrules", ".cursor/rules/**/*.mdc"),
         subagent_transcripts=_globs(root, f"{chats}/*/subagents/*.jsonl"),
+        variable="CURSOR_CONFIG_DIR",
     )
 
 
@@ -149,6 +154,7 @@ def _copilot() -> Preset:
         transcripts=_globs(root, "session-state/*/events.jsonl", "session-state/*.jsonl"),
         notes=_globs(root, "copilot-instructions.md"),
         project_notes=("AGENTS.md", ".github/copilot-instructions.md"),
+        variable="COPILOT_HOME",
     )
 
 

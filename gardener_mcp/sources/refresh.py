@@ -12,7 +12,7 @@ from gardener_mcp.entries.exclusions import apply_exclusions
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.models import Refresh
 from gardener_mcp.policy.read_access import read_policy
-from gardener_mcp.sources import registry
+from gardener_mcp.sources import backlog, registry
 from gardener_mcp.sources.sweep import Sweep
 from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.store.tables import sources as table
@@ -37,6 +37,8 @@ def refresh(
     else:
         definitions = [registry.require(context, source_id)]
     _apply_exclusions(context)
+    for definition in definitions:  # Whoever asks for a pass gets a scouting too.
+        backlog.mark(context.store, definition.id, "scouted", 0)
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     return {
         definition.id: refresh_source(context, definition, deadline, progress=progress)
@@ -66,7 +68,7 @@ def refresh_source(
         # It may have been removed, or purged, while this process waited.
         if table.definitions(context.store).get(source.id) != source:
             return Refresh(id=source.id, kind=source.kind, complete=False)
-        before = table.state(context.store, source.id)
+        started, before = time.time(), table.state(context.store, source.id)
         sweep = Sweep(
             context,
             source,
@@ -80,6 +82,12 @@ def refresh_source(
         errors = _bounded(sweep.errors)
         if was_allowed:
             _record(sweep, before, errors)
+        context.store.failed_passes.pop(source.id, None)
+        if sweep.complete:
+            backlog.mark(context.store, source.id, "read", started)
+    except StoreError as error:
+        context.store.failed_passes[source.id] = str(error)
+        raise
     finally:
         lock.release()
     return Refresh(

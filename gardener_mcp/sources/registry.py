@@ -21,6 +21,7 @@ from gardener_mcp.policy.checks import check_name, check_object, shown
 from gardener_mcp.policy.never_index import is_forbidden_folder, is_within
 from gardener_mcp.policy.read_access import read_policy
 from gardener_mcp.sources.globs import split_glob
+from gardener_mcp.sources.health import Examination
 from gardener_mcp.store.tables import observed, transcript_files
 from gardener_mcp.store.tables import sources as table
 from gardener_mcp.store.tables.sources import Definition
@@ -119,13 +120,10 @@ def emptiness_notices(context: Context, source_id: str) -> list[str]:
 
 
 def report(context: Context, definition: Definition) -> Source:
-    """A source as callers see it: its definition, its counts and its errors."""
+    """A source as callers see it: its definition, its counts and its troubles."""
     state = table.state(context.store, definition.id)
     files, skipped_lines, without_turns = transcript_files.totals(context.store, definition.id)
-    try:
-        waiting = is_waiting(context, definition)
-    except ConfigError:
-        waiting = True
+    waiting = seems_waiting(context, definition)
     return Source(
         id=definition.id,
         kind=definition.kind,
@@ -140,6 +138,7 @@ def report(context: Context, definition: Definition) -> Source:
         errors=tuple(state.errors),
         files_without_turns=tuple(without_turns),
         cloud_alerts=state.cloud_alerts,
+        troubles=Examination(context).troubles_of(definition, is_waiting=waiting),
     )
 
 
@@ -157,6 +156,14 @@ def is_waiting(context: Context, definition: Definition) -> bool:
         return False
     roots = [str(root) for root in context.config().read_roots]
     return not all(is_within(base, roots) for base in bases(definition))
+
+
+def seems_waiting(context: Context, definition: Definition) -> bool:
+    """As `is_waiting`, but true while a broken config leaves that open."""
+    try:
+        return is_waiting(context, definition)
+    except ConfigError:
+        return True
 
 
 def _checked_id(source_id: object) -> str:

@@ -2,16 +2,20 @@
 
 import glob
 import os
+import time
+from collections.abc import Mapping
+from typing import Any
 
 from gardener_mcp.base.paths import is_local_folder
 from gardener_mcp.entries.exclusions import Exclusions, apply_exclusions
-from gardener_mcp.sources import notes
+from gardener_mcp.sources import backlog, notes
 from gardener_mcp.sources.globs import split_glob
 from gardener_mcp.sources.sweep import Sweep
 from gardener_mcp.sources.transcript_changes import changed_files, way_of_reading
 from gardener_mcp.store.tables import observed
 
 _IN_A_FOLDER = ["**/*.jsonl", "**/*.jsonl.zst", "**/conversations*.json", "**/session-*.json"]
+_SECONDS_BETWEEN_SCOUTINGS = 600
 
 
 def index_conversations(sweep: Sweep) -> None:
@@ -20,9 +24,7 @@ def index_conversations(sweep: Sweep) -> None:
     exclusions = apply_exclusions(sweep.context)
     roots = [options["root"]] if "preset" in options else map(_root_of, options["path"])
     sweep.check_roots(roots)
-    files = sweep.list_files(
-        (path, _IN_A_FOLDER if os.path.isdir(path) else []) for path in options["path"]
-    )
+    files = sweep.list_files(globs_of(options))
     reading = way_of_reading(sweep, exclusions)
     if sweep.complete and (changed := changed_files(sweep, files, reading)):
         # Most passes find nothing, and a command then starts sooner without this.
@@ -31,6 +33,23 @@ def index_conversations(sweep: Sweep) -> None:
         Indexer(sweep, exclusions, reading).run(changed)
     if sweep.complete and "preset" in options:
         _index_rule_files(sweep, exclusions)
+        _scout(sweep)
+
+
+def globs_of(options: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
+    """Each glob of a source, with the patterns for a folder that it names."""
+    return [(path, _IN_A_FOLDER if os.path.isdir(path) else []) for path in options["path"]]
+
+
+def _scout(sweep: Sweep) -> None:
+    """Now and then, note what lies outside a preset's reach. That walks all of its folders."""
+    store, state = sweep.context.store, sweep.state
+    last = backlog.marked(store, sweep.source.id, "scouted") or 0
+    if time.time() - last > _SECONDS_BETWEEN_SCOUTINGS:
+        from gardener_mcp.sources.scouting import scout
+
+        state.missed, state.lost_folder = scout(store, sweep.source, sweep.policy)
+        backlog.mark(store, sweep.source.id, "scouted", time.time())
 
 
 def _root_of(pattern: str) -> str:

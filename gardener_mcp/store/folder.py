@@ -26,6 +26,8 @@ class Store:
         self.data_dir = data_dir
         self.read_only = read_only
         self.presence = Presence(data_dir)
+        self.failed_passes: dict[str, str] = {}
+        """By source: why this process's last pass could not write. No file could keep that."""
         database = partial(
             Database, data_dir, migrator=migrator, check_folder=self._refuse_foreign_folder
         )

@@ -18,13 +18,13 @@ from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.sources.health import freshness_notices
+from gardener_mcp.sources import notices
 from gardener_mcp.store.db.failures import UpgradingError
 from gardener_mcp.store.tables import written
 
 _FOOTER = "Read any name with gardener's get; search notes and past conversations with find."
 _FOOTER_WITH_WORK = "To carry on, call gardener's handover. get reads any name; find searches."
-_BEHIND = "Conversations are still being indexed, so the latest may be missing."
+_NOTICE_CHARS = 260
 _UPGRADING = "An upgrade of the store is under way, so conversations are missing here."
 _MOST_LINES = 20
 """Of one section. No more would fit."""
@@ -152,7 +152,8 @@ def _footer(context: Context, *, has_work: bool) -> str:
     footer = _FOOTER_WITH_WORK if has_work else _FOOTER
     if context.store.is_upgrading:
         return f"{_UPGRADING} {footer}"
-    return f"{_BEHIND} {footer}" if freshness_notices(context) else footer
+    notice = notices.on_conversations(context, is_empty=not has_work, most=_NOTICE_CHARS)
+    return "\n".join([*notice, footer])
 
 
 def _fitted(sections: dict[str, _Section], room: int) -> list[str]:

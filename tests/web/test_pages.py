@@ -1,6 +1,7 @@
 """What each page says, over plain HTTP."""
 
 import html
+import os
 import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -248,9 +249,23 @@ def test_sources_show_their_health(viewer, planted, home):
         agent.observe_source_add("wiki", "markdown_dir", path="~/wiki")
     page = words(viewer.get("/sources"))
     assert "chats healthy agent transcripts 60 entries 1 transcript" in page
-    assert "usb error" in page
+    assert "usb unreachable" in page
     assert "gardener-mcp observe-source approve wiki" in page
     assert "wiki 0 entries needs approval" in words(viewer.get("/"))
+
+
+def test_an_unknown_format_is_named_with_its_next_step_wherever_it_matters(viewer, garden, home):
+    unknown = '{"speaker": "human", "words": "Where is the walrus?"}\n'
+    (home / "<b>.jsonl" if os.name == "posix" else home / "b.jsonl").write_text(unknown, "utf-8")
+    garden.observe_source_add("chats", "agent_transcripts", path=str(home))
+    garden.observe_sources()
+    [trouble] = garden.observe_source_list()["chats"].troubles
+    assert "chats 0 entries unknown format" in words(viewer.get("/"))
+    for page in ("/sources", "/search?q=walrus", "/conversations"):
+        shown = viewer.get(page)
+        assert trouble.text in words(shown)
+        assert trouble.remedy in words(shown)
+        assert "<b>.jsonl" not in shown
 
 
 def test_a_first_source_that_is_not_read_yet_is_on_the_overview(viewer, garden, home):

@@ -13,7 +13,7 @@ from gardener_mcp.search.parse.filters import Filters, is_given, select
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.retrieval.parts import Kind, Part, shadowed_names
 from gardener_mcp.store.retrieval.selection import Selection
-from gardener_mcp.store.tables import observed, sources, written
+from gardener_mcp.store.tables import observed, written
 
 _SHIPPED_TYPES = frozenset({"knowledge", "tool"})
 
@@ -33,7 +33,7 @@ def selection_of(context: Context, filters: Filters) -> Selection:
         context.require_observed()
     known_sources: set[str] = set()
     if is_given(filters.source):
-        known_sources = {*sources.definitions(context.store, with_removed=True), GARDEN_SOURCE}
+        known_sources = {*context.sources(), GARDEN_SOURCE}
     project = projects.resolve(context, filters.project) if is_given(filters.project) else None
     selection = select(filters, known_sources, project, context.now())
     if not is_given(filters.conversation):
@@ -48,7 +48,7 @@ def transcript_formats(context: Context) -> dict[str, object]:
         return {}
     return {
         source.id: source.options.get("format")
-        for source in sources.definitions(context.store, with_removed=True).values()
+        for source in context.sources().values()
         if source.kind == "agent_transcripts"
     }
 

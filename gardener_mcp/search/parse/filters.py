@@ -29,6 +29,13 @@ class Filters(NamedTuple):
     kind: object = None
     conversation: object = None
 
+    def reach_observed(self) -> bool:
+        """Whether an observed entry could pass them."""
+        return "observed" in (_types(self.type) or TYPES)
+
+    def source_ids(self) -> tuple[str, ...]:
+        return _source_ids(self.source)
+
     def ask_for_observed(self) -> bool:
         """Whether they name the type `observed`, a source, or a part of a conversation."""
         is_in_conversations = is_given(self.kind) or is_given(self.conversation)

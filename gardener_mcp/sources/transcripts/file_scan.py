@@ -188,7 +188,7 @@ class FileScan(Scan):
             elif records is None and (text := line_text(raw).strip()):
                 if not lines.unfinished:
                     self.skipped += 1
-                    self.strays.add(raw)
+                    self.strays.add_broken(raw)
                 elif not lines.offset and not text.startswith(("{", "[")):
                     self.strays.add_whole_file()
 

@@ -18,6 +18,7 @@ _SPEAKERS = {
 _PROSE = re.compile(rb"\w \w|[\x80-\xff]{6}|(?:\\u\w{4}){2}")
 _BYTES_LOOKED_AT = 16_384
 _LONGEST_BOOKKEEPING = 512
+_MANY_BROKEN_LINES = 5
 _WORDLESS, _WORDY, _SPOKEN = 1, 3, 6
 _ENOUGH_WITHOUT_TURNS, _ENOUGH_BESIDE_TURNS = _SPOKEN, 2 * _SPOKEN
 
@@ -32,6 +33,8 @@ class Strays:
 
     def __init__(self, saved: Mapping[str, Any]) -> None:
         self.has_known_record: bool = saved.get("has_known_record", False)
+        self._events: int = saved.get("events", 0)
+        self._broken: int = saved.get("broken", 0)
         self._heard = set(saved.get("heard", ()))
         self._since_event: int = saved.get("since_event", 0)
         self._since_turn: dict[str, int] = dict(saved.get("since_turn", {}))
@@ -39,6 +42,7 @@ class Strays:
 
     def event_came(self, role: str) -> None:
         self.has_known_record, self._since_event = True, 0
+        self._events += 1
         if role in SIDES:
             self._heard.add(role)
             self._since_turn.pop(role, None)
@@ -56,14 +60,21 @@ class Strays:
         for side in named or set(SIDES) - self._heard:
             self._since_turn[side] = self._since_turn.get(side, 0) + weight
 
+    def add_broken(self, raw: bytes) -> None:
+        """Count a line that is no record. No event writes that off."""
+        self._broken += 1
+        self.add(raw)
+
     def add_whole_file(self) -> None:
         """Count a file that is no series of records at all."""
         self._since_event = max(self._since_event, _ENOUGH_WITHOUT_TURNS)
 
     def lack(self) -> str | None:
-        """What was probably missed: all, latest, user or assistant. None if nothing was."""
+        """What was probably missed: all, latest, most, user or assistant; or None."""
         if not self._heard:
             return "all" if self._since_event >= _ENOUGH_WITHOUT_TURNS else None
+        if self._broken >= _MANY_BROKEN_LINES and self._broken > self._events:
+            return "most"
         lost = [side for side in SIDES if self._since_turn.get(side, 0) >= _ENOUGH_BESIDE_TURNS]
         if len(lost) == 1:
             return lost[0]
@@ -73,6 +84,8 @@ class Strays:
         """What a position keeps of this. The table `files` has an index on its `lack`."""
         saved = {
             "has_known_record": self.has_known_record,
+            "events": self._events,
+            "broken": self._broken,
             "heard": sorted(self._heard),
             "since_event": self._since_event,
             "since_turn": dict(self._since_turn),

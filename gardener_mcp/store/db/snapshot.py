@@ -23,8 +23,9 @@ def is_snapshot(data_dir: Path) -> bool:
     return str(data_dir) != original and data_dir != default_data_dir()
 
 
-def notice(data_dir: Path) -> str:
+def notice(data_dir: Path) -> tuple[str, str]:
+    """What a backup has to say of its sources, and the way out."""
     return (
-        "This is a backup, so it shows its sources as they were then. "
-        f"To make it a live store, delete {shorten(data_dir / MARK)}."
+        "This is a backup, so it shows its sources as they were then.",
+        f"To make it a live store, delete {shorten(data_dir / MARK)}.",
     )

@@ -43,6 +43,9 @@ class State:
     """Of a table's database, when it was last read whole."""
     roots: list[str] = field(default_factory=list)
     """Folders that have been there, so that their absence is an error and not a deletion."""
+    missed: list[str] = field(default_factory=list)
+    lost_folder: str | None = None
+    """These two are what the last scouting of a client's folder found."""
 
 
 def definitions(store: Store, *, with_removed: bool = False) -> dict[str, Definition]:

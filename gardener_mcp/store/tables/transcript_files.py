@@ -1,6 +1,7 @@
 """The table `files`: each transcript, and how far it has been read."""
 
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -103,6 +104,35 @@ def erase_remembered_text(store: Store, names: Iterable[str]) -> None:
         f"UPDATE files SET position = json_remove(position, {paths}) WHERE {_HOLDS_ENTRIES}",
         (to_json(list(names)),),
     )
+
+
+class Misread(NamedTuple):
+    """A transcript in which the reader met a shape that it does not know."""
+
+    path: str
+    modified: float
+    lack: str
+
+
+def misread(store: Store, source: str) -> list[Misread]:
+    """A source's present files of that kind, oldest first."""
+    # A signature starts with the time of writing, in nanoseconds.
+    rows = store.observed.rows(
+        "SELECT path, CAST(signature AS INTEGER) / 1e9, json_extract(position, '$.lack') "
+        "FROM files INDEXED BY files_misread WHERE source = ? AND signature IS NOT NULL "
+        "AND json_extract(position, '$.lack') IS NOT NULL ORDER BY 2",
+        (source,),
+    )
+    return list(map(Misread._make, rows))
+
+
+def latest_path(store: Store, source: str, *, under: str) -> str | None:
+    """The transcript that was last found under a folder, whether or not it is still there."""
+    rows = store.observed.rows(
+        "SELECT path FROM files WHERE source = ? AND instr(path, ?) = 1 ORDER BY id DESC LIMIT 1",
+        (source, under + os.sep),
+    )
+    return rows[0][0] if rows else None
 
 
 def totals(store: Store, source: str) -> tuple[int, int, list[str]]:

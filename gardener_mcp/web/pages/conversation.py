@@ -6,13 +6,13 @@ from markupsafe import Markup
 
 from gardener_mcp.base import limits
 from gardener_mcp.conversations import lookup, passages
-from gardener_mcp.conversations.handover import handover as make_handover
-from gardener_mcp.conversations.listing import latest
 from gardener_mcp.describe import is_turn
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text
 from gardener_mcp.projects import GLOBAL
 from gardener_mcp.sources import registry
+from gardener_mcp.sources.notices import on_source
+from gardener_mcp.views import carrying_on
 from gardener_mcp.web import markup
 from gardener_mcp.web.choices import project_choices
 from gardener_mcp.web.parts import body_of, rendered, split
@@ -32,7 +32,7 @@ class Turn(NamedTuple):
 
 def listing(visit: Visit) -> Page:
     context, paging = visit.context, visit.paging(PAGE_SIZE)
-    found = latest(
+    found = carrying_on.conversations(
         context,
         source=visit.text("source"),
         project=visit.text("project"),
@@ -41,6 +41,7 @@ def listing(visit: Visit) -> Page:
     )
     values = {
         "conversations": found[:PAGE_SIZE],
+        "notices": found.notices,
         "more": len(found) > PAGE_SIZE,
         "paging": paging,
         "sources": {item: item for item in registry.ids_ever_added(context, "agent_transcripts")},
@@ -72,8 +73,9 @@ def around(visit: Visit, focus: Entry) -> Page:
 
 def handover(visit: Visit) -> Page:
     """A conversation's hand-over, letter for letter as an agent gets it."""
-    state = make_handover(visit.context, check_lookup_name(visit.text("name")))
-    return Page("handover", {"conversation": state.conversation, "text": markup.plain(state.text)})
+    state = carrying_on.handover(visit.context, check_lookup_name(visit.text("name")))
+    values = {"conversation": state.conversation, "notices": state.notices}
+    return Page("handover", values | {"text": markup.plain(state.text)})
 
 
 def _page(
@@ -86,6 +88,7 @@ def _page(
         "first": passage.start,
         "page_size": PAGE_SIZE,
         "focus": focus,
+        "notices": on_source(visit.context, passage.conversation.source),
     }
     return Page("conversation", values | of_focus)
 

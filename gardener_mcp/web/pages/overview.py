@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gardener_mcp import tasks
+from gardener_mcp.describe import health_label
 from gardener_mcp.entries.task_rules import UNFINISHED
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source
 from gardener_mcp.results import Status
@@ -14,6 +15,7 @@ from gardener_mcp.web.visit import Page, Visit
 
 _NOTE_TYPES = tuple(kind for kind in WRITTEN_TYPES if kind not in ("task", *MEMORY_TYPES))
 _LISTED = 5
+_TONES = {"fault": "bad", "note": "warn"}
 
 
 class Health(NamedTuple):
@@ -28,17 +30,8 @@ def _with_health(state: Status) -> list[tuple[Source, Health]]:
 
 
 def _health_of(source: Source) -> Health:
-    if source.errors:
-        return Health("bad", "error")
-    if source.cloud_alerts:
-        return Health("bad", "secrets in a cloud folder")
-    if source.waiting:
-        return Health("warn", "needs approval")
-    if source.refreshed is None:
-        return Health("warn", "not fully indexed")
-    if source.files and not source.entries:
-        return Health("warn", "no turns found")
-    return Health("good", "healthy")
+    tone = _TONES[source.troubles[0].level] if source.troubles else "good"
+    return Health(tone, health_label(source))
 
 
 def overview(visit: Visit) -> Page:
