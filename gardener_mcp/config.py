@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 from gardener_mcp.base.decoding import decode_exactly
 from gardener_mcp.base.frozen import FrozenDict
-from gardener_mcp.base.paths import Places, absolute
+from gardener_mcp.base.paths import Places, absolute, is_windows_path
 from gardener_mcp.errors import ConfigError
 
 MODES = ("selective", "always_absorb", "observe_only")
@@ -41,6 +41,14 @@ def _folders(value: object) -> tuple[Path, ...]:
     if not isinstance(value, list) or not all(map(_is_absolute_path, value)):
         raise ValueError('a list of absolute folders, such as ["~/notes"]')
     return tuple(absolute(item) for item in value)
+
+
+def _excluded_folders(value: object) -> tuple[Path, ...]:
+    # Transcripts and exports from Windows are read on other systems too.
+    if not isinstance(value, list):
+        return _folders(value)
+    foreign = [item for item in value if isinstance(item, str) and is_windows_path(item)]
+    return *_folders([item for item in value if item not in foreign]), *map(Path, foreign)
 
 
 def _is_absolute_path(value: object) -> bool:
@@ -79,7 +87,7 @@ def _hashes(value: object) -> dict[str, str]:
 _SETTINGS: dict[str, Callable[[object], Any]] = {
     "mode": _mode,
     "read_roots": _folders,
-    "exclude_projects": _folders,
+    "exclude_projects": _excluded_folders,
     "run.timeout": _seconds,
     "run.allow": _hashes,
     "files.inline_mb": _size,
@@ -100,11 +108,15 @@ def read_config_text(path: Path) -> str:
         raise _broken(path, "is not saved as UTF-8") from error
 
 
+def config_files(places: Places) -> list[Path]:
+    """The config, and then the file in which a restored backup brings its exclusions along."""
+    return list(dict.fromkeys([places.config, places.data_dir / "config.toml"]))
+
+
 def load_config(places: Places) -> Config:
     """Read the settings. Nothing is cached, so an approval or its withdrawal needs no restart."""
     values = {"read_roots": (places.home,), **_values_in(places.config)}
-    # A restored backup brings its exclusions along in the data folder.
-    restored = places.data_dir / "config.toml"
+    restored = config_files(places)[-1]
     unset = {"exclude_projects", "conversations_actions"} - values.keys()
     if unset and restored != places.config:
         values |= {key: value for key, value in _values_in(restored).items() if key in unset}

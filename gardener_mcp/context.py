@@ -10,6 +10,7 @@ from gardener_mcp.base.paths import PathLike, Places, find_places
 from gardener_mcp.base.upgrading import Upgrading
 from gardener_mcp.config import Config, load_config
 from gardener_mcp.errors import RefusedError
+from gardener_mcp.exclusions.guard import Guard
 from gardener_mcp.policy.read_access import ReadPolicy, read_policy
 from gardener_mcp.store.assembly import make_store
 from gardener_mcp.store.folder import Store
@@ -48,6 +49,7 @@ class Context:
     places: Places
     store: Store
     caller: Caller
+    exclusions: Guard
     now: Callable[[], datetime] = clock.now
     held_sources: Mapping[str, Definition] | None = None
 
@@ -113,4 +115,4 @@ def make_context(
     """A context for this caller. No file is touched until it is used. End with `close()`."""
     places = find_places(home, data_dir)
     store = make_store(places.data_dir, read_only=read_only, upgrading=upgrading)
-    return Context(places, store, caller)
+    return Context(places, store, caller, Guard(places, store))

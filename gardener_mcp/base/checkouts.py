@@ -1,7 +1,9 @@
 """What a git checkout's own files say of it. No git is run, so this is quick and runs no hook."""
 
+import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +11,11 @@ from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.base.paths import is_local_folder, is_share
 
 _LOG_TAIL_BYTES = 16_384
+_URL_CHARS = 500
 _SMALL_BYTES = 262_144
 _OTHER_MARKERS = (".hg/requires", ".jj/repo")
+_REMOTE = r'\[remote "(.*)"\][^\[]*?\burl\s*=\s*"?([^\s"]+)'
+_URL = r"(?:[a-z+]+://)?(?:[^/]*@)?([\w.-]{2,})(?::\d+/|[:/]+)([^?#]+?)(?:\.git)?/*(?:[?#].*)?"
 _BRANCH_PREFIX = "ref: refs/heads/"
 _SWITCH = re.compile(r"checkout: moving from (\S+) to \S+")
 _COMMIT = re.compile(r"[0-9a-f]{40,}")
@@ -57,16 +62,47 @@ def git_folder(top: Path) -> Path | None:
     return top / pointer.strip() if label == "gitdir" and "\0" not in pointer else None
 
 
+def shared_folder(top: Path) -> Path | None:
+    """The git folder that this checkout shares with all worktrees of its repository."""
+    own = git_folder(top)
+    # By its place, since a pruned worktree's own state is gone.
+    shared = own.parent.parent if own and _is_of_a_worktree(own) else own
+    return shared if shared is None or is_share(str(shared)) else Path(os.path.realpath(shared))
+
+
 def main_checkout(top: Path) -> Path:
     """The main folder of a worktree's repository. A submodule is a repository of its own."""
     own = git_folder(top)
-    # By its place, since a pruned worktree's own state is gone.
-    if own is None or own.parent.name != "worktrees":
-        return top
-    shared = own.parent.parent
-    if not is_share(str(shared)):
-        shared = Path(os.path.realpath(shared))
+    return main_folder(shared_folder(top) or top) if own and _is_of_a_worktree(own) else top
+
+
+def main_folder(shared: Path) -> Path:
+    """The folder that stands for the repository with this git folder."""
     return shared.parent if shared.name in (".git", ".bare") else shared
+
+
+def _is_of_a_worktree(own: Path) -> bool:
+    return own.parent.name == "worktrees" and own.name != ".git"
+
+
+def worktrees_of(shared: Path) -> Iterator[tuple[str, float]]:
+    """The top folder of each worktree that a repository lists, and when it was put there."""
+    for record in shared.glob("worktrees/*/gitdir"):
+        with contextlib.suppress(OSError):
+            if marker := small_text(record):
+                yield os.path.normpath(record.parent / marker / ".."), record.stat().st_ctime
+
+
+def remote_of(shared: Path) -> str | None:
+    """A repository's `origin`, or else its first remote, as `remote_name` gives it."""
+    urls = dict(re.findall(_REMOTE, small_text(shared / "config")))
+    return remote_name(urls.get("origin") or next(iter(urls.values()), ""))
+
+
+def remote_name(url: str) -> str | None:
+    """One name for a remote, whatever the protocol, and without the credentials in its URL."""
+    found = re.fullmatch(_URL, url.strip().lower()[:_URL_CHARS])
+    return f"remote:{found[1]}/{found[2]}" if found else None
 
 
 def small_text(path: Path) -> str:

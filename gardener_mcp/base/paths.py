@@ -1,6 +1,7 @@
 """Where the data folder, the config file and the garden are."""
 
 import os
+import posixpath
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from gardener_mcp.errors import InvalidInputError
 
 APP = "gardener-mcp"
 PathLike = str | os.PathLike[str]
+_WINDOWS_PATH = re.compile(r"(?:[\\/]{2}[?.][\\/]|/)?(?=[A-Za-z]:(?:[\\/]|$))|(?=\\\\)")
 _SHARE = re.compile(r"[\\/](?:[\\/](?![?.][\\/][A-Za-z]:)|\?\?[\\/])")
 
 
@@ -32,6 +34,20 @@ def is_inside(path: PathLike, folder: PathLike) -> bool:
     """Whether an absolute path is the folder or lies under it. Links are not resolved."""
     path, folder = os.path.normcase(path), os.path.normcase(folder)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def is_windows_path(path: str) -> bool:
+    """Whether a path starts with a drive or a share, on whatever system it is read."""
+    return bool(_WINDOWS_PATH.match(path))
+
+
+def comparable(path: str) -> str:
+    """One spelling for a path, by its text alone. One of Windows gets slashes and small letters."""
+    prefix = _WINDOWS_PATH.match(path)
+    if prefix or os.name == "nt":
+        path = path[prefix.end() if prefix else 0 :].replace("\\", "/").lower()
+        path = path.replace("//?/unc/", "//", 1)
+    return posixpath.normpath(path)
 
 
 def is_share(path: str) -> bool:

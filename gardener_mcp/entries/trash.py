@@ -6,7 +6,6 @@ from gardener_mcp import projects
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, titled
 from gardener_mcp.entries import claims, task_rules
-from gardener_mcp.entries.exclusions import Exclusions, apply_exclusions
 from gardener_mcp.entries.reading import (
     conversation_named,
     forgotten_with,
@@ -61,7 +60,7 @@ def restore(context: Context, name: str) -> Entry:
         return _restore_conversation(context, conversation)
     if name.startswith(OBSERVED_PREFIX):
         context.require_observed()
-        if observed.is_forgotten(context.store, name):
+        if observed.is_forgotten(context.store, name) and name not in context.exclusions.hidden():
             _refuse_part_of_forgotten_conversation(context, name)
             observed.restore(context.store, name)
             return require(context, name)
@@ -91,8 +90,7 @@ def _forget_conversation(context: Context, conversation: Stored) -> Entry:
     with store.observed.write():
         entry, parts = _as_entry(context, conversation), conversation.names("everything")
         _bury(context, name)
-        for part in parts:
-            observed.move_to_trash(store, part)
+        observed.move_to_trash(store, *parts)
     return entry.noting(
         "All its turns and actions went with it. Its transcript is untouched, and will not be "
         "indexed again."
@@ -106,7 +104,6 @@ def _restore_conversation(context: Context, conversation: Stored) -> Entry:
         parts = conversation.names("trash")
         transcript_files.mark_unread(store, parts)  # It may have gone on meanwhile.
         observed.restore(store, name, parts)
-        apply_exclusions(context)
     if not conversation.names("everything"):
         raise NotFoundError(
             f"{shown(name)} is no longer forgotten, but all of it is excluded, or was forgotten "
@@ -140,7 +137,9 @@ def listing(context: Context, limit: int | None = None) -> list[ForgottenEntry]:
         check_number(limit, "limit", 1)
     found = written.forgettings(context.store.user) | _forgotten_observed(context)
     names = sorted(found, key=lambda name: found[name].at, reverse=True)[:limit]
-    entries = (_in_trash(context, name) for name in names)
+    is_any_observed = any(name.startswith(OBSERVED_PREFIX) for name in names)
+    hidden = context.exclusions.hidden() if is_any_observed else set()
+    entries = (_in_trash(context, name, hidden) for name in names)
     return [_listed(entry, found[entry.name]) for entry in entries if entry]
 
 
@@ -154,26 +153,33 @@ def _forgotten_observed(context: Context) -> dict[str, Forgotten]:
     if not context.caller.sees_observed:
         return {}
     # Not every conversation has a heading to stand for it in the trash.
-    conversations = [key.name for key in keys_in_trash(context.store)]
-    names = [*trashed_names(context.store.observed), *conversations]
-    return forgettings.of_names(context.store, names)
+    store = context.store
+    conversations = {key.name: key for key in keys_in_trash(store)}
+    found = forgettings.of_names(store, [*trashed_names(store.observed), *conversations])
+    hidden = context.exclusions.hidden() if found else set()
+
+    def is_hidden(name: str) -> bool:
+        is_whole = name in conversations
+        return hidden.issuperset(
+            Stored(store, conversations[name]).names("trash") if is_whole else [name]
+        )
+
+    return {name: found[name] for name in found if not (hidden and is_hidden(name))}
 
 
-def _in_trash(context: Context, name: str) -> Entry | None:
+def _in_trash(context: Context, name: str, hidden: set[str]) -> Entry | None:
     if name.startswith(OBSERVED_PREFIX) and (conversation := conversation_named(context, name)):
-        return _opening_in_trash(context, conversation)
+        return _opening_in_trash(context, conversation, hidden)
     if name.startswith(OBSERVED_PREFIX):
         return observed.in_trash(context.store, name)
     trashed = written.in_trash(context.store.user, name)
     return trashed.entry if trashed else None
 
 
-def _opening_in_trash(context: Context, conversation: Stored) -> Entry | None:
+def _opening_in_trash(context: Context, conversation: Stored, hidden: set[str]) -> Entry | None:
     """A forgotten conversation, shown by its first part that is not excluded."""
-    exclusions = Exclusions.of(context.config())
     for name in conversation.names("trash"):
-        part = observed.in_trash(context.store, name)
-        if part and not exclusions.covers_part(part):
+        if name not in hidden and (part := observed.in_trash(context.store, name)):
             return replace(part, name=conversation.key.name)
     return None
 

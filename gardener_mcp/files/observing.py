@@ -10,6 +10,7 @@ from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.entries.mirroring import Original, Step, mirror, observed_note
 from gardener_mcp.entries.writing import masking_notice
+from gardener_mcp.exclusions.decision import Exclusions
 from gardener_mcp.files import garden, names, originals
 from gardener_mcp.files.report import Change
 from gardener_mcp.files.text import file_text
@@ -50,15 +51,27 @@ def update_index(
         is_unreachable = any(_lies_under(context, name, path) for path in listing.unreadable)
         return _lies_under(context, name, top) and not is_unreachable
 
-    for step in mirror(
-        context.store,
-        GARDEN_SOURCE,
-        _originals(context, listing.files, progress),
-        is_deleted=is_deleted,
-        should_stop=should_stop,
-        dry_run=dry_run,
-    ):
-        yield _change(context, step)
+    with context.exclusions.admitting() as exclusions:
+        exclusions.whereabouts.look_at(str(top))
+        files = {
+            path: listing.files[path]
+            for path in listing.files
+            if not _is_excluded(path, exclusions)
+        }
+        for step in mirror(
+            context.store,
+            GARDEN_SOURCE,
+            _originals(context, files, progress),
+            is_deleted=is_deleted,
+            should_stop=should_stop,
+            dry_run=dry_run,
+        ):
+            yield _change(context, step)
+
+
+def _is_excluded(path: Path, exclusions: Exclusions) -> bool:
+    judge = exclusions.meets_file if path.is_symlink() else exclusions.still_covers_file
+    return judge(str(path))
 
 
 def _originals(

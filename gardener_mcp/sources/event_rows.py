@@ -2,12 +2,15 @@
 
 import functools
 import hashlib
+import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import without_frames
-from gardener_mcp.entries.exclusions import Exclusions
+from gardener_mcp.base.paths import is_local, is_local_folder
+from gardener_mcp.exclusions.decision import Exclusions, may_tell_of_all
+from gardener_mcp.exclusions.whereabouts import Choice, as_written, at_present
 from gardener_mcp.models import STATE_WITH_TEXT
 from gardener_mcp.policy.checks import well_formed
 from gardener_mcp.policy.secrets import mask_observed, mask_observed_json, needs_masking
@@ -30,38 +33,60 @@ _PARTS_OF_ACTIONS = {"call", "changes", "command", "plan", "proposal", "steps", 
 """What a reader remembers of an open call has one of these keys if it will become an action."""
 
 
+_Located = tuple[str | None, str | None, bool]
+"""A working folder as it is stored, its project, and whether it is excluded."""
+
+
+def session_mark(session: str) -> int:
+    """What a position keeps of a session that passed through an excluded folder."""
+    return zlib.crc32(ascii(session).encode())
+
+
 class RowMaker:
     """Turns one source's events into rows."""
 
     def __init__(self, source_id: str, exclusions: Exclusions) -> None:
         self._prefix = f"observed/{source_id}/"
         self._exclusions = exclusions
+        self._excludes_anything = any(exclusions.settings)
         self._locate = functools.lru_cache(1024)(self._located)
+        self._project_of = functools.lru_cache(1024)(project_of_turn)
+        self._file_modified = ""
         # The same commands are run, and the same files edited, again and again.
         self._needs_masking = functools.lru_cache(256)(needs_masking)
         self.label = functools.lru_cache(1024)(lambda text: storable(text)[:_LABEL_CHARS])
         """A role or a session's id as it is stored."""
         self.families: dict[str, None] = {}
         """The kinds of secret masked so far; the caller clears it."""
-        self.excluded_sessions: set[str] = set()
-        """The sessions that have had an event in an excluded folder; the caller clears it."""
+        self.excluded_sessions: set[int] = set()
+        """The marks of this file's sessions that passed through an excluded folder."""
+
+    def learn_origins(self, headings: Iterable[Heading]) -> None:
+        """Take in what a transcript says of its folders, before its events are judged."""
+        before = self._exclusions.whereabouts.version
+        for folder, place, time in filter(None, (heading.origin for heading in headings)):
+            self._exclusions.hears(well_formed(folder[:_PATH_CHARS]), place[:_PATH_CHARS], time)
+        if self._exclusions.whereabouts.version != before:
+            self._locate.cache_clear()
 
     def is_excluded(self, event: Event) -> bool:
         """Whether the event's folder is."""
-        return self._locate(event.cwd)[2]
+        return (self._locate(event.cwd) or self._located_then(event))[2]
 
     def rows(self, events: Iterable[Event], fallback_time: str) -> list[EventRow]:
         """The rows to store for a stretch of one file's events."""
+        self._file_modified = fallback_time
         return [row for event in _settled_once(events) if (row := self.row(event, fallback_time))]
 
     def row(self, event: Event, fallback_time: str) -> EventRow | None:
         """The row to store; None for an event that is excluded, or only repeats our own output."""
-        cwd, project, is_excluded = self._locate(event.cwd)
+        cwd, project, is_excluded = self._locate(event.cwd) or self._located_then(event)
         meta: Mapping[str, Any] = event.details or {}
         kind = meta.get("kind")
         if is_excluded:
-            self.excluded_sessions.add(event.session)
-        if is_excluded or (kind and self._exclusions.actions):
+            self.excluded_sessions.add(session_mark(event.session))
+            return None
+        if kind and self._excludes_anything and self._is_excluded_action(event, meta):
             return None
         if not (text := self._masked(without_frames(event.text), is_recurring=bool(kind))):
             return None
@@ -112,13 +137,33 @@ class RowMaker:
             self.families |= dict.fromkeys(families)
         return text
 
-    def _located(self, cwd: str | None) -> tuple[str | None, str | None, bool]:
-        """A working folder as it is stored, its project, and whether it is excluded."""
+    def _is_excluded_action(self, event: Event, meta: Mapping[str, Any]) -> bool:
+        if may_tell_of_all(meta["kind"]) and session_mark(event.session) in self.excluded_sessions:
+            return True
+        texts = event.text, meta.get("command")
+        return self._exclusions.covers_action(texts, event.cwd, event.time or self._file_modified)
+
+    def _located(self, cwd: str | None) -> _Located | None:
+        """Where all events in this folder belong; None if that depends on their time."""
         if not cwd:
             return None, None, False
         cwd = well_formed(cwd[:_PATH_CHARS])
-        project = project_of_turn(cwd)
-        return storable(cwd), project, self._exclusions.covers(cwd, project)
+        known = self._exclusions.whereabouts
+        known.look_at(cwd)
+        if known.was_reused(cwd):
+            return None
+        return self._placed(cwd, at_present, is_as_then=is_local_folder(cwd))
+
+    def _located_then(self, event: Event) -> _Located:
+        cwd = well_formed(str(event.cwd)[:_PATH_CHARS])
+        return self._placed(cwd, as_written(event.time, self._file_modified), is_as_then=False)
+
+    def _placed(self, cwd: str, when: Choice, *, is_as_then: bool) -> _Located:
+        """A folder that is gone or has changed gets the project of the place that it stood for."""
+        places = [] if is_as_then else self._exclusions.whereabouts.places(cwd, when)[1:]
+        project = self._project_of(next(filter(is_local, reversed(places)), cwd))
+        is_excluded = self._exclusions.covers(cwd, when) or self._exclusions.covers(project, when)
+        return storable(cwd), project, is_excluded
 
 
 def _settled_once(events: Iterable[Event]) -> list[Event]:

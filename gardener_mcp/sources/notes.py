@@ -74,6 +74,9 @@ def index_files(sweep: Sweep, files: Mapping[str, os.stat_result], base: str) ->
         entry = observed.get(sweep.context.store, name)
         return entry is not None and sweep.is_deleted(entry.meta["source_ref"]["path"])
 
+    exclusions = sweep.context.exclusions.current()
+    if exclusions.folders:
+        files = {path: files[path] for path in files if not exclusions.still_covers_file(path)}
     sweep.mirror(_originals(sweep, files, base), is_deleted)
 
 
@@ -100,7 +103,7 @@ def _name(source_id: str, path: str, base: str) -> str:
 
 
 def _read(sweep: Sweep, name: str, path: str, status: os.stat_result) -> Entry | None:
-    if sweep.policy.refusal(path):
+    if sweep.policy.refusal(path) or sweep.context.exclusions.current().meets_file(path):
         return None
     if status.st_size > _MOST_BYTES:
         sweep.fail(path, f"is over {_MOST_BYTES // 10**6} MB. Split it, or exclude it")

@@ -6,9 +6,9 @@ import math
 import time
 from collections.abc import Callable
 
+from gardener_mcp.base.paths import signature_at
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
-from gardener_mcp.entries.exclusions import apply_exclusions
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.models import Refresh
 from gardener_mcp.policy.read_access import read_policy
@@ -36,7 +36,6 @@ def refresh(
         definitions = list(table.definitions(context.store).values())
     else:
         definitions = [registry.require(context, source_id)]
-    _apply_exclusions(context)
     for definition in definitions:  # Whoever asks for a pass gets a scouting too.
         backlog.mark(context.store, definition.id, "scouted", 0)
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
@@ -114,7 +113,10 @@ def _sweep(sweep: Sweep) -> bool:
             )
             return False
         sweep.policy = read_policy(sweep.context.places, confined=source.confined)
-        _reader_for(source.kind)(sweep)
+        guard = sweep.context.exclusions
+        with guard.admitting():
+            sweep.looked_at.update((path, signature_at(path)) for path in guard.worktree_lists())
+            _reader_for(source.kind)(sweep)
     except ConfigError as error:
         sweep.complete = False
         sweep.errors.append(str(error))
@@ -162,19 +164,12 @@ def catch_up(context: Context, seconds: float = 0.5) -> None:
         return
     # An unwritable or damaged index must not stop the search, which reports it.
     with contextlib.suppress(StoreError):
-        _apply_exclusions(context)
         sources = table.definitions(context.store).values()
         for source in sources:
             is_in_bulk_work = is_behind(context, source) and _lock(context, source).is_held()
             if not is_in_bulk_work:
                 share = seconds / min(len(sources), _MOST_SHARES)
                 refresh_source(context, source, time.monotonic() + share)
-
-
-def _apply_exclusions(context: Context) -> None:
-    """Apply `exclude_projects`, also to removed sources, which no pass reads any more."""
-    with contextlib.suppress(ConfigError):
-        apply_exclusions(context)
 
 
 def is_behind(context: Context, source: Definition) -> bool:

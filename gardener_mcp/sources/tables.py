@@ -95,6 +95,8 @@ def index_table(sweep: Sweep) -> None:
     signature = repr(list(files.values()))
     if refusal := sweep.policy.refusal(path):
         sweep.fail(path, refusal)
+    elif sweep.context.exclusions.current().meets_file(path):
+        sweep.state.signature = None
     elif sweep.state.signature == signature:
         sweep.skipped = sweep.state.skipped
     else:

@@ -5,8 +5,8 @@ import zlib
 from typing import NamedTuple
 
 from gardener_mcp.base.paths import signature_at
-from gardener_mcp.entries.exclusions import Exclusions
 from gardener_mcp.errors import SourceError
+from gardener_mcp.exclusions.decision import Exclusions
 from gardener_mcp.sources import transcripts
 from gardener_mcp.sources.sweep import Sweep, storable
 from gardener_mcp.store.tables import transcript_files

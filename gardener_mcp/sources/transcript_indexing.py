@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gardener_mcp.base.paths import is_local_folder
-from gardener_mcp.entries.exclusions import Exclusions, apply_exclusions
+from gardener_mcp.exclusions.decision import Exclusions
 from gardener_mcp.sources import backlog, notes
 from gardener_mcp.sources.globs import split_glob
 from gardener_mcp.sources.sweep import Sweep
@@ -21,7 +21,8 @@ _SECONDS_BETWEEN_SCOUTINGS = 600
 def index_conversations(sweep: Sweep) -> None:
     """Index the new turns of an `agent_transcripts` source, then a preset's rule files."""
     options = sweep.source.options
-    exclusions = apply_exclusions(sweep.context)
+    sweep.context.config()  # While it is broken, nobody knows what is meant to stay out.
+    exclusions = sweep.context.exclusions.current()
     roots = [options["root"]] if "preset" in options else map(_root_of, options["path"])
     sweep.check_roots(roots)
     files = sweep.list_files(globs_of(options))
@@ -64,9 +65,8 @@ def _index_rule_files(sweep: Sweep, exclusions: Exclusions) -> None:
     globs = options["notes"] + [
         os.path.join(glob.escape(project), pattern)
         for project in sorted(observed.projects(sweep.context.store, sweep.source.id))
-        if is_local_folder(project) and not exclusions.covers(None, project)
+        if is_local_folder(project) and not exclusions.covers(project)
         for pattern in options["project_notes"]
     ]
     files = sweep.list_files((pattern, []) for pattern in globs)
-    kept = {path: status for path, status in files.items() if not exclusions.covers_memory(path)}
-    notes.index_files(sweep, kept, os.path.expanduser("~"))
+    notes.index_files(sweep, files, os.path.expanduser("~"))

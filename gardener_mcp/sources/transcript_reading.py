@@ -1,13 +1,12 @@
 """Reading changed transcripts in batches, with each position committed beside its events."""
 
 import time
-import zlib
 
 from gardener_mcp.base.clock import epoch_stamp
-from gardener_mcp.entries.exclusions import Exclusions
 from gardener_mcp.errors import SourceError
+from gardener_mcp.exclusions.decision import Exclusions
 from gardener_mcp.sources import transcripts
-from gardener_mcp.sources.event_rows import RowMaker, storable_position
+from gardener_mcp.sources.event_rows import RowMaker, session_mark, storable_position
 from gardener_mcp.sources.sweep import Sweep, storable
 from gardener_mcp.sources.transcript_changes import Changed
 from gardener_mcp.sources.transcripts.events import Event
@@ -23,11 +22,6 @@ _COST_BEYOND_ASCII = 3
 """Such text is wider in memory, and is copied for SQLite and for the search index."""
 _EVENTS_BETWEEN_CLOCK_CHECKS = 500
 _LIVE_SECONDS = 600
-
-
-def _mark(session: str) -> int:
-    """What a position keeps of a session that passed through an excluded folder."""
-    return zlib.crc32(ascii(session).encode())
 
 
 class Indexer:
@@ -88,7 +82,7 @@ class Indexer:
             if scan.restarted and state.id:
                 state = FileState(path, supersedes=state.id)
             state.reading, state.signature = self._reading, None
-            self._rows.excluded_sessions.clear()
+            self._rows.excluded_sessions = set((state.position or {}).get("excluded", ()))
             self._has_met_purged_action = False
             batch = self._begin(state)
             events: list[Event] = []
@@ -100,7 +94,7 @@ class Indexer:
                     width = 1 if event.text.isascii() else _COST_BEYOND_ASCII
                     self._pending += _CHARS_PER_ROW + len(event.text) * width
                     if self._pending > _BATCH_CHARS:
-                        self._move_into(batch, events, modified)
+                        self._move_into(batch, scan, events, modified)
                         self._note_progress(batch, scan, event)
                         self._flush()
                         batch = self._begin(state)
@@ -112,11 +106,14 @@ class Indexer:
                 else:
                     state.signature = file.signature
             finally:  # What came before a damaged part is kept.
-                self._move_into(batch, events, modified)
+                self._move_into(batch, scan, events, modified)
             self._note_progress(batch, scan, event)
 
-    def _move_into(self, batch: FileBatch, events: list[Event], fallback_time: str) -> None:
+    def _move_into(
+        self, batch: FileBatch, scan: Scan, events: list[Event], fallback_time: str
+    ) -> None:
         """Make a batch's rows of these events, and empty the list."""
+        self._rows.learn_origins(scan.headings.values())
         batch.events += self._rows.rows(events, fallback_time)
         events.clear()
         if self._buried and any(map(self._is_purged_action, batch.events)):
@@ -140,12 +137,12 @@ class Indexer:
         state.position = storable_position(
             scan.position(), may_hold_text=is_admitted, may_hold_actions=may_hold_actions
         )
-        excluded = {*before.get("excluded", ()), *map(_mark, self._rows.excluded_sessions)}
+        excluded = self._rows.excluded_sessions
         if excluded:
             state.position["excluded"] = sorted(excluded)
         for session, heading in scan.headings.items():
             is_another = last is not None and session != last.session
-            if _mark(session) in excluded:
+            if session_mark(session) in excluded:
                 heading.title = ""  # It may tell of what went on in the excluded folder.
                 is_stored = is_admitted and not is_another
             else:

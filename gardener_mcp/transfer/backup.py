@@ -8,7 +8,9 @@ from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
-from gardener_mcp.errors import ConfigError, StoreError
+from gardener_mcp.errors import StoreError
+from gardener_mcp.exclusions.ledger import FILE_NAME as LEDGER
+from gardener_mcp.store.assembly import make_store
 from gardener_mcp.store.db import copies, snapshot
 from gardener_mcp.store.db.failures import DamagedError
 from gardener_mcp.store.folder import Store
@@ -45,19 +47,23 @@ def backup(context: Context, path: PathLike, progress: Progress | None = None) -
     require_store(store)
     report = BackupReport(shorten(path), [])
     with store.lock(erasure.LOCK).holding(_WAIT_SECONDS), filling(path) as draft:
-        _copy_store(store, draft, report, progress or (lambda *_: None))
+        _copy_store(context, draft, report, progress or (lambda *_: None))
         _keep_exclusions(context, draft, report)
         write_new(draft / snapshot.MARK, [snapshot.mark_of(store.data_dir)])
         report.bytes = sum(file.stat().st_size for file in draft.rglob("*") if file.is_file())
     return report
 
 
-def _copy_store(store: Store, draft: Path, report: BackupReport, progress: Progress) -> None:
+def _copy_store(context: Context, draft: Path, report: BackupReport, progress: Progress) -> None:
+    store = context.store
     with contextlib.ExitStack() as snapshots:
         # The first query fixes a snapshot, so both files are taken at the same moment.
         user, index = snapshots.enter_context(store.user.read()), None
         try:
             connection = snapshots.enter_context(store.observed.read())
+            excluded = context.exclusions.hidden()
+            # Deleted notes linger in the file, and nothing tells any more whose they were.
+            has_traces = context.exclusions.current().folders and erasure.has_traces(store)
             report.observed, index = observed.count(store), connection
         except StoreError as error:
             report.problems.append(f"The observed entries are not in this backup: {error}")
@@ -69,6 +75,8 @@ def _copy_store(store: Store, draft: Path, report: BackupReport, progress: Progr
         progress("backup", 1, steps)
         if index:
             copies.copy_to(index, draft / store.observed.path.name)
+    if index and (excluded or has_traces):
+        _erase_from_copy(draft, excluded, report)
     for copy in sorted(draft.glob("*.db")):
         if not copies.is_sound(copy):
             report.problems.append(
@@ -85,6 +93,18 @@ def _copy_store(store: Store, draft: Path, report: BackupReport, progress: Progr
             report.problems.append(f"{', '.join(blobs.holders(store, sha256))}: {error}")
 
 
+def _erase_from_copy(draft: Path, excluded: set[str], report: BackupReport) -> None:
+    """Leave no word of the excluded rows in the copy. If that fails, the copy goes."""
+    copy = make_store(draft)
+    try:
+        with contextlib.closing(copy):
+            erasure.erase_from_copy(copy, excluded)
+    except StoreError as error:
+        copies.remove(copy.observed.path)
+        report.observed = 0
+        report.problems.append(f"The observed entries are not in this backup: {error}")
+
+
 def _copy_blob(store: Store, sha256: str, draft: Path) -> None:
     blob, chunks = blobs.find(store, sha256), blobs.read(store, sha256)
     if blob and blob.external:
@@ -96,18 +116,20 @@ def _copy_blob(store: Store, sha256: str, draft: Path) -> None:
 
 
 def _keep_exclusions(context: Context, draft: Path, report: BackupReport) -> None:
-    """Copy the settings without which the backup would index what the owner ruled out."""
+    """Copy what the backup needs so as not to index what the owner ruled out."""
     import tomlkit
 
+    with contextlib.suppress(FileNotFoundError):
+        write_new(draft / LEDGER, [(context.store.data_dir / LEDGER).read_bytes()])
     try:
-        config = context.config()
-    except ConfigError as error:
+        exclusions = context.exclusions.current()
+    except StoreError as error:
         report.problems.append(f"exclude_projects is not in this backup: {error}")
         return
     settings: dict[str, object] = {}
-    if config.exclude_projects:
-        settings["exclude_projects"] = list(map(shorten, config.exclude_projects))
-    if not config.conversations_actions:
+    if exclusions.folders:
+        settings["exclude_projects"] = list(map(shorten, exclusions.folders))
+    if exclusions.actions:
         settings["conversations"] = {"actions": False}
     if settings:
         write_new(draft / "config.toml", [tomlkit.dumps(settings).encode()])

@@ -1,7 +1,6 @@
 """Export: one snapshot of the store as a JSON Lines file or as a folder of Markdown."""
 
 import contextlib
-import functools
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -12,7 +11,6 @@ from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, is_action, is_counted
-from gardener_mcp.entries.exclusions import Exclusions
 from gardener_mcp.errors import ConflictError, InvalidInputError
 from gardener_mcp.store.tables import blobs
 from gardener_mcp.transfer import json_lines, markdown_layout, records
@@ -64,13 +62,8 @@ def export(
     require_place_for_copy(context, path)
     require_store(context.store)
     writer = _Writer(context, ExportReport(shorten(path)))
-    # Read only when needed, so that a broken config holds up no other export.
-    exclusions = functools.cache(lambda: Exclusions.of(context.config()))
     items = records.stored_items(
-        context.store,
-        observed,
-        progress or (lambda *_: None),
-        lambda part: exclusions().covers_part(part),
+        context.store, observed, progress or (lambda *_: None), context.exclusions.hidden
     )
     with context.store.user.read(), contextlib.closing(items):
         if markdown:

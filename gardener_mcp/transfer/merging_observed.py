@@ -3,13 +3,14 @@
 Only what tells how a conversation stands is brought up to date: its heading, plans and commands.
 """
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, is_action, is_counted, is_in_conversation
-from gardener_mcp.entries.exclusions import Exclusions
+from gardener_mcp.exclusions.decision import Exclusions, may_tell_of_all
 from gardener_mcp.models import CONVERSATION, GARDEN_SOURCE, Entry
 from gardener_mcp.policy.never_index import forbidden_part
 from gardener_mcp.store.tables import observed, sources, tombstones
@@ -30,15 +31,21 @@ class ObservedMerger:
         """The conversations that this import has added to, by their tombstones."""
         self._trashed: list[tuple[str, str]] = []
         """For each forgotten turn or action that came in, its tombstone and its conversation's."""
-        self._ruled_out: dict[object, bool] = {}
+        self._partly_excluded: set[str] = set()
+        """The conversations with an excluded turn. Their titles and summaries come later."""
+        self._is_never_indexed = functools.cache(
+            lambda path: bool(path and forbidden_part(path, ()))
+        )
         self._excluded = self._excluded_actions = 0
 
     def add(self, records: Sequence[Record]) -> None:
+        self._context.config()  # While it is broken, nobody knows what is meant to stay out.
         if self._report.dry_run:
-            self._pretended.update(record.entry.name for record in self._new(records))
+            new = self._new(records, self._context.exclusions.current())
+            self._pretended.update(record.entry.name for record in new)
             return
-        with self._store.observed.write():
-            new = self._new(records)
+        with self._context.exclusions.admitting() as exclusions, self._store.observed.write():
+            new = self._new(records, exclusions)
             self._register({str(record.entry.source): record.entry for record in new})
             for shared, group in itertools.groupby((record.entry for record in new), _batch_key):
                 if shared:
@@ -97,10 +104,13 @@ class ObservedMerger:
                 )
                 sources.save_definition(self._store, definition)
 
-    def _new(self, records: Sequence[Record]) -> list[Record]:
+    def _new(self, records: Sequence[Record], exclusions: Exclusions) -> list[Record]:
         """The records to store: those that may come in, and are new or later. All are counted."""
         known = moving.known_observed(self._store, [record.entry.name for record in records])
         buried = tombstones.load(self._store)
+        if exclusions.folders:
+            for path in {_path_of(record.entry) for record in records}:
+                exclusions.whereabouts.look_at(path)
         new = []
         entries, actions = Counter[str](), Counter[str]()
         for record in records:
@@ -108,7 +118,7 @@ class ObservedMerger:
             is_buried = not buried.isdisjoint(tombstones.barring(entry))
             if is_buried and not record.forgotten:
                 outcome = "forgotten"
-            elif self._is_ruled_out(entry):
+            elif self._is_ruled_out(entry, exclusions):
                 outcome = "excluded"
             elif entry.name in known or entry.name in self._pretended:
                 outcome = "unchanged"
@@ -155,16 +165,30 @@ class ObservedMerger:
         self._excluded += entries["excluded"]
         self._excluded_actions += actions["excluded"]
 
-    def _is_ruled_out(self, entry: Entry) -> bool:
+    def _is_ruled_out(self, entry: Entry, exclusions: Exclusions) -> bool:
         """Whether the owner's settings, or the never-index list, keep an entry out."""
         path = entry.meta["source_ref"]["path"].replace("\0", "")
-        grounds = entry.meta.get("cwd"), entry.project, is_action(entry)
-        key = path, grounds if is_in_conversation(entry) else None
-        if key not in self._ruled_out:
-            exclusions = Exclusions.of(self._context.config())
-            is_excluded = exclusions.covers(*grounds) if key[1] else exclusions.covers_memory(path)
-            self._ruled_out[key] = is_excluded or bool(path and forbidden_part(path, ()))
-        return self._ruled_out[key]
+        return self._is_excluded(entry, path, exclusions) or self._is_never_indexed(path)
+
+    def _is_excluded(self, entry: Entry, path: str, exclusions: Exclusions) -> bool:
+        if not is_in_conversation(entry):
+            return exclusions.covers_file(path) or exclusions.covers(entry.project)
+        cwd, time = entry.meta.get("cwd"), entry.created
+        if exclusions.covers_stored(cwd, entry.project, time):
+            self._partly_excluded.add(_conversation_of(entry))
+            return True
+        if (
+            may_tell_of_all(entry.meta.get("kind"))
+            and _conversation_of(entry) in self._partly_excluded
+        ):
+            return True
+        texts = entry.content, entry.meta.get("command")
+        return is_action(entry) and exclusions.covers_action(texts, cwd, time)
+
+
+def _path_of(entry: Entry) -> str:
+    """A turn's working folder, or a note's original."""
+    return str(entry.meta.get("cwd") or entry.meta["source_ref"]["path"])
 
 
 def _conversation_of(entry: Entry) -> str:

@@ -14,8 +14,9 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.paths import shorten, signature_at
 from gardener_mcp.context import Context
-from gardener_mcp.entries.exclusions import Exclusions
 from gardener_mcp.errors import SourceError
+from gardener_mcp.exclusions.decision import Exclusions
+from gardener_mcp.exclusions.ledger import Settings
 from gardener_mcp.files.absorb import text_digest
 from gardener_mcp.files.names import readable
 from gardener_mcp.models import GARDEN_SOURCE, OBSERVED_PREFIX, WRITTEN_TYPES, Attachment, Entry
@@ -137,7 +138,7 @@ def _observed(context: Context, entry: Entry, meta: dict[str, Any]) -> Entry:
     # Under the name that indexing gives it, so that reading its file again adds no second copy.
     key = ref["uuid"] if is_global(ref.get("uuid")) else key
     turn = Event(key, str(ref["role"]), entry.content, session, said, None, None)
-    row = RowMaker(source, Exclusions(())).row(turn, said)
+    row = RowMaker(source, Exclusions(Settings())).row(turn, said)
     name = row.name if row else f"{OBSERVED_PREFIX}{source}/{key}"
     meta = {"role": turn.role, "session": session, "source_ref": place}
     return replace(entry, name=name, source=source, meta=meta, created=said, updated=said)

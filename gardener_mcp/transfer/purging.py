@@ -118,6 +118,8 @@ def purge(context: Context, planned: Plan, *, patience: float = 30) -> int:
         try:
             erased = _erase_written(context, planned) + _erase_observed(store, planned)
             semantic.erase_stale(context)
+            if store.observed in erasure.unfinished(store):
+                context.exclusions.forget_unused_paths()
             for database in erasure.unfinished(store):
                 erasure.scrub(store, database, patience)
             erasure.mark_finished(store)
@@ -227,7 +229,7 @@ def _erase_observed(store: Store, planned: Plan) -> int:
         if planned.trash:
             names.intersection_update(erasure.trashed_names(store.observed))
         erased = len(erasure.names_among(store, names, ids.COUNTED))
-        erasure.erase_observed(store, names)
+        erasure.erase_observed(store, names, is_trash=planned.trash)
     return erased
 
 

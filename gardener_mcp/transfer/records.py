@@ -1,11 +1,11 @@
 """An entry with its past, as it travels between stores, and its form as JSON."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
 
 from gardener_mcp.base.progress import Progress
-from gardener_mcp.describe import is_counted, is_in_conversation
+from gardener_mcp.describe import is_counted
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Attachment, Entry, Forgotten
 from gardener_mcp.policy.checks import shown
@@ -72,13 +72,9 @@ def stored_items(
     store: Store,
     with_observed: bool,
     progress: Progress,
-    is_excluded: Callable[[Entry], bool] = lambda _: False,
+    excluded: Callable[[], Collection[str]] = frozenset,
 ) -> Generator[Record | Tombstone, None, None]:
-    """All that an export holds.
-
-    In a conversation that was forgotten whole, only `is_excluded` tells which parts the owner's
-    settings had set aside.
-    """
+    """All that an export holds. `excluded` names the forgotten rows that must not leave either."""
     names = moving.written_names(store)
     total = len(names) + (observed.count(store) if with_observed else 0)
     for done, name in enumerate(names, 1):
@@ -88,22 +84,15 @@ def stored_items(
     if with_observed:
         buried = tombstones.load(store)
         with store.observed.read():
-            done = len(names)
+            done, hidden = len(names), excluded()
             for entry, is_buried in moving.observed_entries(store, buried):
-                if is_buried and _is_forgotten_whole(entry, buried) and is_excluded(entry):
+                if entry.name in hidden:
                     continue
                 yield Record(entry, forgotten=Forgotten() if is_buried else None)
                 if is_counted(entry) and not is_buried:
                     done += 1
                 progress("export", done, total)
         yield from map(Tombstone, sorted(buried))
-
-
-def _is_forgotten_whole(entry: Entry, buried: set[str]) -> bool:
-    return (
-        is_in_conversation(entry)
-        and tombstones.of_conversation(str(entry.source), entry.meta["session"]) in buried
-    )
 
 
 def entry_to_json(entry: Entry) -> dict[str, Any]:

@@ -72,6 +72,8 @@ class Heading:
     """The client's words for that ending, or the question that is open."""
     claimed: list[str] = field(default_factory=list)
     """The tasks that the agent set to `doing` with our own tool."""
+    origin: tuple[str, str, str] | None = None
+    """A working folder, the repository or remote that it is a checkout of, and since when."""
 
     def ends(self, ending: Ending, reason: str = "") -> None:
         self.ending, self.reason = ending, reason

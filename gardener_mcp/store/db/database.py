@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import apsw
 
@@ -13,6 +13,16 @@ from gardener_mcp.store.db import lifecycle
 from gardener_mcp.store.db.failures import DamagedError, translated
 from gardener_mcp.store.db.migration import Migrator, checked_version
 from gardener_mcp.store.db.steps import Layout
+
+
+class Guard(Protocol):
+    """Has a say in each outermost transaction of a file."""
+
+    def before_read(self) -> "Database | None":
+        """The database to read in place of this one, if any."""
+
+    def within_write(self, *, is_ending: bool) -> None:
+        """Is called after a write has begun, and again before it commits."""
 
 
 class _ThreadState(threading.local):
@@ -42,6 +52,17 @@ def _savepoint(connection: apsw.Connection) -> Iterator[None]:
     connection.execute("RELEASE nested")
 
 
+def _begin_writing(connection: apsw.Connection, patience: float | None) -> None:
+    if patience is None:
+        connection.execute("BEGIN IMMEDIATE")
+        return
+    connection.set_busy_timeout(int(patience * 1000))
+    try:
+        connection.execute("BEGIN IMMEDIATE")
+    finally:
+        connection.set_busy_timeout(lifecycle.BUSY_MS)
+
+
 class Database:
     """One of our files. `read()` and `write()` nest: an inner block joins the outer transaction.
 
@@ -61,6 +82,7 @@ class Database:
     ) -> None:
         self.path = folder / layout.file_name
         self.layout = layout
+        self.guard: Guard | None = None
         self._read_only = read_only
         self._migrator = migrator or Migrator()
         self._check_folder = check_folder
@@ -125,14 +147,22 @@ class Database:
         return self._transaction(writing=False)
 
     @contextlib.contextmanager
-    def write(self) -> Iterator[apsw.Connection]:
-        """A transaction that commits with the outermost block. A block that raises is undone."""
+    def write(self, patience: float | None = None) -> Iterator[apsw.Connection]:
+        """A transaction that commits with the outermost block. A block that raises is undone.
+
+        With `patience`, it waits only so many seconds for other writers.
+        """
         if self._read_only and not self._thread.is_filling:
             raise RefusedError("The store is open read-only here. Write through another door.")
         if self._thread.connection is None:
             self.open()
-            with self._writer, self._transaction(writing=True) as connection:
-                yield connection
+            if not self._writer.acquire(timeout=-1 if patience is None else patience):
+                raise StoreError(f"{self.path} is being written to. Try again.")
+            try:
+                with self._transaction(writing=True, patience=patience) as connection:
+                    yield connection
+            finally:
+                self._writer.release()
         elif self._thread.is_writing:
             with translated(self.path, os_errors=False), _savepoint(self._thread.connection):
                 yield self._thread.connection
@@ -140,18 +170,28 @@ class Database:
             raise RuntimeError("A write cannot start inside a read of the same file.")
 
     @contextlib.contextmanager
-    def _transaction(self, *, writing: bool) -> Iterator[apsw.Connection]:
+    def _transaction(
+        self, *, writing: bool, patience: float | None = None
+    ) -> Iterator[apsw.Connection]:
         if self._thread.connection is not None:
             with translated(self.path, os_errors=False):
                 yield self._thread.connection
             return
-        with self.connection() as connection:
-            connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+        stand_in = self.guard.before_read() if self.guard and not writing else None
+        with (stand_in or self).connection() as connection:
+            if writing:
+                _begin_writing(connection, patience)
+            else:
+                connection.execute("BEGIN")
             self._thread.connection, self._thread.is_writing = connection, writing
             try:
                 # A newer release may have migrated the file since this connection was made.
                 checked_version(connection, self.path, self.layout)
+                if self.guard and writing:
+                    self.guard.within_write(is_ending=False)
                 yield connection
+                if self.guard and writing:
+                    self.guard.within_write(is_ending=True)
                 connection.execute("COMMIT")
             finally:
                 self._thread.connection = None

@@ -1,25 +1,29 @@
 """Observed entries: reading them, writing notes, and moving them to the trash and back."""
 
-import functools
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gardener_mcp.models import Entry
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.index.searchable import searchable_entry
 from gardener_mcp.store.tables import ids, sources, tombstones
 from gardener_mcp.store.tables.rows import (
     FIELDS,
     delete_row,
+    index_rows,
     save_row,
     to_columns,
     to_entry,
     to_json,
 )
 
+EXCLUSIONS_MARK = "excluded"
+"""The property that tells which exclusions the rows have been judged by."""
+_NAMED = "name IN (SELECT value FROM json_each(?))"
 # A turn stores its working folder only where that differs from its thread's.
-_CWD = "coalesce(e.meta ->> 'cwd', t.cwd)"
-_ITS_THREAD = f"threads t ON t.id = {ids.thread_sql('e.id')}"
+CWD = "coalesce(e.meta ->> 'cwd', t.cwd)"
+ITS_THREAD = f"threads t ON t.id = {ids.thread_sql('e.id')}"
 # The turn itself may have been forgotten, and then the one before that stands in.
 _TURN_BEFORE = (
     "SELECT name FROM everything WHERE id <= e.turn_before "
@@ -68,8 +72,8 @@ def _select(
     columns = ", ".join(f"e.{name}" for name in FIELDS)
     turn_before = _TURN_BEFORE_IN_TRASH if table == "trash" else _TURN_BEFORE
     rows = store.observed.rows(
-        f"SELECT e.id, e.role, e.line, e.meta -> 'source_ref', t.session, {_CWD}, f.path, f.gone, "
-        f"({turn_before}), {columns} FROM {table} e LEFT JOIN {_ITS_THREAD} "
+        f"SELECT e.id, e.role, e.line, e.meta -> 'source_ref', t.session, {CWD}, f.path, f.gone, "
+        f"({turn_before}), {columns} FROM {table} e LEFT JOIN {ITS_THREAD} "
         f"LEFT JOIN files f ON f.id = e.file WHERE {rest}",
         bindings,
     )
@@ -90,7 +94,12 @@ def by_ids(store: Store, row_ids: Iterable[int], *, raw_content: bool = False) -
 
 
 def projects(store: Store, source: str | None = None) -> set[str]:
-    sql = "SELECT DISTINCT project FROM threads WHERE source = ifnull(?, source)"
+    """The projects that have a live turn."""
+    sql = (
+        "SELECT DISTINCT project FROM threads t WHERE source = ifnull(?, source) AND EXISTS "
+        f"(SELECT 1 FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} "
+        f"AND e.id < (t.id + 1) << {ids.POSITION_BITS})"
+    )
     return {project for (project,) in store.observed.rows(sql, (source,)) if project}
 
 
@@ -119,6 +128,8 @@ def save_notes(store: Store, notes: Iterable[Note]) -> int:
                 place = {"id": last_id + 1, "signature": note.signature}
                 row_id = save_row(connection, note.entry, to_columns(note.entry) | place)
                 last_id = max(last_id, row_id)
+                # What was set aside under this name was of an earlier file at its path.
+                connection.execute("DELETE FROM trash WHERE name = ?", (note.entry.name,))
                 saved += 1
         store.observed.set_property("last_note", last_id)
     return saved
@@ -140,20 +151,27 @@ def is_forgotten(store: Store, name: str) -> bool:
     return entry is not None and tombstones.any_exists(store, tombstones.barring(entry))
 
 
-def move_to_trash(store: Store, name: str) -> None:
-    """Set an entry aside. Without `bury`, its source may bring it back."""
-    columns = ", ".join(_ALL_COLUMNS)
+def move_to_trash(store: Store, *names: str) -> None:
+    """Set entries aside. Without `bury`, their source may bring them back."""
+    columns, bindings = ", ".join(_ALL_COLUMNS), (to_json(names),)
     with store.observed.write() as connection:
         connection.execute(
             f"INSERT OR REPLACE INTO trash({columns}) SELECT {columns} FROM everything "
-            "WHERE name = ?",
-            (name,),
+            f"WHERE {_NAMED};"
+            "INSERT INTO everything_fts(everything_fts, rowid, title, body, extra) "
+            "SELECT 'delete', id, title, body, extra FROM searchable "
+            f"WHERE id IN (SELECT id FROM everything WHERE {_NAMED}) ORDER BY id;"
+            f"DELETE FROM everything WHERE {_NAMED}",
+            bindings * 3,
         )
-        delete_row(connection, name)
 
 
 def in_trash(store: Store, name: str) -> Entry | None:
-    return next(iter(_select(store, "e.name = ?", name, table="trash").values()), None)
+    return next(iter(all_in_trash(store, [name])), None)
+
+
+def all_in_trash(store: Store, names: Sequence[str]) -> list[Entry]:
+    return list(_select(store, f"e.{_NAMED}", to_json(names), table="trash").values())
 
 
 def restore(store: Store, name: str, parts: Iterable[str] = ()) -> None:
@@ -162,51 +180,26 @@ def restore(store: Store, name: str, parts: Iterable[str] = ()) -> None:
         own = tombstones.of_entry(name, in_trash(store, name))
         buried = tombstones.load(store)
         unburied = (part for part in parts if tombstones.of_name(part) not in buried)
-        for restored in (*unburied, name):
-            _take_from_trash(store, restored)
+        take_from_trash(store, (*unburied, name))
         # Before the commit: a note that is both live and buried would never be updated again.
         tombstones.remove(store, own)
-        # Its folder may have been excluded since; the next pass judges all turns again.
-        store.observed.delete_property("excluded")
-        # A note's original may have changed or gone while no pass looked at it.
-        note = get(store, name)
-        if note and note.source and "role" not in note.meta:
-            sources.mark_unread(store, note.source)
+        # The guard then judges all rows again, and sets those aside that are excluded.
+        store.observed.delete_property(EXCLUSIONS_MARK)
 
 
-def _take_from_trash(store: Store, name: str) -> None:
-    sql = f"SELECT {', '.join(_ALL_COLUMNS)} FROM trash WHERE name = ?"
+def take_from_trash(store: Store, names: Iterable[str]) -> None:
+    """Make these rows live and searchable again."""
+    columns = ", ".join(_ALL_COLUMNS)
     with store.observed.write() as connection:
-        if entry := in_trash(store, name):
-            [row] = store.observed.rows(sql, (name,))
-            save_row(connection, entry, dict(zip(_ALL_COLUMNS, row, strict=True)))
-            connection.execute("DELETE FROM trash WHERE name = ?", (name,))
-
-
-def set_excluded_aside(
-    store: Store, is_excluded: Callable[[str | None, str | None, bool], bool]
-) -> None:
-    """Trash what is excluded by (cwd, project, is an action). Restore the rest, unless buried."""
-    verdict = functools.cache(is_excluded)
-
-    def judged(table: str, excluded: bool) -> list[tuple[str, str, str]]:
-        with store.observed.read() as connection:
-            rows: Iterable[Any] = connection.execute(
-                f"SELECT e.name, t.source, t.session, {_CWD}, t.project, "
-                f"{ids.range_sql('e.id', ids.ACTIONS)} FROM {table} e JOIN {_ITS_THREAD} "
-                "ORDER BY e.id"
-            )
-            return [
-                (name, source, session)
-                for name, source, session, *grounds in rows
-                if verdict(*grounds) == excluded
-            ]
-
-    with store.observed.write():
-        buried = tombstones.load(store)
-        for name, source, session in judged("trash", excluded=False):
-            barring = tombstones.of_name(name), tombstones.of_conversation(source, session)
-            if buried.isdisjoint(barring):
-                _take_from_trash(store, name)
-        for name, _, _ in judged("everything", excluded=True):
-            move_to_trash(store, name)
+        entries = _select(store, f"e.{_NAMED}", to_json(list(names)), table="trash")
+        texts = {row_id: searchable_entry(entry) for row_id, entry in sorted(entries.items())}
+        connection.executemany(
+            f"INSERT INTO everything({columns}, search_title, search_body, search_extra) "
+            f"SELECT {columns}, ?2, ?3, ?4 FROM trash WHERE id = ?1",
+            [(row_id, text.title, text.body, text.extra) for row_id, text in texts.items()],
+        )
+        connection.executemany("DELETE FROM trash WHERE id = ?", [(row_id,) for row_id in texts])
+        index_rows(connection, texts)
+        # A note's original may have changed or gone while no pass looked at it.
+        for source in {entry.source for row_id, entry in entries.items() if row_id in ids.NOTES}:
+            sources.mark_unread(store, str(source))

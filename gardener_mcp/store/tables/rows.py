@@ -85,7 +85,7 @@ def save_row(connection: apsw.Connection, entry: Entry, columns: Mapping[str, An
         values["id"] = row_id
         changes = ", ".join(f"{name} = :{name}" for name in values if name != "id")
         connection.execute(f"UPDATE everything SET {changes} WHERE id = :id", values)
-    index_row(connection, row_id)
+    index_rows(connection, [row_id])
     return row_id
 
 
@@ -103,12 +103,12 @@ def find_id(connection: apsw.Connection, name: str) -> int | None:
     return row_id
 
 
-def index_row(connection: apsw.Connection, row_id: int) -> None:
-    text = indexed_text(connection, row_id)
-    connection.execute(
-        "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", text
+def index_rows(connection: apsw.Connection, row_ids: Iterable[int]) -> None:
+    texts = [indexed_text(connection, row_id) for row_id in row_ids]
+    connection.executemany(
+        "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", texts
     )
-    lexicon.learn(connection, text[1:])
+    lexicon.learn(connection, (column for text in texts for column in text[1:]))
 
 
 def unindex_row(connection: apsw.Connection, row_id: int) -> None:

@@ -162,13 +162,32 @@ def erase_written(store: Store, names: Collection[str]) -> None:
         reindex.rebuild(connection)
 
 
-def erase_observed(store: Store, names: Collection[str]) -> None:
+def erase_observed(store: Store, names: Collection[str], *, is_trash: bool = False) -> None:
     """Delete these entries' rows, and bury them so that their source cannot bring them back."""
-    with store.observed.write() as connection:
+    with store.observed.write():
+        # In the trash these are buried already, unless they were excluded. Then a tombstone would
+        # bar too much: the rest of a heading's conversation, or the next file at a note's path.
+        kinds = (ids.NOTES, ids.HEADINGS) if is_trash else ()
+        spared = {name for kind in kinds for name in names_among(store, names, kind)}
         with store.user.write():
             _mark_unfinished(store, store.observed)
-            for name in names:
+            for name in set(names) - spared:
                 observed.bury(store, name)
+        _delete_observed(store, names)
+
+
+def erase_from_copy(copy: Store, names: Collection[str]) -> None:
+    """Take these rows out of a new copy of the store, so that their sources may bring them back."""
+    with copy.observed.write():
+        transcript_files.mark_unread(copy, names)
+        _delete_observed(copy, names)
+    with copy.observed.connection() as connection:
+        connection.execute("VACUUM")
+        connection.pragma("journal_mode", "wal")
+
+
+def _delete_observed(store: Store, names: Collection[str]) -> None:
+    with store.observed.write() as connection:
         transcript_files.erase_remembered_text(store, names)
         for table in ("everything", "trash"):
             connection.execute(f"DELETE FROM {table} WHERE {_NAMED}", (to_json(list(names)),))

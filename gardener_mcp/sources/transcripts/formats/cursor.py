@@ -10,11 +10,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from gardener_mcp.base.clock import to_stamp
+from gardener_mcp.base.folder_slug import find_folder
 from gardener_mcp.models import FileChange
 from gardener_mcp.sources.transcripts.actions import STEP_STATES, Actions
 from gardener_mcp.sources.transcripts.containers.database import AgentDatabase
 from gardener_mcp.sources.transcripts.events import Event, Moment
-from gardener_mcp.sources.transcripts.folder_slug import find_folder
 from gardener_mcp.sources.transcripts.keys import counted_key
 from gardener_mcp.sources.transcripts.prose import (
     Injections,

@@ -200,6 +200,11 @@ class Format(Reader):
             return self._command_arguments(record, text, self._at(record, line))
         if kind in TITLE_FIELDS:
             self._note_title(kind, record)
+        elif kind == "worktree-state":
+            said = as_record(record.worktree_session)
+            folder, main = as_text(said.get("worktreePath")), as_text(said.get("originalCwd"))
+            if folder and main:
+                self.headings[record.session_id or self.file_label].origin = folder, main, ""
         return []
 
     def _attachment(self, record: Line, line: int | None) -> list[Event]:

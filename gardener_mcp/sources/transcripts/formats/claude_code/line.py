@@ -84,6 +84,7 @@ class Line(Marks):
     leaf_uuid: Any = None
     ai_title: str = ""
     custom_title: str = ""
+    worktree_session: Any = None
 
 
 decode_line = msgspec.json.Decoder(Line).decode

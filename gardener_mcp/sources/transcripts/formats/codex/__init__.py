@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from gardener_mcp.base.checkouts import remote_name
 from gardener_mcp.sources.transcripts.events import Event, Heading, Moment, answer, aside
 from gardener_mcp.sources.transcripts.formats.codex.calls import CALL_TYPES, OUTPUT_TYPES, Calls
 from gardener_mcp.sources.transcripts.formats.codex.titles import title_of
@@ -138,6 +139,8 @@ class Format(Reader):
         heading.title = self._title
         heading.branch = self.state.get("branch") or None
         heading.commit = self.state.get("commit") or None
+        if origin := self.state.get("origin"):
+            heading.origin = tuple(origin)
         return heading
 
     def _prompt(self, key: str, at: Moment, text: str) -> list[Event]:
@@ -223,6 +226,8 @@ class Format(Reader):
             subagent="subagent" in source or "internal" in source,
             first_own=first_own if isinstance(first_own, int) else 0,
         )
+        if self.state["cwd"] and (remote := remote_name(as_text(git.get("repository_url")))):
+            self.state["origin"] = [self.state["cwd"], remote, self.state["started"]]
 
     def _is_left_out(self, record: Record) -> bool:
         """Whether a record is an unwanted subagent's, or one that a subagent inherited."""

@@ -8,14 +8,15 @@ PUNCTUATION = re.compile(r"[^a-z0-9]+")
 
 def find_folder(slug: str) -> str | None:
     """The existing folder that has this slug, found by walking down only where it fits."""
-    rest = _slug(slug)
+    rest = slug_of(slug)
     if os.name != "nt":
         return _descend("/", rest)
     drive, _, rest = rest.partition("-")
     return _descend(f"{drive.upper()}:\\", rest) if len(drive) == 1 else None
 
 
-def _slug(name: str) -> str:
+def slug_of(name: str) -> str:
+    """A path or a name in small letters, with one dash for each run of all else."""
     return PUNCTUATION.sub("-", name.lower()).strip("-")
 
 
@@ -26,7 +27,7 @@ def _descend(folder: str, rest: str) -> str | None:
     except OSError:
         return None
     for name in names:
-        slug, child = _slug(name), os.path.join(folder, name)
+        slug, child = slug_of(name), os.path.join(folder, name)
         if slug and slug == rest and os.path.isdir(child):
             return child
         if rest.startswith(f"{slug}-"):

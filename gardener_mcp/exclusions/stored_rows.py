@@ -1,0 +1,70 @@
+"""The decision, applied to the rows that are stored already."""
+
+import functools
+import os
+
+from gardener_mcp.base.paths import is_inside, is_local
+from gardener_mcp.exclusions.decision import Exclusions, may_tell_of_all
+from gardener_mcp.exclusions.whereabouts import at_present, ever
+from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import observed
+from gardener_mcp.store.upkeep import setting_aside
+from gardener_mcp.store.upkeep.setting_aside import Part
+
+
+def apply(store: Store, exclusions: Exclusions) -> None:
+    """Move the excluded rows to the trash, and bring back those that are let in again."""
+    with store.observed.write():
+        if exclusions.folders:
+            _learn_from_rows(store, exclusions)
+        setting_aside.keep_aside_only(store, _excluded(store, exclusions, ("everything", "trash")))
+        store.observed.set_property(observed.EXCLUSIONS_MARK, exclusions.mark)
+
+
+def excluded_in_trash(store: Store, exclusions: Exclusions) -> set[str]:
+    return _excluded(store, exclusions, ("trash",))
+
+
+def _learn_from_rows(store: Store, exclusions: Exclusions) -> None:
+    """Look at each stored path. Of one that is gone, its rows' project is all that is left."""
+    known = exclusions.whereabouts
+    for path, project in setting_aside.stored_paths(store):
+        known.look_at(path)
+        if project and not is_inside(path, project) and not known.knows(path):
+            is_gone = not (is_local(path) and os.path.lexists(path))
+            if is_gone and exclusions.covers(project):
+                known.add(path, "", project)
+
+
+def _excluded(store: Store, exclusions: Exclusions, tables: tuple[str, ...]) -> set[str]:
+    """The names of the rows in these tables that stay out."""
+    if not any(exclusions.settings):
+        return set()
+    is_suspect = functools.cache(lambda path: exclusions.covers(path, ever))
+    is_plain = functools.cache(lambda path: not (path and exclusions.whereabouts.knows(path)))
+
+    def is_in_excluded_folder(part: Part) -> bool:
+        if not (is_suspect(part.cwd) or is_suspect(part.project)):
+            return False
+        if is_plain(part.cwd) and is_plain(part.project):
+            return True
+        return exclusions.covers_stored(part.cwd, part.project, part.time)
+
+    names, touched, overviews = set(), set(), []
+    for table in tables:
+        # A note in the trash may be of a project that had its path earlier.
+        when = ever if table == "trash" else at_present
+        for name, path, project in setting_aside.notes(store, table):
+            if exclusions.covers_file(path, when) or exclusions.covers(project, when):
+                names.add(name)
+        for part in setting_aside.parts(store, table):
+            if is_in_excluded_folder(part):
+                names.add(part.name)
+                touched.add((part.source, part.session))
+            elif part.action and exclusions.covers_action(
+                (part.action, part.command), part.cwd, part.time
+            ):
+                names.add(part.name)
+            elif may_tell_of_all(part.kind):
+                overviews.append(part)
+    return names | {part.name for part in overviews if (part.source, part.session) in touched}
