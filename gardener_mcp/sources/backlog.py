@@ -69,6 +69,8 @@ def _files(source: Definition) -> Iterator[os.stat_result]:
     elif source.kind == "agent_transcripts":
         for glob in transcript_indexing.globs_of(options):
             search.add(*glob)
+        for pattern in options.get("notes", ()):
+            search.add(pattern)
     else:
         for path in options["path"]:
             search.add(path, options["patterns"])

@@ -32,7 +32,7 @@ _LACKS = {
     "user": "none of the user's words",
     "assistant": "none of the agent's words",
 }
-_UPGRADE = "Upgrade gardener-mcp, which then reads them."
+_UPGRADE = "Upgrade gardener-mcp, or report this if it is the latest release."
 
 LookForChanges = Callable[[Definition, float], Backlog]
 
@@ -106,7 +106,8 @@ class Examination:
         is_preset = "preset" in source.options
         # A client that has not run yet has no folder. That is no fault, unless it has another.
         is_homeless = is_preset and not os.path.isdir(source.options["root"])
-        moved_to = _new_home(self._context, source) if is_homeless else None
+        is_sought = is_homeless and (gone or self._is_thorough)
+        moved_to = _new_home(self._context, source) if is_sought else None
         if moved_to:
             text = f"{_shown(source.options['root'])} is unreachable, and seems to be "
             text += f"{_shown(moved_to)} now. Its entries are kept."
@@ -149,7 +150,7 @@ class Examination:
         if "preset" in source.options:
             remedy = f"The client has probably changed its format. {_UPGRADE}"
         else:
-            remedy = f"Is format={source.options['format']} right? If so: {_UPGRADE.lower()}"
+            remedy = f"Is format={source.options['format']} right? If so, the client has changed. {_UPGRADE}"
         # While the client still writes that shape, more is lost every day.
         is_current = max(written) > self._context.now().timestamp() - RECENT_SECONDS
         details = tuple(f"{shorten(file.path)}: {_LACKS[file.lack]}" for file in files)

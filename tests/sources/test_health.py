@@ -11,7 +11,7 @@ import pytest
 
 from gardener_mcp import Gardener, NotFoundError, StoreError
 from gardener_mcp.base import limits
-from gardener_mcp.sources import backlog, notices, refresh
+from gardener_mcp.sources import backlog, liveness, notices, refresh
 from gardener_mcp.sources.presets import PRESET_NAMES
 from gardener_mcp.store.tables import sources, turns
 from support.clients import cli_here
@@ -305,10 +305,22 @@ def test_with_no_worker_changed_files_are_told(garden, context, chat, home):
     assert not line(garden.find("walrus"))
 
 
+def test_with_no_worker_a_changed_table_and_a_changed_rule_file_are_told(garden, chat, home):
+    run_sql(home / "wiki.db", "CREATE TABLE page(text); INSERT INTO page VALUES ('pears')")
+    garden.observe_source_add(
+        "wiki", "sqlite_table", db_path="~/wiki.db", table="page", columns={"content": "text"}
+    )
+    assert after_a_pass(garden, "wiki") == causes(garden) == []
+    run_sql(home / "wiki.db", "INSERT INTO page VALUES ('walrus')")
+    write(home / ".claude" / "CLAUDE.md", b"Answer briefly.")
+    for path in (home / "wiki.db", home / ".claude" / "CLAUDE.md"):
+        os.utime(path, (time.time(), time.time()))  # The file system's own clock is coarser.
+    assert causes(garden, "wiki") == causes(garden) == ["no_worker"]
+    assert after_a_pass(garden, "wiki") == causes(garden) == []
+
+
 @pytest.mark.parametrize("state", ["stalled", "failing"])
 def test_a_worker_in_trouble(garden, context, chat, monkeypatch, state):
-    from gardener_mcp.sources import liveness
-
     worker = liveness.Liveness(state, "2026-03-01T09:00:00Z", "It met a wall.")
     monkeypatch.setattr(liveness, "worker_liveness", lambda _: worker)
     assert not line(garden.find("walrus"))
