@@ -18,6 +18,7 @@ from gardener_mcp.models import Entry, Hits, Refresh, Source
 from gardener_mcp.policy.checks import Names, check_choice, check_flag
 from gardener_mcp.search.parse.filters import Filters
 from gardener_mcp.sources import notices, refresh, registry
+from gardener_mcp.sources.search_notice import with_notice
 
 if TYPE_CHECKING:
     from gardener_mcp.conversations.values import Conversations, Handover
@@ -72,7 +73,7 @@ class Gardener:
         filters |= {"tags": tags, "since": since, "until": until, "conversation": conversation}
         context = self._context.holding_sources()
         hits = searching.find_of_kind(context, query, kind, limit, offset, filters)
-        return notices.with_notice(context, hits, Filters(kind=kind, **filters), offset)
+        return with_notice(context, hits, Filters(kind=kind, **filters), offset)
 
     def get(self, name: str, revision: int | None = None) -> Entry | None:
         """The entry, or one of its revisions; None for an unknown name."""

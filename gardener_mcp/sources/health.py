@@ -150,7 +150,7 @@ class Examination:
         if "preset" in source.options:
             remedy = f"The client has probably changed its format. {_UPGRADE}"
         else:
-            remedy = f"Is format={source.options['format']} right? If so, the client has changed. {_UPGRADE}"
+            remedy = f"Is format={source.options['format']} right? {_UPGRADE}"
         # While the client still writes that shape, more is lost every day.
         is_current = max(written) > self._context.now().timestamp() - RECENT_SECONDS
         details = tuple(f"{shorten(file.path)}: {_LACKS[file.lack]}" for file in files)

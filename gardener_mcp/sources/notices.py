@@ -9,16 +9,13 @@ from gardener_mcp.base.paths import signature_at
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
 from gardener_mcp.errors import StoreError
-from gardener_mcp.models import Entry, Hits, Trouble
-from gardener_mcp.search.engine import PARTLY_SEARCHED
-from gardener_mcp.search.parse.filters import Filters, is_given
+from gardener_mcp.models import Entry, Trouble
 from gardener_mcp.sources import backlog, health, registry
 from gardener_mcp.sources.backlog import Backlog
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables.sources import Definition
 
 _OPENING = "The index is incomplete or behind."
-_NO_SCOPE = "Conversations and indexed notes were not searched: this token lacks `observed`."
 _LINE_CHARS = 600
 _MOST_NAMED = 4
 _OLD_GAPS = ("waiting", "skipped", "unknown_shape", "unreachable")
@@ -59,29 +56,9 @@ def _trusted_until(started: float) -> float:
     return now + max(_TRUSTED_SECONDS, (now - started) * _TRUST_PER_SECOND_SPENT)
 
 
-def with_notice(context: Context, hits: Hits, filters: Filters, offset: int = 0) -> Hits:
-    """A search's hits, with the line on the sources that its filters reach."""
-    is_empty = not offset and (not hits or hits.is_absent)
-    if not filters.reach_observed() or any(n.startswith(PARTLY_SEARCHED) for n in hits.notices):
-        return hits
-    if not context.caller.sees_observed:
-        return hits.noting(_NO_SCOPE) if is_empty else hits
-
-    def reaches(source: Definition) -> bool:
-        if is_given(filters.conversation):
-            from gardener_mcp.entries.reading import require_conversation
-
-            return source.id == require_conversation(context, str(filters.conversation)).key.source
-        is_chosen = source.id in (filters.source_ids() or (source.id,))
-        return is_chosen and (_has_conversations(source) or not is_given(filters.kind))
-
-    notice = _notice(context, reaches, is_empty)
-    return hits.noting(*notice) if notice else hits
-
-
 def on_everything(context: Context, *, is_empty: bool) -> tuple[str, ...]:
     """The line for a reply that speaks of all sources, if there is one to be said."""
-    return _notice(context, lambda _: True, is_empty)
+    return on_sources(context, lambda _: True, is_empty)
 
 
 def on_conversations(
@@ -90,18 +67,18 @@ def on_conversations(
     """The line for a reply that draws on all conversations, or on one client's or source's."""
 
     def reaches(source: Definition) -> bool:
-        if not _has_conversations(source) or not client:
-            return _has_conversations(source)
+        if not has_conversations(source) or not client:
+            return has_conversations(source)
         from gardener_mcp.sources.transcripts import author_of
 
         return client in (source.id, author_of(source.options["format"]))
 
-    return _notice(context, reaches, is_empty, most)
+    return on_sources(context, reaches, is_empty, most)
 
 
 def on_source(context: Context, source_id: str | None) -> tuple[str, ...]:
     """The line for a reply that shows one conversation, whose end may be missing."""
-    return _notice(context, lambda source: source.id == source_id, is_empty=False)
+    return on_sources(context, lambda source: source.id == source_id, is_empty=False)
 
 
 def with_source_notice(context: Context, entry: Entry) -> Entry:
@@ -110,13 +87,14 @@ def with_source_notice(context: Context, entry: Entry) -> Entry:
     return entry.noting(*on_source(context, entry.source)) if is_conversation else entry
 
 
-def _has_conversations(source: Definition) -> bool:
+def has_conversations(source: Definition) -> bool:
     return source.kind == "agent_transcripts"
 
 
-def _notice(
+def on_sources(
     context: Context, reaches: Reach, is_empty: bool, most: int = _LINE_CHARS
 ) -> tuple[str, ...]:
+    """The line on the sources that a call reaches, if there is one to be said."""
     if not context.caller.sees_observed:
         return ()
     try:
