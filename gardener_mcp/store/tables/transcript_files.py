@@ -40,6 +40,14 @@ class FileState:
     """The row of the reading before."""
 
 
+class Rank(NamedTuple):
+    """A transcript's place among the others, oldest first."""
+
+    written: int = 0
+    """Its time of change when it was first read, in nanoseconds. Its position keeps that."""
+    path: str = ""
+
+
 class Known(NamedTuple):
     """A transcript as the index last saw it."""
 
@@ -52,6 +60,30 @@ def known(store: Store, source: str) -> dict[str, Known]:
     """A source's present files, by path."""
     sql = "SELECT path, id, signature, reading FROM files WHERE source = ? AND NOT gone"
     return {row[0]: Known._make(row[1:]) for row in store.observed.rows(sql, (source,))}
+
+
+def known_at(store: Store, source: str, paths: Iterable[str]) -> dict[str, Known]:
+    """Those of a source's present files that have one of these paths."""
+    sql = (
+        "SELECT f.path, f.id, signature, reading FROM json_each(?) j "
+        "CROSS JOIN files f ON source = ? AND gone = 0 AND f.path = j.value"
+    )
+    rows = store.observed.rows(sql, (to_json(list(paths)), source))
+    return {row[0]: Known._make(row[1:]) for row in rows}
+
+
+def has_any(store: Store, source: str) -> bool:
+    return bool(store.observed.rows("SELECT 1 FROM files WHERE source = ? LIMIT 1", (source,)))
+
+
+def ranks(connection: apsw.Connection, file_ids: Iterable[int]) -> dict[int, Rank]:
+    """The ranks of those of these files that are still followed."""
+    rows: Any = connection.execute(
+        "SELECT id, ifnull(position ->> 'written', 0), path FROM files "
+        "WHERE id IN (SELECT value FROM json_each(?)) AND position != 'null'",
+        (to_json(list(file_ids)),),
+    )
+    return {file_id: Rank(written, path) for file_id, written, path in rows}
 
 
 def state_of(store: Store, file_id: int) -> FileState:

@@ -16,7 +16,7 @@ from gardener_mcp.store.index.searchable import searchable_event
 from gardener_mcp.store.tables import conversations, ids, tombstones, transcript_files
 from gardener_mcp.store.tables.rows import indexed_text, to_json
 from gardener_mcp.store.tables.threads import Numbering, Thread
-from gardener_mcp.store.tables.transcript_files import FileState
+from gardener_mcp.store.tables.transcript_files import FileState, Rank
 
 _CACHE_KB = 16_000
 _STORED = " UNION ALL ".join(
@@ -52,6 +52,11 @@ class FileBatch:
     events: list[EventRow] = field(default_factory=list)
     headings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By session, the changes to its heading. None deletes a key."""
+    rank: Rank = field(default_factory=Rank)
+    may_be_late: bool = False
+    """Whether the file is read for the first time, and newer ones may have been read before."""
+    is_file_saved: bool = False
+    """Whether `file` only names a row that is to stay as it is."""
 
 
 def save_batch(
@@ -59,11 +64,23 @@ def save_batch(
 ) -> int:
     """Commit events and positions together; return how many turns were new or changed."""
     with store.observed.write() as connection:
-        connection.pragma("cache_size", -_CACHE_KB)
-        writer = _Writer(connection, source, author, to_json(tags), tombstones.load(store))
-        for batch in batches:
-            writer.add(batch)
-        return writer.finish()
+        return write_batches(store, connection, source, author, tags, batches)
+
+
+def write_batches(
+    store: Store,
+    connection: apsw.Connection,
+    source: str,
+    author: str,
+    tags: Sequence[str],
+    batches: Sequence[FileBatch],
+) -> int:
+    """`save_batch` in an open transaction, without the savepoint that would journal every page."""
+    connection.pragma("cache_size", -_CACHE_KB)
+    writer = _Writer(connection, source, author, to_json(tags), tombstones.load(store))
+    for batch in batches:
+        writer.add(batch)
+    return writer.finish()
 
 
 class _New(msgspec.Struct, gc=False):
@@ -122,7 +139,8 @@ class _Writer:
         self._moved_turns: defaultdict[Numbering, dict[int, int]] = defaultdict(dict)
 
     def add(self, batch: FileBatch) -> None:
-        file_id = transcript_files.save(self._connection, self._source, batch.file)
+        saved_id = batch.file.id if batch.is_file_saved else None
+        file_id = saved_id or transcript_files.save(self._connection, self._source, batch.file)
         names = msgspec.json.encode([event.name for event in batch.events]).decode()
         rows: list[Any] = self._connection.execute(_STORED, (names,)).fetchall()
         self._stored = {name: _Stored(*columns) for name, *columns in rows}
@@ -135,7 +153,7 @@ class _Writer:
             if reading is None:
                 continue
             if event.name in self._new:
-                self._replace_new(event, file_id)
+                self._replace_new(event, reading)
             elif event.name in self._stored:
                 self._update(event, self._stored[event.name], reading)
             elif not self._buried or tombstones.of_name(event.name) not in self._buried:
@@ -193,12 +211,17 @@ class _Writer:
             self._changed_turns += 1
         self._new[event.name] = _New(row_id, reading.file, thread, turn_before, event)
 
-    def _replace_new(self, event: EventRow, file_id: int) -> None:
-        """Take the later state of an event that is not inserted yet. It keeps its place."""
+    def _replace_new(self, event: EventRow, reading: _Reading) -> None:
+        """Do for an event that is not inserted yet what `_update` does for a stored one."""
         new = self._new[event.name]
-        if not event.provisional and event.session == new.event.session:
-            event.time, event.cwd = new.event.time, new.event.cwd
-            new.file, new.event = file_id, event
+        if event.provisional or event.session != new.event.session:
+            return
+        event.time, event.cwd = new.event.time, new.event.cwd
+        if new.file != reading.file:
+            new.id, thread = self._meet(new.id, event, new.thread.project, event.time, reading)
+            new.thread = thread or new.thread
+            new.turn_before = reading.last_turn if new.id in ids.ACTIONS else None
+        new.file, new.event = reading.file, event
 
     def _update(self, event: EventRow, stored: _Stored, reading: _Reading) -> None:
         """Follow a stored event to its new place, and take its later state."""
@@ -208,7 +231,9 @@ class _Writer:
             return
         before = replace(stored)
         if is_met_first and not is_forks_copy:
-            self._keep_in_order(event, stored, reading)
+            stored.id, thread = self._meet(stored.id, event, stored.project, stored.time, reading)
+            stored.threads_cwd = thread.cwd if thread else stored.threads_cwd
+            stored.turn_before = reading.last_turn if stored.id in ids.ACTIONS else None
         stored.file, stored.is_file_gone = reading.file, False
         stored.line, stored.tags = event.line, self._tags
         if not event.provisional:
@@ -216,23 +241,27 @@ class _Writer:
         if stored != before:
             self._rewrite(event, before, stored)
 
-    def _keep_in_order(self, event: EventRow, stored: _Stored, reading: _Reading) -> None:
-        """Move an event to the end if it belongs after one that has a higher id.
+    def _meet(
+        self, row_id: int, event: EventRow, project: str | None, time: str, reading: _Reading
+    ) -> tuple[int, Thread | None]:
+        """The id for an event that another reading brought, with its thread if that id is new.
 
-        That is so for all that follow a turn which an earlier reading of the file missed.
+        It moves to the end if it belongs after one that has a higher id. That is so for all that
+        follow a turn which an earlier reading of the file missed.
         """
-        kind = ids.ACTIONS if stored.id in ids.ACTIONS else ids.TURNS
-        reading.numbering.learn_project(event.cwd, stored.project)
+        kind = ids.ACTIONS if row_id in ids.ACTIONS else ids.TURNS
+        reading.numbering.learn_project(event.cwd, project)
         last = reading.last_action if kind is ids.ACTIONS else reading.last_turn
-        if stored.id < (last or 0):
-            new_id, thread = reading.numbering.next_id(kind, event.cwd, stored.project, stored.time)
+        new_id, thread = row_id, None
+        if row_id < (last or 0):
+            new_id, thread = reading.numbering.next_id(kind, event.cwd, project, time)
             if kind is ids.TURNS:
-                self._moved_turns[reading.numbering][stored.id] = new_id
-            stored.id, stored.threads_cwd = new_id, thread.cwd
+                self._moved_turns[reading.numbering][row_id] = new_id
         if kind is ids.ACTIONS:
-            reading.last_action, stored.turn_before = stored.id, reading.last_turn
+            reading.last_action = new_id
         else:
-            reading.last_turn = stored.id
+            reading.last_turn = new_id
+        return new_id, thread
 
     def _rewrite(self, event: EventRow, before: _Stored, now: _Stored) -> None:
         is_edited = now.text != before.text
