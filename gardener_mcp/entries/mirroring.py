@@ -54,14 +54,15 @@ def mirror(
     is_deleted: Callable[[str], bool],
     should_stop: Callable[[], bool],
     dry_run: bool = False,
+    known: Mapping[str, str] | None = None,
 ) -> Iterator[Step]:
     """Index the originals that are new or changed, then remove the notes that have none.
 
     `is_deleted` tells by a note's name whether its original is gone, or only out of reach. A note
     whose original fails to read stays as it is. A pass that stops or raises keeps what it has
-    read, and removes nothing.
+    read, and removes nothing. `known` has the signatures of the notes in question, if not all are.
     """
-    known = observed.note_signatures(store, source)
+    known = observed.note_signatures(store, source) if known is None else known
     buried = tombstones.load(store)
     present: set[str] = set()
     batch = _Batch(store)

@@ -13,7 +13,8 @@ from gardener_mcp.base.paths import is_inside, shorten
 from gardener_mcp.context import Context
 from gardener_mcp.errors import SourceError
 from gardener_mcp.files.names import readable
-from gardener_mcp.policy.never_index import forbidden_part, is_forbidden_file, is_forbidden_folder
+from gardener_mcp.policy.clutter import is_passed_over
+from gardener_mcp.policy.never_index import forbidden_part, is_forbidden_file
 from gardener_mcp.policy.read_access import ReadPolicy, read_policy
 
 MAILBOX = ".absorber"
@@ -102,14 +103,21 @@ def list_files(context: Context, policy: ReadPolicy, top: Path) -> Listing:
                     listing.skipped[path] = reason
                 else:
                     listing.files[path] = status
-            elif name.startswith(".") or is_forbidden_folder(name) or _is_ours(policy, path):
+            elif not is_entered(name) or _is_ours(policy, path):
                 if in_mailbox:
-                    listing.skipped[path] = "Hidden and never-index folders are not read."
+                    listing.skipped[path] = (
+                        "Hidden, dependency and never-index folders are not read."
+                    )
             elif realpath(path) != os.path.join(realpath(folder), name):
                 listing.skipped[path] = "Links to folders are not followed."
             else:
                 folders.append(path)
     return listing
+
+
+def is_entered(folder_name: str) -> bool:
+    """Whether a walk goes into a folder of this name."""
+    return not (folder_name.startswith(".") or is_passed_over(folder_name))
 
 
 def _stat_folder(folder: Path, listing: Listing) -> dict[str, os.stat_result]:

@@ -4,23 +4,27 @@ import contextlib
 import logging
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from gardener_mcp.base.paths import signature_at
 from gardener_mcp.base.watching import Pace, Watcher
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError
 from gardener_mcp.files import garden
 from gardener_mcp.files.report import Change, SyncReport
 from gardener_mcp.files.sync import Pass
-from gardener_mcp.policy.never_index import is_forbidden_folder
 
 _PACE = Pace(busy=1.6, unwatched=15, idle=600)
 _UNSETTLED_SECONDS = 2
 _RETRY_SECONDS = 60
+# Linux spends one of a limited number of watches on each folder of a tree, so there we choose the
+# folders. Other systems watch a whole tree with one handle.
+_IS_TREE_FREE = sys.platform != "linux"
 
 _log = logging.getLogger(__name__)
 
@@ -55,16 +59,31 @@ def _passes(
 ) -> Iterator[SyncReport | GardenerError]:
     """Sync whenever the garden may have changed, or the last pass left something to try again."""
     home, config = context.places.home, context.places.config
-    watcher = Watcher(config, _PACE, recursive=True, matters=partial(_matters, home), stop=stop)
-    retry_at = math.inf
+    watcher = Watcher(
+        config, _PACE, recursive=_IS_TREE_FREE, matters=partial(_matters, home), stop=stop
+    )
+    retry_at, is_due, top = math.inf, True, None
     with contextlib.closing(watcher):
         while not stop.is_set():
-            watcher.watch([os.path.realpath(home)])
+            before, top = top, signature_at(home)
+            if is_due or top != before:
+                watcher.watch(_folders_to_watch(os.path.realpath(home)))
             is_due = watcher.wait() or time.monotonic() >= retry_at
             if is_due and os.path.isdir(home) and not stop.is_set():
                 outcome = _sync(context, stop, may_empty_garden)
                 retry_at = time.monotonic() + _seconds_until_retry(outcome)
                 yield outcome
+
+
+def _folders_to_watch(home: str) -> Iterator[str]:
+    """The garden, and where each needs a watch, its mailbox and the folders that are read."""
+    if _IS_TREE_FREE:
+        yield home
+        return
+    for top in (home, os.path.join(home, garden.MAILBOX)):
+        for folder, subfolders, _ in os.walk(top):
+            subfolders[:] = filter(garden.is_entered, subfolders)
+            yield folder
 
 
 def _sync(
@@ -93,4 +112,4 @@ def _matters(home: Path, changed: str) -> bool:
     parts = Path(changed).parts[depth:]
     if parts and parts[0] == garden.MAILBOX:
         return True
-    return not any(part.startswith(".") or is_forbidden_folder(part) for part in parts)
+    return all(map(garden.is_entered, parts))

@@ -77,20 +77,36 @@ def index_files(sweep: Sweep, files: Mapping[str, os.stat_result], base: str) ->
     exclusions = sweep.context.exclusions.current()
     if exclusions.folders:
         files = {path: files[path] for path in files if not exclusions.still_covers_file(path)}
-    sweep.mirror(_originals(sweep, files, base), is_deleted)
+    names = {path: _name(sweep.source.id, path, base) for path in files}
+    in_question = None if sweep.is_listed_whole else list(names.values())
+    known = observed.note_signatures(sweep.context.store, sweep.source.id, in_question)
+    sweep.mirror(_originals(sweep, files, names, known), is_deleted, known)
 
 
-def _originals(sweep: Sweep, files: Mapping[str, os.stat_result], base: str) -> Iterator[Original]:
+def _originals(
+    sweep: Sweep,
+    files: Mapping[str, os.stat_result],
+    names: Mapping[str, str],
+    known: Mapping[str, str],
+) -> Iterator[Original]:
+    """The files as originals, the newest first where time is short. It counts what is left."""
     settings = zlib.crc32(repr(sweep.tags).encode())
-    done, total = 0, sum(status.st_size for status in files.values())
-    for path, status in files.items():
+    signatures = {path: f"{signature(status)}:{settings}" for path, status in files.items()}
+    changed = {path for path in files if known.get(names[path]) != signatures[path]}
+    total = sum(files[path].st_size for path in changed)
+    sweep.files_left, sweep.bytes_left = len(changed), total
+    paths = list(files)
+    if sweep.has_deadline:
+        paths.sort(key=lambda path: -files[path].st_mtime)
+    for path in paths:
         # `read_roots` may have shrunk, so an agent's source is checked even where nothing changed.
         if not sweep.source.confined or sweep.may_read(path):
-            name = _name(sweep.source.id, path, base)
-            read = partial(_read, sweep, name, path, status)
-            yield Original(name, f"{signature(status)}:{settings}", path, read)
-        done += status.st_size
-        sweep.progress(sweep.source.id, done, total)
+            read = partial(_read, sweep, names[path], path, files[path])
+            yield Original(names[path], signatures[path], path, read)
+        if path in changed:
+            sweep.files_left -= 1
+            sweep.bytes_left -= files[path].st_size
+            sweep.progress(sweep.source.id, total - sweep.bytes_left, total)
 
 
 def _name(source_id: str, path: str, base: str) -> str:
@@ -108,6 +124,11 @@ def _read(sweep: Sweep, name: str, path: str, status: os.stat_result) -> Entry |
     if status.st_size > _MOST_BYTES:
         sweep.fail(path, f"is over {_MOST_BYTES // 10**6} MB. Split it, or exclude it")
         return None
+    with sweep.reading(path):
+        return _note(sweep, name, path, status)
+
+
+def _note(sweep: Sweep, name: str, path: str, status: os.stat_result) -> Entry:
     with open(path, "rb") as file:
         original = well_formed(decode_text(file.read(_MOST_BYTES)))
     text = mask_observed(original)

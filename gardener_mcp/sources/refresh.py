@@ -4,7 +4,7 @@ import contextlib
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from gardener_mcp.base.paths import signature_at
 from gardener_mcp.base.progress import Progress
@@ -12,8 +12,9 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import ConfigError, StoreError
 from gardener_mcp.models import Refresh
 from gardener_mcp.policy.read_access import read_policy
-from gardener_mcp.sources import backlog, registry
-from gardener_mcp.sources.sweep import Sweep
+from gardener_mcp.sources import backlog, liveness, registry, transcripts
+from gardener_mcp.sources.globs import Subtrees
+from gardener_mcp.sources.sweep import Survey, Sweep
 from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.store.tables import sources as table
 from gardener_mcp.store.tables.sources import Definition
@@ -51,11 +52,13 @@ def refresh_source(
     deadline: float,
     *,
     progress: Progress | None = None,
-    looked_at: dict[str, str | None] | None = None,
+    survey: Survey | None = None,
+    only: Iterable[str] | None = None,
 ) -> Refresh:
     """Make one pass over a source, until `deadline`, while no other process reads it.
 
-    `looked_at` is filled with the signatures of the paths that are worth watching.
+    `survey` is filled with the paths that are worth watching. With `only`, the pass looks at those
+    paths alone, which must hold all that is new since the last pass.
     """
     lock = _lock(context, source)
     while not lock.acquire(_LOCK_SECONDS):
@@ -73,11 +76,17 @@ def refresh_source(
             source,
             copy.deepcopy(before),
             read_policy(context.places, confined=False),
-            lambda: time.monotonic() > deadline,
+            deadline,
             progress or (lambda *_: None),
-            {} if looked_at is None else looked_at,
+            survey or Survey(),
+            None if only is None else Subtrees(map(transcripts.main_file, only)),
         )
+        if sweep.has_deadline:
+            sweep.set_aside = liveness.read_record(context.places.data_dir).set_aside
         was_allowed = _sweep(sweep)
+        if sweep.survey.is_partial:
+            sweep.state.listed_to = sweep.state.listed_to if sweep.complete else before.listed_to
+            sweep.complete = False
         errors = _bounded(sweep.errors)
         if was_allowed:
             _record(sweep, before, errors)
@@ -148,8 +157,11 @@ def _record(sweep: Sweep, before: table.State, errors: list[str]) -> None:
     state.behind = not sweep.complete
     state.behind_since = (before.behind_since or sweep.context.stamp()) if state.behind else None
     state.files_left, state.bytes_left = sweep.files_left, sweep.bytes_left
-    state.errors = errors
-    state.skipped = sweep.skipped
+    if sweep.only is None:
+        state.errors, state.skipped = errors, sweep.skipped
+    else:  # What is wrong elsewhere still is.
+        state.errors = _bounded(list(dict.fromkeys([*before.errors, *errors])))
+        state.behind |= before.behind
     state.cloud_alerts += sweep.cloud_alerts
     has_news = sweep.indexed or sweep.removed or state.refreshed is None
     if sweep.complete and has_news:
@@ -166,10 +178,21 @@ def catch_up(context: Context, seconds: float = 0.5) -> None:
     with contextlib.suppress(StoreError):
         sources = table.definitions(context.store).values()
         for source in sources:
-            is_in_bulk_work = is_behind(context, source) and _lock(context, source).is_held()
-            if not is_in_bulk_work:
-                share = seconds / min(len(sources), _MOST_SHARES)
-                refresh_source(context, source, time.monotonic() + share)
+            if not _is_in_other_hands(context, source):
+                deadline = time.monotonic() + seconds / min(len(sources), _MOST_SHARES)
+                survey = Survey()
+                refresh_source(context, source, deadline, survey=survey)
+                # It has finished an earlier listing. Only a whole one shows that nothing is new.
+                if survey.is_partial and time.monotonic() < deadline:
+                    refresh_source(context, source, deadline)
+
+
+def _is_in_other_hands(context: Context, source: Definition) -> bool:
+    """Whether another process is working off a backlog, or the worker has read all there is."""
+    data_dir = context.places.data_dir
+    if is_behind(context, source):
+        return _lock(context, source).is_held()
+    return liveness.is_vouched_for(data_dir, source)
 
 
 def is_behind(context: Context, source: Definition) -> bool:
@@ -179,4 +202,4 @@ def is_behind(context: Context, source: Definition) -> bool:
 
 
 def _lock(context: Context, source: Definition) -> Lock:
-    return context.store.lock(f"source-{source.id}")
+    return liveness.source_lock(context.places.data_dir, source.id)

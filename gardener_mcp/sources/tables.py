@@ -91,7 +91,7 @@ def index_table(sweep: Sweep) -> None:
     """Index the rows of a `sqlite_table` source, unless its database is as it was last time."""
     path = sweep.source.options["db_path"]
     files = {file: signature_at(file) for file in (path, f"{path}-wal")}
-    sweep.looked_at |= files
+    sweep.looked_at.update(files)
     signature = repr(list(files.values()))
     if refusal := sweep.policy.refusal(path):
         sweep.fail(path, refusal)

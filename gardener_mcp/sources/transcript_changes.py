@@ -25,6 +25,8 @@ class Changed(NamedTuple):
     status: os.stat_result
     signature: str
     file_id: int | None
+    is_read_again: bool = False
+    """Whether it is as it was, and only the way of reading it has changed."""
 
 
 def way_of_reading(sweep: Sweep, exclusions: Exclusions) -> str:
@@ -37,7 +39,11 @@ def way_of_reading(sweep: Sweep, exclusions: Exclusions) -> str:
 
 def changed_files(sweep: Sweep, files: dict[str, os.stat_result], reading: str) -> list[Changed]:
     """The files to read. Those that vanished are followed if they moved, or marked as gone."""
-    known = transcript_files.known(sweep.context.store, sweep.source.id)
+    store, source = sweep.context.store, sweep.source.id
+    if sweep.is_listed_whole:
+        known = transcript_files.known(store, source)
+    else:
+        known = transcript_files.known_at(store, source, map(storable, files))
     changed = []
     for path, status in files.items():
         signature = str(sweep.looked_at[path])
@@ -50,7 +56,9 @@ def changed_files(sweep: Sweep, files: dict[str, os.stat_result], reading: str) 
             sweep.looked_at[companion] = signature_at(companion)
             signature += f" {sweep.looked_at[companion]}"
         if as_read != (signature, reading) and sweep.may_read(path):
-            changed.append(Changed(path, status, signature, before.file_id if before else None))
+            is_same = before is not None and before.signature == signature
+            file_id = before.file_id if before else None
+            changed.append(Changed(path, status, signature, file_id, is_same))
     vanished = {path: state for path, state in known.items() if sweep.is_deleted(path)}
     return _follow_moves(sweep, changed, vanished) if vanished else changed
 

@@ -9,7 +9,7 @@ from typing import Any
 from gardener_mcp.base.paths import is_local_folder
 from gardener_mcp.exclusions.decision import Exclusions
 from gardener_mcp.sources import backlog, notes
-from gardener_mcp.sources.globs import split_glob
+from gardener_mcp.sources.globs import Subtrees, split_glob
 from gardener_mcp.sources.sweep import Sweep
 from gardener_mcp.sources.transcript_changes import changed_files, way_of_reading
 from gardener_mcp.store.tables import observed
@@ -25,16 +25,17 @@ def index_conversations(sweep: Sweep) -> None:
     exclusions = sweep.context.exclusions.current()
     roots = [options["root"]] if "preset" in options else map(_root_of, options["path"])
     sweep.check_roots(roots)
-    files = sweep.list_files(globs_of(options))
+    files = sweep.list_files(globs_of(options), newest_first=True)
     reading = way_of_reading(sweep, exclusions)
-    if sweep.complete and (changed := changed_files(sweep, files, reading)):
+    if changed := changed_files(sweep, files, reading):
         # Most passes find nothing, and a command then starts sooner without this.
         from gardener_mcp.sources.transcript_reading import Indexer
 
         Indexer(sweep, exclusions, reading).run(changed)
-    if sweep.complete and "preset" in options:
+    if sweep.complete and not sweep.state.listed_to and "preset" in options:
         _index_rule_files(sweep, exclusions)
-        _scout(sweep)
+        if sweep.only is None:
+            _scout(sweep)
 
 
 def globs_of(options: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
@@ -59,14 +60,25 @@ def _root_of(pattern: str) -> str:
     return base if wildcards or os.path.isdir(base) else os.path.dirname(base)
 
 
+def _projects_to_look_in(sweep: Sweep) -> list[str]:
+    """All of the source's projects; in a pass over changed paths, the new and the changed ones."""
+    survey, known = sweep.survey, sweep.survey.projects
+    if sweep.only is None or not known.issuperset(filter(None, sweep.projects_met)):
+        survey.projects = observed.projects(sweep.context.store, sweep.source.id)
+    if sweep.only is None:
+        return sorted(survey.projects)
+    sweep.only = Subtrees(sweep.only.paths | (survey.projects - known))
+    return sorted(filter(sweep.only.touches, survey.projects))
+
+
 def _index_rule_files(sweep: Sweep, exclusions: Exclusions) -> None:
     """Index an agent's memory and rule files: its own, and those of its projects."""
     options = sweep.source.options
     globs = options["notes"] + [
         os.path.join(glob.escape(project), pattern)
-        for project in sorted(observed.projects(sweep.context.store, sweep.source.id))
+        for project in _projects_to_look_in(sweep)
         if is_local_folder(project) and not exclusions.covers(project)
         for pattern in options["project_notes"]
     ]
-    files = sweep.list_files((pattern, []) for pattern in globs)
+    files = sweep.list_to_the_end((pattern, []) for pattern in globs)
     notes.index_files(sweep, files, os.path.expanduser("~"))

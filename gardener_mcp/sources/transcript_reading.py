@@ -1,5 +1,6 @@
 """Reading changed transcripts in batches, with each position committed beside its events."""
 
+import math
 import time
 
 from gardener_mcp.base.clock import epoch_stamp
@@ -11,8 +12,8 @@ from gardener_mcp.sources.sweep import Sweep, storable
 from gardener_mcp.sources.transcript_changes import Changed
 from gardener_mcp.sources.transcripts.events import Event
 from gardener_mcp.sources.transcripts.scan import Scan
-from gardener_mcp.store.tables import observed, tombstones, transcript_files, turns
-from gardener_mcp.store.tables.transcript_files import FileState
+from gardener_mcp.store.tables import observed, read_ahead, tombstones, transcript_files
+from gardener_mcp.store.tables.transcript_files import FileState, Rank
 from gardener_mcp.store.tables.turns import EventRow, FileBatch
 
 # Each commit rewrites much of the index of names, so a batch is as large as the memory allows.
@@ -22,6 +23,17 @@ _COST_BEYOND_ASCII = 3
 """Such text is wider in memory, and is copied for SQLite and for the search index."""
 _EVENTS_BETWEEN_CLOCK_CHECKS = 500
 _LIVE_SECONDS = 600
+
+
+def _in_reading_order(changed: list[Changed], is_time_short: bool) -> list[Changed]:
+    """The newest first where time is short. What the store then holds is the same in any order."""
+    oldest_first = sorted(changed, key=lambda file: (file.status.st_mtime_ns, file.path))
+    if is_time_short:
+        newest_first = [file for file in reversed(oldest_first) if not file.is_read_again]
+        return newest_first + [file for file in oldest_first if file.is_read_again]
+    # Conversations going on now come first. Then the oldest, as that writes no fork twice.
+    live_since = time.time() - _LIVE_SECONDS
+    return sorted(oldest_first, key=lambda file: file.status.st_mtime < live_since)
 
 
 class Indexer:
@@ -39,16 +51,18 @@ class Indexer:
         self._batches: list[FileBatch] = []
         self._pending = 0
         self._done = self._total = 0
+        self._newest_read = (
+            math.inf if transcript_files.has_any(self._store, sweep.source.id) else 0
+        )
 
     def run(self, changed: list[Changed]) -> None:
-        # Conversations going on now come first; then oldest first, so a fork follows its parent.
-        live_since = time.time() - _LIVE_SECONDS
-        changed.sort(key=lambda file: (file.status.st_mtime < live_since, file.status.st_mtime))
+        changed = _in_reading_order(changed, self._sweep.has_deadline)
         self._total = sum(file.status.st_size for file in changed)
         self._sweep.files_left, self._sweep.bytes_left = len(changed), self._total
         for file in changed:
             try:
-                self._read(file)
+                with self._sweep.reading(file.path):
+                    self._read(file)
             except (SourceError, OSError) as error:
                 self._sweep.skipped += 1
                 self._sweep.fail(file.path, error)
@@ -73,6 +87,12 @@ class Indexer:
             if file.file_id
             else FileState(path)
         )
+        began, written = time.monotonic(), file.status.st_mtime_ns
+        first_written = (state.position or {}).get("written", 0) if state.id else written
+        is_first_reading = state.signature is None
+        rank = Rank(first_written if is_first_reading else written, path)
+        may_be_late = is_first_reading and rank.written <= self._newest_read
+        self._newest_read = max(self._newest_read, written)
         if state.reading != self._reading:
             state = FileState(
                 path, position=transcripts.rewound(state.position), supersedes=state.id
@@ -84,20 +104,22 @@ class Indexer:
             state.reading, state.signature = self._reading, None
             self._rows.excluded_sessions = set((state.position or {}).get("excluded", ()))
             self._has_met_purged_action = False
-            batch = self._begin(state)
+            batch = self._begin(FileBatch(state, rank=rank, may_be_late=may_be_late))
             events: list[Event] = []
             event = None
             try:
                 for count, event in enumerate(scan, 1):
+                    if count == 1:  # A packed file has to be unpacked from its start again.
+                        self._sweep.allow_as_long_again(began)
                     events.append(event)
                     state.turns += 1
                     width = 1 if event.text.isascii() else _COST_BEYOND_ASCII
                     self._pending += _CHARS_PER_ROW + len(event.text) * width
                     if self._pending > _BATCH_CHARS:
                         self._move_into(batch, scan, events, modified)
-                        self._note_progress(batch, scan, event)
+                        self._note_progress(batch, scan, event, first_written)
                         self._flush()
-                        batch = self._begin(state)
+                        batch = self._begin(FileBatch(state, rank=rank, may_be_late=may_be_late))
                         done = self._done + scan.bytes_read
                         self._sweep.progress(self._sweep.source.id, done, self._total)
                     if count % _EVENTS_BETWEEN_CLOCK_CHECKS == 0 and self._sweep.must_stop():
@@ -107,7 +129,7 @@ class Indexer:
                     state.signature = file.signature
             finally:  # What came before a damaged part is kept.
                 self._move_into(batch, scan, events, modified)
-            self._note_progress(batch, scan, event)
+            self._note_progress(batch, scan, event, first_written)
 
     def _move_into(
         self, batch: FileBatch, scan: Scan, events: list[Event], fallback_time: str
@@ -116,6 +138,8 @@ class Indexer:
         self._rows.learn_origins(scan.headings.values())
         batch.events += self._rows.rows(events, fallback_time)
         events.clear()
+        if self._sweep.only:
+            self._sweep.projects_met.update(row.project for row in batch.events)
         if self._buried and any(map(self._is_purged_action, batch.events)):
             self._has_met_purged_action = True
 
@@ -123,7 +147,9 @@ class Indexer:
         is_buried = "kind" in row.meta and tombstones.of_name(row.name) in self._buried
         return is_buried and observed.in_trash(self._store, row.name) is None
 
-    def _note_progress(self, batch: FileBatch, scan: Scan, last: Event | None) -> None:
+    def _note_progress(
+        self, batch: FileBatch, scan: Scan, last: Event | None, written: int
+    ) -> None:
         """Put the scan's position and headings into the batch, as far as they may be stored."""
         state = batch.file
         before = state.position or {}
@@ -137,6 +163,7 @@ class Indexer:
         state.position = storable_position(
             scan.position(), may_hold_text=is_admitted, may_hold_actions=may_hold_actions
         )
+        state.position["written"] = written
         excluded = self._rows.excluded_sessions
         if excluded:
             state.position["excluded"] = sorted(excluded)
@@ -154,17 +181,17 @@ class Indexer:
         self._sweep.skipped_lines += scan.skipped
         scan.skipped = 0
 
-    def _begin(self, state: FileState) -> FileBatch:
-        self._batches.append(FileBatch(state))
+    def _begin(self, batch: FileBatch) -> FileBatch:
+        self._batches.append(batch)
         self._pending += _CHARS_PER_ROW
-        return self._batches[-1]
+        return batch
 
     def _flush(self) -> None:
         if self._batches:
             source = self._sweep.source.id
             author = transcripts.author_of(self._options["format"]) or source
             tags = self._sweep.tags
-            self._sweep.indexed += turns.save_batch(
+            self._sweep.indexed += read_ahead.save_in_order(
                 self._store, source, author, tags, self._batches
             )
         self._batches, self._pending = [], 0

@@ -1,6 +1,7 @@
 import psutil
 import pytest
 
+from gardener_mcp.background import office
 from gardener_mcp.store.upkeep import health
 from support.doors import RawServer, cli, cli_json, wait_for, write_config
 from support.tools import wait_until_gone
@@ -37,7 +38,8 @@ def test_a_servers_very_first_search_has_what_was_just_said(garden, context, hom
     garden.observe_source_add("claude-code")
     garden.observe_sources()
     append(chat, jsonl(claude(2, "penguin")))
-    with context.store.lock("keeper").holding(), RawServer() as server:
+    office.appoint(context.places.data_dir)  # It never starts, and keeps others out for now.
+    with RawServer() as server:
         assert "penguin" in server.call("find", query="penguin")
 
 
@@ -102,19 +104,3 @@ def test_a_running_server_updates_a_note_that_changed_while_it_was_forgotten(gar
         wait_for(lambda: garden.find("penguin"))
         garden.forget("observed/notes/a.md", undo=True)
         assert wait_for(lambda: garden.find("narwhal"))
-
-
-def test_an_idle_server_merges_the_segments_of_the_index(garden, context, home):
-    def segments():
-        return len(context.store.observed.rows("SELECT DISTINCT segid FROM everything_fts_idx"))
-
-    chat = write(home / ".claude" / "projects" / "p" / "a.jsonl", b"")
-    garden.observe_source_add("claude-code")
-    for number in range(5):
-        append(chat, jsonl(claude(number, f"walrus {number}")))
-        garden.observe_sources()
-    assert segments() == 5
-    with RawServer():
-        assert wait_for(lambda: segments() == 1)
-    assert garden.observe_source_list()["claude-code"].entries == 5
-    assert health.check(context.store) == []

@@ -10,7 +10,7 @@ import pytest
 from gardener_mcp.entries.reading import get
 from gardener_mcp.files.watch import keep_in_sync
 from support.doors import wait_for, write_config
-from support.files import drop, found
+from support.files import drop, found, watched_inodes
 
 pytestmark = pytest.mark.slow
 
@@ -71,3 +71,17 @@ def test_it_outlasts_a_broken_config(owner, mailbox, caplog):
         assert dropped.exists()
         write_config("")
         wait_for(lambda: not dropped.exists())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux spends a watch on each folder")
+def test_it_watches_new_folders_but_no_clutter(owner, root):
+    names = ("node_modules", "lib/site-packages", ".trash")
+    clutter = [drop(root / name / "deep" / "a.md", "weeds").parent for name in names]
+    with kept_in_sync(owner):
+        for word in ("apples", "beans"):
+            note = drop(root / "new" / "deep" / "a.md", word)
+            wait_for(partial(found, owner, word))
+        wait_for(lambda: note.parent.stat().st_ino in watched_inodes())
+        unwanted = {path.stat().st_ino for deep in clutter for path in (deep, deep.parent)}
+        assert watched_inodes().isdisjoint(unwanted)
+    assert not found(owner, "weeds")

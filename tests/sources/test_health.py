@@ -342,7 +342,7 @@ def test_a_pass_that_could_not_write(garden, context, chat, monkeypatch):
 
     grow(context, chat, jsonl(claude(3, "walrus")))
     with monkeypatch.context() as patch:
-        patch.setattr(turns, "save_batch", refuse)
+        patch.setattr(turns, "write_batches", refuse)
         refresh.catch_up(garden._context)
     assert "Raise it." in line(garden.find("walrus"))
     assert after_a_pass(garden) == []

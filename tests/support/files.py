@@ -1,7 +1,9 @@
 """Making files for the tests of absorbing and syncing."""
 
+import contextlib
 import hashlib
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -81,3 +83,13 @@ def sha256_of(path):
 
 def found(context, query):
     return [hit.name for hit in find(context, query) if hit.author != "gardener-mcp"]
+
+
+def watched_inodes():
+    """The inodes on which this process has an inotify watch. Linux only."""
+    inodes = set()
+    for info in Path("/proc/self/fdinfo").iterdir():
+        with contextlib.suppress(OSError):
+            found = re.findall(r"^inotify .*? ino:(\w+)", info.read_text(encoding="ascii"), re.M)
+            inodes.update(int(inode, 16) for inode in found)
+    return inodes

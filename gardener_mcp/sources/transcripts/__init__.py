@@ -6,7 +6,13 @@ from gardener_mcp.sources.transcripts.known_formats import (
     canonical_format,
     reader_version,
 )
-from gardener_mcp.sources.transcripts.opening import companions, is_superseded, open_scan, rewound
+from gardener_mcp.sources.transcripts.opening import (
+    companions,
+    is_superseded,
+    main_file,
+    open_scan,
+    rewound,
+)
 
 __all__ = [
     "FORMATS",
@@ -14,6 +20,7 @@ __all__ = [
     "canonical_format",
     "companions",
     "is_superseded",
+    "main_file",
     "open_scan",
     "reader_version",
     "rewound",

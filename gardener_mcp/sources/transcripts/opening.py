@@ -41,6 +41,12 @@ def companions(path: str) -> tuple[str, ...]:
     return (f"{path}-wal",) if _is_database(path) else ()
 
 
+def main_file(path: str) -> str:
+    """The file whose companion this is, or else itself."""
+    stem = path.removesuffix("-wal")
+    return stem if stem != path and _is_database(stem) else path
+
+
 def is_superseded(path: str) -> bool:
     """Whether a newer twin of this file is to be read instead."""
     stem, suffix = os.path.splitext(path)

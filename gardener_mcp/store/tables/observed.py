@@ -110,8 +110,11 @@ def count(store: Store, source: str | None = None) -> int:
     return int(store.observed.rows(sql, (prefix, prefix[:-1] + "0", ids.COUNTED.stop))[0][0])
 
 
-def note_signatures(store: Store, source: str) -> dict[str, str]:
-    """Each note's signature by name."""
+def note_signatures(store: Store, source: str, names: list[str] | None = None) -> dict[str, str]:
+    """The signature by name of each of a source's notes, or of those with these names."""
+    if names is not None:
+        sql = "SELECT name, signature FROM json_each(?) j CROSS JOIN everything ON name = j.value"
+        return dict(store.observed.rows(sql, (to_json(names),)))
     sql = "SELECT name, signature FROM everything WHERE id < ? AND source = ?"
     return dict(store.observed.rows(sql, (ids.NOTES.stop, source)))
 

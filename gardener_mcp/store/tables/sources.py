@@ -36,6 +36,8 @@ class State:
     files_left: int = 0
     bytes_left: int = 0
     """What the last pass found changed and left unread. Zero also where it could not tell."""
+    listed_to: list[list[int | str]] = field(default_factory=list)
+    """Where a listing that ran out of time is to go on."""
     errors: list[str] = field(default_factory=list)
     skipped: int = 0
     cloud_alerts: int = 0
