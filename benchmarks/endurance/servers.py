@@ -90,5 +90,5 @@ def _serve(descriptor, folder, is_forked, file_limit):
     if not is_forked:
         os.execv(sys.executable, [sys.executable, "-m", "gardener_mcp", "serve"])
     sys.argv = ["gardener-mcp", "serve"]
-    sys.stdin = os.fdopen(0, encoding="utf-8")  # multiprocessing has put another in its place.
+    sys.stdin, sys.stdout = os.fdopen(0, encoding="utf-8"), os.fdopen(1, "w", encoding="utf-8")
     run_program()
