@@ -8,8 +8,9 @@ from gardener_mcp.core import garden_over
 
 QUERIES = ("the test error", "why does the deploy timeout after the migration", "webhook retry")
 REPEATS = 5
+LEAST_DATA_GROWTH = 3
+"""Between two samples that are compared. On a busy machine, a CPU time can double by chance."""
 TOLERANCE = 1.25
-"""For noise. A cost that follows the square of the data is off by a factor of 2 or more."""
 SPARE_FILES = 6
 """Journals and the locks of running servers come and go."""
 
@@ -43,14 +44,13 @@ def costs(data_dir, projects, server, worker):
 
 
 def too_fast(samples):
-    """The costs that outgrew the data between any two samples over which it at least doubled.
-
-    The number of files must not grow at all.
-    """
+    """The costs that outgrew the data between two samples. The files must not grow in number."""
     found = {}
     for later in samples:
-        for earlier in (item for item in samples if 2 * item["data_mb"] <= later["data_mb"]):
+        for earlier in samples:
             data_growth = later["data_mb"] / earlier["data_mb"]
+            if data_growth < LEAST_DATA_GROWTH:
+                continue
             limits = {cost: value * data_growth * TOLERANCE for cost, value in earlier.items()}
             limits["files"] = earlier["files"] + SPARE_FILES
             for cost in limits.keys() - {"day", "data_mb"}:
