@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -25,6 +26,7 @@ from gardener_mcp.store.tables import transcript_files
 from gardener_mcp.store.tables.sources import Definition
 
 _LEAST_FREE_BYTES = 2_000_000
+_FOLDER_OF_A_PROJECT = re.compile(r".*[\\/](?:projects|tmp)[\\/][^\\/]+[\\/]")
 _LACKS = {
     "all": "no turns",
     "latest": "no turns from the latest lines",
@@ -139,6 +141,7 @@ class Examination:
 
     def _misread(self, source: Definition) -> Iterator[Trouble]:
         files = transcript_files.misread(self._store, source.id)
+        files = [file for file in files if may_be_named(self._context, file.path)]
         if not files:
             return
         from gardener_mcp.sources.scouting import RECENT_SECONDS
@@ -172,6 +175,7 @@ class Examination:
 
             policy = read_policy(self._context.places, confined=source.confined)
             missed, lost_folder = scout(self._store, source, policy)
+        missed = [path for path in missed if may_be_named(self._context, path)]
         if missed := list(filter(os.path.exists, missed)):
             text = f"{count(len(missed), 'new file')} may hold conversations, but under a name "
             text += "or in a folder that is not read."
@@ -241,6 +245,16 @@ class Examination:
         remedy = f"Run {_command('refresh', source)}. If this goes on, restart your agents."
         details = (error,) if error else ()
         return Trouble(f"worker_{state}", "fault", f"worker {state}", text, remedy, details)
+
+
+def may_be_named(context: Context, transcript: str) -> bool:
+    """False if a client keeps it among an excluded project's files, as it does that one's memory.
+
+    Such a file is not missed, and its path would give the project's name away.
+    """
+    found = _FOLDER_OF_A_PROJECT.match(transcript)
+    memory = os.path.join(found[0], "memory", "") if found else transcript
+    return not context.exclusions.current().covers_file(memory)
 
 
 def _new_home(context: Context, source: Definition) -> str | None:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import time
 from types import SimpleNamespace
@@ -214,6 +215,17 @@ def test_a_file_that_gives_only_one_side(garden, chat, lost, words):
     write(chat.with_name("b.jsonl"), jsonl(*records))
     garden.observe_sources()
     assert f"none of the {words} words" in troubles(garden)[0].text
+
+
+def test_an_excluded_projects_odd_files_are_neither_a_fault_nor_named(garden, chat, home):
+    (home / "takeover").mkdir()
+    folder = chat.parent.with_name(re.sub(r"[^a-zA-Z0-9]", "-", str(home / "takeover")))
+    write(folder / "b.jsonl", NEW_SHAPE)
+    write(folder / "c.ndjson", NEW_SHAPE)
+    assert after_a_pass(garden) == ["unknown_shape", "unknown_files"]
+    write_config(f"exclude_projects = ['{home / 'takeover'}']")
+    assert causes(garden) == []
+    assert "takeover" not in cli_here("status").stdout
 
 
 def test_an_old_odd_file_is_told_only_where_nothing_is_found(garden, chat):
