@@ -15,15 +15,19 @@ import tempfile
 import time
 import uuid
 from pathlib import Path
-from statistics import quantiles
+from statistics import median, quantiles
 
 import psutil
 from speed import PRODUCT, run, seconds, serving
 
 from gardener_mcp import Gardener
+from gardener_mcp.context import Caller, make_context
+from gardener_mcp.sources.refresh import catch_up
 
 IDLE_SECONDS = 30
 PATIENCE_SECONDS = 600
+SOURCE_SIZES = 40, 6_000
+APPENDS = 20
 
 
 def row(label, value):
@@ -89,6 +93,52 @@ def measure_serving(environment, transcript):
         row("Exit after stdin closes when idle, s", seconds(servers.close))
 
 
+def cost_of_growth(environment, files):
+    """In a source of so many files: the worker's CPU seconds for an append, and a catch-up's."""
+    data = Path(environment["GARDENER_DATA"])
+    folder = data.with_name(f"{data.name}-transcripts")
+    for number in range(files):
+        transcript = folder / str(number % 40) / f"{number}.jsonl"
+        transcript.parent.mkdir(parents=True, exist_ok=True)
+        turn = {"type": "user", "sessionId": str(number), "message": {"content": f"turn {number}"}}
+        transcript.write_text(json.dumps(turn) + "\n", encoding="utf-8")
+    with Gardener(data_dir=data) as garden:
+        garden.observe_source_add("cc", "agent_transcripts", path=f"{folder}/*/*.jsonl")
+        garden.observe_sources()
+    context = make_context(Caller(author="owner", is_owner=True), data_dir=data)
+
+    def cost_of_catching_up():
+        costs = []
+        for _ in range(9):
+            before = time.process_time()
+            catch_up(context)
+            costs.append(time.process_time() - before)
+        return median(costs)
+
+    alone = cost_of_catching_up()
+    with serving(PRODUCT, environment) as request:
+        for _ in range(5):  # Until the worker has started, and watches.
+            until_findable(request, transcript)
+        [worker] = [child for child in descendants() if "background.worker" in str(child.cmdline())]
+        before = sum(worker.cpu_times()[:2])
+        for _ in range(APPENDS):
+            until_findable(request, transcript)
+        append = (sum(worker.cpu_times()[:2]) - before) / APPENDS
+        time.sleep(3)
+        beside_worker = cost_of_catching_up()
+    context.store.close()
+    return append, beside_worker / alone
+
+
+def measure_growth(environment):
+    few, many = SOURCE_SIZES
+    small, _ = cost_of_growth(environment("few"), few)
+    large, catching_up = cost_of_growth(environment("many"), many)
+    row(f"The worker's CPU for an append among {few:,} files, ms", 1e3 * small)
+    row(f"The same among {many:,} files, as a multiple", large / small)
+    row("Catching up on those beside a worker, % of the CPU without one", 100 * catching_up)
+
+
 def measure_refresh(data, pattern):
     with Gardener(data_dir=data) as garden:
         garden.observe_source_add("cc", "agent_transcripts", path=pattern)
@@ -131,6 +181,7 @@ def main():
             garden.observe_source_add("cc", "agent_transcripts", path=paths)
         measure_serving(environment("served"), transcript)
         measure_refresh(scratch / "refreshed", pattern)
+        measure_growth(environment)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def chats(garden, home):
     return home / "chats"
 
 
-def stores_of_both_orders(folder, **options):
+def stores_of_both_orders(folder, *, with_files=True, **options):
     """What one long pass stores, which reads the oldest first, and what many short ones do."""
     stores = []
     for read in (refresh.refresh, read_in_short_passes):
@@ -35,7 +35,7 @@ def stores_of_both_orders(folder, **options):
             garden.observe_source_add("chat", "agent_transcripts", **options)
             read(garden._context)
             assert health.check(garden._context.store) == []
-            stores.append(described(garden._context))
+            stores.append(described(garden._context, with_files=with_files))
     return stores
 
 
@@ -119,10 +119,11 @@ def write_family(folder, seed):
         dated(write(folder / f"{chance.random()}.jsonl", lines), day)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(60, 70))
 def test_forks_copies_and_sequels_are_stored_alike_in_both_orders(home, seed):
     write_family(home / "chats", seed)
-    oldest_first, newest_first = stores_of_both_orders(home, path="~/chats")
+    # Of several files of one session that hold a turn, it may cite any.
+    oldest_first, newest_first = stores_of_both_orders(home, with_files=False, path="~/chats")
     assert oldest_first
     assert newest_first == oldest_first
 

@@ -22,8 +22,9 @@ def read_in_short_passes(context):
     raise AssertionError("it never caught up")
 
 
-def described(context):
+def described(context, *, with_files=True):
     """Each conversation's threads and rows in their order, without the ids that they got."""
+    place = "e.line, f.path" if with_files else "NULL"
     rows = context.store.observed.rows
     conversations = {
         session: {"threads": [], "rows": []}
@@ -33,7 +34,7 @@ def described(context):
     for session, *thread in rows(sql):
         conversations[session]["threads"].append(thread)
     for session, *row in rows(
-        "SELECT t.session, e.name, e.role, e.content, e.created, e.project, e.line, f.path, "
+        f"SELECT t.session, e.name, e.role, e.content, e.created, e.project, {place}, "
         "(SELECT name FROM everything WHERE id = e.turn_before), "
         "(SELECT json_group_array(key || value) "
         "FROM (SELECT * FROM json_each(e.meta) ORDER BY key)) "
