@@ -115,7 +115,7 @@ class Vitals:
         )
 
     def _write_pulse(self, offset: int, text: str) -> None:
-        with self._writing, contextlib.suppress(OSError):
+        with self._writing, contextlib.suppress(OSError, ValueError):  # A full disk, or closed.
             self._pulse.seek(offset)
             self._pulse.write(text.encode("ascii"))
 

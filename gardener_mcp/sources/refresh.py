@@ -154,14 +154,13 @@ def _bounded(errors: list[str]) -> list[str]:
 def _record(sweep: Sweep, before: table.State, errors: list[str]) -> None:
     """Save how the source stands. A pass that found nothing new writes nothing."""
     state = sweep.state
-    state.behind = not sweep.complete
+    state.behind = not sweep.complete or (sweep.only is not None and before.behind)
     state.behind_since = (before.behind_since or sweep.context.stamp()) if state.behind else None
     state.files_left, state.bytes_left = sweep.files_left, sweep.bytes_left
     if sweep.only is None:
         state.errors, state.skipped = errors, sweep.skipped
     else:  # What is wrong elsewhere still is.
         state.errors = _bounded(list(dict.fromkeys([*before.errors, *errors])))
-        state.behind |= before.behind
     state.cloud_alerts += sweep.cloud_alerts
     has_news = sweep.indexed or sweep.removed or state.refreshed is None
     if sweep.complete and has_news:

@@ -26,7 +26,7 @@ class Changed(NamedTuple):
     signature: str
     file_id: int | None
     is_read_again: bool = False
-    """Whether it is as it was, and only the way of reading it has changed."""
+    """Whether it has been read before, but in another way."""
 
 
 def way_of_reading(sweep: Sweep, exclusions: Exclusions) -> str:
@@ -56,9 +56,9 @@ def changed_files(sweep: Sweep, files: dict[str, os.stat_result], reading: str) 
             sweep.looked_at[companion] = signature_at(companion)
             signature += f" {sweep.looked_at[companion]}"
         if as_read != (signature, reading) and sweep.may_read(path):
-            is_same = before is not None and before.signature == signature
+            is_read_again = before is not None and before.reading != reading
             file_id = before.file_id if before else None
-            changed.append(Changed(path, status, signature, file_id, is_same))
+            changed.append(Changed(path, status, signature, file_id, is_read_again))
     vanished = {path: state for path, state in known.items() if sweep.is_deleted(path)}
     return _follow_moves(sweep, changed, vanished) if vanished else changed
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import NamedTuple
 
 from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.errors import SourceError
@@ -25,15 +26,33 @@ _EVENTS_BETWEEN_CLOCK_CHECKS = 500
 _LIVE_SECONDS = 600
 
 
+class _Origin(NamedTuple):
+    """What a position keeps of a file's first reading, which settles who owns a copied turn."""
+
+    written: int
+    is_first_reading: bool
+
+
+def _origin_of(state: FileState, written: int) -> _Origin:
+    if state.position is None:
+        return _Origin(written, True)
+    return _Origin(state.position.get("written", 0), "is_first_reading" in state.position)
+
+
 def _in_reading_order(changed: list[Changed], is_time_short: bool) -> list[Changed]:
-    """The newest first where time is short. What the store then holds is the same in any order."""
+    """Conversations going on now come first, and where time is short, all that is new.
+
+    The rest goes from the oldest, which writes no fork twice.
+    """
     oldest_first = sorted(changed, key=lambda file: (file.status.st_mtime_ns, file.path))
-    if is_time_short:
-        newest_first = [file for file in reversed(oldest_first) if not file.is_read_again]
-        return newest_first + [file for file in oldest_first if file.is_read_again]
-    # Conversations going on now come first. Then the oldest, as that writes no fork twice.
     live_since = time.time() - _LIVE_SECONDS
-    return sorted(oldest_first, key=lambda file: file.status.st_mtime < live_since)
+
+    def is_urgent(file: Changed) -> bool:
+        return file.status.st_mtime >= live_since or (is_time_short and not file.is_read_again)
+
+    urgent = [file for file in oldest_first if is_urgent(file)]
+    rest = [file for file in oldest_first if not is_urgent(file)]
+    return (urgent[::-1] if is_time_short else urgent) + rest
 
 
 class Indexer:
@@ -88,10 +107,9 @@ class Indexer:
             else FileState(path)
         )
         began, written = time.monotonic(), file.status.st_mtime_ns
-        first_written = (state.position or {}).get("written", 0) if state.id else written
-        is_first_reading = state.signature is None
-        rank = Rank(first_written if is_first_reading else written, path)
-        may_be_late = is_first_reading and rank.written <= self._newest_read
+        origin = _origin_of(state, written)
+        rank = Rank(origin.written if origin.is_first_reading else written, path)
+        may_be_late = origin.is_first_reading and rank.written <= self._newest_read
         self._newest_read = max(self._newest_read, written)
         if state.reading != self._reading:
             state = FileState(
@@ -117,7 +135,7 @@ class Indexer:
                     self._pending += _CHARS_PER_ROW + len(event.text) * width
                     if self._pending > _BATCH_CHARS:
                         self._move_into(batch, scan, events, modified)
-                        self._note_progress(batch, scan, event, first_written)
+                        self._note_progress(batch, scan, event, origin)
                         self._flush()
                         batch = self._begin(FileBatch(state, rank=rank, may_be_late=may_be_late))
                         done = self._done + scan.bytes_read
@@ -129,7 +147,7 @@ class Indexer:
                     state.signature = file.signature
             finally:  # What came before a damaged part is kept.
                 self._move_into(batch, scan, events, modified)
-            self._note_progress(batch, scan, event, first_written)
+            self._note_progress(batch, scan, event, origin)
 
     def _move_into(
         self, batch: FileBatch, scan: Scan, events: list[Event], fallback_time: str
@@ -148,7 +166,7 @@ class Indexer:
         return is_buried and observed.in_trash(self._store, row.name) is None
 
     def _note_progress(
-        self, batch: FileBatch, scan: Scan, last: Event | None, written: int
+        self, batch: FileBatch, scan: Scan, last: Event | None, origin: _Origin
     ) -> None:
         """Put the scan's position and headings into the batch, as far as they may be stored."""
         state = batch.file
@@ -163,7 +181,9 @@ class Indexer:
         state.position = storable_position(
             scan.position(), may_hold_text=is_admitted, may_hold_actions=may_hold_actions
         )
-        state.position["written"] = written
+        state.position["written"] = origin.written
+        if origin.is_first_reading and state.signature is None:
+            state.position["is_first_reading"] = True
         excluded = self._rows.excluded_sessions
         if excluded:
             state.position["excluded"] = sorted(excluded)

@@ -88,6 +88,27 @@ def test_a_forgotten_turn_of_a_fork_stays_forgotten_when_the_parent_comes(garden
     assert health.check(context.store) == []
 
 
+def test_a_fork_that_is_read_again_in_pieces_takes_nothing_from_a_parent_that_went_on(
+    garden, context, chats, monkeypatch
+):
+    shared = [claude(number) for number in range(6)]
+    parent = dated(write(chats / "parent.jsonl", jsonl(*shared)), 1)
+    garden.observe_sources()
+    forked = (record | {"sessionId": "fork"} for record in (*shared, claude(6)))
+    dated(write(chats / "fork.jsonl", jsonl(*forked)), 2)
+    append(parent, jsonl(claude(7)))
+    garden.observe_sources()
+    before = described(context)
+    assert [row[2] for row in before["fork"]["rows"] if row[1] == "user"] == ["turn 6"]
+    # As release 1.0.0 left them: read in another way, and with no rank.
+    context.store.observed.execute(
+        "UPDATE files SET reading = '0:0', position = json_remove(position, '$.written')"
+    )
+    monkeypatch.setattr(transcript_reading, "_EVENTS_BETWEEN_CLOCK_CHECKS", 2)
+    assert read_in_short_passes(context) > 2
+    assert described(context) == before
+
+
 def write_family(folder, seed):
     """Transcripts that fork, copy or go on with earlier ones, with commands, in two folders."""
     chance = random.Random(seed)
