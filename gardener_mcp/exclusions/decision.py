@@ -44,7 +44,7 @@ class Exclusions:
         whereabouts: Whereabouts | None = None,
     ) -> None:
         self.settings = settings
-        self.folders, self.actions = settings
+        self.folders, self.actions = settings.folders, settings.actions
         self.whereabouts = whereabouts or Whereabouts()
         self._places = {*map(comparable, self.folders), *places}
         self._caseless = {_folded(place) for place in self._places if _ignores_case(place)}
@@ -125,16 +125,14 @@ class Exclusions:
                     yield f"{cwd}/{path}"
 
     def covers_file(self, path: str, when: Choice = at_present) -> bool:
-        """Whether a file lies in an excluded folder, or is an agent's memory of one."""
+        """Whether a file lies in an excluded folder, or in a client's folder for one."""
         if not self.folders:
             return False
-        if "memory" in path:
-            from gardener_mcp.exclusions.memory_files import subjects
+        from gardener_mcp.exclusions.client_folders import subjects
 
-            # Such a file is written to over the years, by whatever project has the folder.
-            if any(self.covers(folder, ever) for folder in subjects(path, self.paths)):
-                return True
-        return self.covers(path, when)
+        # A client keeps that folder for whatever project has the path, so it may hold them all.
+        is_about_one = any(self.covers(folder, ever) for folder in subjects(path, self.paths))
+        return is_about_one or self.covers(path, when)
 
     def meets_file(self, path: str) -> bool:
         """As `covers_file`, after a look at where the path leads now."""

@@ -173,11 +173,18 @@ class Guard:
         ledger.load()
         settings = ledger.applied
         # A config that never spoke of exclusions is not parsed, which spares a command an import.
-        if any(settings) or any(b"exclu" in text or b"actions" in text for text in config):
+        is_relevant = any(settings) or any(
+            b"exclu" in text or b"actions" in text for text in config
+        )
+        # `--data-dir` also changes where the config is looked for, and that lets nothing in.
+        is_elsewhere = settings.config not in self._files and os.path.exists(settings.config)
+        if is_relevant and (any(config) or not is_elsewhere):
             try:
                 parsed = load_config(self._places)
                 folders = tuple(sorted(set(map(str, parsed.exclude_projects))))
                 settings = Settings(folders, not parsed.conversations_actions)
+                if any(settings):
+                    settings = settings._replace(config=self._files[0])
             except ConfigError as error:
                 _refuse_if_more_is_meant(config, settings, error)
                 is_known = any(settings)

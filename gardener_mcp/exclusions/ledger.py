@@ -26,6 +26,8 @@ class Settings(NamedTuple):
 
     folders: tuple[str, ...] = ()
     actions: bool = False
+    config: str = ""
+    """The file that says so, if anything is kept out."""
 
 
 class Survey(NamedTuple):
@@ -54,7 +56,7 @@ class Ledger:
         """Take in what other processes have saved."""
         try:
             saved = json.loads(self.path.read_bytes())
-            applied = Settings(tuple(saved["folders"]), saved["actions"])
+            applied = Settings(tuple(saved["folders"]), saved["actions"], saved.get("config", ""))
             surveys = {
                 folder: Survey(*map(frozenset, parts)) for folder, parts in saved["surveys"].items()
             }

@@ -43,7 +43,11 @@ def _excluded(store: Store, exclusions: Exclusions, tables: tuple[str, ...]) -> 
     is_suspect = functools.cache(lambda path: exclusions.covers(path, ever))
     is_plain = functools.cache(lambda path: not (path and exclusions.whereabouts.knows(path)))
 
+    is_excluded_file = functools.cache(exclusions.covers_file)
+
     def is_in_excluded_folder(part: Part) -> bool:
+        if not part.cwd and is_excluded_file(part.file or ""):
+            return True
         if not (is_suspect(part.cwd) or is_suspect(part.project)):
             return False
         if is_plain(part.cwd) and is_plain(part.project):

@@ -51,7 +51,8 @@ class RowMaker:
         self._excludes_anything = any(exclusions.settings)
         self._locate = functools.lru_cache(1024)(self._located)
         self._project_of = functools.lru_cache(1024)(project_of_turn)
-        self._file_modified = ""
+        self._path = self._file_modified = ""
+        self._is_excluded_file = functools.lru_cache(1)(exclusions.covers_file)
         # The same commands are run, and the same files edited, again and again.
         self._needs_masking = functools.lru_cache(256)(needs_masking)
         self.label = functools.lru_cache(1024)(lambda text: storable(text)[:_LABEL_CHARS])
@@ -60,6 +61,10 @@ class RowMaker:
         """The kinds of secret masked so far; the caller clears it."""
         self.excluded_sessions: set[int] = set()
         """The marks of this file's sessions that passed through an excluded folder."""
+
+    def start_file(self, path: str, position: Mapping[str, Any] | None) -> None:
+        self._path = path
+        self.excluded_sessions = set((position or {}).get("excluded", ()))
 
     def learn_origins(self, headings: Iterable[Heading]) -> None:
         """Take in what a transcript says of its folders, before its events are judged."""
@@ -144,9 +149,9 @@ class RowMaker:
         return self._exclusions.covers_action(texts, event.cwd, event.time or self._file_modified)
 
     def _located(self, cwd: str | None) -> _Located | None:
-        """Where all events in this folder belong; None if that depends on their time."""
+        """Where all events in this folder belong; None if it depends on their time or file."""
         if not cwd:
-            return None, None, False
+            return None if self._exclusions.folders else (None, None, False)
         cwd = well_formed(cwd[:_PATH_CHARS])
         known = self._exclusions.whereabouts
         known.look_at(cwd)
@@ -155,7 +160,9 @@ class RowMaker:
         return self._placed(cwd, at_present, is_as_then=is_local_folder(cwd))
 
     def _located_then(self, event: Event) -> _Located:
-        cwd = well_formed(str(event.cwd)[:_PATH_CHARS])
+        if not event.cwd:
+            return None, None, self._is_excluded_file(self._path)
+        cwd = well_formed(event.cwd[:_PATH_CHARS])
         return self._placed(cwd, as_written(event.time, self._file_modified), is_as_then=False)
 
     def _placed(self, cwd: str, when: Choice, *, is_as_then: bool) -> _Located:

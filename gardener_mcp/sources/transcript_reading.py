@@ -120,7 +120,7 @@ class Indexer:
             if scan.restarted and state.id:
                 state = FileState(path, supersedes=state.id)
             state.reading, state.signature = self._reading, None
-            self._rows.excluded_sessions = set((state.position or {}).get("excluded", ()))
+            self._rows.start_file(path, state.position)
             self._has_met_purged_action = False
             batch = self._begin(FileBatch(state, rank=rank, may_be_late=may_be_late))
             events: list[Event] = []

@@ -174,7 +174,8 @@ class ObservedMerger:
         if not is_in_conversation(entry):
             return exclusions.covers_file(path) or exclusions.covers(entry.project)
         cwd, time = entry.meta.get("cwd"), entry.created
-        if exclusions.covers_stored(cwd, entry.project, time):
+        is_by_its_file = not cwd and exclusions.covers_file(path)
+        if is_by_its_file or exclusions.covers_stored(cwd, entry.project, time):
             self._partly_excluded.add(_conversation_of(entry))
             return True
         if (

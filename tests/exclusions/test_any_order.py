@@ -25,7 +25,8 @@ from support.transcripts import write
 from support.worklog import purge
 
 SECRET, OTHER = "secret", "secret-santa"
-SLOTS = st.sampled_from(["left", "right"])
+SLOT_NAMES = "left", "right"
+SLOTS = st.sampled_from(SLOT_NAMES)
 SECRET_START = "quokka"
 
 
@@ -71,17 +72,22 @@ class Life(RuleBasedStateMachine):
 
     def teardown(self):
         try:
-            self.set_exclusion(True)
             self.index()
+            for slot in SLOT_NAMES:
+                self.remove(slot, is_pruned=True)
+            self.set_exclusion(True)
             self.purge()
+            self.restart(is_index_lost=True)
+            self.index()
         finally:
             self.garden.close()
             self.patch.undo()
             shutil.rmtree(self.root)
 
-    @initialize(is_excluded=st.booleans())
-    def begin(self, is_excluded):
+    @initialize(is_excluded=st.booleans(), kind=st.sampled_from(["worktree", "link"]))
+    def begin(self, is_excluded, kind):
         self.set_exclusion(is_excluded)
+        self.occupy(SLOT_NAMES[0], SECRET, kind, is_indexed=True)
 
     @rule(
         slot=SLOTS,
@@ -145,9 +151,15 @@ class Life(RuleBasedStateMachine):
             word.is_read |= not is_kept_out
         self.check(replies(self.garden))
 
-    @rule()
-    def restart(self):
+    @rule(is_index_lost=st.booleans())
+    def restart(self, is_index_lost):
         self.garden.close()
+        if is_index_lost:
+            (self.data / "observed.db").unlink(missing_ok=True)
+            for word in self.words:
+                word.is_read = False
+                # Of a repository that had a path before any link did, only its turns told.
+                word.tenant.is_known &= word.tenant.kind != "own"
         self.garden = Gardener()
 
     @rule()

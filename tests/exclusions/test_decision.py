@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from gardener_mcp import Gardener
+from gardener_mcp.base.folder_slug import slug_of
 from gardener_mcp.exclusions import decision
 from gardener_mcp.transfer.backup import backup
 from gardener_mcp.transfer.importing import import_path
@@ -249,6 +250,28 @@ def test_notes_tables_and_the_garden_do_not_reach_in(garden, home, data_dir, is_
     garden.observe_sources()
     garden.observe()
     assert shown(garden, *words) == [word for word in words if word != "narwhal"]
+
+
+@pytest.mark.parametrize("is_excluded_first", [True, False])
+def test_a_chat_without_a_folder_is_judged_by_its_clients_name_for_it(
+    garden, home, is_excluded_first
+):
+    for word, name in (("quokka", "Gone_Away"), ("walrus", "gone-for-good")):
+        folder = home / ".cursor" / "projects" / slug_of(str(home / name)) / "agent-transcripts"
+        turn = {"role": "user", "message": {"content": [{"type": "text", "text": f"A {word}."}]}}
+        write(folder / f"{len(name)}.jsonl", jsonl(turn))
+    exclude(*[home / "Gone_Away"] * is_excluded_first)
+    garden.observe_source_add("cursor")
+    garden.observe_sources()
+    exclude(home / "Gone_Away")
+    assert shown(garden, "quokka", "walrus") == ["walrus"]
+
+
+def test_names_in_another_script_are_told_apart_by_their_length(garden, home):
+    exclude(home / "秘密")
+    for word, folder in (("quokka", home / "秘密"), ("walrus", home / "店"), ("otter", home)):
+        write(claude_folder(folder) / "memory" / "MEMORY.md", word.encode())
+    assert shown(index(garden), "quokka", "walrus", "otter") == ["walrus", "otter"]
 
 
 def wander(home):

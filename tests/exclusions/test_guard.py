@@ -95,7 +95,7 @@ def test_a_backup_holds_no_excluded_byte(garden, secret, home, data_dir, is_lock
     assert files_holding(home / "copy", "quokka") == []
     with Gardener(data_dir=home / "copy") as copy:
         assert shown(copy, *BOTH) == ["walrus"]
-        (home / "copy" / "config.toml").unlink()
+        (home / "copy" / "config.toml").write_bytes(b"exclude_projects = []")
         assert index(copy).find("quokka", kind="error")
         assert query(home / "copy" / "observed.db", "PRAGMA journal_mode") == [("wal",)]
 
@@ -158,6 +158,16 @@ def test_any_other_broken_config_keeps_the_last_exclusions(garden, secret, broke
     write_config(broken)
     with Gardener() as restarted:
         assert shown(restarted, *BOTH) == ["walrus"]
+
+
+def test_a_process_that_finds_no_config_lets_nothing_in(garden, secret, home, monkeypatch):
+    monkeypatch.setenv("GARDENER_CONFIG", str(home / "config.toml"))
+    (home / "config.toml").write_bytes(b'exclude_projects = ["~/secret"]')
+    with Gardener() as usual:
+        assert shown(usual, *BOTH) == ["walrus"]
+        assert shown(garden, *BOTH) == ["walrus"]
+        (home / "config.toml").unlink()
+        assert shown(usual, *BOTH) == list(BOTH)
 
 
 def test_a_damaged_record_of_paths_withholds(garden, secret, data_dir):

@@ -24,14 +24,15 @@ class Part(NamedTuple):
     """Its text, if it is an action."""
     command: object
     """The command, if it is an error."""
+    file: str | None
 
 
 def parts(store: Store, table: str) -> Iterator[Part]:
     with store.observed.read() as connection:
         rows: Any = connection.execute(
             f"SELECT e.name, t.source, t.session, {CWD}, t.project, e.created, e.meta ->> 'kind', "
-            f"iif({ids.range_sql('e.id', ids.ACTIONS)}, e.content), e.meta ->> 'command' "
-            f"FROM {table} e JOIN {ITS_THREAD}"
+            f"iif({ids.range_sql('e.id', ids.ACTIONS)}, e.content), e.meta ->> 'command', "
+            f"f.path FROM {table} e JOIN {ITS_THREAD} LEFT JOIN files f ON f.id = e.file"
         )
         yield from map(Part._make, rows)
 

@@ -44,6 +44,16 @@ def test_the_question_that_led_to_a_search_does_not_show_that_its_topic_is_store
     assert enabled.find(question).is_absent
 
 
+def test_an_excluded_turn_is_not_found_by_its_vectors(enabled):
+    log = Worklog(enabled.folder / "secret")
+    log.says("Translations are managed in Crowdin and pulled before every release.")
+    index_chats(enabled.garden, log.path.parent)
+    assert enabled.find("localisation into other languages", kind="turn")
+    setting = f"exclude_projects = ['{log.folder}']"
+    enabled.context.places.config.write_text(setting, encoding="utf-8")
+    assert enabled.find("localisation into other languages", kind="turn") == []
+
+
 def test_kind_holds_for_hits_by_meaning_and_an_action_keeps_its_lead(enabled):
     log = Worklog(enabled.folder).job()
     log.says("Translations are managed in Crowdin and pulled before every release.")

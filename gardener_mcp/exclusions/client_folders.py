@@ -1,18 +1,21 @@
-"""Which folder an agent's memory file is about. Clients keep those outside the project."""
+"""Which project a memory file or a transcript belongs to, by the client's folder that it is in."""
 
 import contextlib
 import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from gardener_mcp.base.checkouts import small_text
 from gardener_mcp.base.folder_slug import find_folder, slug_of
 from gardener_mcp.base.paths import is_local
 
-_MEMORY = re.compile(r"(.*[\\/](projects|tmp)[\\/]([^\\/]+))[\\/]memory[\\/]")
+_OF_A_PROJECT = re.compile(
+    r"(.*[\\/](projects|tmp)[\\/]([^\\/]+))[\\/]"
+    r"(?:(memory|chats|agent-transcripts)[\\/]|[^\\/]+\.jsonl$)"
+)
 _WORKING_FOLDER = re.compile(r'"cwd": ?("(?:[^"\\]|\\.)*")')
 _LONGEST_SLUG = 200
 """Claude Code cuts a longer name here, and adds a hash."""
@@ -20,24 +23,33 @@ _MOST_TRANSCRIPTS = 3
 
 
 def subjects(path: str, suspects: Iterable[str]) -> list[str]:
-    """The folders that a file may be the memory of. In doubt, the suspects that its name fits."""
-    found = _MEMORY.match(path)
+    """The folders that a file may be about. In doubt, the suspects that its name fits."""
+    found = _OF_A_PROJECT.match(path)
     if not found:
         return []
-    own_folder, parent, name = found.groups()
+    own_folder, parent, name, kind = found.groups()
     here = Path(own_folder) if is_local(own_folder) else None
-    return (_of_claude if parent == "projects" else _of_gemini)(here, name, suspects)
+    if parent == "tmp":
+        return _of_gemini(here, name, suspects) if kind else []
+    return _by_slug(here, name, suspects, slug_of if kind == "agent-transcripts" else _claudes_slug)
 
 
-def _of_claude(here: Path | None, name: str, suspects: Iterable[str]) -> list[str]:
-    """Its name is the path in hyphens, so `secret-santa` may as well be `secret/santa`."""
-    slug = slug_of(name[:_LONGEST_SLUG])
-    slugs = {folder: slug_of(folder[:_LONGEST_SLUG]) for folder in suspects}
+def _claudes_slug(path: str) -> str:
+    """Unlike Cursor, Claude Code has a hyphen for each other character, as JavaScript counts."""
+    wide_twice = re.sub("[\U00010000-\U0010ffff]", "--", path)
+    return re.sub("[^A-Za-z0-9]", "-", wide_twice)[:_LONGEST_SLUG].lower()
+
+
+def _by_slug(
+    here: Path | None, name: str, suspects: Iterable[str], to_slug: Callable[[str], str]
+) -> list[str]:
+    """The name is a path in hyphens, so `secret-santa` may as well be `secret/santa`."""
+    slug, slugs = to_slug(name), {folder: to_slug(folder) for folder in suspects}
     same = [folder for folder, its in slugs.items() if its == slug]
     above = [folder for folder, its in slugs.items() if slug.startswith(f"{its}-")]
     if not above:
         return same
-    recorded = [cwd for cwd in _working_folders(here) if slug_of(cwd[:_LONGEST_SLUG]) == slug]
+    recorded = [cwd for cwd in _working_folders(here) if to_slug(cwd) == slug]
     return same + (recorded or list(filter(None, [find_folder(name)])) or above)
 
 
