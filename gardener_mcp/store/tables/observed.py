@@ -1,7 +1,7 @@
 """Observed entries: reading them, writing notes, and moving them to the trash and back."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from gardener_mcp.models import Entry
@@ -170,11 +170,7 @@ def move_to_trash(store: Store, *names: str) -> None:
 
 
 def in_trash(store: Store, name: str) -> Entry | None:
-    return next(iter(all_in_trash(store, [name])), None)
-
-
-def all_in_trash(store: Store, names: Sequence[str]) -> list[Entry]:
-    return list(_select(store, f"e.{_NAMED}", to_json(names), table="trash").values())
+    return next(iter(_select(store, "e.name = ?", name, table="trash").values()), None)
 
 
 def restore(store: Store, name: str, parts: Iterable[str] = ()) -> None:

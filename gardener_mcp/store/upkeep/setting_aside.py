@@ -57,11 +57,17 @@ def stored_paths(store: Store) -> set[tuple[str, str | None]]:
 
 def keep_aside_only(store: Store, names: Collection[str]) -> None:
     """Move these rows to the trash, and take all others from there, unless they were forgotten."""
-    sql = "SELECT name FROM trash ORDER BY id"
-    others = [name for (name,) in store.observed.rows(sql) if name not in names]
+    sql = f"SELECT e.name, t.source, t.session FROM trash e LEFT JOIN {ITS_THREAD} ORDER BY e.id"
+    others = [row for row in store.observed.rows(sql) if row[0] not in names]
     buried = tombstones.load(store) if others else set()
-    for start in range(0, len(others), _BATCH):
-        entries = observed.all_in_trash(store, others[start : start + _BATCH])
-        unburied = (entry for entry in entries if buried.isdisjoint(tombstones.barring(entry)))
-        observed.take_from_trash(store, [entry.name for entry in unburied])
+
+    def is_buried(name: str, source: str | None, session: str) -> bool:
+        if source is None:
+            return observed.is_forgotten(store, name)
+        own, whole = tombstones.of_name(name), tombstones.of_conversation(source, session)
+        return own in buried or whole in buried
+
+    let_in = [row[0] for row in others if not (buried and is_buried(*row))]
+    for start in range(0, len(let_in), _BATCH):
+        observed.take_from_trash(store, let_in[start : start + _BATCH])
     observed.move_to_trash(store, *names)
