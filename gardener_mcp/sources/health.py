@@ -104,6 +104,13 @@ class Examination:
     def _worker(self) -> liveness.Liveness:
         return liveness.worker_liveness(self._store.data_dir)
 
+    @cached_property
+    def _is_worker_silent(self) -> bool:
+        """Whether it has missed two beats. It counts as stalled only a good while later."""
+        data_dir = self._store.data_dir
+        silence = liveness.seconds_of_silence(data_dir, liveness.read_record(data_dir))
+        return (silence or 0) > 2 * liveness.BEAT_SECONDS
+
     def _unreachable(self, source: Definition, gone: list[str]) -> Iterator[Trouble]:
         is_preset = "preset" in source.options
         # A client that has not run yet has no folder. That is no fault, unless it has another.
@@ -194,7 +201,7 @@ class Examination:
         """How far the index is behind the files, and why."""
         failure = self._store.failed_passes.get(source.id)
         blocked = liveness.blocked_since(self._store.data_dir, source.id)
-        is_followed = self._worker.state == "running" and not blocked
+        is_followed = self._worker.state == "running" and not blocked and not self._is_worker_silent
         if state.behind or not state.refreshed:
             amount = _amount(state.files_left, state.bytes_left, state.behind_since)
         elif is_followed and not failure:
@@ -230,9 +237,13 @@ class Examination:
             text = f"{lag}: another process has held it since {minute(blocked)}."
             remedy = "Try again shortly. If a gardener-mcp command is suspended, resume or end it."
             yield Trouble("blocked", "note", "behind", text, remedy)
+        elif self._worker.state == "running":
+            text = f"{lag}: the worker has not answered for some seconds."
+            remedy = f"Try again shortly, or run {refresh}."
+            yield Trouble("worker_silent", "note", "behind", text, remedy)
         else:
-            text = f"{lag}: no server is running to follow it."
-            yield Trouble("no_worker", "note", "behind", text, f"Run {refresh}, or start an agent.")
+            text = f"{lag}: no worker is following it, as one does while a server runs."
+            yield Trouble("no_worker", "note", "behind", text, f"Run {refresh}.")
 
     def _unread(self, source: Definition, refreshed: str) -> Backlog:
         read_at = backlog.marked(self._store, source.id, "read")

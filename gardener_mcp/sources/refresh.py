@@ -37,8 +37,6 @@ def refresh(
         definitions = list(table.definitions(context.store).values())
     else:
         definitions = [registry.require(context, source_id)]
-    for definition in definitions:  # Whoever asks for a pass gets a scouting too.
-        backlog.mark(context.store, definition.id, "scouted", 0)
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     return {
         definition.id: refresh_source(context, definition, deadline, progress=progress)

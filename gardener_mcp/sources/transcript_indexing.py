@@ -16,6 +16,7 @@ from gardener_mcp.store.tables import observed
 
 _IN_A_FOLDER = ["**/*.jsonl", "**/*.jsonl.zst", "**/conversations*.json", "**/session-*.json"]
 _SECONDS_BETWEEN_SCOUTINGS = 600
+_FEW_FILES = 500
 
 
 def index_conversations(sweep: Sweep) -> None:
@@ -35,7 +36,7 @@ def index_conversations(sweep: Sweep) -> None:
     if sweep.complete and not sweep.state.listed_to and "preset" in options:
         _index_rule_files(sweep, exclusions)
         if sweep.only is None:
-            _scout(sweep)
+            _scout(sweep, len(files))
 
 
 def globs_of(options: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
@@ -43,11 +44,12 @@ def globs_of(options: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
     return [(path, _IN_A_FOLDER if os.path.isdir(path) else []) for path in options["path"]]
 
 
-def _scout(sweep: Sweep) -> None:
+def _scout(sweep: Sweep, files: int) -> None:
     """Now and then, note what lies outside a preset's reach. That walks all of its folders."""
     store, state = sweep.context.store, sweep.state
     last = backlog.marked(store, sweep.source.id, "scouted") or 0
-    if time.time() - last > _SECONDS_BETWEEN_SCOUTINGS:
+    is_affordable = files <= _FEW_FILES and not sweep.has_deadline
+    if is_affordable or time.time() - last > _SECONDS_BETWEEN_SCOUTINGS:
         from gardener_mcp.sources.scouting import scout
 
         state.missed, state.lost_folder = scout(store, sweep.source, sweep.policy)

@@ -8,6 +8,7 @@ import shutil
 import time
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from gardener_mcp import Gardener, NotFoundError, StoreError
@@ -16,7 +17,7 @@ from gardener_mcp.sources import backlog, liveness, notices, refresh
 from gardener_mcp.sources.presets import PRESET_NAMES
 from gardener_mcp.store.tables import sources, turns
 from support.clients import cli_here
-from support.doors import agent_in_memory, as_agent, cli, write_config
+from support.doors import RawServer, agent_in_memory, as_agent, cli, wait_for, write_config
 from support.transcripts import append, claude, copy_sample_home, jsonl, run_sql, write
 
 OPENING = "The index is incomplete or behind."
@@ -339,6 +340,24 @@ def test_a_worker_in_trouble(garden, context, chat, monkeypatch, state):
     assert troubles(garden)[0].details == ("It met a wall.",)
     grow(context, chat, jsonl(claude(3, "walrus")))
     assert f"the worker has been {state} since 2026-03-01 09:00Z" in line(garden.find("walrus"))
+
+
+@pytest.mark.slow
+def test_a_real_worker_that_is_stopped_is_told_before_it_counts_as_stalled(
+    garden, context, chat, monkeypatch
+):
+    with RawServer() as server:
+        append(chat, jsonl(claude(4, "penguin")))
+        wait_for(lambda: garden.find("penguin") and not causes(garden))
+        worker = psutil.Process(server.process.pid).children(recursive=True)[-1]
+        worker.suspend()
+        try:
+            monkeypatch.setattr(liveness, "BEAT_SECONDS", 0.05)
+            grow(context, chat, jsonl(claude(3, "walrus")))
+            wait_for(lambda: "the worker has not answered" in line(garden.find("walrus")))
+        finally:
+            worker.resume()
+        wait_for(lambda: garden.find("walrus") and not causes(garden))
 
 
 def test_a_full_disk(garden, context, chat, monkeypatch):
