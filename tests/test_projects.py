@@ -7,6 +7,8 @@ import pytest
 from gardener_mcp import ConflictError, InvalidInputError
 from gardener_mcp.base.checkouts import checkout_of
 from gardener_mcp.projects import label, repository_of
+from gardener_mcp.transfer.exporting import export
+from gardener_mcp.transfer.importing import import_path
 from support import stores
 from support.doors import agent_in_memory, as_agent, cli, cli_json, git, repository, write_config
 
@@ -128,6 +130,11 @@ def test_a_share_that_a_transcript_or_an_agent_names_is_never_looked_at(
     garden.observe_source_add("claude-code")
     garden.observe_sources()
     assert garden.handover("garden").conversation.project == share
+    export(garden._context, "out.jsonl", observed=True)
+    lines = (home / "out.jsonl").read_text(encoding="utf-8")
+    moved = lines.replace(json.dumps(str(home))[1:-1], json.dumps(share)[1:-1])
+    (home / "out.jsonl").write_text(moved, encoding="utf-8")
+    assert import_path(garden._context, "out.jsonl").unchanged == 1
     with as_agent() as agent:
         assert agent.find("walruses", project=share)
         assert agent.handover(project=share).conversation.project == share

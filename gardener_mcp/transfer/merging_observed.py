@@ -8,11 +8,12 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from gardener_mcp.base.paths import comparable, is_share
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, is_action, is_counted, is_in_conversation
 from gardener_mcp.exclusions.decision import Exclusions, may_tell_of_all
 from gardener_mcp.models import CONVERSATION, GARDEN_SOURCE, Entry
-from gardener_mcp.policy.never_index import forbidden_part
+from gardener_mcp.policy.never_index import forbidden_part, is_forbidden_file, is_forbidden_folder
 from gardener_mcp.store.tables import observed, sources, tombstones
 from gardener_mcp.store.upkeep import moving
 from gardener_mcp.transfer.admission import IMPORT_AUTHOR
@@ -33,9 +34,7 @@ class ObservedMerger:
         """For each forgotten turn or action that came in, its tombstone and its conversation's."""
         self._partly_excluded: set[str] = set()
         """The conversations with an excluded turn. Their titles and summaries come later."""
-        self._is_never_indexed = functools.cache(
-            lambda path: bool(path and forbidden_part(path, ()))
-        )
+        self._is_never_indexed = functools.cache(_is_never_indexed)
         self._excluded = self._excluded_actions = 0
 
     def add(self, records: Sequence[Record]) -> None:
@@ -185,6 +184,14 @@ class ObservedMerger:
             return True
         texts = entry.content, entry.meta.get("command")
         return is_action(entry) and exclusions.covers_action(texts, cwd, time)
+
+
+def _is_never_indexed(path: str) -> bool:
+    """A share is judged by its names alone, as resolving it would contact its host."""
+    if not is_share(path):
+        return bool(path and forbidden_part(path, ()))
+    *folders, name = comparable(path).split("/")
+    return any(map(is_forbidden_folder, folders)) or is_forbidden_file(name)
 
 
 def _path_of(entry: Entry) -> str:

@@ -11,7 +11,16 @@ from gardener_mcp.sources import refresh
 from gardener_mcp.store.upkeep import health
 from gardener_mcp.transfer.backup import backup
 from support.browser import running_viewer
-from support.doors import agent_in_memory, checkout, cli, write_config
+from support.doors import (
+    RawServer,
+    agent_in_memory,
+    checkout,
+    cli,
+    git,
+    repository,
+    wait_for,
+    write_config,
+)
 from support.excluding import exclude, exported, shown, work
 from support.sessions import index
 from support.stores import files_holding, garble_page, pages_of, query
@@ -210,3 +219,18 @@ def test_a_purge_leaves_no_path_that_nothing_needs(garden, secret, home, data_di
     assert files_holding(data_dir, "narwhal") == []
     known = json.loads((data_dir / "exclusions.json").read_bytes())["paths"]
     assert [path.rpartition("/")[2] for path in known] == ["kept"]
+
+
+@pytest.mark.slow
+def test_the_worker_notes_a_worktree_as_it_is_made(garden, home, data_dir):
+    secret, ledger = repository(home / "secret"), data_dir / "exclusions.json"
+    exclude(secret)
+    index(garden)
+    with RawServer():
+        work(home, "walrus")
+        wait_for(lambda: query(data_dir / "observed.db", "SELECT 1 FROM everything"))
+        git(secret, "worktree", "add", "-q", "--detach", home / "side")
+        wait_for(lambda: b'/side"' in ledger.read_bytes(), seconds=20)
+    git(secret, "worktree", "remove", home / "side")
+    work(home / "side", "quokka")
+    assert shown(index(garden), *BOTH) == ["walrus"]
