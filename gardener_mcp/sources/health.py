@@ -21,11 +21,11 @@ from gardener_mcp.sources import backlog, liveness
 from gardener_mcp.sources.backlog import Backlog
 from gardener_mcp.sources.sweep import storable
 from gardener_mcp.store.db import snapshot
+from gardener_mcp.store.db.failures import is_disk_full
 from gardener_mcp.store.tables import sources as table
 from gardener_mcp.store.tables import transcript_files
 from gardener_mcp.store.tables.sources import Definition
 
-_LEAST_FREE_BYTES = 2_000_000
 _FOLDER_OF_A_PROJECT = re.compile(r".*[\\/](?:projects|tmp)[\\/][^\\/]+[\\/]")
 _LACKS = {
     "all": "no turns",
@@ -204,7 +204,8 @@ class Examination:
         is_followed = self._worker.state == "running" and not blocked and not self._is_worker_silent
         if state.behind or not state.refreshed:
             amount = _amount(state.files_left, state.bytes_left, state.behind_since)
-        elif is_followed and not failure:
+        # On a full disk, a worker cannot even record that it fails.
+        elif is_followed and not failure and not is_disk_full(self._store.data_dir):
             return
         elif (unread := self._unread(source, state.refreshed)).files:
             amount = _amount(unread.files, unread.size, epoch_stamp(unread.since))
@@ -215,7 +216,7 @@ class Examination:
             return
         lag = f"It is behind{amount}"
         refresh = _command("refresh", source)
-        if _is_full(self._store.data_dir):
+        if is_disk_full(self._store.data_dir):
             text = f"{lag}: the disk that holds {shorten(self._store.data_dir)} is full."
             yield Trouble("disk_full", "fault", "disk full", text, "Free some space.")
         elif failure:
@@ -283,12 +284,6 @@ def _how_to_follow(source: Definition, folder: str) -> str:
     if found.variable:
         return f"Move it back, or set {found.variable} to that folder and run {add}."
     return "Move it back, or leave a link to it in its old place."
-
-
-def _is_full(folder: os.PathLike[str]) -> bool:
-    import shutil
-
-    return shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
 
 
 def _amount(files: int, size: int, since: str | None) -> str:

@@ -360,7 +360,9 @@ def test_a_real_worker_that_is_stopped_is_told_before_it_counts_as_stalled(
         wait_for(lambda: garden.find("walrus") and not causes(garden))
 
 
-def test_a_full_disk(garden, context, chat, monkeypatch):
+@pytest.mark.parametrize("state", ["absent", "running"])
+def test_a_full_disk(garden, context, chat, monkeypatch, state):
+    monkeypatch.setattr(liveness, "worker_liveness", lambda _: liveness.Liveness(state))
     grow(context, chat, jsonl(claude(3, "walrus")))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=4096))
     assert causes(garden) == ["disk_full"]

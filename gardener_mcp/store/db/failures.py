@@ -9,6 +9,7 @@ import apsw
 
 from gardener_mcp.errors import StoreError
 
+_LEAST_FREE_BYTES = 2_000_000
 _SIGNS_OF_DAMAGE = ("no such table", "vtable constructor", "invalid fts5 file", "malformed JSON")
 
 
@@ -45,6 +46,15 @@ class ForeignFileError(StoreError):
         )
 
 
+def is_disk_full(folder: Path) -> bool:
+    """Whether the disk that holds a folder has next to no room. False if it cannot be asked."""
+    import shutil
+
+    with contextlib.suppress(OSError):
+        return shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
+    return False
+
+
 def _full(path: Path) -> StoreError:
     return StoreError(
         f"The disk that holds {path} is full, so nothing was written. Free some space and retry."
@@ -72,6 +82,9 @@ def translated(path: Path, *, os_errors: bool = True) -> Iterator[None]:
             f"{path} stayed locked by another process, so nothing was written. Try again."
         ) from error
     except (apsw.ReadOnlyError, apsw.CantOpenError, apsw.IOError, apsw.PermissionsError) as error:
+        # SQLite names a full disk only when it writes pages, not when it makes its other files.
+        if isinstance(error, apsw.IOError | apsw.CantOpenError) and is_disk_full(path.parent):
+            raise _full(path) from error
         raise _unwritable(path, error) from error
     except apsw.SQLError as error:
         if str(error).startswith(_SIGNS_OF_DAMAGE):

@@ -87,6 +87,15 @@ def test_on_a_full_disk_the_server_says_so_and_lives_on(small_disk, monkeypatch)
     assert stores.files_holding(small_disk, "quokka") == []
 
 
+def test_the_first_to_open_the_store_on_a_full_disk_says_so(small_disk, monkeypatch):
+    monkeypatch.setenv("GARDENER_DATA", str(small_disk / "data"))
+    cli("put", "before", "A quokka")
+    fill_up(small_disk)
+    assert "is full" in cli("put", "after", "A zebu", code=1).stderr
+    (small_disk / "ballast").unlink()
+    assert "A quokka" in cli("get", "before").stdout
+
+
 @pytest.mark.parametrize(
     "command", [["backup"], ["export"], ["export", "--markdown"]], ids=" ".join
 )
