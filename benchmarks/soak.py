@@ -41,7 +41,7 @@ def faults_by_day(days, seed):
     early = [day for day in calm if day < days // 3]
     spread("kill servers", calm, every=7)
     spread("kill worker", early, every=10)
-    spread("kill host", early, every=30)
+    spread("kill host", [day for day in early if "kill worker" not in faults[day]], every=30)
     return faults
 
 

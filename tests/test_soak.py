@@ -93,7 +93,7 @@ def test_a_migration_that_lost_a_note_or_its_copy_is_seen(tmp_path):
 
 def test_only_costs_that_outgrow_the_data_are_named():
     samples = [
-        {"day": day, "data_mb": day, "files": 20 + day, "flat": 5, "even": day, "square": day**2}
+        {"day": day, "data_mb": day, "files": 20 + day, "flat": 5, "disk_mb": day, "square": day**2}
         for day in range(1, 13)
     ]
     assert [problem.split()[0] for problem in growth.too_fast(samples)] == ["files", "square"]

@@ -1,6 +1,7 @@
 """A disk that can be filled: a small tmpfs where that is allowed, or else a limit on files."""
 
 import errno
+import re
 import shutil
 import subprocess
 
@@ -24,6 +25,7 @@ class Tmpfs:
     """Full for every process, while a file of ballast takes all its room."""
 
     file_limit = None
+    named_in_replies = re.compile(r"disk that holds .* is full")
 
     def __init__(self, folder):
         subprocess.run(mount_command(folder), check=True)
@@ -44,6 +46,8 @@ class Tmpfs:
 
 class FileLimit:
     """Full for the servers that start meanwhile, which get `file_limit` as their RLIMIT_FSIZE."""
+
+    named_in_replies = re.compile(r"cannot be opened or written|incomplete or behind")
 
     def __init__(self, _folder):
         self.file_limit = None

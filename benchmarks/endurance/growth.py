@@ -11,6 +11,8 @@ REPEATS = 5
 LEAST_DATA_GROWTH = 3
 """Between two samples that are compared. On a busy machine, a CPU time can double by chance."""
 TOLERANCE = 1.25
+LOGS_MB = 12
+"""The write-ahead logs fill to about this size, and go when the last process ends."""
 SPARE_FILES = 6
 """Journals and the locks of running servers come and go."""
 
@@ -52,6 +54,7 @@ def too_fast(samples):
             if data_growth < LEAST_DATA_GROWTH:
                 continue
             limits = {cost: value * data_growth * TOLERANCE for cost, value in earlier.items()}
+            limits["disk_mb"] += LOGS_MB
             limits["files"] = earlier["files"] + SPARE_FILES
             for cost in limits.keys() - {"day", "data_mb"}:
                 if later[cost] > limits[cost]:

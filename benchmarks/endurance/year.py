@@ -4,7 +4,6 @@ import collections
 import contextlib
 import os
 import random
-import re
 import sys
 import time
 from datetime import UTC, datetime, timedelta
@@ -27,7 +26,6 @@ RESIDENT = "codex"
 """The client that keeps one server for all projects. The others start one in each."""
 PATIENCE_SECONDS = 45
 MOST_WRITES_ON_A_FULL_DISK = 500
-CLEAR_REFUSAL = re.compile(r"is full, so nothing was written|a disk with free space")
 
 
 def set_clock(moment):
@@ -80,6 +78,7 @@ class Year:
             set_clock(morning + timedelta(hours=4 * number))
             self._work(format)
         if "full disk" in faults:
+            self._await_worker()  # Or a warning that it is behind.
             self._free_disk()
         if "kill host" in faults:
             self._kill(RESIDENT)
@@ -157,16 +156,9 @@ class Year:
         self._worker()
 
     def _await_worker(self):
-        """Only a server's first search reads transcripts, so the worker must bring the last one."""
-        self._call(RESIDENT, "find", query="test")
-        session = self.sessions[-1]
-        last_words = f'"Finished {session.mark}"'
-
-        def is_found():
-            return "observed/" in self._call(RESIDENT, "find", query=last_words, kind="turn")
-
-        if not eventually(is_found):
-            self._note(f"the worker has not indexed {session.mark}")
+        """A server's later searches read no transcripts, so the worker must bring the last one."""
+        last_words = f'"Finished {self.sessions[-1].mark}"'
+        self._expect("observed/", RESIDENT, "find", query=last_words, kind="turn")
 
     def _fill_disk(self):
         """Fill the disk, and write until the room that the log has already taken is used up."""
@@ -245,15 +237,22 @@ class Year:
             if other.folder == session.folder and other.started < session.started
         ]
         expected = f"Finished {earlier[-1].mark}" if earlier else ""
-        if "full disk" in self._faults:
-            expected = ""  # The last session may not be indexed.
         for tool in ("handover", "recall"):
+            self._expect(expected, client, tool, project=project)
 
-            def is_right(tool=tool):
-                return expected in self._call(client, tool, project=project)
+    def _expect(self, words, client, tool, **arguments):
+        """A reply must come to hold these words. On a full disk it may say why not instead."""
+        replies = []
 
-            if not eventually(is_right):
-                self._note(f"{tool} of {client} does not say {expected!r}")
+        def is_right():
+            replies.append(self._call(client, tool, **arguments))
+            return words in replies[-1] or self._is_excused(replies[-1])
+
+        if not eventually(is_right):
+            self._note(f"{tool} of {client} does not say {words!r}: {replies[-1][-300:]}")
+
+    def _is_excused(self, reply):
+        return "full disk" in self._faults and bool(self._disk.named_in_replies.search(reply))
 
     def _use_memory(self, session):
         client, folder, choose = session.client, session.folder, self._choose
@@ -336,9 +335,8 @@ class Year:
         """A call may fail only on a full disk, and must then say so. Each takes ten seconds."""
         set_clock(clock.now() + timedelta(seconds=10))
         self.counts["calls"] += 1
-        is_excused = "full disk" in self._faults and CLEAR_REFUSAL.search(reply.text)
         self.counts["reads refused"] += reply.is_error and tool in ("find", "recall", "handover")
-        if reply.is_error and not is_excused:
+        if reply.is_error and not self._is_excused(reply.text):
             self._note(f"{tool} failed: {reply.text}")
 
     def _note(self, problem):
