@@ -20,7 +20,7 @@ from gardener_mcp.store.tables import ids
 REACH = 2
 """How many turns on either side of a turn are its neighbours."""
 _FEW_MATCHES = 100
-_BEST_NOTES, _BEST_OF_CONVERSATIONS, _MOST_OF_A_THREAD = 24, 40, 12
+_BEST_NOTES, _BEST_OF_CONVERSATIONS, _MOST_OF_A_THREAD = 32, 40, 12
 """How many rows are chosen."""
 _FIRST_PAGE = 10
 _ROWS_OF_LEADERS = 300
