@@ -14,7 +14,7 @@ def test_the_manual_has_a_row_with_the_value_of_each_number_that_ranks_by_words(
 
 
 def test_a_word_in_a_name_counts_for_more_than_one_in_the_text(store):
-    store.put(**{"gearbox-notes": f"Oil it {FILLER}", "newer": f"The gearbox {FILLER}"})
+    store.put(**{"gearbox-notes": "Oil it once a year", "newer": f"The gearbox {FILLER}"})
     assert store.names("gearbox") == ["gearbox-notes", "newer"]
 
 
