@@ -25,7 +25,7 @@ class Tmpfs:
     """Full for every process, while a file of ballast takes all its room."""
 
     file_limit = None
-    named_in_replies = re.compile(r"disk that holds .* is full")
+    named_in_replies = re.compile(r"disk that holds .* is full|\(disk full\)")
 
     def __init__(self, folder):
         subprocess.run(mount_command(folder), check=True)
