@@ -132,16 +132,13 @@ def recall(context: Context, query: str, limit: int = 5, *, project: object = No
 def _boosted(context: Context, hits: Hits) -> Hits:
     with context.store.user.write():
         # Weights are read again under the lock, so that simultaneous recalls all count.
-        current = (written.get(context.store.user, hit.name) for hit in hits)
+        current = written.meta_of(context.store.user, [hit.name for hit in hits])
         patches = {
-            entry.name: fading.weight_patch(fading.weight_of(entry.type, entry.meta) + fading.BOOST)
-            for entry in current
-            if entry
+            name: fading.weight_patch(fading.weight_of(entry_type, json.loads(meta)) + fading.BOOST)
+            for name, entry_type, meta in current
         }
         written.patch_meta(context.store.user, patches)
-    boosted = (
-        replace(hit, meta=writing.merged(hit.meta, patches.get(hit.name, {}))) for hit in hits
-    )
+    boosted = (hit.with_meta(writing.merged(hit.meta, patches.get(hit.name, {}))) for hit in hits)
     return hits.with_hits(boosted)
 
 

@@ -114,6 +114,15 @@ class Hit(Entry):
         values: dict[str, Any] = vars(entry) | {"content": content or entry.content}
         return cls(**values, snippet=snippet, score=score)
 
+    @property
+    def is_masked_late(self) -> bool:
+        """Whether its content is long and not read yet, so that reading it would take time."""
+        return callable(vars(self)["content"])
+
+    def with_meta(self, meta: Mapping[str, Any]) -> Self:
+        """A copy with this meta, made without reading the content."""
+        return replace(self, meta=meta, content=vars(self)["content"])
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"content": self.content}
 

@@ -55,6 +55,8 @@ def entry_block(entry: Entry, text: str) -> Block:
 
 def memory_block(hit: Hit) -> Block:
     """A memory is shown whole, unless it is long."""
+    if hit.is_masked_late:
+        return entry_block(hit, f"{hit.snippet} [get has all of this long text]")
     text = describe.titled(hit)
     if len(text) <= _WHOLE_MEMORY:
         return entry_block(hit, clip(text, _WHOLE_MEMORY))

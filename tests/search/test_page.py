@@ -42,6 +42,18 @@ async def test_three_entries_of_2_mb_are_hardly_read(store, characters_read):
     assert {hit.name: hit.content for hit in hits}["one"] == text
 
 
+async def test_recall_hardly_reads_a_huge_memory(store, characters_read):
+    text = f"The cache expires hourly. {PROSE * 10}" * 1_000
+    store.garden.put("huge", text, type="memory", meta={"weight": 0.5})
+    characters_read.clear()
+    [hit] = store.garden.recall("cache expires")
+    async with agent_in_memory() as agent:
+        assert "get has all" in await agent.call("recall", query="cache expires")
+    assert sum(characters_read) < len(text) // 5
+    assert hit.meta["weight"] > 0.5
+    assert hit.content == text
+
+
 def stored_before_its_rule(store, text):
     """The hit of a long entry with a secret in it, which the first masking did not know."""
     store.put(old="A needle")

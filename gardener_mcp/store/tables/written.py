@@ -219,6 +219,12 @@ def unpinned_meta(database: Database, types: Sequence[str]) -> list[tuple[str, s
     )
 
 
+def meta_of(database: Database, names: Sequence[str]) -> list[tuple[str, str, str]]:
+    """As `unpinned_meta`, for the entries with these names."""
+    sql = "SELECT name, type, meta FROM everything WHERE name IN (SELECT value FROM json_each(?))"
+    return database.rows(sql, (to_json(names),))
+
+
 def patch_meta(database: Database, patches: Mapping[str, Mapping[str, Any]]) -> None:
     """Change the meta of entries by name, as bookkeeping: no new revision, time or index."""
     with database.write() as connection:
