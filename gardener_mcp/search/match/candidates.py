@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from gardener_mcp.models import USER_ROLES
 from gardener_mcp.search.match.shortlist import Shortlist
@@ -70,6 +71,17 @@ def gather(parts: Sequence[Part], plan: Plan, favoured: Favoured) -> Pool:
             if shortlist.is_partial:
                 pool.partial.append(part)
     return pool
+
+
+def best_coverage(rows: Sequence[Candidate]) -> float:
+    """The coverage of the row with the most, without its vague words. 0 if no row can be a hit.
+
+    Other rows are measured against this, and some turn always has "say" where a note does not.
+    """
+    best = max((row for row in rows if row.telling_count), key=attrgetter("coverage"), default=None)
+    if best is None:
+        return 0
+    return best.coverage - sum(worth for term, worth in best.worth.items() if not term.telling)
 
 
 def literals(plan: Plan) -> list[str]:

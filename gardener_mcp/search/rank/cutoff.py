@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gardener_mcp.search import weights
-from gardener_mcp.search.match.candidates import Candidate
+from gardener_mcp.search.match.candidates import Candidate, best_coverage
 from gardener_mcp.search.match.terms import Plan
 from gardener_mcp.search.rank.signals import timeliness
 from gardener_mcp.store.retrieval.parts import Kind
@@ -41,12 +41,8 @@ def hits_among(candidates: Sequence[Candidate], plan: Plan, favoured: Favoured) 
 
 def least_coverage(candidates: Sequence[Candidate]) -> float:
     """The coverage that a hit needs, given the best among the user's own entries."""
-    coverages = [
-        candidate.coverage
-        for candidate in candidates
-        if candidate.telling_count and candidate.part.kind is not Kind.SHIPPED
-    ]
-    return weights.LEAST_COVERAGE * max(coverages, default=0)
+    own = [candidate for candidate in candidates if candidate.part.kind is not Kind.SHIPPED]
+    return weights.LEAST_COVERAGE * best_coverage(own)
 
 
 def terms_needed(plan: Plan) -> int:

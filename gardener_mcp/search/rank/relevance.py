@@ -3,7 +3,7 @@
 The score is BM25: a term counts by its worth, each repetition adds less than the last, and a
 repetition counts for less in a longer text. A turn also counts its neighbours' words, faintly, and
 every part of a conversation gains from the rest of it. A score of 1 stands for the best turn that
-holds every word of the query.
+holds every word of the query, if none of them is vague.
 """
 
 import bisect
@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from gardener_mcp.search import weights
-from gardener_mcp.search.match.candidates import Candidate
+from gardener_mcp.search.match.candidates import Candidate, best_coverage
 from gardener_mcp.search.match.shortlist import REACH
 from gardener_mcp.search.match.terms import Plan, WeighedTerm
 from gardener_mcp.search.parse.periods import mentions_a_time
@@ -74,7 +74,7 @@ def _score_conversations(rows: list[Candidate], plan: Plan) -> None:
         if row.is_turn:
             _spread(row, strengths, with_neighbours)
 
-    best_own_coverage = max(row.coverage for row in rows)
+    best_own_coverage = best_coverage(rows) or max(row.coverage for row in rows)
     for row in rows:
         strengths = with_neighbours[row.facts.id]
         if len(strengths) > len(row.worth):

@@ -71,3 +71,10 @@ def test_the_rest_of_a_conversation_counts(store):
     store.chat("We look at the search", *between, "The timeout is 90 seconds")
     texts = store.texts("invoices timeout")
     assert texts.index("The timeout is 30 seconds") < texts.index("The timeout is 90 seconds")
+
+
+def test_a_vague_word_does_not_lift_turns_above_the_note_on_the_topic(store):
+    store.put(note="Login sessions expire after 30 minutes and are kept in Redis")
+    turns = [f"The session of job {n} is over" for n in range(60)]
+    store.chats([turns, ["The docs say that sessions start at index 0"]])
+    assert store.names("what did we say about sessions?")[0] == "note"
