@@ -18,6 +18,8 @@ def with_guesses(plan: Plan, parts: Sequence[Part], lexicons: Sequence[Database]
     if not 0 < len(plan.missing) <= _MOST_GUESSES:
         return plan
     nothing_matches = plan.telling_count == 0
+    if plan.query.is_paste and not nothing_matches:
+        return plan  # A program makes no typing errors.
     guesses = {}
     for term in plan.missing:
         if term.required or not term.word:

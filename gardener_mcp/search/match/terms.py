@@ -145,6 +145,8 @@ def _add_near_words(query: Query, frequencies: Frequencies, lexicons: Sequence[D
         rows = frequencies.of_term(term)
         if rows <= _RARE:
             term.forms += near_words.halves(word, lexicons)
+        if query.is_paste and word.isascii():
+            continue  # "OperationalError" has nothing to do with "operation".
         if not rows:
             term.forms += near_words.stand_ins(word, lexicons)
         # A frequent word needs no relatives, and they would slow the search.

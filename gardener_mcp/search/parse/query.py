@@ -121,6 +121,8 @@ def _of_typed(text: str, plain: str, now: datetime | None) -> Query:
     asks = is_direct_question(plain) or _INDIRECT_QUESTION.match(plain) is not None
     query = Query(text, is_question=asks, language=languages.of_query(plain))
     filler_words = words.FILLERS[query.language]
+    if not plain.isascii():
+        filler_words |= words.FILLERS_IN_OTHER_SCRIPTS
 
     plain, query.notices = negation.with_minus_for_not(plain, filler_words)
     if now:

@@ -47,24 +47,25 @@ FILLERS = {
     "english": ENGLISH_FILLERS,
     "german": _GERMAN_FILLERS,
     "french": _set(
-        """à au aux avec avons ce ces cette comment dans de des du elle en est et il la le les ne
-        nous on ont ou où par pas pour pourquoi quand que quel quelle qui quoi sont sur un une"""
+        """à au aux avec avons ce ces cette combien comment dans de des du elle en est est-ce et il
+        je la le les ne nos notre nous on ont ou où par pas pour pourquoi quand que quel quelle
+        quelles quels qui quoi se sont sur un une"""
     ),
     "spanish": _set(
-        """a al como cómo con cuál cuándo de del dónde el en es está están hay hemos la las lo los
-        no nuestro para por que qué quién se sobre son un una y"""
+        """a al como cómo con cuál cuáles cuándo cuántas cuánto cuántos de del dónde el en es está
+        están hay hemos la las lo los no nuestro para por que qué quién se sobre son un una y"""
     ),
     "italian": _set(
         """a abbiamo al che chi come con cosa da dei del della delle di dove e è gli ha i il in la
-        le lo nel nella non per perché quale quando si sono sul un una"""
+        le lo nel nella non per perché quale quali quando quanti quanto si sono sul un una"""
     ),
     "portuguese": _set(
         """a ao as com como da das de do dos e é em está estão foi na não no o onde os para por qual
-        quando que quem são se sobre um uma"""
+        quando quanto quantos que quem são se sobre um uma"""
     ),
     "dutch": _set(
-        """aan bij dat de die dit een en hebben heeft het hoe ik in is met naar niet onze op over te
-        van voor waar waarom wanneer wat we welke wie wij zijn"""
+        """aan bij dat de die dit een en hebben heeft het hoe hoeveel ik in is met naar niet onze op
+        over te van voor waar waarom wanneer wat we welke wie wij zijn"""
     ),
     "swedish": _set(
         "att av de den det en ett för har hur i inte jag med när och om på som till vad var varför"
@@ -90,6 +91,17 @@ FILLERS = {
     ),
 }
 """The small words of each language in Latin letters whose forms search knows."""
+
+FILLERS_IN_OTHER_SCRIPTS = _set(
+    """был была были было в во где для до за зачем и из или к как какая какие какой когда кто куда
+    ли мы на нас наш наша наши не о об от по почему при про с сколько у что это я
+    أو أين إلى التي الذي على عن في كان كم كيف لماذا ما ماذا متى مع من نحن هذا هذه هل هو هي
+    אנחנו איזה איך איפה את האם הוא היא זה כמה למה מה מי מתי על עם של
+    और कब कहाँ कहां का कितना कितने किस की के कैसे को कौन क्या क्यों था थी थे ने पर में यह से हम हमने है हैं
+    από για γιατί είναι η και με να ο οι ποια ποιο ποιος πού πόσο πότε πώς σε στη στην στο τα την
+    της τι το τον του"""
+)
+"""Small words that their script alone tells from those of any other language."""
 
 VAGUE = _set(
     """ago already always another around ask asked back best better change changed come configure

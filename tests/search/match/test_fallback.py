@@ -31,3 +31,9 @@ def test_no_fallback_while_the_word_itself_is_stored(store):
 def test_no_substrings_while_other_words_match(store):
     store.put(n1="The shell reads transcripts", n2="A shell")
     assert store.notices("shell script") == 'No match for "script".'
+
+
+def test_a_pasted_error_is_taken_to_have_no_typing_error(store):
+    store.put(note="The linter was not found, which is an error")
+    assert store.find("linker found").missing == ()
+    assert store.find("error: linker `cc` not found").missing == ("linker",)

@@ -56,3 +56,51 @@ def test_the_question_just_asked_does_not_make_its_topic_stored(busy):
     assert (hits.is_absent, hits.missing) == (True, ("Cassandra",))
     busy.chat(("user", f"And {question}"), "Because it writes faster.", days_ago=0)
     assert not busy.find(question).is_absent
+
+
+@pytest.mark.parametrize(
+    ("note", "query"),
+    [
+        ("Backups are kept for 35 days", "Backup Retention Policy"),
+        ("Die Steuererklärung ist im Juli fällig", "Wann ist die Frist für die Steuererklärung?"),
+        ("कुर्सी टूट गई है", "कुर्सी किसने तोड़ी?"),
+    ],
+)
+def test_the_way_that_any_word_is_written_makes_no_name(store, note, query):
+    store.put(note=note)
+    hits = store.find(query)
+    assert (hits[0].name, hits.is_absent) == ("note", False)
+
+
+def test_conversations_do_not_deny_a_note_that_holds_several_of_the_words(busy):
+    busy.put(note="Use pnpm, never npm, in the frontend")
+    hits = busy.find("npm yarn pnpm installer")
+    assert (hits[0].name, hits.is_absent, hits.missing) == ("note", False, ("yarn",))
+    assert busy.find("frontend payroll").is_absent
+    assert busy.find("is pnpm or npm used in Shopfront?").is_absent
+
+
+@pytest.mark.parametrize(
+    ("note", "query"),
+    [
+        ("Настройки сети лежат в файле", "где у нас сети?"),
+        ("المكتب مغلق يوم الجمعة", "أين هو المكتب؟"),
+        ("הקובץ נמצא בשרת", "איפה הקובץ?"),
+        ("कुर्सी टूट गई", "कुर्सी कहाँ है?"),
+        ("Trente sauvegardes restent", "combien de sauvegardes avons nous ?"),
+    ],
+)
+def test_the_small_words_of_another_language_are_not_missed(busy, note, query):
+    busy.put(note=note)
+    hits = busy.find(query)
+    assert (hits[0].name, hits.is_absent, hits.missing) == ("note", False, ())
+
+
+def test_a_pasted_error_is_not_pieced_together_from_neighbours_or_similar_words(busy):
+    busy.chat("That operation fills the table.", days_ago=5)
+    busy.chat("An OperationalError came once.", days_ago=6)
+    busy.chat("The disk is fine.", "Its quota is high.", "Nothing was exceeded.")
+    assert busy.find("fatal: disk quota exceeded").is_absent
+    assert "That operation fills the table." not in busy.texts("OperationalError: locked")
+    hits = busy.find("OperationalError: no such table: users")
+    assert hits[0].content == "An OperationalError came once."
