@@ -119,7 +119,7 @@ def stand_in_notice(term: Term, frequencies: Frequencies) -> str:
         for form in term.forms
         if form.use is not Use.SUPPORT and frequencies.of(form.pattern)
     ]
-    listed = ", ".join(found[:_FORMS_IN_A_NOTICE])
+    listed = ", ".join(list(dict.fromkeys(found))[:_FORMS_IN_A_NOTICE])
     return f'No exact match for "{term.text}"; searched for {listed} instead.'
 
 

@@ -10,3 +10,8 @@ def test_the_word_user_alone_makes_no_hit(store):
     store.put(note="The user prefers short answers")
     assert store.names("what is the user's favourite colour?") == []
     assert store.names("user") == store.names("what does the user prefer?") == ["note"]
+
+
+def test_a_notice_names_each_stand_in_once(store):
+    store.put(note="Die Steuererklärung ist fällig")
+    assert store.notices("erklärung").count("steuererklarung") == 1
