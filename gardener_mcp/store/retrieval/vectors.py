@@ -11,7 +11,14 @@ import apsw
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.steps import Layout, Step
 from gardener_mcp.store.retrieval.parts import Kind, Part
-from gardener_mcp.store.tables.ids import POSITION_BITS, TURNS
+from gardener_mcp.store.tables.ids import (
+    POSITION_BITS,
+    THREAD_LENGTH,
+    TURNS,
+    range_sql,
+    thread_of,
+    thread_sql,
+)
 from gardener_mcp.store.tables.rows import to_json
 
 _VERSION_1 = """
@@ -93,10 +100,19 @@ def _due_turns(vectors: Database, part: Part, run: int) -> list[Due]:
         (thread, version): length
         for thread, version, length in vectors.rows("SELECT id, version, length FROM threads")
     }
+    # Turns in the trash are passed over, so a thread starts anew when some come back.
+    in_trash = {
+        thread: marks
+        for thread, *marks in part.database.rows(
+            f"SELECT {thread_sql('id')}, count(*), total(id % {THREAD_LENGTH}) FROM trash "
+            f"WHERE {range_sql('id', TURNS)} GROUP BY 1"
+        )
+    }
     runs = []
     sql = "SELECT id, length, source, session FROM threads ORDER BY ended DESC"
     for thread, length, source, session in part.database.rows(sql):
-        first_id, version = thread << POSITION_BITS, _version(source, session)
+        first_id = thread << POSITION_BITS
+        version = _version(source, session, *in_trash.get(thread, ()))
         for start in range(embedded.get((thread, version), 0), length, run):
             end = min(start + run, length)
             runs.append(Due(first_id + start, first_id + end - 1, version))
@@ -164,6 +180,11 @@ def erase_missing(vectors: Database, parts: Sequence[Part]) -> None:
         gone.difference_update(
             row_id for (row_id,) in part.database.rows("SELECT id FROM everything")
         )
+        if part.kind is Kind.CONVERSATIONS:  # Some may be in the trash, and come back.
+            vectors.execute(
+                "DELETE FROM threads WHERE id IN (SELECT value FROM json_each(?))",
+                (to_json(list(set(map(thread_of, gone)))),),
+            )
         vectors.execute(
             "DELETE FROM vectors WHERE kind = ? AND id IN (SELECT value FROM json_each(?))",
             (part.kind, to_json(list(gone))),

@@ -6,7 +6,7 @@ from gardener_mcp.search import semantic
 from gardener_mcp.search.semantic import model
 from gardener_mcp.store.retrieval import vectors
 from gardener_mcp.store.retrieval.parts import Kind
-from gardener_mcp.store.tables import rows
+from gardener_mcp.store.tables import observed, rows
 from support.searching import PARAPHRASE
 from support.stores import index_chats
 from support.transcripts import write
@@ -70,3 +70,19 @@ def test_turns_that_move_are_found_by_meaning_once_and_actions_have_no_vectors(e
     purge(enabled.context, log.name)
     with vectors.opened(model.folder_of(data_dir)) as database:
         assert database.rows("SELECT DISTINCT kind FROM vectors") == [("written",)]
+
+
+@pytest.mark.parametrize("was_embedded", [False, True])
+def test_a_turn_that_comes_back_from_the_trash_is_found_by_meaning(enabled, was_embedded):
+    enabled.chat("Translations are managed in Crowdin and pulled before every release.", "Fine.")
+    sql = "SELECT name FROM everything WHERE content LIKE 'Translations%' ORDER BY id LIMIT 1"
+    [(name,)] = enabled.context.store.observed.rows(sql)
+    if was_embedded:
+        semantic.catch_up(enabled.context, threading.Event())
+    enabled.garden.forget(name)
+    if was_embedded:
+        semantic.erase_stale(enabled.context)  # As a purge of anything else does.
+    else:
+        semantic.catch_up(enabled.context, threading.Event())
+    observed.restore(enabled.context.store, name)
+    assert name in enabled.names("localisation into other languages")
