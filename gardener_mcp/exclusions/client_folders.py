@@ -56,10 +56,15 @@ def _by_slug(
 def _working_folders(here: Path | None) -> Iterable[str]:
     """Where the transcripts beside the memory begin."""
     transcripts = sorted(here.glob("*.jsonl")) if here else []
-    for transcript in transcripts[:_MOST_TRANSCRIPTS]:
-        if found := _WORKING_FOLDER.search(small_text(transcript)):
-            with contextlib.suppress(ValueError):
-                yield json.loads(found[1])
+    return filter(None, map(first_working_folder, transcripts[:_MOST_TRANSCRIPTS]))
+
+
+def first_working_folder(transcript: Path) -> str | None:
+    """Where a transcript begins, if its first lines tell."""
+    if found := _WORKING_FOLDER.search(small_text(transcript)):
+        with contextlib.suppress(ValueError):
+            return str(json.loads(found[1]))
+    return None
 
 
 def _of_gemini(here: Path | None, name: str, suspects: Iterable[str]) -> list[str]:

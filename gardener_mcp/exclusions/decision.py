@@ -25,6 +25,7 @@ from gardener_mcp.models import CONVERSATION
 _BEFORE_A_PATH = r"""^|(?<=[\s"'`=:(\[<>|;&,@])"""
 _HOME = r"(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)(?=[\\/])"
 _LONGEST_MENTION = 400
+_CLIENTS_FOLDER = re.compile(r".*[\\/](?:projects|tmp)[\\/][^\\/]+[\\/]")
 
 
 class _Derived(NamedTuple):
@@ -133,6 +134,15 @@ class Exclusions:
         # A client keeps that folder for whatever project has the path, so it may hold them all.
         is_about_one = any(self.covers(folder, ever) for folder in subjects(path, self.paths))
         return is_about_one or self.covers(path, when)
+
+    def conceals(self, path: str) -> bool:
+        """Whether a file is excluded, or lies anywhere in a client's folder for such a project.
+
+        It is not missed when it cannot be read, and its path would give the project away.
+        """
+        found = _CLIENTS_FOLDER.match(path)
+        memory = os.path.join(found[0], "memory", "") if found else path
+        return self.covers_file(path) or self.covers_file(memory)
 
     def meets_file(self, path: str) -> bool:
         """As `covers_file`, after a look at where the path leads now."""

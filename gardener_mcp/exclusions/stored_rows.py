@@ -1,13 +1,17 @@
 """The decision, applied to the rows that are stored already."""
 
+import ast
 import functools
 import os
+from dataclasses import replace
+from pathlib import Path
 
 from gardener_mcp.base.paths import is_inside, is_local
+from gardener_mcp.exclusions.client_folders import first_working_folder
 from gardener_mcp.exclusions.decision import Exclusions, may_tell_of_all
 from gardener_mcp.exclusions.whereabouts import at_present, ever
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import observed
+from gardener_mcp.store.tables import observed, sources, transcript_files
 from gardener_mcp.store.upkeep import setting_aside
 from gardener_mcp.store.upkeep.setting_aside import Part
 
@@ -17,6 +21,8 @@ def apply(store: Store, exclusions: Exclusions) -> None:
     with store.observed.write():
         if exclusions.folders:
             _learn_from_rows(store, exclusions)
+            _learn_from_format_1(store, exclusions)
+            _drop_errors(store, exclusions)
         setting_aside.keep_aside_only(store, _excluded(store, exclusions, ("everything", "trash")))
         store.observed.set_property(observed.EXCLUSIONS_MARK, exclusions.mark)
 
@@ -30,10 +36,42 @@ def _learn_from_rows(store: Store, exclusions: Exclusions) -> None:
     known = exclusions.whereabouts
     for path, project in setting_aside.stored_paths(store):
         known.look_at(path)
-        if project and not is_inside(path, project) and not known.knows(path):
-            is_gone = not (is_local(path) and os.path.lexists(path))
-            if is_gone and exclusions.covers(project):
-                known.add(path, "", project)
+        if not project or is_inside(path, project) or known.knows(path):
+            continue
+        if _is_gone(path) and exclusions.covers(project):
+            known.add(path, "", project)
+
+
+def _learn_from_format_1(store: Store, exclusions: Exclusions) -> None:
+    """Keep out what release 1.0.0 kept out, though the worktree or link has gone since.
+
+    Its mark is the list of the excluded folders. All that it left of such a worktree is a
+    transcript that had turns and gave no rows, and an upgrade reads that again.
+    """
+    mark = store.observed.get_property(observed.EXCLUSIONS_MARK) or ""
+    folders = ast.literal_eval(mark) if mark.startswith("[") else []
+    if not (place := next(filter(exclusions.covers, folders), None)):
+        return
+    known = exclusions.whereabouts
+    admitted = {path for path, _ in setting_aside.stored_paths(store)}
+    transcripts = map(Path, transcript_files.read_without_rows(store))
+    for folder in set(filter(None, map(first_working_folder, transcripts))) - admitted:
+        if _is_gone(folder) and not known.knows(folder) and not exclusions.covers(folder):
+            known.add(folder, "", place)
+
+
+def _drop_errors(store: Store, exclusions: Exclusions) -> None:
+    """Take the excluded files out of the sources' errors, which start with the path."""
+    for source in sources.definitions(store, with_removed=True):
+        state = sources.state(store, source)
+        paths = {error: os.path.expanduser(error.partition(": ")[0]) for error in state.errors}
+        kept = [error for error, path in paths.items() if not exclusions.conceals(path)]
+        if kept != state.errors:
+            sources.save_state(store, source, replace(state, errors=kept))
+
+
+def _is_gone(path: str) -> bool:
+    return not (is_local(path) and os.path.lexists(path))
 
 
 def _excluded(store: Store, exclusions: Exclusions, tables: tuple[str, ...]) -> set[str]:

@@ -6,7 +6,7 @@ A pass that finds nothing new writes nothing to the store, so its time is kept a
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables.sources import Definition
 
 _MOST_SECONDS = 0.5
+
+IsWanted = Callable[[str], bool]
 
 
 class Backlog(NamedTuple):
@@ -45,21 +47,21 @@ def _mark_path(store: Store, source_id: str, what: str) -> Path:
     return store.data_dir / "locks" / f"source-{source_id}.{what}"
 
 
-def changed_after(source: Definition, moment: float) -> Backlog:
-    """The source's files that have changed after a moment. Of a huge tree, some may be missed."""
+def changed_after(source: Definition, moment: float, is_wanted: IsWanted) -> Backlog:
+    """The wanted files that have changed after a moment. Of a huge tree, some may be missed."""
     now = time.time()
     changes = []
-    for status in _files(source):
+    for path, status in _files(source):
         # A file that was copied or moved here may have kept its old time of writing.
         times = [when for when in (status.st_mtime, status.st_ctime) if moment < when <= now]
-        if times and status.st_size:
+        if times and status.st_size and is_wanted(path):
             changes.append((min(times), status.st_size))
     if not changes:
         return Backlog()
     return Backlog(len(changes), sum(size for _, size in changes), min(changes)[0])
 
 
-def _files(source: Definition) -> Iterator[os.stat_result]:
+def _files(source: Definition) -> Iterator[tuple[str, os.stat_result]]:
     from gardener_mcp.sources import notes, transcript_indexing, transcripts
 
     options, deadline = source.options, time.monotonic() + _MOST_SECONDS
@@ -80,4 +82,4 @@ def _files(source: Definition) -> Iterator[os.stat_result]:
             with contextlib.suppress(OSError):
                 if (written := os.stat(journal)).st_size:
                     status = written
-        yield status
+        yield path, status

@@ -4,7 +4,6 @@
 """
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -15,6 +14,7 @@ from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, minute
 from gardener_mcp.errors import ConfigError
+from gardener_mcp.exclusions.decision import Exclusions
 from gardener_mcp.models import Trouble
 from gardener_mcp.policy.read_access import read_policy
 from gardener_mcp.sources import backlog, liveness
@@ -26,7 +26,6 @@ from gardener_mcp.store.tables import sources as table
 from gardener_mcp.store.tables import transcript_files
 from gardener_mcp.store.tables.sources import Definition
 
-_FOLDER_OF_A_PROJECT = re.compile(r".*[\\/](?:projects|tmp)[\\/][^\\/]+[\\/]")
 _LACKS = {
     "all": "no turns",
     "latest": "no turns from the latest lines",
@@ -36,7 +35,7 @@ _LACKS = {
 }
 _UPGRADE = "Upgrade gardener-mcp, or report this if it is the latest release."
 
-LookForChanges = Callable[[Definition, float], Backlog]
+LookForChanges = Callable[[Definition, float, backlog.IsWanted], Backlog]
 
 
 class Examination:
@@ -111,6 +110,13 @@ class Examination:
         silence = liveness.seconds_of_silence(data_dir, liveness.read_record(data_dir))
         return (silence or 0) > 2 * liveness.BEAT_SECONDS
 
+    @cached_property
+    def _exclusions(self) -> Exclusions:
+        return self._context.exclusions.current()
+
+    def _is_wanted(self, path: str) -> bool:
+        return not self._exclusions.conceals(path)
+
     def _unreachable(self, source: Definition, gone: list[str]) -> Iterator[Trouble]:
         is_preset = "preset" in source.options
         # A client that has not run yet has no folder. That is no fault, unless it has another.
@@ -148,7 +154,7 @@ class Examination:
 
     def _misread(self, source: Definition) -> Iterator[Trouble]:
         files = transcript_files.misread(self._store, source.id)
-        files = [file for file in files if may_be_named(self._context, file.path)]
+        files = [file for file in files if self._is_wanted(file.path)]
         if not files:
             return
         from gardener_mcp.sources.scouting import RECENT_SECONDS
@@ -182,7 +188,7 @@ class Examination:
 
             policy = read_policy(self._context.places, confined=source.confined)
             missed, lost_folder = scout(self._store, source, policy)
-        missed = [path for path in missed if may_be_named(self._context, path)]
+        missed = [path for path in missed if self._is_wanted(path)]
         if missed := list(filter(os.path.exists, missed)):
             text = f"{count(len(missed), 'new file')} may hold conversations, but under a name "
             text += "or in a folder that is not read."
@@ -249,7 +255,8 @@ class Examination:
     def _unread(self, source: Definition, refreshed: str) -> Backlog:
         read_at = backlog.marked(self._store, source.id, "read")
         # A stamp has whole seconds, and is taken when a pass has ended.
-        return self._look(source, read_at or datetime.fromisoformat(refreshed).timestamp() + 1)
+        moment = read_at or datetime.fromisoformat(refreshed).timestamp() + 1
+        return self._look(source, moment, self._is_wanted)
 
     def _worker_trouble(self, source: Definition, lag: str) -> Trouble:
         state, since, error = self._worker
@@ -257,16 +264,6 @@ class Examination:
         remedy = f"Run {_command('refresh', source)}. If this goes on, restart your agents."
         details = (error,) if error else ()
         return Trouble(f"worker_{state}", "fault", f"worker {state}", text, remedy, details)
-
-
-def may_be_named(context: Context, transcript: str) -> bool:
-    """False if a client keeps it among an excluded project's files, as it does that one's memory.
-
-    Such a file is not missed, and its path would give the project's name away.
-    """
-    found = _FOLDER_OF_A_PROJECT.match(transcript)
-    memory = os.path.join(found[0], "memory", "") if found else transcript
-    return not context.exclusions.current().covers_file(memory)
 
 
 def _new_home(context: Context, source: Definition) -> str | None:

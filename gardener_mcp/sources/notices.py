@@ -37,13 +37,13 @@ class _Memory:
     backlogs: dict[str, tuple[float, float, Backlog]] = field(default_factory=dict)
     """By source: the pass that it was compared with, until when it is trusted, and the result."""
 
-    def look(self, source: Definition, read_at: float) -> Backlog:
+    def look(self, source: Definition, read_at: float, is_wanted: backlog.IsWanted) -> Backlog:
         if time.time() - read_at < _TRUSTED_SECONDS:
             return Backlog()
         compared_with, until, found = self.backlogs.get(source.id, (0, 0, Backlog()))
         if compared_with != read_at or time.monotonic() > until:
             started = time.monotonic()
-            found = backlog.changed_after(source, read_at)
+            found = backlog.changed_after(source, read_at, is_wanted)
             self.backlogs[source.id] = read_at, _trusted_until(started), found
         return found
 

@@ -21,7 +21,7 @@ from gardener_mcp.policy.checks import check_name, check_object, shown
 from gardener_mcp.policy.never_index import is_forbidden_folder, is_within
 from gardener_mcp.policy.read_access import read_policy
 from gardener_mcp.sources.globs import split_glob
-from gardener_mcp.sources.health import Examination, may_be_named
+from gardener_mcp.sources.health import Examination
 from gardener_mcp.store.tables import observed, transcript_files
 from gardener_mcp.store.tables import sources as table
 from gardener_mcp.store.tables.sources import Definition
@@ -136,7 +136,9 @@ def report(context: Context, definition: Definition) -> Source:
         skipped=state.skipped + skipped_lines,
         refreshed=state.refreshed,
         errors=tuple(state.errors),
-        files_without_turns=tuple(path for path in without_turns if may_be_named(context, path)),
+        files_without_turns=tuple(
+            path for path in without_turns if not context.exclusions.current().conceals(path)
+        ),
         cloud_alerts=state.cloud_alerts,
         troubles=Examination(context).troubles_of(definition, is_waiting=waiting),
     )

@@ -98,6 +98,8 @@ class Sweep:
 
     def fail(self, path: str, reason: object) -> None:
         """Record an error, with the path unless the reason already names it."""
+        if self.context.exclusions.current().conceals(path):
+            return
         detail = reason.strerror if isinstance(reason, OSError) and reason.strerror else reason
         message = str(detail) if path in str(detail) else f"{shorten(path)}: {detail}"
         self.errors.append(storable(message))

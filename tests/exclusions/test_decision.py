@@ -12,6 +12,7 @@ from gardener_mcp.base.folder_slug import slug_of
 from gardener_mcp.exclusions import decision
 from gardener_mcp.transfer.backup import backup
 from gardener_mcp.transfer.importing import import_path
+from support import release_1
 from support.doors import checkout, git, repository, write_config
 from support.excluding import claude_folder, exclude, exported, say, shown, work
 from support.sessions import Session, index
@@ -310,3 +311,24 @@ def test_titles_summaries_and_actions_that_tell_of_it_stay_out(garden, home, dat
     if way != "imported":
         assert shown(index(garden), "otter") == ["otter"]
     assert [word for word in words if files_holding(data_dir, word)] == kept
+
+
+@pytest.mark.slow
+def test_an_upgrade_lets_nothing_in_that_release_1_kept_out(home, secret, tmp_path):
+    side = make_alias("worktree", home / "side", secret)
+    other = repository(home / "other")
+    its_side = make_alias("worktree", home / "other-side", other)
+    work(side, "quokka")
+    chat = work(its_side, "walrus").path
+    shutil.copy(chat, chat.with_name("copy.jsonl"))  # It gives no rows either.
+    write(claude_folder(side) / "memory" / "MEMORY.md", b"Mind the narwhal.")
+    exclude(secret)
+    release_1.Release(tmp_path / "release-1").cli("observe-source", "add", "claude-code")
+    remove_alias(side, secret)
+    remove_alias(its_side, other)
+    with Gardener() as garden:
+        garden.observe_sources()
+        assert shown(garden, "quokka", "narwhal", "walrus") == ["walrus"]
+        exclude()
+        garden.observe_sources()
+        assert shown(garden, "quokka", "narwhal") == ["quokka", "narwhal"]

@@ -18,6 +18,7 @@ from gardener_mcp.sources.presets import PRESET_NAMES
 from gardener_mcp.store.tables import sources, turns
 from support.clients import cli_here
 from support.doors import RawServer, agent_in_memory, as_agent, cli, wait_for, write_config
+from support.excluding import claude_folder, exclude, work
 from support.transcripts import append, claude, copy_sample_home, jsonl, run_sql, write
 
 OPENING = "The index is incomplete or behind."
@@ -316,6 +317,33 @@ def test_with_no_worker_changed_files_are_told(garden, context, chat, home):
     assert "1 file of 0.1 MB to read" in line(garden.find("walrus"))
     assert after_a_pass(garden) == []
     assert not line(garden.find("walrus"))
+
+
+def test_changes_in_an_excluded_project_leave_nothing_behind(garden, chat, home):
+    secret = home / "notes" / "secret"
+    note = write(secret / "a.md", b"A note.")
+    its_chat = work(secret, "quokka").path
+    exclude(secret)
+    garden.observe_source_add("notes", "markdown_dir", path="~/notes", patterns="**/*.md")
+    garden.observe_sources()
+    for path in (its_chat, note):
+        os.utime(path, (time.time(), time.time()))
+    assert causes(garden) == causes(garden, "notes") == []
+    os.utime(chat, (time.time(), time.time()))
+    assert "1 file of" in troubles(garden)[0].text
+
+
+def test_an_unreadable_file_is_no_trouble_once_it_is_excluded(garden, chat, home):
+    note = write(home / "notes" / "secret" / "quokka.md", b"")
+    os.truncate(note, 2 * limits.CONTENT_CHARS + 1)
+    garden.observe_source_add("notes", "markdown_dir", path="~/notes", patterns="**/*.md")
+    write(claude_folder(note.parent) / "quokka.jsonl", b"PK\x03\x04 half an archive")
+    assert after_a_pass(garden, "notes") == causes(garden) == ["skipped"]
+    exclude(note.parent)
+    for _ in ("before a pass", "after one"):
+        assert causes(garden, "notes") == causes(garden) == []
+        assert "quokka" not in repr(garden.status())
+        garden.observe_sources()
 
 
 def test_with_no_worker_a_changed_table_and_a_changed_rule_file_are_told(garden, chat, home):

@@ -76,6 +76,15 @@ def has_any(store: Store, source: str) -> bool:
     return bool(store.observed.rows("SELECT 1 FROM files WHERE source = ? LIMIT 1", (source,)))
 
 
+def read_without_rows(store: Store) -> list[str]:
+    """The present files that had turns, of which none is stored, not even in the trash."""
+    rows = store.observed.rows(
+        "SELECT path FROM files WHERE turns AND NOT gone EXCEPT SELECT path FROM files "
+        "WHERE id IN (SELECT file FROM everything UNION SELECT file FROM trash)"
+    )
+    return [path for (path,) in rows]
+
+
 def ranks(connection: apsw.Connection, file_ids: Iterable[int]) -> dict[int, Rank]:
     """The ranks of those of these files that are still followed."""
     rows: Any = connection.execute(
