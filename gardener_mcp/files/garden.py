@@ -59,7 +59,8 @@ def sync_policy(context: Context) -> ReadPolicy:
     It is the same for every caller, or a link would come and go with whoever synced last.
     """
     policy = read_policy(context.places, confined=True)
-    return ReadPolicy(policy.own_paths, (str(context.places.home), *(policy.roots or ())))
+    roots = dict.fromkeys((str(context.places.home), *(policy.roots or ())))
+    return ReadPolicy(policy.own_paths, tuple(roots))
 
 
 def refusal(context: Context, policy: ReadPolicy, path: Path) -> str | None:

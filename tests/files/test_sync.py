@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from gardener_mcp import Gardener
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Caller
 from gardener_mcp.entries.reading import get
 from gardener_mcp.entries.trash import forget
@@ -171,7 +172,8 @@ def test_links_and_pipes_do_not_lead_out_of_the_garden(owner, home, root, mailbo
 
     shutil.rmtree(mailbox)
     mailbox.symlink_to(private.parent)
-    assert "read_roots" in skipped(sync(owner))[".absorber/return.txt"]
+    reason = skipped(sync(owner))[".absorber/return.txt"]
+    assert f"read_roots ({shorten(root)})" in reason
     assert found(owner, "private") == []
     assert private.exists()
 
