@@ -78,7 +78,7 @@ def best_coverage(rows: Sequence[Candidate]) -> float:
 
     Other rows are measured against this, and some turn always has "say" where a note does not.
     """
-    best = max((row for row in rows if row.telling_count), key=attrgetter("coverage"), default=None)
+    best = max([row for row in rows if row.telling_count], key=attrgetter("coverage"), default=None)
     if best is None:
         return 0
     return best.coverage - sum(worth for term, worth in best.worth.items() if not term.telling)

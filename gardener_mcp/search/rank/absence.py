@@ -1,6 +1,7 @@
 """Whether a query's topic is not stored, so that its hits are only the nearest."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from gardener_mcp.search import weights
 from gardener_mcp.search.match.candidates import Candidate
@@ -44,8 +45,8 @@ def is_absent(hits: Sequence[Candidate], missing: Sequence[Term], plan: Plan) ->
     asked = of_missing + sum(weighed.full_worth for weighed in stored)
     # An error stands in one place, so neighbours do not count, and always has the same words.
     is_paste = plan.query.is_paste
-    answers = (hit for hit in hits if not hit.is_just_asked)
-    held = (sum(hit.worth.values()) if is_paste else hit.coverage for hit in answers)
+    answers = [hit for hit in hits if not hit.is_just_asked]
+    held = [sum(hit.worth.values()) if is_paste else hit.coverage for hit in answers]
     together = max(held, default=0)
     if of_missing <= weights.MOST_MISSING * asked and together >= weights.LEAST_TOGETHER * asked:
         return False
@@ -75,7 +76,7 @@ def _is_in_other_words(
 
     It is judged among the written notes alone, so that indexing conversations does not hide it.
     """
-    note = max(hits, key=lambda hit: hit.score, default=None)
+    note = max(hits, key=attrgetter("score"), default=None)
     if note is None or note.part.kind is not Kind.WRITTEN:
         return False
     if any(is_name(term, plan) for term in missing):
