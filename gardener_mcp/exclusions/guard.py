@@ -142,7 +142,7 @@ class Guard:
     def _try_to_write(self, patience: float) -> bool:
         """An empty write, which applies the exclusions as each one does."""
         with contextlib.suppress(RefusedError, StoreError):
-            with self._store.observed.write(patience):
+            with self._store.observed.waiting_at_most(patience), self._store.observed.write():
                 pass
             return True
         return False

@@ -21,6 +21,8 @@ from gardener_mcp.store.tables.sources import Definition
 
 _MOST_ERRORS = 20
 _LOCK_SECONDS = 0.1
+_WRITER_SECONDS = 2
+"""How long a search waits to write what is new: about as long as another pass's batch takes."""
 _MOST_SHARES = 3
 """Into how many parts a budget is split. Smaller ones would be too short to read anything."""
 
@@ -172,7 +174,7 @@ def catch_up(context: Context, seconds: float = 0.5) -> None:
     if not context.store.follows_sources:
         return
     # An unwritable or damaged index must not stop the search, which reports it.
-    with contextlib.suppress(StoreError):
+    with contextlib.suppress(StoreError), context.store.observed.waiting_at_most(_WRITER_SECONDS):
         sources = table.definitions(context.store).values()
         for source in sources:
             if not _is_in_other_hands(context, source):

@@ -31,6 +31,8 @@ class _ThreadState(threading.local):
     is_writing = False
     is_filling = False
     """Whether this thread is running `fill`, which may write even to a read-only file."""
+    patience: float | None = None
+    """How many seconds its writes wait for other writers, if not the usual time."""
 
 
 class _Idle(NamedTuple):
@@ -147,19 +149,26 @@ class Database:
         return self._transaction(writing=False)
 
     @contextlib.contextmanager
-    def write(self, patience: float | None = None) -> Iterator[apsw.Connection]:
-        """A transaction that commits with the outermost block. A block that raises is undone.
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """In this block, a write gives up after waiting so long for other writers."""
+        before, self._thread.patience = self._thread.patience, seconds
+        try:
+            yield
+        finally:
+            self._thread.patience = before
 
-        With `patience`, it waits only so many seconds for other writers.
-        """
+    @contextlib.contextmanager
+    def write(self) -> Iterator[apsw.Connection]:
+        """A transaction that commits with the outermost block. A block that raises is undone."""
         if self._read_only and not self._thread.is_filling:
             raise RefusedError("The store is open read-only here. Write through another door.")
         if self._thread.connection is None:
             self.open()
+            patience = self._thread.patience
             if not self._writer.acquire(timeout=-1 if patience is None else patience):
                 raise StoreError(f"{self.path} is being written to. Try again.")
             try:
-                with self._transaction(writing=True, patience=patience) as connection:
+                with self._transaction(writing=True) as connection:
                     yield connection
             finally:
                 self._writer.release()
@@ -170,9 +179,7 @@ class Database:
             raise RuntimeError("A write cannot start inside a read of the same file.")
 
     @contextlib.contextmanager
-    def _transaction(
-        self, *, writing: bool, patience: float | None = None
-    ) -> Iterator[apsw.Connection]:
+    def _transaction(self, *, writing: bool) -> Iterator[apsw.Connection]:
         if self._thread.connection is not None:
             with translated(self.path, os_errors=False):
                 yield self._thread.connection
@@ -180,7 +187,7 @@ class Database:
         stand_in = self.guard.before_read() if self.guard and not writing else None
         with (stand_in or self).connection() as connection:
             if writing:
-                _begin_writing(connection, patience)
+                _begin_writing(connection, self._thread.patience)
             else:
                 connection.execute("BEGIN")
             self._thread.connection, self._thread.is_writing = connection, writing
