@@ -110,7 +110,7 @@ def is_stored_elsewhere(context: Context, query: str, project: object = None) ->
 
 
 def recall(context: Context, query: str, limit: int = 5, *, project: object = None) -> Hits:
-    """Live memories, or faded ones if none match. Those returned gain weight."""
+    """Live memories, or faded ones if none match. Those that answer gain weight."""
     if not checks.check_text(query, "query", limits.QUERY_CHARS).strip():
         raise InvalidInputError("recall needs words to look for. For an overview, use the brief.")
     # In an old store the faded far outnumber the live, and would crowd them out of one search.
@@ -121,7 +121,7 @@ def recall(context: Context, query: str, limit: int = 5, *, project: object = No
         hits = hits.with_hits(live)
     elif hits:
         hits = hits.noting("Only faded memories matched.")
-    if context.store.read_only or not hits:
+    if context.store.read_only or not hits or hits.is_absent:
         return hits
     try:
         return _boosted(context, hits)

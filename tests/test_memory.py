@@ -192,3 +192,10 @@ def test_a_close_entry_is_found_among_many_with_its_common_words(garden, context
 def test_a_bad_memo_is_refused(garden, arguments):
     with pytest.raises(InvalidInputError, match=next(iter(arguments))):
         garden.memo(**{"text": "fact"} | arguments)
+
+
+def test_a_memory_that_is_only_the_nearest_gains_no_weight(garden):
+    memo = garden.memo("Backups are kept for 35 days")
+    hits = garden.recall("backups of Cassandra")
+    assert (hits.is_absent, [hit.name for hit in hits]) == (True, [memo.name])
+    assert garden.get(memo.name).meta["weight"] == memo.meta["weight"]
