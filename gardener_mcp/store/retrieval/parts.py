@@ -15,8 +15,8 @@ Bindings = dict[str, Any]
 
 _OPENING_CHARS = 600
 _THREAD = id_ranges.thread_sql("f.rowid")
-_SEARCHED_FOR_LITERALS = 50_000
-"""How many characters of a text are compared with a query's exact strings."""
+_LONGEST_READ = 200_000
+"""A text of more bytes is ranked by the index alone: it has no opening and no exact strings."""
 _IDS_BY_KIND = {"turn": id_ranges.TURNS, CONVERSATION: id_ranges.HEADINGS} | dict.fromkeys(
     ACTION_KINDS, id_ranges.ACTIONS
 )
@@ -113,18 +113,17 @@ class Facts(NamedTuple):
 
 def facts(part: Part, ids: Iterable[int], literals: Sequence[str] = ()) -> list[Facts]:
     """The facts of those of these rows that are selected."""
-    role_and_kind, text = (
-        "e.role, e.meta ->> 'kind'",
-        f"substr(e.content, 1, {_SEARCHED_FOR_LITERALS})",
-    )
+    # SQLite loads a whole text even for its first characters, but not to tell its size.
+    content = f"iif(octet_length(e.content) > {_LONGEST_READ}, '', e.content)"
+    role_and_kind, text = "e.role, e.meta ->> 'kind'", content
     if not part.is_in_threads:
-        role_and_kind, text = "NULL, NULL", f"e.name || ' ' || {text}"
+        role_and_kind, text = "NULL, NULL", f"e.name || ' ' || {content}"
     weight = "e.meta ->> 'weight'" if part.kind is Kind.WRITTEN else "NULL"
     by_binding = {f"literal_{n}": literal for n, literal in enumerate(literals)}
     literal_count = " + ".join(f"(instr(lower({text}), lower(:{name})) > 0)" for name in by_binding)
     rows = part.database.rows(
         f"SELECT e.id, e.type, {role_and_kind}, e.author, e.source, e.project, e.pinned, "
-        f"{_time(part)}, {weight}, substr(e.content, 1, {_OPENING_CHARS}), "
+        f"{_time(part)}, {weight}, substr({content}, 1, {_OPENING_CHARS}), "
         f"{literal_count or 0} "
         "FROM json_each(:ids) j CROSS JOIN everything e ON e.id = j.value "
         f"WHERE {part.id_test('+e.id')} AND {_row_test(part.selection) or 1}",
