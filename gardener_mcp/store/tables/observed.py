@@ -95,10 +95,13 @@ def by_ids(store: Store, row_ids: Iterable[int], *, raw_content: bool = False) -
 
 def projects(store: Store, source: str | None = None) -> set[str]:
     """The projects that have a live turn."""
+    # Asked once for each project, since a look at every thread's turns reads all over the file.
     sql = (
-        "SELECT DISTINCT project FROM threads t WHERE source = ifnull(?, source) AND EXISTS "
-        f"(SELECT 1 FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} "
-        f"AND e.id < (t.id + 1) << {ids.POSITION_BITS})"
+        "SELECT project FROM (SELECT DISTINCT project FROM threads) p WHERE EXISTS "
+        "(SELECT 1 FROM threads t CROSS JOIN everything e "
+        "WHERE t.project = p.project AND t.source = ifnull(?, t.source) "
+        f"AND e.id >= t.id << {ids.POSITION_BITS} AND e.id < (t.id + 1) << {ids.POSITION_BITS} "
+        "LIMIT 1)"
     )
     return {project for (project,) in store.observed.rows(sql, (source,)) if project}
 
