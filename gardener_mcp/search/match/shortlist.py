@@ -31,7 +31,7 @@ _EVERYWHERE = 4
 """A term in so many times that many rows is very common."""
 _FETCHED, _ROUNDS = 128, 3
 """Of rows that are not cheap to score, so many are fetched at a time, and at most so often."""
-_TOO_MANY_FOR_ONE_WORD, _LATEST_MATCHES = 10_000, 2_000
+_TOO_MANY_FOR_ONE_WORD, _LATEST_MATCHES = 10_000, 1_000
 
 
 class Shortlist:
