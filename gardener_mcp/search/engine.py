@@ -88,8 +88,7 @@ def _search(
         result = _rank(context, parts, query, favoured, most)
     if query.negated:
         result.notices.append(f"Entries with {_listed(query.negated)} are left out.")
-    result.found = _with_name_first(result.found, parts, text)
-    return result
+    return _with_name_first(result, parts, text)
 
 
 def _rank(
@@ -163,13 +162,14 @@ def _unranked_matches(pool: candidates.Pool, plan: Plan, most: int) -> list[Foun
     ]
 
 
-def _with_name_first(found: list[Found], parts: list[Part], name: str) -> list[Found]:
+def _with_name_first(result: Result, parts: list[Part], name: str) -> Result:
     for part in parts:
         row_id = named(part, name)
         if row_id is not None:
-            best_score = found[0].score if found else 0.0
-            return _distinct([Found(part, row_id, best_score + 1), *found])
-    return found
+            best_score = result.found[0].score if result.found else 0.0
+            found = _distinct([Found(part, row_id, best_score + 1), *result.found])
+            return replace(result, found=found, missing=[], is_absent=False)
+    return result
 
 
 def _distinct(found: Sequence[Found]) -> list[Found]:

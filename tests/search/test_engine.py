@@ -20,3 +20,10 @@ def test_paging_reaches_every_match_once(store, query):
 def test_an_exact_name_comes_first(store):
     store.put(deploy=f"Steps {FILLER}", other="deploy deploy deploy")
     assert store.names("deploy") == ["deploy", "other"]
+
+
+def test_an_entry_that_is_asked_for_by_its_name_is_no_absent_topic(store):
+    store.chat("The cache is too small")
+    for entry in (store.garden.memo("Oil the gearbox"), store.find("cache", type="observed")[0]):
+        hits = store.find(entry.name)
+        assert (hits[0].name, hits.is_absent, hits.missing) == (entry.name, False, ())
