@@ -9,6 +9,7 @@ from gardener_mcp.models import CONVERSATION
 from gardener_mcp.search.match.candidates import Candidate
 from gardener_mcp.search.match.terms import Plan
 from gardener_mcp.search.parse.query import is_direct_question
+from gardener_mcp.store.retrieval.parts import facts
 
 _REQUEST = r"(?i)(?:please )?(?:remind|tell|search|find|look|check|recall|show)\b"
 _ANNOUNCEMENT = (
@@ -41,11 +42,16 @@ def mark_echoes(rows: Sequence[Candidate], plan: Plan, now: datetime) -> None:
             turn.is_echo |= has_only_the_terms and is_direct_question(text)
         elif turn.asks or is_direct_question(text) or re.match(_REQUEST, text):
             turn.is_echo = True
-            reply = by_id.get(turn.facts.id + 1)
-            if reply is None or re.match(_ANNOUNCEMENT, reply.facts.opening):
+            if not _is_answered(turn):
                 threads_just_asked.add(turn.thread)
-                for row in filter(None, (turn, reply)):
+                for row in filter(None, (turn, by_id.get(turn.facts.id + 1))):
                     row.is_echo = row.is_just_asked = True
     for row in rows if threads_just_asked else ():
         if row.facts.kind == CONVERSATION and row.thread in threads_just_asked:
             row.is_echo = row.is_just_asked = True
+
+
+def _is_answered(turn: Candidate) -> bool:
+    """Whether more than an announcement follows a turn. That reply need not be a candidate."""
+    following = facts(turn.part, [turn.facts.id + 1])
+    return any(not re.match(_ANNOUNCEMENT, reply.opening) for reply in following)

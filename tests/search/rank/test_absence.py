@@ -104,3 +104,9 @@ def test_a_pasted_error_is_not_pieced_together_from_neighbours_or_similar_words(
     assert "That operation fills the table." not in busy.texts("OperationalError: locked")
     hits = busy.find("OperationalError: no such table: users")
     assert hits[0].content == "An OperationalError came once."
+
+
+def test_a_question_that_was_just_answered_is_stored_for_keywords_too(store):
+    store.chat(("user", "Which library makes the thumbnails?"), "sharp, it is fastest.", days_ago=0)
+    hits = store.find("thumbnails library")
+    assert (hits.is_absent, hits.missing) == (False, ())
