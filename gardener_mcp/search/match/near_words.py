@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from gardener_mcp.base.words import ENGLISH_FILLERS, FILLERS, PARTICLES
 from gardener_mcp.search import weights
 from gardener_mcp.search.parse import languages
 from gardener_mcp.search.parse.spellings import Form, Term, Use
-from gardener_mcp.search.parse.words import ENGLISH_FILLERS, FILLERS, PARTICLES
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.index import lexicon, tokenizing
 from gardener_mcp.store.retrieval.patterns import Pattern

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from gardener_mcp.search.parse import words
+from gardener_mcp.base import words
 from gardener_mcp.search.parse.spellings import PUNCTUATION
 
 DASHED_WORD = re.compile(r"--?[^\W\d_]")

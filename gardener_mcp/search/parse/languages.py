@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from gardener_mcp.search.parse import words
+from gardener_mcp.base import words
 from gardener_mcp.store.index import scripts, tokenizing
 
 ENGLISH, GERMAN = "english", "german"

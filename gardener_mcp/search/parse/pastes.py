@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gardener_mcp.base import error_lines
+from gardener_mcp.base import error_lines, words
 from gardener_mcp.base.unseen import without_unseen
 from gardener_mcp.search import weights
-from gardener_mcp.search.parse import languages, spellings, words
+from gardener_mcp.search.parse import languages, spellings
 from gardener_mcp.search.parse.spellings import Form, Term
 
 _READ_CHARS = 20_000

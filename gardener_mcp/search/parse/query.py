@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from gardener_mcp.base import words
 from gardener_mcp.search import weights
-from gardener_mcp.search.parse import commands, languages, negation, spellings, words
+from gardener_mcp.search.parse import commands, languages, negation, spellings
 from gardener_mcp.search.parse.periods import Period, find_period
 from gardener_mcp.search.parse.spellings import Term
 from gardener_mcp.store.index import tokenizing

@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping
 
+from gardener_mcp.base import words
 from gardener_mcp.models import USER_ROLES
-from gardener_mcp.search.parse import words
 from gardener_mcp.search.parse.query import Query
 from gardener_mcp.search.parse.spellings import Term
 

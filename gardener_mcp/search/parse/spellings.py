@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
+from gardener_mcp.base import words
 from gardener_mcp.search import weights
-from gardener_mcp.search.parse import languages, words
+from gardener_mcp.search.parse import languages
 from gardener_mcp.store.index import tokenizing
 from gardener_mcp.store.retrieval.patterns import Pattern
 

@@ -2,7 +2,7 @@
 
 import re
 
-from gardener_mcp.search.parse import words
+from gardener_mcp.base import words
 from gardener_mcp.search.parse.query import Query
 from gardener_mcp.search.parse.spellings import Term
 

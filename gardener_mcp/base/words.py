@@ -1,4 +1,4 @@
-"""What search knows about words, most of them English and German."""
+"""What search and the hints know about words, most of them English and German."""
 
 
 def _set(words: str) -> frozenset[str]:
