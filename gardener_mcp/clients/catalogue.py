@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gardener_mcp.base.user_folders import application_folders, folder_from
-from gardener_mcp.clients.hooks import HOOKS, Hook
+from gardener_mcp.clients.hooks import HOOKS, RETIRED_HOOKS, Hook
 from gardener_mcp.sources.presets import preset
 
 CLIENT_NAMES = ("claude-code", "codex", "gemini-cli", "claude-desktop", "cursor", "vscode")
@@ -22,6 +22,12 @@ class SettingsFile:
     """The key of its table of MCP servers, if it has one."""
     server_fields: Mapping[str, object] = field(default_factory=dict)
     hooks: tuple[Hook, ...] = ()
+
+    @property
+    def retired_hooks(self) -> list[Hook]:
+        """The hooks that an earlier release may have put beside these."""
+        clients = {hook.client for hook in self.hooks}
+        return [hook for hook in RETIRED_HOOKS if hook.client in clients]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # A running hook imports this module, and its client waits.
@@ -21,6 +22,8 @@ OFF_SWITCH = "disableAllHooks"
 
 _ON_WINDOWS = sys.platform == "win32"
 _SESSION_START = "SessionStart"
+# Our program's name, in a path or not, and any options that stand before its command.
+_OUR_PROGRAM = r"gardener[-_]mcp\S*(?:\s+-\S+(?:\s+[^-\s]\S*)?)*"
 _STARTS_WITH_OUR_PLACES = re.compile(r"(Set-Item Env:)?GARDENER_DATA[= ].*GARDENER_HOME[= ]", re.S)
 
 
@@ -34,6 +37,12 @@ class Job:
     """What the agent gets, as the doctor calls it."""
     trial_input: Mapping[str, object]
     """What the doctor sends to try it, besides the event's name and a folder."""
+
+    def ending_of(self, line: str) -> str | None:
+        """What follows the arguments in a line that gives our program this job; else None."""
+        pattern = rf"{_OUR_PROGRAM}\s+{re.escape(self.arguments)}(?![\w./-])(?P<ending>.*)"
+        found = re.search(pattern, line, re.S)
+        return found["ending"] if found else None
 
 
 @dataclass(frozen=True)
@@ -60,27 +69,45 @@ class Hook:
         ending = "; exit 0" if powershell else " || true"
         return f"{_start_of_line(launch, powershell)} {self.job.arguments}{ending}"
 
-    def is_job_of(self, line: str) -> bool:
-        """Whether a line that runs our program gives it this hook's job."""
-        return f" {self.job.arguments}" in line
-
     def updated(self, line: str, launch: Launch) -> str:
         """Setup's earlier line for another launch. What the user added at its end stays."""
-        _, arguments, ending = line.rpartition(f" {self.job.arguments}")
-        return _start_of_line(launch, _ON_WINDOWS) + arguments + ending
+        start = _start_of_line(launch, _ON_WINDOWS)
+        return f"{start} {self.job.arguments}{self.job.ending_of(line)}"
 
 
 BRIEF = Job("brief --hook", gives="brief", trial_input={"source": "startup"})
+PROMPT_HINTS = Job("hook", gives="hints for prompts", trial_input={})
+ERROR_HINTS = Job("hook", gives="hints for errors", trial_input={})
+BRIEF_AND_PROMPT_HINTS = Job("hook", gives="brief and hints for prompts", trial_input={})
+
+# The command gives up sooner by itself. This is for a start that hangs, as on a lost drive.
+_SECONDS = 10
 
 # On Windows, Claude Code would choose Git Bash or PowerShell, whichever is there.
-_CLAUDE_FIELDS = {"shell": "powershell"} if _ON_WINDOWS else {}
+_CLAUDE_SHELL = {"shell": "powershell"} if _ON_WINDOWS else {}
+_CLAUDE_FIELDS = {**_CLAUDE_SHELL, "timeout": _SECONDS}
+_CODEX_FIELDS = {"timeout": _SECONDS}
+_GEMINI_FIELDS = {"timeout": _SECONDS * 1000}
+
+_claude = partial(Hook, "claude-code", "settings.json")
+_codex = partial(Hook, "codex", "hooks.json")
+_gemini = partial(Hook, "gemini-cli", "settings.json")
 
 # Codex stops trusting a hook at any change to its line, its fields or its position.
 HOOKS = (
-    Hook("claude-code", "settings.json", _SESSION_START, BRIEF, fields=_CLAUDE_FIELDS),
-    Hook("codex", "hooks.json", _SESSION_START, BRIEF),
-    Hook("gemini-cli", "settings.json", _SESSION_START, BRIEF),
+    _claude(_SESSION_START, BRIEF, fields=_CLAUDE_SHELL),
+    _claude("UserPromptSubmit", PROMPT_HINTS, fields=_CLAUDE_FIELDS),
+    _claude("PostToolUseFailure", ERROR_HINTS, "Bash|PowerShell", _CLAUDE_FIELDS),
+    _codex(_SESSION_START, BRIEF),
+    _codex("UserPromptSubmit", PROMPT_HINTS, fields=_CODEX_FIELDS),
+    _codex("PostToolUse", ERROR_HINTS, "Bash", _CODEX_FIELDS),
+    _gemini("BeforeAgent", BRIEF_AND_PROMPT_HINTS, fields=_GEMINI_FIELDS),
+    _gemini("AfterTool", ERROR_HINTS, "run_shell_command", _GEMINI_FIELDS),
 )
+
+# With a hook at its start, Gemini CLI loses the prompt with which a session is resumed.
+RETIRED_HOOKS = (_gemini(_SESSION_START, BRIEF),)
+"""What an earlier release registered, and setup now takes out."""
 
 
 def answer(received: Mapping[str, object], text: str) -> str:

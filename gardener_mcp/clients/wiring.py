@@ -9,7 +9,7 @@ from gardener_mcp.base.paths import APP, shorten
 from gardener_mcp.clients import hooks
 from gardener_mcp.clients.catalogue import SettingsFile
 from gardener_mcp.clients.hooks import Hook
-from gardener_mcp.clients.jsonc import Keys
+from gardener_mcp.clients.jsonc import JsonDocument, Keys
 from gardener_mcp.clients.launch import Launch
 from gardener_mcp.clients.settings_text import Document
 from gardener_mcp.clients.toml_text import TomlDocument
@@ -50,7 +50,7 @@ def hook_lines(document: Document, hook: Hook) -> list[tuple[Keys, str]]:
         handlers = ("hooks", hook.event, group, "hooks")
         for index in range(_length(document, handlers)):
             line = _get(document, (*handlers, index, "command"), str) or ""
-            if _NAMES_US.search(line) and hook.is_job_of(line):
+            if hook.job.ending_of(line) is not None:
                 found.append(((*handlers, index), line))
     return found
 
@@ -63,6 +63,8 @@ def connect(document: Document, file: SettingsFile, launch: Launch) -> None:
         document.add_line(_GRACE_LINE)
     for hook in file.hooks:
         _connect_hook(document, hook, launch)
+    for hook in file.retired_hooks:
+        _disconnect_hook(document, hook, JsonDocument(""))
 
 
 def disconnect(document: Document, file: SettingsFile, original: Document) -> None:
@@ -74,7 +76,7 @@ def disconnect(document: Document, file: SettingsFile, original: Document) -> No
             _put(document, (file.servers, SERVER), earlier)
     if isinstance(document, TomlDocument):
         document.remove_line(_GRACE_LINE)
-    for hook in file.hooks:
+    for hook in (*file.hooks, *file.retired_hooks):
         _disconnect_hook(document, hook, original)
 
 

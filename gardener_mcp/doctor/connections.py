@@ -119,6 +119,8 @@ def _hook(
     if is_connected and not lines:
         yield Finding("note", title, f"has no hook, so it starts without the {gives}.", remedy)
     for _, line in lines:
+        if not hook.job.trial_input:
+            continue
         if problem := _hook_problem(hook, line):
             yield Finding("fault", title, f"its hook gives no {gives} ({problem}).", remedy)
         elif document.data.get(hooks.OFF_SWITCH) is True:

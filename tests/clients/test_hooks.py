@@ -77,7 +77,6 @@ def session_start(line):
     [
         ("claude-code", ".claude/settings.json"),
         ("codex", ".codex/hooks.json"),
-        ("gemini-cli", ".gemini/settings.json"),
     ],
 )
 def test_the_hook_that_release_1_0_0_wrote_is_kept_upgraded_and_undone(home, client, file):
@@ -92,9 +91,10 @@ def test_the_hook_that_release_1_0_0_wrote_is_kept_upgraded_and_undone(home, cli
     }
     write_json(home / file, {"theme": "dark", "hooks": session_start(written)})
     connect(client, Launch("/old/gardener-mcp", (), places))
-    assert read_json(home / file)["hooks"] == session_start(written)
+    assert read_json(home / file)["hooks"].items() >= session_start(written).items()
     connect(client, Launch("/new/gardener-mcp", (), places))
-    assert read_json(home / file)["hooks"] == session_start(written.replace("/old", "/new"))
+    moved = session_start(written.replace("/old", "/new"))
+    assert read_json(home / file)["hooks"].items() >= moved.items()
     undo(client)
     assert "gardener" not in (home / file).read_text(encoding="utf-8")
     assert read_json(home / file)["theme"] == "dark"
@@ -102,14 +102,14 @@ def test_the_hook_that_release_1_0_0_wrote_is_kept_upgraded_and_undone(home, cli
 
 def test_a_further_row_is_registered_answered_and_undone(home, monkeypatch):
     job = Job("advise", gives="advice", trial_input={})
-    row = Hook("codex", "hooks.json", "PostToolUse", job, matcher="Bash", fields={"timeout": 5})
+    row = Hook("codex", "hooks.json", "Stop", job, matcher="Bash", fields={"timeout": 5})
     for module in (catalogue, hooks):
         monkeypatch.setattr(module, "HOOKS", (*HOOKS, row))
     launch = Launch("/opt/gardener-mcp", (), find_places().environment())
     connect("codex", launch)
     registered = read_json(home / ".codex/hooks.json")["hooks"]
-    assert list(registered) == ["SessionStart", "PostToolUse"]
-    [group] = registered["PostToolUse"]
+    assert list(registered)[-1] == "Stop"
+    [group] = registered["Stop"]
     [handler] = group["hooks"]
     assert (group["matcher"], handler["timeout"]) == ("Bash", 5)
     assert " advise" in handler["command"]

@@ -98,11 +98,11 @@ def test_undo_keeps_what_was_added_to_a_file_that_setup_made(home):
     gemini, codex = home / ".gemini/settings.json", home / ".codex/config.toml"
     settings = read_json(gemini)
     theirs = {"type": "command", "command": "date"}
-    settings["hooks"]["SessionStart"][0]["hooks"].append(theirs)
+    settings["hooks"]["BeforeAgent"][0]["hooks"].append(theirs)
     write_json(gemini, settings)
     codex.write_bytes(codex.read_bytes() + b"\n# Mine\n[tui]\nbell = true\n")
     undo()
-    assert read_json(gemini) == {"hooks": {"SessionStart": [{"hooks": [theirs]}]}}
+    assert read_json(gemini) == {"hooks": {"BeforeAgent": [{"hooks": [theirs]}]}}
     assert codex.read_bytes().strip() == b"# Mine\n[tui]\nbell = true"
 
 
@@ -137,7 +137,8 @@ def test_the_users_additions_to_our_entry_and_hook_survive_a_repeat(home):
     path = home / ".gemini/settings.json"
     edit(path, '"args": []', '"args": ["serve", "--read-only"], // careful\n"timeout": 5')
     edit(path, '"GARDENER_DATA":', '"GARDENER_LANG": "de", "GARDENER_DATA":')
-    edit(path, "brief --hook", "brief --hook --project global")
+    edit(path, " hook ||", " hook 2>>~/gardener-mcp.log ||")
+    edit(home / ".codex/hooks.json", "brief --hook", "brief --hook --project global")
     edit(home / ".codex/config.toml", "args = []", "args = [] # none\ntool_timeout_sec = 9")
     before = bytes_under(home)
     assert not any(outcome.changed for outcome in connect())
@@ -158,10 +159,10 @@ def test_another_server_named_gardener_is_reported_and_kept(home, theirs):
 
 
 def test_a_wrapper_and_a_hook_that_the_user_wrote_stay_theirs(home):
-    hook = {"type": "command", "command": "uvx gardener-mcp brief --hook"}
+    hook = {"type": "command", "command": "uvx gardener-mcp hook"}
     settings = {
         "mcpServers": {"gardener": {"command": "uvx", "args": ["gardener-mcp"]}},
-        "hooks": {"SessionStart": [{"hooks": [hook]}]},
+        "hooks": {"BeforeAgent": [{"hooks": [hook]}], "AfterTool": [{"hooks": [hook]}]},
     }
     write_json(home / ".gemini/settings.json", settings)
     [outcome] = connect()

@@ -28,21 +28,21 @@ def test_before_setup_there_is_no_fault_and_nothing_is_created(home, data_dir):
 
 
 def test_a_deleted_install_is_found_and_its_remedy_works(home):
-    cli_here("setup", "--client", "gemini-cli", "--yes")
-    path = home / ".gemini/settings.json"
-    settings = read_json(path)
+    cli_here("setup", "--client", "claude-code", "--yes")
     gone = str(home / "gone" / "python")
-    settings["mcpServers"]["gardener"]["command"] = gone
+    state, settings = read_json(home / ".claude.json"), read_json(home / ".claude/settings.json")
+    state["mcpServers"]["gardener"]["command"] = gone
     hook = settings["hooks"]["SessionStart"][0]["hooks"][0]
     hook["command"] = hook["command"].replace(sys.executable, gone)
-    write_json(path, settings)
+    write_json(home / ".claude.json", state)
+    write_json(home / ".claude/settings.json", settings)
 
     server, hook = faults()
     assert "cannot be started" in server["text"]
     assert "hook gives no brief" in hook["text"]
-    assert "setup --client gemini-cli" in server["remedy"]
+    assert "setup --client claude-code" in server["remedy"]
 
-    cli_here("setup", "--client", "gemini-cli", "--yes")
+    cli_here("setup", "--client", "claude-code", "--yes")
     shown = cli_here("doctor").stdout
     assert "sample search found" in shown
     assert "hook gives the brief" in shown
