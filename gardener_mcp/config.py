@@ -28,6 +28,8 @@ class Config(NamedTuple):
     """Larger files go to `blobs/` instead of `user.db`."""
     files_notice_mb: float = 1
     conversations_actions: bool = True
+    hooks_prompt: bool = True
+    hooks_error: bool = True
 
 
 def _mode(value: object) -> str:
@@ -93,7 +95,10 @@ _SETTINGS: dict[str, Callable[[object], Any]] = {
     "files.inline_mb": _size,
     "files.notice_mb": _size,
     "conversations.actions": _flag,
+    "hooks.prompt": _flag,
+    "hooks.error": _flag,
 }
+_TABLES = {key.partition(".")[0] for key in _SETTINGS if "." in key}
 
 
 def read_config_text(path: Path) -> str:
@@ -151,7 +156,7 @@ def _settings_in(path: Path, text: str) -> list[tuple[str, object]]:
         raise _broken(path, str(error).replace("end of document", last_line)) from error
     settings: list[tuple[str, object]] = []
     for key, value in document.items():
-        if key in ("run", "files", "conversations") and isinstance(value, dict):
+        if key in _TABLES and isinstance(value, dict):
             settings += [(f"{key}.{inner}", item) for inner, item in value.items()]
         else:
             settings.append((key, value))

@@ -111,8 +111,12 @@ def make_context(
     *,
     read_only: bool = False,
     upgrading: Upgrading | None = None,
+    patience: float | None = None,
 ) -> Context:
-    """A context for this caller. No file is touched until it is used. End with `close()`."""
+    """A context for this caller. No file is touched until it is used. End with `close()`.
+
+    With `patience`, it waits no more than so many seconds for a file that is locked.
+    """
     places = find_places(home, data_dir)
-    store = make_store(places.data_dir, read_only=read_only, upgrading=upgrading)
+    store = make_store(places.data_dir, read_only=read_only, upgrading=upgrading, patience=patience)
     return Context(places, store, caller, Guard(places, store))

@@ -31,7 +31,7 @@ class Shell:
     """The owner's way to the store for one command. Nothing opens until it is used."""
 
     def __init__(self, data_dir: str | None) -> None:
-        self._data_dir = data_dir
+        self.data_dir = data_dir
         self._contexts: list[Context] = []
 
     def open(self, *, read_only: bool = False, upgrading: Upgrading | None = None) -> Context:
@@ -39,7 +39,7 @@ class Shell:
         owner = working_in(Caller(author="cli", is_owner=True))
         context = make_context(
             owner,
-            data_dir=self._data_dir,
+            data_dir=self.data_dir,
             read_only=read_only,
             upgrading=upgrading or for_a_command(),
         )

@@ -1,4 +1,4 @@
-"""How commands, servers and hooks behave while an older store is upgraded."""
+"""How commands and servers behave while an older store is upgraded."""
 
 import time
 
@@ -17,10 +17,6 @@ def for_a_command() -> Upgrading:
 
 def for_a_server() -> Upgrading:
     return Upgrading(progress=_ProgressLines(), wait_until=time.monotonic() + _SERVER_WAIT_SECONDS)
-
-
-def for_a_hook() -> Upgrading:
-    return Upgrading(is_allowed=False)
 
 
 class _ProgressLines:

@@ -62,7 +62,7 @@ def refresh_source(
     """
     lock = _lock(context, source)
     while not lock.acquire(_LOCK_SECONDS):
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or context.store.patience <= _LOCK_SECONDS:
             lock.note_wanted(True)
             return Refresh(id=source.id, kind=source.kind, complete=False)
     try:

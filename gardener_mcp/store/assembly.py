@@ -10,8 +10,12 @@ from gardener_mcp.store.upkeep.chores import CHORES
 
 
 def make_store(
-    data_dir: Path, *, read_only: bool = False, upgrading: Upgrading | None = None
+    data_dir: Path,
+    *,
+    read_only: bool = False,
+    upgrading: Upgrading | None = None,
+    patience: float | None = None,
 ) -> Store:
     """A store in this folder. No file is touched until it is used."""
     migrator = Migrator(upgrading or Upgrading(), CHORES)
-    return Store(data_dir, install_seeds, migrator, read_only=read_only)
+    return Store(data_dir, install_seeds, migrator, read_only=read_only, patience=patience)

@@ -22,14 +22,21 @@ class Store:
         migrator: Migrator,
         *,
         read_only: bool,
+        patience: float | None = None,
     ) -> None:
         self.data_dir = data_dir
         self.read_only = read_only
+        self.patience = lifecycle.BUSY_MS / 1000 if patience is None else patience
+        """The most seconds that this process waits for a lock."""
         self.presence = Presence(data_dir)
         self.failed_passes: dict[str, str] = {}
         """By source: why this process's last pass could not write. No file could keep that."""
         database = partial(
-            Database, data_dir, migrator=migrator, check_folder=self._refuse_foreign_folder
+            Database,
+            data_dir,
+            migrator=migrator,
+            patience=self.patience,
+            check_folder=self._refuse_foreign_folder,
         )
         self.user = database(schema.USER, read_only=read_only)
         self.observed = database(schema.OBSERVED, read_only=read_only)
@@ -38,6 +45,10 @@ class Store:
     @property
     def databases(self) -> tuple[Database, Database, Database]:
         return self.user, self.shipped, self.observed
+
+    @property
+    def exists(self) -> bool:
+        return self.user.path.exists()
 
     @property
     def follows_sources(self) -> bool:

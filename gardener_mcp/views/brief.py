@@ -24,6 +24,7 @@ from gardener_mcp.store.tables import written
 
 _FOOTER = "Read any name with gardener's get; search notes and past conversations with find."
 _FOOTER_WITH_WORK = "To carry on, call gardener's handover. get reads any name; find searches."
+_NOTHING = "Nothing is stored for it yet."
 _NOTICE_CHARS = 260
 _UPGRADING = "An upgrade of the store is under way, so conversations are missing here."
 _MOST_LINES = 20
@@ -57,7 +58,7 @@ def brief(context: Context, project: object = None, *, with_work: bool = True) -
     except UpgradingError as error:
         return f"gardener-mcp has no brief yet. {error}"
     place = projects.resolve(context, project) if project else context.caller.project
-    heading = f"Brief for {clip(projects.label(place), 200) if place else 'no project (global)'}"
+    heading = _heading(place)
     work = _work(context, project, place) if with_work else None
     footer = _footer(context, has_work=work is not None)
     # Three line ends: after the heading, before the footer, and the one that it is printed with.
@@ -76,7 +77,12 @@ def brief(context: Context, project: object = None, *, with_work: bool = True) -
     }
     stopped = _work_lines(context, work, room, sections, place) if work else []
     body = [*pinned, *stopped, *_fitted(sections, room - _cost(stopped))]
-    return frame("\n".join([heading, *(body or ["Nothing is stored for it yet."]), footer]))
+    return frame("\n".join([heading, *(body or [_NOTHING]), footer]))
+
+
+def without_a_store(context: Context) -> str:
+    """The brief for a caller that must not create the store."""
+    return frame("\n".join([_heading(context.caller.project), _NOTHING, _FOOTER]))
 
 
 def after_compaction(context: Context, project: object = None) -> str:
@@ -86,6 +92,10 @@ def after_compaction(context: Context, project: object = None) -> str:
         own = own_handover(context)
     rest = brief(context, project, with_work=False)
     return f"{own}\n{rest}" if own else rest
+
+
+def _heading(place: str | None) -> str:
+    return f"Brief for {clip(projects.label(place), 200) if place else 'no project (global)'}"
 
 
 def _cost(lines: list[str]) -> int:

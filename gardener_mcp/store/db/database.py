@@ -54,22 +54,22 @@ def _savepoint(connection: apsw.Connection) -> Iterator[None]:
     connection.execute("RELEASE nested")
 
 
-def _begin_writing(connection: apsw.Connection, patience: float | None) -> None:
+def _begin_writing(connection: apsw.Connection, patience: float | None, busy_ms: int) -> None:
     if patience is None:
         connection.execute("BEGIN IMMEDIATE")
         return
-    connection.set_busy_timeout(int(patience * 1000))
+    connection.set_busy_timeout(min(int(patience * 1000), busy_ms))
     try:
         connection.execute("BEGIN IMMEDIATE")
     finally:
-        connection.set_busy_timeout(lifecycle.BUSY_MS)
+        connection.set_busy_timeout(busy_ms)
 
 
 class Database:
     """One of our files. `read()` and `write()` nest: an inner block joins the outer transaction.
 
     `check_folder` may refuse the folder before the file is made, and `fill` writes the rows that
-    it must always have.
+    it must always have. `patience` is the most seconds that it waits for another process.
     """
 
     def __init__(
@@ -79,6 +79,7 @@ class Database:
         *,
         read_only: bool = False,
         migrator: Migrator | None = None,
+        patience: float = lifecycle.BUSY_MS / 1000,
         check_folder: Callable[[], None] = lambda: None,
         fill: Callable[["Database"], None] = lambda _: None,
     ) -> None:
@@ -87,6 +88,7 @@ class Database:
         self.guard: Guard | None = None
         self._read_only = read_only
         self._migrator = migrator or Migrator()
+        self._busy_ms = int(patience * 1000)
         self._check_folder = check_folder
         self._fill = fill
         self._is_open = False
@@ -113,7 +115,7 @@ class Database:
     def connect(self) -> apsw.Connection:
         """A new connection to the existing file, which the caller closes."""
         with translated(self.path, os_errors=False):
-            return lifecycle.connect(self.path, self.layout, self._migrator)
+            return lifecycle.connect(self.path, self.layout, self._migrator, self._busy_ms)
 
     @contextlib.contextmanager
     def connection(self) -> Iterator[apsw.Connection]:
@@ -187,7 +189,7 @@ class Database:
         stand_in = self.guard.before_read() if self.guard and not writing else None
         with (stand_in or self).connection() as connection:
             if writing:
-                _begin_writing(connection, self._thread.patience)
+                _begin_writing(connection, self._thread.patience, self._busy_ms)
             else:
                 connection.execute("BEGIN")
             self._thread.connection, self._thread.is_writing = connection, writing

@@ -52,11 +52,13 @@ def create(path: Path, layout: Layout) -> None:
         os.replace(draft, path)
 
 
-def connect(path: Path, layout: Layout, migrator: migration.Migrator) -> apsw.Connection:
+def connect(
+    path: Path, layout: Layout, migrator: migration.Migrator, busy_ms: int = BUSY_MS
+) -> apsw.Connection:
     """A new connection to the file, once that has this release's format."""
     connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)
     try:
-        connection.set_busy_timeout(BUSY_MS)
+        connection.set_busy_timeout(busy_ms)
         connection.pragma("synchronous", layout.synchronous)
         connection.pragma("foreign_keys", True)
         connection.pragma("journal_size_limit", 4 << 20)

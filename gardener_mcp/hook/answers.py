@@ -1,0 +1,89 @@
+"""The answers that need the store."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Collection
+from typing import Self
+
+from gardener_mcp.base.upgrading import Upgrading
+from gardener_mcp.context import Caller, make_context
+from gardener_mcp.errors import GardenerError
+from gardener_mcp.hints.telling import Listener
+from gardener_mcp.hints.values import Hint
+from gardener_mcp.hook.events import Event
+from gardener_mcp.policy.secrets import mask
+from gardener_mcp.projects import working_in
+
+_LOCK_SECONDS = 0.1
+"""Long enough for another process to commit, and too short for the user to notice."""
+
+
+class Answers:
+    """The texts for one event. Each is empty if there is nothing to say, or it has been said."""
+
+    def __init__(self, event: Event, data_dir: str | None) -> None:
+        caller = Caller(author="cli", is_owner=True, session=event.session or None)
+        self._event = event
+        self._context = make_context(
+            working_in(caller, event.text("cwd")),
+            data_dir=data_dir,
+            upgrading=Upgrading(is_allowed=False),
+            patience=_LOCK_SECONDS,
+        )
+        self._listener = Listener(self._context, event.client)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._context.close()
+
+    def brief_at_start(self, project: str | None) -> str:
+        from gardener_mcp.views import brief
+
+        source = self._event.text("source")
+        if not self._context.store.exists:
+            return brief.without_a_store(self._context)
+        try:
+            self._catch_up()
+            make = brief.after_compaction if source == "compact" else brief.brief
+            text = make(self._context, project)
+        except GardenerError as error:
+            # A client shows this only on request, and the doctor reports it.
+            sys.stderr.write(f"gardener-mcp has no brief: {mask(str(error)).text}\n")
+            return ""
+        is_new = self._context.store.is_upgrading or self._listener.hears_at_start(source, text)
+        return text if is_new else ""
+
+    def brief_at_prompt(self) -> str:
+        from gardener_mcp.views.brief import brief
+
+        if not self._context.store.exists or self._context.store.is_upgrading:
+            return ""
+        self._catch_up()
+        text = brief(self._context)
+        return text if self._listener.hears_at_prompt(text) else ""
+
+    def hint_for_prompt(self) -> str:
+        def find_hint(already_told: Collection[str]) -> Hint | None:
+            from gardener_mcp.hints.prompts import hint_for_prompt
+
+            self._catch_up()
+            return hint_for_prompt(self._context, self._event.prompt, already_told)
+
+        return self._hint("prompt", find_hint)
+
+    def _hint(self, occasion: str, find_hint: Callable[[Collection[str]], Hint | None]) -> str:
+        with contextlib.suppress(GardenerError):
+            config = self._context.config()
+            is_on = config.hooks_prompt if occasion == "prompt" else config.hooks_error
+            if is_on and self._context.store.exists:
+                hint = find_hint(self._listener.already_told())
+                if hint and self._listener.hears(occasion, hint):
+                    return hint.text
+        return ""
+
+    def _catch_up(self) -> None:
+        from gardener_mcp.sources.refresh import catch_up
+
+        catch_up(self._context)

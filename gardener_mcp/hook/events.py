@@ -1,0 +1,95 @@
+"""What a client sends to a hook, and the answer that it takes."""
+
+import json
+import os
+import re
+import sys
+import threading
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+CLAUDE_CODE, CODEX, GEMINI_CLI = "claude-code", "codex", "gemini-cli"
+SESSION_START = "SessionStart"
+PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent")
+COMMAND_EVENTS = ("PostToolUseFailure", "PostToolUse", "AfterTool")
+
+_INPUT_SECONDS = 2
+_MOST_INPUT_BYTES = 64_000_000
+_CHUNK_BYTES = 1 << 20
+_END_OF_HOOK_TEXT = "</hook_context>"
+
+
+class Event(NamedTuple):
+    """One call of a hook. Its fields are whatever the client sent."""
+
+    name: str
+    fields: Mapping[str, Any]
+
+    def text(self, *path: str) -> str:
+        """The text in a field, or in a field of that; empty if there is none."""
+        value: Any = self.fields
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value if isinstance(value, str) else ""
+
+    @property
+    def session(self) -> str:
+        return self.text("session_id")
+
+    @property
+    def client(self) -> str:
+        """Clients share the names of events, but each names its transcripts in its own way."""
+        transcript = re.split(r"[/\\]", self.text("transcript_path"))[-1]
+        is_geminis = self.session == os.environ.get("GEMINI_SESSION_ID")
+        if is_geminis or self.name in ("BeforeAgent", "AfterTool") or transcript[:8] == "session-":
+            return GEMINI_CLI
+        is_codexs = "turn_id" in self.fields or transcript.startswith("rollout-")
+        return CODEX if is_codexs else CLAUDE_CODE
+
+    @property
+    def prompt(self) -> str:
+        """What the user typed, without the texts of hooks that Gemini CLI puts before it."""
+        prompt = self.text("prompt").strip()
+        while prompt.startswith("<hook_context>") and _END_OF_HOOK_TEXT in prompt:
+            prompt = prompt.partition(_END_OF_HOOK_TEXT)[2].lstrip()
+        return prompt
+
+    def answer(self, text: str) -> bytes:
+        """What gives the agent this text. All three clients take this one form."""
+        output = {"hookEventName": self.name, "additionalContext": text}
+        return json.dumps({"hookSpecificOutput": output}).encode() + b"\n"
+
+
+def read_event(name: str | None = None) -> Event:
+    """The event on stdin, without waiting for a client that never closes the pipe.
+
+    With `name`, it is taken for an event of that name, whatever it calls itself.
+    """
+    received: list[object] = []
+    if sys.stdin is not None and not sys.stdin.isatty():
+        reader = threading.Thread(target=lambda: received.append(_first_json()), daemon=True)
+        reader.start()
+        reader.join(_INPUT_SECONDS)
+    fields = received[0] if received and isinstance(received[0], dict) else {}
+    return Event(name or str(fields.get("hook_event_name")), fields)
+
+
+def _first_json() -> object:
+    """The value on stdin, as soon as it is whole. None if the input ends before that."""
+    data = bytearray()
+    while len(data) < _MOST_INPUT_BYTES and (chunk := _next_chunk()):
+        data += chunk
+        if chunk.rstrip().endswith(b"}"):
+            try:
+                # PowerShell puts a byte order mark before what it pipes.
+                return json.loads(data.decode("utf-8", "replace").removeprefix("\ufeff"))
+            except (ValueError, RecursionError):
+                continue
+    return None
+
+
+def _next_chunk() -> bytes:
+    try:
+        return os.read(sys.stdin.fileno(), _CHUNK_BYTES)
+    except OSError:
+        return b""
