@@ -8,14 +8,23 @@ _CHECK = re.compile(
     r"py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|playwright"
     r"|tsc|mypy|pyright|ruff|eslint|biome|golangci-lint|make|gradlew?|mvn|xcodebuild"
     r"|(?:go|cargo|swift|dotnet|deno|mix) (?:test|build|vet|check|clippy)"
-    r"|(?:npm|pnpm|yarn|bun|mise|just|rake|nx|turbo)(?: run)? [\w:-]*"
+    r"|(?:npm|pnpm|yarn|bun|mise|just|rake|nx|turbo)"
+    r"(?: (?:--filter|--prefix|--workspace|-[CFw])[ =]\S+)*(?: run)? [\w:-]*"
     r"(?:test|lint|build|check|typecheck|ci)"
     r")(?:\.exe|\.bat|\.cmd)?(?![\w./\\])"
 )
 _SEPARATOR = re.compile(r"[|;&\n]")
+_QUOTED = re.compile(r"(['\"]).*?\1", re.DOTALL)
 # These may name a check, or print its log, without running it.
 _READS_FILES = r"\s*(?:e?grep|rg|cat|head|tail|sed|nl|wc|ls|pwd|find|echo|which)\s"
 _ONLY_LOOKS = re.compile(rf"{_READS_FILES}|\s*(?:git|gh)\s")
+_IDLE = re.compile(r"\s*(?:cd|sleep|true|sort|uniq|cut|awk|jq|diff|tee|less)(?!\S)")
+# What makes a look or a check change something after all.
+_WRITES = re.compile(
+    r"(?<![\d>])>>? ?(?!/dev/|/tmp/)[^\s&>]|\bsed +-\w*i|[:-]fix\b|--write\b|\bruff format(?! --c)"
+    r"|\bgit (?:pull|fetch|submodule|lfs|restore|apply|clean|config \S+ \S)|\bgh auth login"
+    r"|\bmake (?!-|all\b|build\b|\S*(?:test|check|lint))\w"
+)
 _LASTING = re.compile(
     r"(?:^|[;&]\s*)(?:git (?:-C \S+ )?(?:commit|push|merge|rebase|reset|revert|cherry-pick|switch"
     r"|stash(?! list)|checkout|rm|mv|tag \S)|gh (?:pr|issue|release) (?:create|merge)"
@@ -39,6 +48,15 @@ def is_check(command: str) -> bool:
 def only_reads_files(command: str) -> bool:
     """Whether it starts with a program that prints, lists or searches files."""
     return re.match(_READS_FILES, f"{without_change_of_folder(command)} ") is not None
+
+
+def may_change_something(command: str) -> bool:
+    """Whether any program in it may do more than look or check."""
+    plain = _QUOTED.sub("''", command.partition("<<")[0])
+    if _WRITES.search(plain):
+        return True
+    pieces = filter(str.strip, _SEPARATOR.split(plain.replace(">&", ">")))
+    return not all(only_looks(piece) or is_check(piece) or _IDLE.match(piece) for piece in pieces)
 
 
 def only_looks(command: str) -> bool:

@@ -29,6 +29,8 @@ class Remedy(NamedTuple):
     """Those in between that went well and may have changed something, as an install does."""
     explanation: Row | None
     """The agent's first words after the failure."""
+    is_explained_first: bool
+    """Whether those came before the success. Later ones are seldom about the failure."""
 
 
 def remedy_for(stored: Stored, name: str) -> Remedy | None:
@@ -48,13 +50,15 @@ def remedy_for(stored: Stored, name: str) -> Remedy | None:
     # Without a success, nothing says that an ordinary command had to do with the failure.
     counts = _may_mend if success else _has_lasting_effect
     effects = (row.text for row in between if _went_well(row) and counts(row.text))
+    explanation = _explanation(stored, action)
     return Remedy(
         command=command,
         error=error,
         passed_as=success.text if success else None,
         files=tuple(dict.fromkeys(edits)),
         commands=tuple(dict.fromkeys(effects)),
-        explanation=_explanation(stored, action),
+        explanation=explanation,
+        is_explained_first=bool(explanation and success and explanation.order < success.order),
     )
 
 
@@ -105,8 +109,8 @@ def _has_lasting_effect(command: str) -> bool:
 
 def _may_mend(command: str) -> bool:
     """Whether a command may have changed what made another fail, as a look or a check cannot."""
-    is_idle = commands.only_looks(command) or commands.is_check(command)
-    return _has_lasting_effect(command) or not (is_idle or commands.is_commit(command))
+    may_change = commands.has_lasting_effect(command) or commands.may_change_something(command)
+    return may_change and not commands.is_commit(command)
 
 
 def _explanation(stored: Stored, failure: Row) -> Row | None:

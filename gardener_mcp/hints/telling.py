@@ -56,9 +56,10 @@ class Listener:
             self._note(record, occasion, occasion, hint.text, hint.names)
         return True
 
-    def hears_at_prompt(self, brief: str) -> bool:
+    def hears_at_prompt(self, brief: str, *, is_resumed: bool) -> bool:
         with hint_record.opened(self._data_dir, to_write=True) as record:
-            if record.last_answer(self._key, _FIRST_PROMPT):
+            was_briefed = record.last_answer(self._key, _FIRST_PROMPT) is not None
+            if self._is_answered(record, _FIRST_PROMPT) if is_resumed else was_briefed:
                 return False
             self._note(record, _FIRST_PROMPT, "start", brief)
         return True

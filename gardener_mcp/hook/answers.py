@@ -62,16 +62,26 @@ class Answers:
             return ""
         self._catch_up()
         text = brief(self._context)
-        return text if self._listener.hears_at_prompt(text) else ""
+        is_resumed = self._event.is_first_after_resume()
+        return text if self._listener.hears_at_prompt(text, is_resumed=is_resumed) else ""
 
     def hint_for_prompt(self) -> str:
         def find_hint(already_told: Collection[str]) -> Hint | None:
             from gardener_mcp.hints.prompts import hint_for_prompt
 
-            self._catch_up()
+            # It reads no source: the brief did at the start, and the worker has since.
             return hint_for_prompt(self._context, self._event.prompt, already_told)
 
         return self._hint("prompt", find_hint)
+
+    def hint_for_error(self, command: str, output: str) -> str:
+        def find_hint(already_told: Collection[str]) -> Hint | None:
+            from gardener_mcp.hints.errors import hint_for_error
+
+            self._catch_up()  # Another agent may have mended it a moment ago.
+            return hint_for_error(self._context, command, output, already_told)
+
+        return self._hint("error", find_hint)
 
     def _hint(self, occasion: str, find_hint: Callable[[Collection[str]], Hint | None]) -> str:
         with contextlib.suppress(GardenerError):

@@ -17,6 +17,9 @@ _INPUT_SECONDS = 2
 _MOST_INPUT_BYTES = 64_000_000
 _CHUNK_BYTES = 1 << 20
 _END_OF_HOOK_TEXT = "</hook_context>"
+_GEMINI_RESUME = b'\n{"$set":{"sessionId":'
+_RESUME_BYTES = 2_000_000
+"""What it writes after that note grows with the conversation."""
 
 
 class Event(NamedTuple):
@@ -53,6 +56,20 @@ class Event(NamedTuple):
         while prompt.startswith("<hook_context>") and _END_OF_HOOK_TEXT in prompt:
             prompt = prompt.partition(_END_OF_HOOK_TEXT)[2].lstrip()
         return prompt
+
+    def transcript_tail(self, most: int) -> bytes:
+        """The end of the conversation's transcript; empty if there is none to read."""
+        try:
+            with open(self.text("transcript_path"), "rb") as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - most, 0))
+                return file.read(most)
+        except (OSError, ValueError):
+            return b""
+
+    def is_first_after_resume(self) -> bool:
+        """Whether Gemini CLI has just resumed. Only its transcript tells."""
+        _, resumed, since = self.transcript_tail(_RESUME_BYTES).rpartition(_GEMINI_RESUME)
+        return bool(resumed) and b'"type":"user"' not in since
 
     def answer(self, text: str) -> bytes:
         """What gives the agent this text. All three clients take this one form."""

@@ -5,6 +5,7 @@ import sys
 import threading
 
 from gardener_mcp.hook.events import (
+    COMMAND_EVENTS,
     GEMINI_CLI,
     PROMPT_EVENTS,
     SESSION_START,
@@ -42,6 +43,8 @@ def _text_for(event: Event, data_dir: str | None, project: str | None) -> str:
         return _at_start(event, data_dir, project)
     if event.name in PROMPT_EVENTS:
         return _at_prompt(event, data_dir)
+    if event.name in COMMAND_EVENTS:
+        return _after_command(event, data_dir)
     return ""
 
 
@@ -70,7 +73,20 @@ def _at_prompt(event: Event, data_dir: str | None) -> str:
     return f"{brief}\n{hint}".strip()
 
 
+def _after_command(event: Event, data_dir: str | None) -> str:
+    from gardener_mcp.hook.failures import failure_in
+
+    if (failure := failure_in(event)) is None:
+        return ""
+    from gardener_mcp.hook.answers import Answers
+
+    with Answers(event, data_dir) as answers:
+        return answers.hint_for_error(failure.command, failure.output)
+
+
 def _awaits_brief(event: Event, data_dir: str | None) -> bool:
+    if event.is_first_after_resume():  # Another agent may have carried the work on meanwhile.
+        return True
     from gardener_mcp.base.paths import find_places
     from gardener_mcp.hints.telling import awaits_brief
 

@@ -6,6 +6,7 @@ Each `call` is a key that is the same wherever the call is copied to: see `keys.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
+from gardener_mcp.base.command_results import shows_failure
 from gardener_mcp.models import ACTION_ROLE, STEP_MARKS, FileChange, StepState
 from gardener_mcp.sources.transcripts import command_output
 from gardener_mcp.sources.transcripts.events import Event, Moment
@@ -107,7 +108,7 @@ class Actions:
         if "command" not in started:
             return []
         call, command = started.get("call", call), started["command"]
-        has_failed = not is_harmless and command_output.shows_failure(command, status, output)
+        has_failed = not is_harmless and shows_failure(command, status, output)
         outcome: dict[str, Any] = {} if status is None else {"exit_status": status}
         if has_failed:
             outcome["outcome"] = "failed"

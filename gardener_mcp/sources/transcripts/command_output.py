@@ -1,32 +1,16 @@
-"""Judging a command by its status and output, and choosing the lines that hold its error."""
+"""Choosing the lines of a failed command's output that hold its error."""
 
 import re
 
 from gardener_mcp.base import error_lines
-from gardener_mcp.base.commands import is_check
+from gardener_mcp.base.command_results import readable
 from gardener_mcp.base.limits import ERROR_CHARS
-from gardener_mcp.base.unseen import without_unseen
 from gardener_mcp.policy.never_index import is_forbidden_file, is_forbidden_folder
 from gardener_mcp.policy.secrets import mask_observed
-
-_LOOKED_AT_CHARS = 60_000
-"""Of each end of a long output."""
 
 _FOLDERS_OF_KEYS = frozenset((".aws", ".gnupg", ".ssh", "credentials"))
 _WORD = re.compile(r"[^\s'\"=<>|;&()]+")
 _OUR_OWN = re.compile(r"(?:\S*[/\\])?gardener-mcp(?:\.exe)?(?:\s[^|;&\n]*)?")
-# These exit with 1 to say "no match" or "they differ".
-_ANSWERS_BY_STATUS = re.compile(r"(?:^|[|;&]\s*)(?:e?grep|rg|git grep|which|pgrep)\s[^|;&]*$")
-_HIDES_STATUS = re.compile(r"[|;\n]")
-# What test runners, linters and compilers print only when something failed.
-_FAILURE_REPORT = re.compile(
-    rf"{error_lines.COUNT_OF_FAILURES}|^[ \t]*(?:(?:--- )?FAIL(?:ED)?\b|\(fail\))"
-    r"|^(?:BUILD FAILED|npm (?:ERR!|error)|make(?:\[\d+\])?: \*\*\*|panic:|Traceback \(most recent)"
-    r"|\berror(?: TS\d+|\[E\d+\]):|^error: (?:could not compile|script |unrecognized )"
-    r"|ERROR task failed$|: command not found|^\S+\.\w+:\d+:\d+: (?!warning|note)",
-    re.MULTILINE,
-)
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _RULE = re.compile(r" ?([━─⎯=_-])\1{5,} ?")
 _IN_A_RULE = re.compile(r"([━─⎯=_-])\1{5}")
 """Far quicker to look for, since it does not start with a space."""
@@ -35,15 +19,6 @@ _IN_A_RULE = re.compile(r"([━─⎯=_-])\1{5}")
 def is_our_own(command: str) -> bool:
     """Whether a command only calls gardener-mcp, whose replies must not come back as history."""
     return "gardener-mcp" in command and _OUR_OWN.fullmatch(command) is not None
-
-
-def shows_failure(command: str, status: int | None, output: str) -> bool:
-    """Whether a command failed. A check piped into `tail` exits 0, so its output counts too."""
-    if status == 0:
-        may_hide_one = _HIDES_STATUS.search(command) and is_check(command)
-        return bool(may_hide_one and _FAILURE_REPORT.search(_readable(output)))
-    found_nothing = status == 1 and not output.strip() and _ANSWERS_BY_STATUS.search(command)
-    return not found_nothing
 
 
 def opening(command: str, most: int) -> str:
@@ -55,7 +30,7 @@ def error_in(command: str, output: str) -> str:
     """The part of a failed command's output that says what went wrong, in its own order."""
     if _names_a_forbidden_file(command):
         return ""
-    text = _readable(output).rstrip()
+    text = readable(output).rstrip()
     if len(text) <= ERROR_CHARS and "\n".join(_distinct_lines(text)) == text:
         return text  # It is masked on its way into the store, as all text is.
     # What is left out may be all that marks a secret as one, so that cannot wait here.
@@ -78,15 +53,6 @@ def _distinct_lines(text: str) -> list[str]:
     lines = text.splitlines()
     unruled = (_RULE.sub(" ", line) if _IN_A_RULE.search(line) else line for line in lines)
     return list(dict.fromkeys(filter(None, map(str.rstrip, unruled))))
-
-
-def _readable(output: str) -> str:
-    if len(output) > 2 * _LOOKED_AT_CHARS:
-        head, tail = output[:_LOOKED_AT_CHARS], output[-_LOOKED_AT_CHARS:]
-        output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
-    if "\x1b" in output:
-        output = _TERMINAL_CODE.sub("", output)
-    return without_unseen(output).replace("\r\n", "\n")
 
 
 def _names_a_forbidden_file(command: str) -> bool:

@@ -1,10 +1,10 @@
 import pytest
 
+from gardener_mcp.base.command_results import shows_failure
 from gardener_mcp.base.limits import ERROR_CHARS
 from gardener_mcp.sources.transcripts.command_output import (
     error_in,
     is_our_own,
-    shows_failure,
 )
 
 

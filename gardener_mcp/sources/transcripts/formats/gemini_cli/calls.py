@@ -2,6 +2,7 @@
 
 import re
 
+from gardener_mcp.base.gemini_results import status_and_output, unwrapped
 from gardener_mcp.sources.transcripts.actions import (
     STEP_STATES,
     Actions,
@@ -14,9 +15,6 @@ from gardener_mcp.sources.transcripts.values import Record, as_record, as_record
 
 _FINAL_STATUSES = ("success", "error", "cancelled")
 _PLAN_FILE = re.compile(r"[/\\]\.gemini[/\\]tmp[/\\].*[/\\]plans[/\\]")
-_AFTER_OUTPUT = re.compile(r"(Exit Code|Signal|Error|Background PIDs|Process Group PGID): (.*)")
-_BEFORE_OUTPUT = re.compile(r"^(?:Output|Stdout): (?:\(empty\))?", re.MULTILINE)
-_STATUS = re.compile(r"-?\d{1,10}")
 _IN_BACKGROUND = ("Command moved to background", "Command is running in background")
 _NEW_STEP = re.compile(r"Created task (\S+):")
 _PLAN_FEEDBACK = "Plan rejected. User feedback:"
@@ -39,7 +37,7 @@ def call_events(actions: Actions, block: Record, at: Moment, heading: Heading) -
     response = _response(block)
     if block.get("status") != "success" or "error" in response:
         return []
-    output = _unwrapped(as_text(response.get("output")))
+    output = unwrapped(as_text(response.get("output")))
     if tool in ("write_file", "replace"):
         return _edit(actions, call, block, at)
     if tool == "write_todos":
@@ -74,7 +72,7 @@ def _command(actions: Actions, call: str, block: Record, at: Moment) -> list[Eve
     started = [] if actions.is_open(call) else actions.command(call, at, command, purpose)
     if not is_settled(block):
         return started
-    output = _unwrapped(as_text(response.get("output")))
+    output = unwrapped(as_text(response.get("output")))
     if block["status"] == "cancelled" or output.startswith("Command was cancelled"):
         is_denied = "denied" in as_text(response.get("error"))
         return actions.unfinished(call, "refused" if is_denied else "stopped")
@@ -87,24 +85,7 @@ def _command(actions: Actions, call: str, block: Record, at: Moment) -> list[Eve
         return events
     if output.startswith("Command was automatically cancelled"):
         return actions.exited(call, at, None, output)
-    return actions.exited(call, at, *_status_and_output(output))
-
-
-def _status_and_output(output: str) -> tuple[int | None, str]:
-    """Take apart a command's result. Labelled lines follow the output, and omit a status of 0."""
-    labelled: dict[str, str] = {}
-    while True:
-        rest, _, last_line = output.rpartition("\n")
-        found = _AFTER_OUTPUT.fullmatch(last_line)
-        if not found or found[1] in labelled:
-            break
-        if found[1] == "Error" and found[2] != "(none)":  # The command may have printed this.
-            break
-        labelled[found[1]], output = found[2], rest
-    printed = _BEFORE_OUTPUT.split(output, maxsplit=1)[-1]
-    status = labelled.get("Exit Code", "0")
-    was_signalled = labelled.get("Signal", "(none)") not in ("(none)", "0")
-    return int(status) if _STATUS.fullmatch(status) and not was_signalled else None, printed
+    return actions.exited(call, at, *status_and_output(output))
 
 
 def _edit(actions: Actions, call: str, block: Record, at: Moment) -> list[Event]:
@@ -120,10 +101,6 @@ def _response(block: Record) -> Record:
         if "functionResponse" in part:
             return as_record(as_record(part["functionResponse"]).get("response"))
     return {}
-
-
-def _unwrapped(output: str) -> str:
-    return output.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
 
 
 def _questions(given: Record) -> list[str]:
