@@ -15,6 +15,7 @@ from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.upkeep import health
 from support.doors import repository, wait_for
 from support.files import watched_inodes
+from support.systems import needs_links
 from support.transcripts import append, claude, jsonl, write
 
 pytestmark = pytest.mark.slow
@@ -144,7 +145,7 @@ def test_new_folders_new_projects_moves_and_deletions_are_followed(worker, garde
     assert garden.observe_source_list()["claude-code"].files == 1
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs links")
+@needs_links
 def test_a_change_behind_a_link_is_followed(worker, garden, context, home):
     note, other = write(home / "real" / "a.md", b"note"), write(home / "other" / "b.md", b"note")
     (home / "notes").symlink_to(note.parent)

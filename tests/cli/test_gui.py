@@ -11,8 +11,7 @@ from gardener_mcp.base.listening import bind
 from gardener_mcp.web import server
 from support.browser import Viewer
 from support.doors import COMMAND, cli, wait_for
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and scripts")
+from support.systems import needs_signals
 
 
 @contextlib.contextmanager
@@ -34,8 +33,8 @@ def launched(*options, command=COMMAND, env=None):
             process.kill()
 
 
+@needs_signals
 @pytest.mark.slow
-@posix_only
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_stdout_is_one_address_and_a_signal_ends_it_quietly(stop, home):
     browser = home / "browser"

@@ -21,11 +21,13 @@ from support.doors import checkout
 from support.excluding import claude_folder, exclude, exported, replies, work
 from support.sessions import index
 from support.stores import files_holding
+from support.systems import CAN_MAKE_LINKS
 from support.transcripts import write
 from support.worklog import purge
 
 SECRET, OTHER = "secret", "secret-santa"
 SLOT_NAMES = "left", "right"
+ALIASES = ["worktree", "link"] if CAN_MAKE_LINKS else ["worktree"]
 SLOTS = st.sampled_from(SLOT_NAMES)
 SECRET_START = "quokka"
 
@@ -84,7 +86,7 @@ class Life(RuleBasedStateMachine):
             self.patch.undo()
             shutil.rmtree(self.root)
 
-    @initialize(is_excluded=st.booleans(), kind=st.sampled_from(["worktree", "link"]))
+    @initialize(is_excluded=st.booleans(), kind=st.sampled_from(ALIASES))
     def begin(self, is_excluded, kind):
         self.set_exclusion(is_excluded)
         self.occupy(SLOT_NAMES[0], SECRET, kind, is_indexed=True)
@@ -92,7 +94,7 @@ class Life(RuleBasedStateMachine):
     @rule(
         slot=SLOTS,
         project=st.sampled_from([SECRET, OTHER]),
-        kind=st.sampled_from(["worktree", "link", "own"]),
+        kind=st.sampled_from([*ALIASES, "own"]),
         is_indexed=st.booleans(),
     )
     def occupy(self, slot, project, kind, is_indexed):

@@ -17,6 +17,7 @@ from support.doors import checkout, git, repository, write_config
 from support.excluding import claude_folder, exclude, exported, say, shown, work
 from support.sessions import Session, index
 from support.stores import files_holding
+from support.systems import CAN_MAKE_LINKS, NO_LINKS, link_if_possible
 from support.transcripts import append, jsonl, run_sql, write
 from support.worklog import purge
 
@@ -29,8 +30,10 @@ def secret(home):
 def make_alias(kind, path, target):
     if kind == "worktree":
         git(target, "worktree", "add", "-q", "--detach", path)
-    else:
+    elif CAN_MAKE_LINKS:
         path.symlink_to(target, target_is_directory=True)
+    else:
+        pytest.skip(NO_LINKS)
     return path
 
 
@@ -226,9 +229,9 @@ def test_notes_tables_and_the_garden_do_not_reach_in(garden, home, data_dir, is_
     secret = home / "notes" / "secret"
     write(secret / "plan.md", b"quokka")
     write(home / "notes" / "secret-santa.md", b"walrus")
-    (home / "notes" / "link.md").symlink_to(write(secret / "plan.txt", b"narwhal"))
+    link_if_possible(home / "notes" / "link.md", write(secret / "plan.txt", b"narwhal"))
     write(home / "gardener" / "hr" / "pay.md", b"wombat")
-    (home / "gardener" / "link.md").symlink_to(write(secret / "more.txt", b"numbat"))
+    link_if_possible(home / "gardener" / "link.md", write(secret / "more.txt", b"numbat"))
     run_sql(secret / "app.db", "CREATE TABLE t(text); INSERT INTO t VALUES ('bilby')")
     roots = 'read_roots = ["~"]\n'
     both = 'exclude_projects = ["~/notes/secret", "~/gardener/hr"]'
@@ -236,11 +239,12 @@ def test_notes_tables_and_the_garden_do_not_reach_in(garden, home, data_dir, is_
     garden.observe_source_add("notes", "markdown_dir", path="~/notes", patterns="**/*.md")
     table = {"db_path": str(secret / "app.db"), "table": "t", "columns": {"content": "text"}}
     garden.observe_source_add("rows", "sqlite_table", **table)
-    words = ["quokka", "narwhal", "wombat", "numbat", "bilby", "walrus"]
+    behind_links = ["narwhal", "numbat"] if CAN_MAKE_LINKS else []
+    words = ["quokka", "wombat", "bilby", *behind_links, "walrus"]
     garden.observe_sources()
     garden.observe()
     assert shown(garden, *words) == (["walrus"] if is_excluded_first else words)
-    (home / "notes" / "link.md").unlink()
+    (home / "notes" / "link.md").unlink(missing_ok=True)
     write_config(roots + both)
     assert shown(garden, *words) == ["walrus"]
     purge(garden._context, trash=True)

@@ -24,6 +24,7 @@ from support.doors import (
 from support.excluding import exclude, exported, shown, work
 from support.sessions import index
 from support.stores import files_holding, garble_page, pages_of, query
+from support.systems import needs_links
 from support.worklog import purge
 
 BOTH = "quokka", "walrus"
@@ -198,6 +199,7 @@ def test_a_pass_that_began_before_the_change_lets_nothing_in(garden, secret, con
     assert shown(garden, "narwhal", *BOTH) == ["walrus"]
 
 
+@needs_links
 def test_what_was_learned_outlives_a_repair(garden, secret, home, data_dir):
     (home / "link").symlink_to(secret, target_is_directory=True)
     work(home / "link", "narwhal")
@@ -209,6 +211,7 @@ def test_what_was_learned_outlives_a_repair(garden, secret, home, data_dir):
     assert shown(index(garden), "narwhal", *BOTH) == ["walrus"]
 
 
+@needs_links
 def test_a_purge_leaves_no_path_that_nothing_needs(garden, secret, home, data_dir):
     for name, target in (("kept", secret), ("narwhal", home / "shop")):
         (home / name).symlink_to(target, target_is_directory=True)

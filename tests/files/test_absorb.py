@@ -22,8 +22,9 @@ from gardener_mcp.files.absorb import absorb
 from gardener_mcp.files.materialize import materialize
 from gardener_mcp.store.tables import blobs
 from support.doors import write_config
-from support.files import DOCUMENTS, drop, found, posix_only
+from support.files import DOCUMENTS, drop, found
 from support.made_up_secrets import github_token
+from support.systems import needs_links, needs_named_pipes
 
 
 def said(value):
@@ -135,7 +136,7 @@ def test_a_missing_file_and_a_folder_are_named(owner, home):
         absorb(owner, home)
 
 
-@posix_only
+@needs_named_pipes
 def test_a_pipe_is_refused_rather_than_waited_for(owner, home):
     os.mkfifo(home / "pipe")
     with pytest.raises(InvalidInputError, match="not a regular file"):
@@ -161,7 +162,7 @@ def test_an_agent_is_confined_to_read_roots(agent, home, root, mailbox):
     assert absorb(agent, outside).content == "private"
 
 
-@posix_only
+@needs_links
 @pytest.mark.parametrize("link", ["link.txt", ".absorber/link.txt"])
 def test_a_link_does_not_lead_an_agent_out(agent, home, root, link):
     (root / link).symlink_to(drop(home / "return.txt", "private"))
@@ -235,7 +236,7 @@ def test_an_original_that_cannot_be_deleted_keeps_its_name(owner, home, monkeypa
     assert os.listdir(path.parent) == ["lease.txt"]
 
 
-@posix_only
+@needs_links
 def test_moving_a_link_says_that_its_file_stays(owner, home):
     path = drop(home / "lease.txt", "text")
     (home / "link.txt").symlink_to(path)

@@ -9,7 +9,8 @@ from gardener_mcp.files.absorb import absorb
 from gardener_mcp.files.materialize import materialize, materialize_tasks
 from gardener_mcp.files.sync import observe
 from gardener_mcp.store.tables import written
-from support.files import DOCUMENTS, drop, posix_only
+from support.files import DOCUMENTS, drop
+from support.systems import needs_links
 
 PDF = (DOCUMENTS / "invoice.pdf").read_bytes()
 
@@ -103,7 +104,7 @@ def test_a_different_file_is_never_written_over(owner):
     assert sorted(os.listdir(first.parent)) == ["plan-2.md", "plan.md"]
 
 
-@posix_only
+@needs_links
 def test_links_do_not_lead_a_write_elsewhere(agent, home, root):
     put(agent, "plan", "text")
     (root / ".output").symlink_to(home)

@@ -15,7 +15,8 @@ from gardener_mcp.files.sync import sync
 from gardener_mcp.server.file_tool import FILE
 from gardener_mcp.store.tables import blobs
 from support.doors import COMMAND, agent_over_stdio, cli, cli_json, wait_for, write_config
-from support.files import DOCUMENTS, drop, large_file, large_log, large_pdf, posix_only, sha256_of
+from support.files import DOCUMENTS, drop, large_file, large_log, large_pdf, sha256_of
+from support.systems import needs_signals, not_on_windows
 
 pytestmark = pytest.mark.slow
 
@@ -99,7 +100,7 @@ def test_the_commands(home, root, mailbox):
     assert b"- [ ] roof: Call the roofer" in (root / ".output" / "tasks.md").read_bytes()
 
 
-@posix_only
+@needs_signals
 def test_the_owners_watch_may_empty_the_garden_and_ends_cleanly(home, root):
     write_config('mode = "always_absorb"')
     log = home / "log"
@@ -121,7 +122,7 @@ def damaged_pdf(path, megabytes):
     return sha256_of(path)
 
 
-@posix_only
+@not_on_windows("the peak of memory is read by a POSIX call")
 @pytest.mark.parametrize("write", [large_file, large_log, large_pdf, damaged_pdf])
 def test_200_mb_come_back_within_150_mb_of_memory(owner, root, mailbox, data_dir, write):
     sha256 = write(mailbox / "large", 200)
@@ -173,7 +174,6 @@ def test_kills_while_absorbing_and_absorbing_again_lose_nothing(
     assert owner.store.user.rows("PRAGMA integrity_check") == [("ok",)]
 
 
-@posix_only
 def test_a_file_that_is_still_open_stays_however_long_its_writer_pauses(owner, mailbox):
     path = mailbox / "download.txt"
     with path.open("wb", buffering=0) as writer:
@@ -197,7 +197,7 @@ def test_several_syncs_at_once_absorb_each_file_once(owner, mailbox):
     assert len(blobs.referenced(owner.store)) == 20
 
 
-@posix_only
+@not_on_windows("Windows has no limit on the size of files")
 def test_a_disk_that_takes_no_more_leaves_the_original(owner, mailbox, data_dir):
     import resource
 

@@ -16,8 +16,9 @@ from gardener_mcp.files import originals
 from gardener_mcp.files.materialize import materialize
 from gardener_mcp.files.sync import observe, sync
 from support.doors import write_config
-from support.files import drop, found, posix_only
+from support.files import drop, found
 from support.made_up_secrets import github_token
+from support.systems import needs_links, needs_named_pipes
 
 
 def files_in(folder):
@@ -160,7 +161,8 @@ def test_an_observed_secret_is_in_no_byte_of_the_store(owner, root, data_dir):
     assert not any(token.encode() in (data_dir / name).read_bytes() for name in files_in(data_dir))
 
 
-@posix_only
+@needs_links
+@needs_named_pipes
 def test_links_and_pipes_do_not_lead_out_of_the_garden(owner, home, root, mailbox):
     private = drop(home / "taxes" / "return.txt", "private")
     for folder in (root, mailbox):
@@ -178,7 +180,7 @@ def test_links_and_pipes_do_not_lead_out_of_the_garden(owner, home, root, mailbo
     assert private.exists()
 
 
-@posix_only
+@needs_links
 def test_the_garden_itself_may_be_a_link(agent, home):
     drop(home / "cloud" / ".absorber" / "a.txt", "apples")
     drop(home / "cloud" / "b.txt", "beans")

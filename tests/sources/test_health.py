@@ -13,13 +13,15 @@ import pytest
 
 from gardener_mcp import Gardener, NotFoundError, StoreError
 from gardener_mcp.base import limits
+from gardener_mcp.base.user_folders import application_folders
 from gardener_mcp.sources import backlog, liveness, notices, refresh
 from gardener_mcp.sources.presets import PRESET_NAMES
 from gardener_mcp.store.tables import sources, turns
 from support.clients import cli_here
 from support.doors import RawServer, agent_in_memory, as_agent, cli, wait_for, write_config
 from support.excluding import claude_folder, exclude, work
-from support.transcripts import append, claude, copy_sample_home, jsonl, run_sql, write
+from support.systems import needs_links
+from support.transcripts import append, claude, install_sample_agents, jsonl, run_sql, write
 
 OPENING = "The index is incomplete or behind."
 SESSION = "0badcafe-0000-4000-8000-000000000001"
@@ -83,7 +85,7 @@ def grow(context, path, content):
 
 
 def test_the_samples_of_all_clients_are_healthy(garden, home):
-    copy_sample_home(home)
+    install_sample_agents(home)
     for path in home.rglob("*"):
         os.utime(path)
     for name in PRESET_NAMES:
@@ -133,7 +135,7 @@ def test_sessions_that_are_empty_by_design_are_no_fault(garden, chat, home):
 
 @pytest.mark.parametrize("name", NEW_FILES)
 def test_new_files_in_an_unknown_shape_are_a_fault_until_they_are_gone(garden, home, name):
-    copy_sample_home(home)
+    install_sample_agents(home)
     garden.observe_source_add(name)
     path = write(home / NEW_FILES[name], NEW_SHAPE)
     garden.observe_sources()
@@ -150,7 +152,7 @@ def test_new_files_in_an_unknown_shape_are_a_fault_until_they_are_gone(garden, h
 
 @pytest.mark.parametrize("name", NEW_FILES)
 def test_an_update_that_only_renames_the_field_of_the_text_is_noticed(garden, home, name):
-    copy_sample_home(home)
+    install_sample_agents(home)
     for path in home.rglob("*.jsonl"):
         text = path.read_text(encoding="utf-8")
         for field in ("content", "text", "message", "user_input"):
@@ -170,7 +172,7 @@ def test_an_update_that_only_renames_the_field_of_the_text_is_noticed(garden, ho
     ],
 )
 def test_a_database_in_an_unknown_shape(garden, home, name, script):
-    copy_sample_home(home)
+    install_sample_agents(home)
     run_sql(next(home.rglob("opencode-v1.db" if name == "opencode" else "state.vscdb")), script)
     garden.observe_source_add(name)
     assert after_a_pass(garden, name) == ["unknown_shape"]
@@ -241,7 +243,7 @@ def test_an_old_odd_file_is_told_only_where_nothing_is_found(garden, chat):
 @pytest.mark.parametrize("name", NEW_FILES)
 @pytest.mark.parametrize(("suffix", "pack"), [(".ndjson", bytes), (".jsonl.gz", gzip.compress)])
 def test_new_files_that_the_patterns_miss(garden, home, name, suffix, pack):
-    copy_sample_home(home)
+    install_sample_agents(home)
     garden.observe_source_add(name)
     garden.observe_sources()
     path = write((home / NEW_FILES[name]).with_suffix(suffix), pack(NEW_SHAPE))
@@ -259,8 +261,8 @@ def test_transcripts_that_a_client_has_moved_within_its_folder(garden, chat, hom
 
 @pytest.mark.parametrize("name", PRESET_NAMES)
 def test_a_clients_folder_that_is_moved_is_found_and_clears_when_it_is_back(garden, home, name):
-    copy_sample_home(home)
-    for other in (".kimi", ".config/Cursor", ".gemini/antigravity-cli"):
+    install_sample_agents(home)
+    for other in (".kimi", application_folders("Cursor")[0], ".gemini/antigravity-cli"):
         shutil.rmtree(home / other)
     root = garden.observe_source_add(name).options["root"]
     garden.observe_sources()
@@ -284,6 +286,7 @@ def test_the_next_step_for_a_moved_folder_mends_it(garden, chat, home, monkeypat
     assert causes(garden) == []
 
 
+@needs_links
 def test_a_folder_or_a_file_that_cannot_be_read(garden, chat):
     chat.parent.with_name("loop").symlink_to("loop")
     garden.observe_source_add("loop", "agent_transcripts", path=str(chat.parent.parent / "l*"))

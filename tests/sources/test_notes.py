@@ -1,10 +1,12 @@
 import os
 import shutil
+import sys
 
 import pytest
 
 from gardener_mcp import InvalidInputError, NotFoundError
 from support.doors import cli
+from support.systems import link_if_possible
 from support.transcripts import write
 
 NOTE = """\
@@ -98,7 +100,7 @@ def test_an_unreachable_folder_is_an_error_and_no_deletion(garden, home):
 def test_which_files_are_read(garden, home, path, options, expected):
     for name in ("a.md", "._a.md", "sub/b.md", ".hid/c.md", "d.txt", "sub/.remember"):
         write(home / "n" / name, f"text of {name}".encode())
-    (home / "n" / "sub" / "circle").symlink_to(home / "n")
+    link_if_possible(home / "n" / "sub" / "circle", home / "n")
     add(garden, path, **options)
     assert names(garden) == expected
 
@@ -114,7 +116,7 @@ def test_a_long_note_is_found_by_its_end(garden, home):
     assert "walrus" in garden.find("walrus")[0].snippet
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/version"), reason="needs Linux file names and pipes")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux file names and pipes")
 def test_odd_files_stop_nothing(garden, home):
     write(home / "n" / os.fsdecode(b"caf\xe9.md"), b"walrus one")
     write(home / "n" / "two\nlines.md", b"walrus\0two")

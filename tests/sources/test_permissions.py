@@ -5,6 +5,7 @@ import pytest
 from gardener_mcp import ConflictError, RefusedError
 from gardener_mcp.sources import registry
 from support.doors import agent_in_memory, as_agent, cli, write_config
+from support.systems import CAN_MAKE_LINKS, link_if_possible, needs_links
 from support.transcripts import write
 
 
@@ -40,6 +41,7 @@ def test_approval_is_the_owners_and_binds_what_was_shown(garden, context, home):
         registry.approve(context, shown)
 
 
+@needs_links
 def test_read_roots_hold_for_each_file_at_each_refresh(garden, home):
     write(home / "gardener" / "inside.md", b"walrus")
     with as_agent() as agent:
@@ -78,13 +80,14 @@ def test_the_never_index_list_holds_for_the_owner_too(garden, home, data_dir):
     ]
     for name in (*forbidden, "credentials-howto.md", "environment.md", "monkey.md"):
         write(home / "n" / name, f"walrus {name}".encode())
-    (home / "n" / "link.md").symlink_to(write(home / ".ssh" / "config", b"walrus"))
-    (home / "n" / "keys").symlink_to(home / ".ssh")
-    (home / "n" / "own").symlink_to(write(data_dir / "own.md", b"walrus").parent)
+    link_if_possible(home / "n" / "link.md", write(home / ".ssh" / "config", b"walrus"))
+    link_if_possible(home / "n" / "keys", home / ".ssh")
+    link_if_possible(home / "n" / "own", write(data_dir / "own.md", b"walrus").parent)
     garden.observe_source_add("notes", "markdown_dir", path="~/n", patterns=["**", "venv/a.md"])
     garden.observe_sources()
     assert found(garden) == ["credentials-howto.md", "environment.md", "monkey.md"]
-    for path in (home / ".ssh", home / "n" / "keys", data_dir):
+    links = [home / "n" / "keys"] if CAN_MAKE_LINKS else []
+    for path in (home / ".ssh", data_dir, *links):
         with pytest.raises(RefusedError, match="never-index"):
             garden.observe_source_add("keys", "markdown_dir", path=path)
 

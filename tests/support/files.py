@@ -4,16 +4,12 @@ import contextlib
 import hashlib
 import os
 import re
-import sys
 import time
 from pathlib import Path
-
-import pytest
 
 from gardener_mcp.search.engine import find
 
 DOCUMENTS = Path(__file__).parents[1] / "fixtures" / "documents"
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 
 
 def drop(path, data):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import apsw
 
+from gardener_mcp.base.user_folders import application_folders
 from gardener_mcp.sources.transcripts import open_scan
 
 SAMPLES = Path(__file__).parents[1] / "fixtures" / "agents"
@@ -86,6 +87,14 @@ def copy_sample_home(home):
     for script in list(home.rglob("*.sql")):
         run_sql(database_of(script), script.read_text(encoding="utf-8"))
     return home
+
+
+def install_sample_agents(home):
+    """The sample home, with Cursor's database where Cursor keeps it on this system."""
+    copy_sample_home(home)
+    usual_place = application_folders("Cursor")[0]
+    usual_place.parent.mkdir(parents=True, exist_ok=True)
+    (home / ".config" / "Cursor").rename(usual_place)
 
 
 def database_of(script):

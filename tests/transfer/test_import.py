@@ -14,6 +14,7 @@ from support import stores
 from support.doors import agent_in_memory, as_agent, bytes_under, cli, write_config
 from support.made_up_secrets import github_token
 from support.stores import contents, fill, opened
+from support.systems import needs_links, needs_named_pipes
 from support.transcripts import SAMPLES, jsonl, write
 
 HEADER = {"kind": "header", "format": "gardener-mcp-export", "version": 1}
@@ -261,7 +262,8 @@ def test_edited_notes_update_only_what_was_not_edited_here(context, garden, home
     assert import_path(context, "notes").unchanged == 2
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")
+@needs_links
+@needs_named_pipes
 def test_nothing_outside_the_folder_or_never_indexed_is_read(context, garden, laptop, home):
     garden_over(laptop).absorb(write(home / "outside.txt", b"outside"))
     export(laptop, "out", markdown=True)

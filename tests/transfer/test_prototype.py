@@ -1,6 +1,5 @@
 import contextlib
 import json
-import os
 import shutil
 import time
 from pathlib import Path
@@ -12,6 +11,7 @@ from gardener_mcp.errors import RefusedError
 from gardener_mcp.transfer.importing import import_path
 from support import stores
 from support.doors import bytes_under, cli
+from support.systems import needs_links
 from support.transcripts import run_sql, write
 
 SAMPLE = Path(__file__).parents[1] / "fixtures" / "prototype-store"
@@ -90,14 +90,16 @@ def test_odd_rows_are_kept(context, garden, old):
     assert garden.get("observed/garden/docs/a.md").content == "Heron"
 
 
-@pytest.mark.parametrize("fault", ["changed", "elsewhere", "linked"])
+@pytest.mark.parametrize(
+    "fault", ["changed", "elsewhere", pytest.param("linked", marks=needs_links)]
+)
 def test_a_blob_is_taken_only_from_the_folder_and_verified(context, garden, old, home, fault):
     [blob] = (old / "blobs").iterdir()
     outside = write(home / blob.name, blob.read_bytes())
     blob.unlink()
     if fault == "changed":
         blob.write_bytes(b"other bytes")
-    elif fault == "linked" and os.name == "posix":
+    elif fault == "linked":
         blob.symlink_to(outside)
     meta = json.dumps({"blob_path": str(outside), "blob_hash": blob.stem})
     run_sql(old / "user.db", "UPDATE everything SET meta = ? WHERE name = 'pixel.png'", (meta,))

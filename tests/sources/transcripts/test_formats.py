@@ -1,7 +1,6 @@
 """What the sample files do not show."""
 
 import json
-import os
 import re
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 from gardener_mcp.sources.transcripts import is_superseded
 from gardener_mcp.sources.transcripts.file_scan import FileScan
 from gardener_mcp.sources.transcripts.values import as_stamp
+from support.systems import needs_links
 from support.transcripts import Index, claude, jsonl, write
 
 
@@ -190,7 +190,7 @@ def test_the_position_stays_small_in_a_long_file(home):
     assert len(index.positions[home / "0.jsonl"]) < 6000
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Links need a privilege on Windows")
+@needs_links
 def test_a_link_is_not_followed_to_find_the_working_folder(home):
     chat = write(home / "p/chats/a.jsonl", jsonl({"id": "1", "type": "user", "content": "hi"}))
     (home / "p/.project_root").symlink_to(write(home / "private", b"private"))

@@ -8,6 +8,7 @@ import pytest
 from gardener_mcp import Gardener, StoreError
 from support.doors import agent_in_memory, bytes_under, cli, cli_json
 from support.stores import query
+from support.systems import needs_modes, not_on_windows
 
 WRITER = """
 import sys
@@ -91,7 +92,7 @@ def test_shipped_entries_are_rebuilt_when_missing_or_outdated(data_dir):
         assert garden.get("file-info") == original
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+@needs_modes
 def test_only_the_owner_can_read_the_data_folder(data_dir):
     data_dir.mkdir(mode=0o755)
     Gardener().close()
@@ -124,7 +125,7 @@ def test_a_lock_is_exclusive_and_can_be_seen(context):
     assert not second.is_held()
 
 
-@pytest.mark.skipif(os.name != "posix", reason="Windows cannot move an open file")
+@not_on_windows("Windows cannot move an open file")
 def test_a_folder_that_is_replaced_while_open_loses_no_later_write(garden, data_dir, home):
     with Gardener(data_dir=home / "restored") as other:
         other.put("restored", "text")
