@@ -15,9 +15,7 @@ ERROR = "FAILED tests/test_cart.py::test_coupon - KeyError: 'percent'"
 
 @pytest.fixture
 def shop(home):
-    folder = repository(home / "shop")
-    git(folder, "checkout", "-q", "-B", "coupons")
-    return folder
+    return repository(home / "shop", branch="coupons")
 
 
 @pytest.fixture

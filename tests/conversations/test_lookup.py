@@ -19,8 +19,7 @@ from support.doors import git, repository
 def test_a_branch_that_the_client_does_not_record_comes_from_the_reflog(
     context, garden, home, monkeypatch, day, branch
 ):
-    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-03-02T00:00:00Z")
-    shop = repository(home / "shop")
+    shop = repository(home / "shop", made=datetime(2026, 3, 2, tzinfo=UTC))
     for when, target in {3: ["-b", "first"], 5: ["--detach"], 7: ["-b", "second"]}.items():
         monkeypatch.setenv("GIT_COMMITTER_DATE", f"2026-03-0{when}T00:00:00Z")
         git(shop, "checkout", "-q", *target)

@@ -1,12 +1,14 @@
 """The product's doors as tests use them: the command line, and MCP through the SDK's client."""
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,7 @@ from mcp.types import Implementation
 
 from gardener_mcp.context import Caller, make_context
 from gardener_mcp.core import garden_over
+from support.transcripts import write
 
 COMMAND = [sys.executable, "-P", "-m", "gardener_mcp"]
 
@@ -139,12 +142,30 @@ def checkout(path):
     return path
 
 
-def repository(path):
-    """A real git repository with one commit."""
-    path.mkdir(parents=True, exist_ok=True)
-    git(path, "init", "-q")
-    git(path, "commit", "-q", "--allow-empty", "-m", "Start")
+def repository(path, branch="master", made=None):
+    """A real git repository with one empty commit. It is written here, so no git is needed."""
+    folder = path / ".git"
+    seconds = int(made.timestamp() if made else time.time())
+    author = f"test <test@example.invalid> {seconds} +0000"
+    tree = _git_object(folder, "tree", "")
+    text = f"tree {tree}\nauthor {author}\ncommitter {author}\n\nStart\n"
+    commit = _git_object(folder, "commit", text)
+    files = {
+        "HEAD": f"ref: refs/heads/{branch}\n",
+        "config": "[core]\n\trepositoryformatversion = 0\n\tbare = false\n",
+        f"refs/heads/{branch}": f"{commit}\n",
+        "logs/HEAD": f"{'0' * 40} {commit} {author}\tcommit (initial): Start\n",
+    }
+    for name, content in files.items():
+        write(folder / name, content.encode())
     return path
+
+
+def _git_object(git_folder, kind, text):
+    data = f"{kind} {len(text)}\0{text}".encode()
+    name = hashlib.sha1(data).hexdigest()
+    write(git_folder / "objects" / name[:2] / name[2:], zlib.compress(data))
+    return name
 
 
 def git(cwd, *arguments):
