@@ -169,3 +169,24 @@ TOOLS = _set(
     node npm npx pip pnpm poetry pytest python python3 systemctl terraform uv yarn"""
 )
 """Programs that are often run without any option, as in `git checkout fix/login`."""
+
+REPLIES = _set(
+    """actually ah alright anyway awesome cool correct exactly fine great hello hey hi hm hmm idea
+    instead lets maybe nah nice nope oh ok okay perfect pls probably sorry sounds sure thank thanks
+    wait wrong yeah yep yes yup i'd i'll i'm i've it's that's there's we'd we'll we're we've what's
+    you're above anyone below even everyone everything following nothing someone stuff
+    alles danke genau gut hallo ja jetzt klar mal nein nichts nochmal passt prima super"""
+)
+"""What people say in reply to anything, and the words with which they point at it."""
+
+ROUTINE = _set(
+    """add analyse analyze apply branch bug build changelog check ci clean code comment commit
+    conflict continue create debug delete diff doc documentation draft edit error explain fail
+    failure feature file finish folder function help implement implementation issue line lint linter
+    main master merge message modify move open output pass plan pr problem proceed project pull push
+    read readme rebase refactor remove rename repo repository request resolve retry revert review
+    start step stop summary task test touch undo update variable verify write
+    ändere änderungen aktualisiere behebe datei erkläre fehler mach mache prüfe schreib schreibe
+    teste weiter"""
+)
+"""The words of any day's work on any project. A prompt needs others to name a topic."""

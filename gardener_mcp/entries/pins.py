@@ -41,8 +41,12 @@ def shows_text(context: Context, entry: Entry, project: str | None) -> bool:
     """Whether this project's brief may show an entry's text, and not only its name."""
     if entry.project is not None:
         return entry.project == project
-    needed = Reach.EVERYWHERE if project else Reach.OUTSIDE_PROJECTS
-    return not entry.pinned or stored_reach(context, entry) >= needed
+    return not entry.pinned or stored_reach(context, entry) >= reach_needed(project)
+
+
+def reach_needed(project: str | None) -> Reach:
+    """What a global text needs, to be put before an agent in this project unasked."""
+    return Reach.EVERYWHERE if project else Reach.OUTSIDE_PROJECTS
 
 
 def waiting_for_owner(context: Context) -> list[str]:

@@ -70,7 +70,8 @@ class Answers:
             from gardener_mcp.hints.prompts import hint_for_prompt
 
             # It reads no source: the brief did at the start, and the worker has since.
-            return hint_for_prompt(self._context, self._event.prompt, already_told)
+            transcript = self._event.text("transcript_path")
+            return hint_for_prompt(self._context, self._event.prompt, already_told, transcript)
 
         return self._hint("prompt", find_hint)
 

@@ -20,10 +20,11 @@ _remembered: dict[tuple[Path, int, Pattern], int] = {}
 class Frequencies:
     """Row counts over all searched files, because FTS5's own scores hold in one file only."""
 
-    def __init__(self, databases: Iterable[Database]) -> None:
+    def __init__(self, databases: Iterable[Database], least_rows: int = 0) -> None:
+        """A store with fewer than `least_rows` counts as that large."""
         self.by_file: dict[Database, dict[Pattern, int]] = {file: {} for file in databases}
         self.rows_by_file = {file: matching.row_count(file) for file in self.by_file}
-        self.rows = sum(self.rows_by_file.values())
+        self.rows = max(sum(self.rows_by_file.values()), least_rows)
         self._overall: dict[Pattern, int] = {}
 
     def count(self, terms: Iterable[Term]) -> None:

@@ -13,6 +13,8 @@ from gardener_mcp.store.tables.written import believable_time
 
 Bindings = dict[str, Any]
 
+IN_PLACE = "(project = :place OR project IS NULL AND cwd = :place)"
+"""SQL for whether a row of `threads` passes `Selection.place`."""
 _OPENING_CHARS = 600
 _THREAD = id_ranges.thread_sql("f.rowid")
 _LONGEST_READ = 200_000
@@ -226,6 +228,7 @@ def _row_test(selection: Selection) -> str:
         (selection.types, f"e.type IN {_listed('types')}"),
         (selection.sources, f"e.source IN {_listed('sources')}"),
         (selection.narrowed, "(e.project IS NULL OR e.project = :project)"),
+        (selection.least_reach, "(e.project IS NOT NULL OR e.pin_reach >= :least_reach)"),
         (selection.since, "e.updated >= :since"),
         (selection.before, "e.updated < :before"),
         (selection.faded is not None, "(e.meta ->> 'faded' IS 1) = :faded"),
@@ -241,6 +244,7 @@ def _thread_test(selection: Selection) -> str:
     test = _all_that_apply(
         (selection.sources, f"source IN {_listed('sources')}"),
         (selection.narrowed, "(project IS NULL OR project = :project)"),
+        (selection.place, IN_PLACE),
         (selection.since, "ended >= :since"),
         (selection.before, "started < :before"),
         (selection.threads, f"id IN {_listed('threads')}"),

@@ -23,6 +23,10 @@ class Selection(NamedTuple):
     hidden_names: tuple[str, ...] = ()
     hidden_ids: tuple[int, ...] = ()
     hidden_threads: tuple[int, ...] = ()
+    place: str | None = None
+    """Only the threads of this project, or those of no project that began in this very folder."""
+    least_reach: int = 0
+    """Of the global written entries, only those whose text has this `pins.Reach`."""
     latest_share: float | None = None
     """Only this share of the selected threads, those that ended last."""
 
