@@ -143,4 +143,6 @@ FORGET = ToolSpec(
     required=("name",),
     handler=_forget,
     scope="write",
+    removes=True,
+    is_idempotent=True,
 )

@@ -81,4 +81,5 @@ FILE = ToolSpec(
     required=("action",),
     handler=_file,
     scope="write",
+    removes=True,  # The originals in .absorber/.
 )

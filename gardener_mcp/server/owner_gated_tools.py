@@ -93,6 +93,7 @@ RUN = ToolSpec(
     required=("name",),
     handler=_run,
     scope="run",
+    removes=True,
 )
 
 OBSERVE_SOURCE = ToolSpec(
@@ -116,4 +117,5 @@ OBSERVE_SOURCE = ToolSpec(
     required=("action",),
     handler=_observe_source,
     scope="sources",
+    removes=True,
 )

@@ -100,6 +100,10 @@ class ToolSpec:
     """What a token needs. Tools of scope read are the read-only ones."""
     only_reads: Callable[[Mapping[str, Any]], bool] = lambda _: False
     """Whether these arguments make it a call for which scope read is enough."""
+    removes: bool = False
+    """Whether it can take something away. A change that keeps the earlier text only adds."""
+    is_idempotent: bool = False
+    """Whether a write that is repeated changes nothing more."""
 
     def call(self, call: Call, given: Mapping[str, Any]) -> str:
         ignored, notice = self._ignored(given)
@@ -113,15 +117,15 @@ class ToolSpec:
         schema: dict[str, Any] = {"type": "object", "properties": properties}
         if self.required:
             schema["required"] = list(self.required)
-        runs_code = self.scope == "run"
         return Tool(
             name=self.name,
             description=self.description,
             input_schema=schema,
             annotations=ToolAnnotations(
                 read_only_hint=self.scope == "read",
-                destructive_hint=runs_code,
-                open_world_hint=runs_code,
+                destructive_hint=self.removes,
+                idempotent_hint=self.is_idempotent or None,  # False goes without saying.
+                open_world_hint=self.scope == "run",
             ),
         )
 

@@ -46,8 +46,31 @@ def test_the_tool_list_is_small_flat_and_annotated():
     hints = {tool["name"]: tool["annotations"] for tool in result["tools"]}
     assert hints.keys() == TOOLS
     assert {name for name in TOOLS if hints[name]["readOnlyHint"]} == READING_TOOLS
-    for hint in ("destructiveHint", "openWorldHint"):
-        assert {name for name in TOOLS if hints[name][hint]} == {"run"}
+    destructive = {name for name in TOOLS if hints[name]["destructiveHint"]}
+    assert destructive == {"forget", "file", "observe-source", "run"}
+    assert {name for name in TOOLS if hints[name]["openWorldHint"]} == {"run"}
+    assert {name for name in TOOLS if hints[name].get("idempotentHint")} == {"forget"}
+
+
+async def test_a_write_that_is_not_called_destructive_leaves_the_earlier_text_readable(garden):
+    memo = garden.memo("Staging is on port 5432").name
+    garden.put("plan", "Ship in May")
+    garden.task("ship", content="Ship by boat")
+    async with agent_in_memory() as agent:
+        await agent.call("memo", text="Staging moved to port 6432", replaces=memo)
+        await agent.call("put", name="plan", content="")
+        await agent.call("task", name="ship", content="Ship by air", status="done")
+        for name, text in {memo: "5432", "plan": "in May", "ship": "by boat"}.items():
+            assert text in await agent.call("get", name=name, revision=1)
+
+
+async def test_forgetting_twice_does_no_more_than_once(garden):
+    garden.put("plan", "Ship in May")
+    async with agent_in_memory() as agent:
+        await agent.call("forget", name="plan")
+        await agent.refused("forget", name="plan")
+        await agent.call("forget", name="plan", undo=True)
+    assert garden.get("plan").content == "Ship in May"
 
 
 async def test_the_instructions_open_with_the_trigger():
