@@ -13,6 +13,7 @@ from gardener_mcp.policy.secrets import mask
 from gardener_mcp.store.tables import observed, relocation, written
 
 GLOBAL = "global"
+WORKSPACE_VARIABLE = "GARDENER_WORKSPACE"
 
 
 def label(project: str | None) -> str:
@@ -41,6 +42,12 @@ def working_in(caller: Caller, folder: str | None = None) -> Caller:
     return replace(
         caller, project=repository_of(folder), folder=None if is_root else _storable(folder)
     )
+
+
+def workspace() -> str | None:
+    """The folder that an editor says it has open. With none, it passes "" or its placeholder."""
+    folder = os.path.expanduser(os.environ.get(WORKSPACE_VARIABLE, ""))
+    return folder if os.path.isabs(folder) else None
 
 
 def project_of_turn(cwd: str) -> str | None:

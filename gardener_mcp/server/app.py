@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import Context as McpContext
 from mcp.server.mcpserver import MCPServer
-from mcp.types import CallToolResult, TextContent, Tool
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool
 
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.describe import clip
@@ -87,7 +87,7 @@ class GardenerServer(MCPServer[None]):
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: McpContext[None, Any] | None = None
-    ) -> CallToolResult:
+    ) -> CallToolResult | InputRequiredResult:
         failed = True
         try:
             tool = self._tool(name)

@@ -63,11 +63,11 @@ class Agent:
 
 @contextlib.asynccontextmanager
 async def agent_in_memory(name="test-agent", *, cwd=None, mode="auto", read_only=False):
-    from gardener_mcp.server.stdio import local_server
+    from gardener_mcp.server.local import LocalServer
 
     context = make_context(Caller(author="cli", is_owner=True), read_only=read_only)
     with contextlib.chdir(cwd or os.getcwd()):
-        server = local_server(context)
+        server = LocalServer(context)
     hello = Implementation(name=name, version="1")
     with contextlib.closing(context.store):
         async with Client(server, mode=mode, client_info=hello) as client:
@@ -75,14 +75,13 @@ async def agent_in_memory(name="test-agent", *, cwd=None, mode="auto", read_only
 
 
 @contextlib.asynccontextmanager
-async def agent_over_stdio(name="test-agent", *, cwd=None, mode="auto", command=COMMAND):
+async def agent_over_stdio(name="test-agent", *, cwd=None, mode="auto", command=COMMAND, **client):
     server = StdioServerParameters(
         command=str(command[0]), args=list(command[1:]), env=dict(os.environ), cwd=cwd
     )
-    async with Client(
-        server, mode=mode, client_info=Implementation(name=name, version="1")
-    ) as client:
-        yield Agent(client)
+    hello = Implementation(name=name, version="1")
+    async with Client(server, mode=mode, client_info=hello, **client) as connected:
+        yield Agent(connected)
 
 
 @contextlib.contextmanager
