@@ -5,7 +5,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from gardener_mcp.base.paths import APP, Places, shorten
 from gardener_mcp.cli.checklist import heading, paragraph, row
 from gardener_mcp.cli.shell import Shell, confirm, progress_bars, say
 from gardener_mcp.cli.sources import index_with_progress
-from gardener_mcp.clients import setup
-from gardener_mcp.clients.catalogue import CLIENT_NAMES, Client
+from gardener_mcp.clients import placing, setup
+from gardener_mcp.clients.catalogue import CLIENT_NAMES, Client, SettingsFile
 from gardener_mcp.clients.installer import Outcome
 from gardener_mcp.clients.launch import Launch, this_installation, throwaway_warning
 from gardener_mcp.clients.ledger import Ledger
@@ -78,7 +78,7 @@ def disconnect(shell: Shell, clients: Sequence[Client], options: Options) -> boo
         say("There is nothing to undo.")
         return not setup.has_stuck_file(context, plan.outcomes)
     heading("Disconnect")
-    _show_files(plan.outcomes)
+    _show_files(plan.outcomes, _contents)
     if plan.sources:
         row("Stop indexing", ", ".join(plan.sources))
     say("")
@@ -110,11 +110,13 @@ def _agreed(options: Options, plan: setup.Plan) -> bool:
 
 def _show_plan(places: Places, launch: Launch, plan: setup.Plan) -> None:
     heading("Give your agents one shared memory")
-    _show_files(plan.outcomes)
+    _show_files(plan.outcomes, _change)
     if plan.sources:
         row("Index", f"conversations and notes of {', '.join(plan.sources)}")
     row("Store", f"{shorten(places.data_dir)} (edited files are backed up)")
     say("")
+    if any(file.hooks for outcome in plan.outcomes for file in outcome.changed):
+        _explain_hooks(places)
     paragraph(
         "Indexed conversations are kept for good, even after their agent deletes them, and every "
         "connected agent can read them. Known kinds of secrets are masked. To keep a project out, "
@@ -126,14 +128,43 @@ def _show_plan(places: Places, launch: Launch, plan: setup.Plan) -> None:
     say("")
 
 
-def _show_files(outcomes: Sequence[Outcome]) -> None:
+def _explain_hooks(places: Places) -> None:
+    heading("The hooks add text from your store to what an agent reads")
+    row("At each start", "where work stands in that project")
+    row("At a prompt", "a short hint, if an earlier conversation or memo clearly answers it")
+    row("At an error", "what was done when a command failed that way before")
+    say("")
+    paragraph(
+        "To turn hints off, set `prompt = false` or `error = false` under [hooks] in "
+        f"{shorten(places.config)}. `gardener-mcp setup --undo` removes all hooks."
+    )
+    say("")
+
+
+def _contents(_client: Client, file: SettingsFile) -> str:
+    parts = ["server"] if file.servers else []
+    if file.hooks:
+        parts.append("hooks")
+    return f"{' and '.join(parts)} in {shorten(file.path)}"
+
+
+def _change(client: Client, file: SettingsFile) -> str:
+    if client.package:
+        return f"leave the server and hooks to its {client.package}; edit {shorten(file.path)}"
+    if not placing.has_unwanted_hook(file):
+        return _contents(client, file)
+    if not (file.servers or file.hooks):
+        return f"remove our obsolete hook from {shorten(file.path)}"
+    return f"{_contents(client, file)}; our obsolete hook there is removed"
+
+
+def _show_files(
+    outcomes: Sequence[Outcome], describe: Callable[[Client, SettingsFile], str]
+) -> None:
     for outcome in outcomes:
         label = outcome.client.title
         for file in outcome.changed:
-            parts = ["server"] if file.servers else []
-            if file.hooks:
-                parts.append("hook" if len(file.hooks) == 1 else "hooks")
-            row(label, f"{' and '.join(parts)} in {shorten(file.path)}")
+            row(label, describe(outcome.client, file))
             label = ""
         for problem in outcome.problems:
             row(outcome.client.title, problem, "note")
@@ -144,7 +175,9 @@ def _show_outcomes(outcomes: Sequence[Outcome], state: str, shown: Sequence[Outc
     known = {problem for outcome in shown for problem in outcome.problems}
     for outcome in outcomes:
         title = outcome.client.title
-        if not outcome.problems:
+        if (package := outcome.client.package) and not outcome.problems:
+            row(title, f"{state} by its {package}, so setup registers no server or hook", "ok")
+        elif not outcome.problems:
             row(title, state if outcome.changed else f"already {state}", "ok")
         elif known.issuperset(outcome.problems):
             row(title, f"{'not' if outcome.failed else 'partly'} {state}; see above", "fault")

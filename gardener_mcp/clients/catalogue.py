@@ -8,9 +8,14 @@ from pathlib import Path
 
 from gardener_mcp.base.user_folders import application_folders, folder_from
 from gardener_mcp.clients.hooks import HOOKS, RETIRED_HOOKS, Hook
+from gardener_mcp.projects import WORKSPACE_VARIABLE
 from gardener_mcp.sources.presets import preset
 
 CLIENT_NAMES = ("claude-code", "codex", "gemini-cli", "claude-desktop", "cursor", "vscode")
+
+# Cursor starts a server outside the folder that it has open. So does VS Code, but that refuses to
+# start one whose variable it cannot fill in, as with no or several folders. The server asks it.
+_WORKSPACE = {WORKSPACE_VARIABLE: "${workspaceFolder}"}
 
 
 @dataclass(frozen=True)
@@ -21,13 +26,16 @@ class SettingsFile:
     servers: str | None = None
     """The key of its table of MCP servers, if it has one."""
     server_fields: Mapping[str, object] = field(default_factory=dict)
+    server_variables: Mapping[str, str] = field(default_factory=dict)
+    """What the server's environment gets in this client alone."""
+    wants_server: bool = True
     hooks: tuple[Hook, ...] = ()
+    unwanted_hooks: tuple[Hook, ...] = ()
+    """Hooks that setup may once have put here, and now takes out."""
 
     @property
-    def retired_hooks(self) -> list[Hook]:
-        """The hooks that an earlier release may have put beside these."""
-        clients = {hook.client for hook in self.hooks}
-        return [hook for hook in RETIRED_HOOKS if hook.client in clients]
+    def possible_hooks(self) -> tuple[Hook, ...]:
+        return (*self.hooks, *self.unwanted_hooks)
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class Client:
     expands_variables: bool = True
     """Whether it fills in `${NAME}` in a server's entry."""
     has_shell_path: bool = True
+    package: str | None = None
+    """What it calls our plugin, if that brings the server and hooks. `placing` finds this out."""
 
 
 def known_clients() -> list[Client]:
@@ -55,11 +65,14 @@ def _is_installed(command: str, *places: Path) -> bool:
 def _with_hook_files(client: str, root: Path, servers: SettingsFile) -> tuple[SettingsFile, ...]:
     """A client's file of servers, then the files of its hooks. One file may hold both."""
     files = {servers.path: servers}
-    for hook in HOOKS:
+    for hook in (*HOOKS, *RETIRED_HOOKS):
         if hook.client == client:
             path = root / hook.file
             file = files.get(path, SettingsFile(path))
-            files[path] = replace(file, hooks=(*file.hooks, hook))
+            if hook in HOOKS:
+                files[path] = replace(file, hooks=(*file.hooks, hook))
+            else:
+                files[path] = replace(file, unwanted_hooks=(*file.unwanted_hooks, hook))
     return tuple(files.values())
 
 
@@ -74,8 +87,11 @@ def _claude_code() -> Client:
 
 def _codex() -> Client:
     root = Path(preset("codex").root)
-    files = _with_hook_files("codex", root, SettingsFile(root / "config.toml", "mcp_servers"))
-    advice = "type /hooks once and trust the new hook."
+    config = SettingsFile(root / "config.toml", "mcp_servers")
+    _, hooks_file = _with_hook_files("codex", root, config)
+    # It also takes hooks in its config, and `placing` may choose that.
+    files = (replace(config, unwanted_hooks=hooks_file.hooks), hooks_file)
+    advice = "type /hooks once and trust the new hooks."
     is_installed = _is_installed("codex", root)
     return Client("codex", "Codex", files, is_installed, advice, expands_variables=False)
 
@@ -111,9 +127,8 @@ def _claude_desktop() -> Client:
 def _cursor() -> Client:
     root = Path.home() / ".cursor"
     is_installed = any(map(os.path.isdir, [root, *application_folders("Cursor")]))
-    return Client(
-        "cursor", "Cursor", (SettingsFile(root / "mcp.json", "mcpServers"),), is_installed
-    )
+    file = SettingsFile(root / "mcp.json", "mcpServers", server_variables=_WORKSPACE)
+    return Client("cursor", "Cursor", (file,), is_installed)
 
 
 def _vscode() -> Client:

@@ -1,24 +1,16 @@
-"""The clients' hooks: which there are, the line that each runs, and how it is answered.
+"""The clients' hooks: which there are, and the line that each runs.
 
 Setup, its undo and the doctor all work from `HOOKS`, so a further event is a further row.
 """
 
-from __future__ import annotations
-
-import json
 import re
 import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # A running hook imports this module, and its client waits.
-    from gardener_mcp.clients.launch import Launch
-
-OFF_SWITCH = "disableAllHooks"
-"""The setting with which a user turns off every hook."""
+from gardener_mcp.clients.launch import Launch
 
 _ON_WINDOWS = sys.platform == "win32"
 _SESSION_START = "SessionStart"
@@ -35,8 +27,6 @@ class Job:
     """What follows our command."""
     gives: str
     """What the agent gets, as the doctor calls it."""
-    trial_input: Mapping[str, object]
-    """What the doctor sends to try it, besides the event's name and a folder."""
 
     def ending_of(self, line: str) -> str | None:
         """What follows the arguments in a line that gives our program this job; else None."""
@@ -75,10 +65,10 @@ class Hook:
         return f"{start} {self.job.arguments}{self.job.ending_of(line)}"
 
 
-BRIEF = Job("brief --hook", gives="brief", trial_input={"source": "startup"})
-PROMPT_HINTS = Job("hook", gives="hints for prompts", trial_input={})
-ERROR_HINTS = Job("hook", gives="hints for errors", trial_input={})
-BRIEF_AND_PROMPT_HINTS = Job("hook", gives="brief and hints for prompts", trial_input={})
+BRIEF = Job("brief --hook", gives="brief")
+PROMPT_HINTS = Job("hook", gives="hints for prompts")
+ERROR_HINTS = Job("hook", gives="hints for errors")
+BRIEF_AND_PROMPT_HINTS = Job("hook", gives="brief and hints for prompts")
 
 # The command gives up sooner by itself. This is for a start that hangs, as on a lost drive.
 _SECONDS = 10
@@ -108,19 +98,6 @@ HOOKS = (
 # With a hook at its start, Gemini CLI loses the prompt with which a session is resumed.
 RETIRED_HOOKS = (_gemini(_SESSION_START, BRIEF),)
 """What an earlier release registered, and setup now takes out."""
-
-
-def answer(received: Mapping[str, object], text: str) -> str:
-    """What a hook prints to give the agent a text. All the clients above take this one form."""
-    event = received.get("hook_event_name")
-    if not any(hook.event == event for hook in HOOKS):
-        event = _SESSION_START
-    return json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
-
-
-def holds_answer(output: str) -> bool:
-    """Whether a hook printed an `answer`."""
-    return '"additionalContext"' in output
 
 
 def is_written_by_setup(line: str) -> bool:

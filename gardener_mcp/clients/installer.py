@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gardener_mcp.base.atomic import write_atomically
-from gardener_mcp.clients import settings_text, wiring
+from gardener_mcp.clients import placing, settings_text, wiring
 from gardener_mcp.clients.catalogue import Client, SettingsFile
 from gardener_mcp.clients.launch import Launch
 from gardener_mcp.clients.ledger import FileRecord, Ledger, digest
+from gardener_mcp.clients.settings_text import Document
 from gardener_mcp.errors import ConfigError, ConflictError
 
 
@@ -26,24 +27,27 @@ class Outcome:
 
 
 def connect(client: Client, launch: Launch, ledger: Ledger, *, dry_run: bool) -> Outcome:
-    """Put our server and hooks into a client's settings files.
+    """Put our server and hooks into a client's settings files, unless our plugin brings them.
 
     A running client may rewrite its files at any time, so they are read at the last moment.
     """
 
     def connect_file(file: SettingsFile) -> bool:
         before = settings_text.read(file.path)
-        after = settings_text.edited(file.path, before, lambda it: wiring.connect(it, file, launch))
-        if after is None or after == before:
+        after = _edited(
+            file, before, ledger, lambda it, original: wiring.connect(it, file, launch, original)
+        )
+        if after == before:
             return False
         settings_text.require_writable(file.path)
         if not dry_run:
             _record(ledger, client, file, before, after)
             if settings_text.read(file.path) != before:
                 return connect_file(file)
-            write_atomically(file.path, after)
+            _replace(file.path, after)
         return True
 
+    client = placing.placed(client)
     return _for_each(client, client.files, connect_file, hook_needs_server=True)
 
 
@@ -100,7 +104,7 @@ def _for_each(
 
 
 def _record(
-    ledger: Ledger, client: Client, file: SettingsFile, before: bytes | None, after: bytes
+    ledger: Ledger, client: Client, file: SettingsFile, before: bytes | None, after: bytes | None
 ) -> None:
     """Back a file up before its edit, and note in the ledger what an undo will need."""
     backup = None if before is None else ledger.back_up(client.name, file.path, before)
@@ -118,15 +122,30 @@ def _record(
 def _without_us(file: SettingsFile, data: bytes | None, ledger: Ledger) -> bytes | None:
     """The file as an undo leaves it; None if it goes."""
     record = ledger.files.get(str(file.path))
+    if record and data is not None and record.written == digest(data):
+        with contextlib.suppress(FileNotFoundError):
+            data = ledger.original(record)
+    return _edited(file, data, ledger, lambda it, original: wiring.disconnect(it, file, original))
+
+
+def _edited(
+    file: SettingsFile,
+    data: bytes | None,
+    ledger: Ledger,
+    edit: Callable[[Document, Document], None],
+) -> bytes | None:
+    """The bytes after an edit, which also gets the file as it was before setup.
+
+    None if setup made the file, and the edit has left nothing in it.
+    """
+    record = ledger.files.get(str(file.path))
     original_data, was_created = None, False
     if record and data is not None:
         with contextlib.suppress(FileNotFoundError):
             original_data = ledger.original(record)
             was_created = original_data is None
-            if record.written == digest(data):
-                data = original_data
     original = settings_text.parse(file.path, original_data)
-    after = settings_text.edited(file.path, data, lambda it: wiring.disconnect(it, file, original))
+    after = settings_text.edited(file.path, data, lambda it: edit(it, original))
     is_empty = b"".join((after or b"").split()) in (b"", b"{}")
     return None if was_created and is_empty and after != data else after
 

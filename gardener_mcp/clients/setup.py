@@ -15,6 +15,7 @@ from gardener_mcp.store.db.failures import DamagedError
 
 @dataclass(frozen=True)
 class Plan:
+    clients: Sequence[Client]
     outcomes: Sequence[Outcome]
     """What would happen to each client."""
     sources: Sequence[str]
@@ -32,15 +33,16 @@ def plan(context: Context, clients: Sequence[Client], launch: Launch, *, only: b
     ledger = Ledger.load(context.places.data_dir)
     outcomes = [installer.connect(client, launch, ledger, dry_run=True) for client in clients]
     names = [client.name for client in clients]
-    return Plan(outcomes, histories.missing(context, ledger, names, only=only))
+    return Plan(clients, outcomes, histories.missing(context, ledger, names, only=only))
 
 
 def connect(context: Context, planned: Plan, launch: Launch) -> list[Outcome]:
     """Edit the clients' settings and add the sources, without reading those yet."""
     data_dir = context.places.data_dir
     with Ledger.locked(data_dir) as ledger:
-        clients = [outcome.client for outcome in planned.outcomes]
-        outcomes = [installer.connect(client, launch, ledger, dry_run=False) for client in clients]
+        outcomes = [
+            installer.connect(client, launch, ledger, dry_run=False) for client in planned.clients
+        ]
         for name in planned.sources:
             histories.add(context, ledger, name)
         # A backup that clients use is a backup no longer.
@@ -59,17 +61,19 @@ def plan_undo(context: Context, clients: Sequence[Client], *, only: bool) -> Pla
     ledger = Ledger.load(context.places.data_dir)
     outcomes = [installer.disconnect(client, ledger, dry_run=True) for client in clients]
     outcomes = [outcome for outcome in outcomes if outcome.changed or outcome.problems]
+    affected = [outcome.client for outcome in outcomes]
     try:
-        return Plan(outcomes, added_sources(context, clients, only=only))
+        return Plan(affected, outcomes, added_sources(context, clients, only=only))
     except DamagedError as error:  # A broken store is a good reason to disconnect.
-        return Plan(outcomes, (), str(error))
+        return Plan(affected, outcomes, (), str(error))
 
 
 def undo(context: Context, planned: Plan) -> list[Outcome]:
     """Take our entries out of the clients' settings, and stop reading the sources."""
     with Ledger.locked(context.places.data_dir) as ledger:
-        clients = [outcome.client for outcome in planned.outcomes]
-        outcomes = [installer.disconnect(client, ledger, dry_run=False) for client in clients]
+        outcomes = [
+            installer.disconnect(client, ledger, dry_run=False) for client in planned.clients
+        ]
         if planned.sources:  # With none, the store may be damaged, and is not opened.
             for name in histories.added(context, ledger, planned.sources):
                 histories.withdraw(context, ledger, name)

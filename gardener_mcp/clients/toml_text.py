@@ -11,7 +11,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import InlineTable
+from tomlkit.items import Array, InlineTable
 
 from gardener_mcp.clients.jsonc import Keys
 
@@ -31,7 +31,7 @@ class TomlDocument:
     def set(self, keys: Keys, value: object) -> None:
         """Replace a value, or add it to its parent, which must exist."""
         wanted = copy.deepcopy(self.data)
-        _parent(wanted, keys)[keys[-1]] = value
+        _assign(_parent(wanted, keys), keys[-1], value)
         self._edit(wanted, keys, value, _with_table, _with_value)
 
     def remove(self, keys: Keys) -> None:
@@ -68,29 +68,41 @@ class TomlDocument:
         raise ValueError(f"the layout of {keys[0]} cannot be edited safely")
 
 
-def _meaning(data: dict[str, Any]) -> dict[str, Any]:
-    """The data without empty tables, as one that its subtables implied goes with the last."""
-    return {key: value for key, value in data.items() if value != {}}
+def _meaning(data: Any) -> Any:
+    """The data without empty tables and lists, as one that its items implied goes with the last."""
+    if not isinstance(data, dict):
+        return data
+    meanings = {key: _meaning(value) for key, value in data.items()}
+    return {key: value for key, value in meanings.items() if value not in ({}, [])}
 
 
 def _parent(root: Any, keys: Keys) -> Any:
     return functools.reduce(operator.getitem, keys[:-1], root)
 
 
+def _assign(parent: Any, key: str | int, value: object) -> None:
+    if isinstance(parent, list) and key == len(parent):
+        parent.append(value)
+    else:
+        parent[key] = value
+
+
 def _with_table(text: str, keys: Keys, value: object) -> str:
-    """The text with a new table at its end."""
-    if not isinstance(value, dict):
+    """The text with a new table, or a further one of a list of tables, at its end."""
+    is_table = isinstance(value[0] if value and isinstance(value, list) else value, dict)
+    if not is_table:
         raise ValueError("not a table")
+    nested: Any = value
     for key in reversed(keys):
-        value = {str(key): value}
+        nested = [nested] if isinstance(key, int) else {key: nested}
     if text:
         text += "\n" if text.endswith("\n") else "\n\n"
-    return text + tomlkit.dumps(value)
+    return text + tomlkit.dumps(nested)
 
 
 def _without_table(text: str, keys: Keys, _: object) -> str:
     """The text without a table and its subtables. Comments stay."""
-    name = r"\s*\.\s*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in keys)
+    last_indexes: dict[Keys, int] = {}
     kept: list[str] = []
     is_inside = False
     gap: list[str] = []
@@ -98,14 +110,31 @@ def _without_table(text: str, keys: Keys, _: object) -> str:
         if not line.strip() or line.lstrip().startswith("#"):
             gap.append(line)
             continue
-        if line.lstrip().startswith("["):
-            is_inside = bool(re.match(rf"\s*\[\s*{name}\s*[.\]]", line))
+        if table := _table_opened_by(line, last_indexes):
+            is_inside = table[: len(keys)] == keys
         if not is_inside:
             kept += [*gap, line]
         elif "".join(gap).strip():
             kept += gap
         gap = []
     return "".join(kept + gap)
+
+
+def _table_opened_by(line: str, last_indexes: dict[Keys, int]) -> Keys:
+    """The keys of the table whose header this line is, if any. It counts those in lists."""
+    try:
+        header: Any = tomllib.loads(line) if line.lstrip().startswith("[") else {}
+    except ValueError:  # A line within a value.
+        return ()
+    keys: Keys = ()
+    while header and isinstance(header, dict):
+        [(name, header)] = header.items()
+        keys = (*keys, name)
+        if isinstance(header, list):
+            last_indexes[keys] = last_indexes.get(keys, -1) + 1
+        if keys in last_indexes:
+            keys = (*keys, last_indexes[keys])
+    return keys
 
 
 def _with_value(text: str, keys: Keys, value: object) -> str:
@@ -115,12 +144,16 @@ def _with_value(text: str, keys: Keys, value: object) -> str:
     if value is None:
         del parent[keys[-1]]
     else:
-        is_inline = isinstance(value, dict) and isinstance(parent, InlineTable)
-        parent[keys[-1]] = _inline(value) if is_inline else value
+        is_inline = isinstance(parent, InlineTable | Array)
+        _assign(parent, keys[-1], _inline(value) if is_inline else value)
     return tomlkit.dumps(document)
 
 
 def _inline(value: object) -> object:
+    if isinstance(value, list):
+        items = tomlkit.array()
+        items.extend(map(_inline, value))
+        return items
     if not isinstance(value, dict):
         return value
     table = tomlkit.inline_table()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -9,7 +10,7 @@ from gardener_mcp.base.paths import APP, shorten
 from gardener_mcp.clients import hooks
 from gardener_mcp.clients.catalogue import SettingsFile
 from gardener_mcp.clients.hooks import Hook
-from gardener_mcp.clients.jsonc import JsonDocument, Keys
+from gardener_mcp.clients.jsonc import Keys
 from gardener_mcp.clients.launch import Launch
 from gardener_mcp.clients.settings_text import Document
 from gardener_mcp.clients.toml_text import TomlDocument
@@ -45,44 +46,53 @@ def is_remote(entry: Mapping[str, Any]) -> bool:
 
 def hook_lines(document: Document, hook: Hook) -> list[tuple[Keys, str]]:
     """The place and the line of each handler of the hook's event that does the hook's job."""
-    found: list[tuple[Keys, str]] = []
-    for group in range(_length(document, ("hooks", hook.event))):
-        handlers = ("hooks", hook.event, group, "hooks")
-        for index in range(_length(document, handlers)):
-            line = _get(document, (*handlers, index, "command"), str) or ""
-            if hook.job.ending_of(line) is not None:
-                found.append(((*handlers, index), line))
-    return found
+    places = _handlers_of(document, hook.event)
+    lines = [(keys, _get(document, (*keys, "command"), str) or "") for keys in places]
+    return [(keys, line) for keys, line in lines if hook.job.ending_of(line) is not None]
 
 
-def connect(document: Document, file: SettingsFile, launch: Launch) -> None:
-    """Add our server and hooks to a document, or bring those that setup wrote up to date."""
-    if file.servers:
+def handlers(document: Document) -> list[Keys]:
+    """The places of anyone's hooks. Codex's record of trust, which lies among them, is no list."""
+    events = _get(document, ("hooks",), dict) or {}
+    names = [name for name, groups in events.items() if isinstance(groups, list)]
+    return [keys for name in names for keys in _handlers_of(document, name)]
+
+
+def is_written_by_setup(entry: Mapping[str, Any] | None) -> bool:
+    launch = launch_of(entry or {})
+    return bool(launch and _added_arguments(launch) is not None and launch.env.keys() >= _PLACES)
+
+
+def connect(document: Document, file: SettingsFile, launch: Launch, original: Document) -> None:
+    """Give a document what of ours it should have, and take out what setup put there besides.
+
+    `original` tells what was there before setup.
+    """
+    if file.servers and file.wants_server:
         _connect_server(document, file, (file.servers, SERVER), launch)
+    else:
+        _disconnect_server(document, file, original)
     if isinstance(document, TomlDocument) and _GRACE not in document.data:
         document.add_line(_GRACE_LINE)
     for hook in file.hooks:
         _connect_hook(document, hook, launch)
-    for hook in file.retired_hooks:
-        _disconnect_hook(document, hook, JsonDocument(""))
+    for hook in file.unwanted_hooks:
+        _disconnect_hook(document, hook, original)
 
 
 def disconnect(document: Document, file: SettingsFile, original: Document) -> None:
     """Remove what setup wrote. `original` tells what was there before it."""
-    if file.servers and _is_written_by_setup(server_entry(document, file)):
-        earlier = server_entry(original, file)
-        _remove(document, (file.servers, SERVER), original)
-        if earlier and not _is_written_by_setup(earlier):
-            _put(document, (file.servers, SERVER), earlier)
+    _disconnect_server(document, file, original)
     if isinstance(document, TomlDocument):
         document.remove_line(_GRACE_LINE)
-    for hook in (*file.hooks, *file.retired_hooks):
+    for hook in file.possible_hooks:
         _disconnect_hook(document, hook, original)
 
 
 def _connect_server(document: Document, file: SettingsFile, keys: Keys, launch: Launch) -> None:
     entry = server_entry(document, file)
     if not entry:
+        launch = replace(launch, env={**launch.env, **file.server_variables})
         _put(document, keys, {**file.server_fields, **launch.as_entry()})
         return
     taken = f"{shorten(file.path)} has another server named {SERVER}"
@@ -97,6 +107,18 @@ def _connect_server(document: Document, file: SettingsFile, keys: Keys, launch: 
         _put(document, (*keys, "args"), [*launch.args, *added])
         for name, value in launch.env.items():
             _put(document, (*keys, "env", name), value)
+        for name, value in file.server_variables.items():
+            if name not in earlier.env:
+                _put(document, (*keys, "env", name), value)
+
+
+def _disconnect_server(document: Document, file: SettingsFile, original: Document) -> None:
+    if file.servers and is_written_by_setup(server_entry(document, file)):
+        earlier = server_entry(original, file)
+        _remove(document, (file.servers, SERVER), original)
+        # Beside our plugin, the user's earlier entry would start the server a second time.
+        if earlier and not is_written_by_setup(earlier) and file.wants_server:
+            _put(document, (file.servers, SERVER), earlier)
 
 
 def _added_arguments(launch: Launch) -> tuple[str, ...] | None:
@@ -108,11 +130,6 @@ def _added_arguments(launch: Launch) -> tuple[str, ...] | None:
         case ("-P", "-m", "gardener_mcp", *added) | ("-m", "gardener_mcp", *added):
             return tuple(added)
     return None
-
-
-def _is_written_by_setup(entry: Mapping[str, Any] | None) -> bool:
-    launch = launch_of(entry or {})
-    return bool(launch and _added_arguments(launch) is not None and launch.env.keys() >= _PLACES)
 
 
 def _connect_hook(document: Document, hook: Hook, launch: Launch) -> None:
@@ -129,9 +146,15 @@ def _disconnect_hook(document: Document, hook: Hook, original: Document) -> None
     # From the end, so that a removal does not shift the places still to come.
     for handler, line in reversed(hook_lines(document, hook)):
         if hooks.is_written_by_setup(line):
-            handlers = handler[:-1]
-            group = handlers[:-1]
-            _remove(document, group if _length(document, handlers) == 1 else handler, original)
+            group = handler[:-2]
+            is_alone = _length(document, (*group, "hooks")) == 1
+            _remove(document, group if is_alone else handler, original)
+
+
+def _handlers_of(document: Document, event: str) -> list[Keys]:
+    groups = range(_length(document, ("hooks", event)))
+    lists = [("hooks", event, group, "hooks") for group in groups]
+    return [(*keys, index) for keys in lists for index in range(_length(document, keys))]
 
 
 def _length(document: Document, keys: Keys) -> int:

@@ -1,53 +1,93 @@
 """Checking each client by running the very server command and hook that it has registered."""
 
-import json
 import os
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gardener_mcp.base.paths import Places, absolute, shorten
-from gardener_mcp.clients import hooks, settings_text, wiring
+from gardener_mcp.clients import hooks, placing, settings_text, wiring
 from gardener_mcp.clients.catalogue import Client, SettingsFile
-from gardener_mcp.clients.hooks import Hook
 from gardener_mcp.clients.launch import Launch, Probe, throwaway_warning, with_variables_filled
-from gardener_mcp.describe import clip
+from gardener_mcp.clients.settings_text import Document
 from gardener_mcp.doctor.finding import Finding
+from gardener_mcp.doctor.hooks import check_hooks, check_plugin_hooks, setup_command
 from gardener_mcp.errors import ConfigError, GardenerError
-
-_HOOK_SECONDS = 30
 
 
 def check_clients(clients: Sequence[Client], places: Places, probe: Probe) -> Iterator[Finding]:
     """Check the server entry and the hooks of each installed client."""
-    installed = [client for client in clients if client.is_installed]
+    installed = [placing.placed(client) for client in clients if client.is_installed]
     if not installed:
         yield Finding(
             "note", "Clients", "none found.", "`gardener-mcp setup` shows how to add one."
         )
     for client in installed:
-        is_connected = False
+        documents: dict[Path, Document] = {}
         for file in client.files:
             try:
-                with settings_text.blaming(file.path):
-                    document = settings_text.parse(file.path, settings_text.read(file.path))
-                    entry = wiring.server_entry(document, file)
-                    is_connected = is_connected or bool(entry and wiring.launch_of(entry))
-                    if file.servers:
-                        yield from _server(client, file, entry, places, probe)
-                    if entry and _is_filtered_out(document.data.get("mcp")):
-                        remedy = f"Change mcp.allowed or mcp.excluded in {shorten(file.path)}."
-                        yield Finding("note", client.title, "does not load the server.", remedy)
-                    for hook in file.hooks:
-                        yield from _hook(client, hook, document, is_connected)
+                documents[file.path] = _understood(file)
             except ConfigError as error:
-                remedy = f"Mend that file, then run {_setup(client)}."
+                remedy = f"Mend that file, then run {setup_command(client)}."
                 yield Finding("fault", client.title, str(error), remedy)
+        if client.package:
+            yield from _packaged(client, documents)
+        else:
+            yield from _registered(client, documents, places, probe)
 
 
-def _setup(client: Client) -> str:
-    return f"`gardener-mcp setup --client {client.name}`"
+def _understood(file: SettingsFile) -> Document:
+    """A file's document. Raises ConfigError if a part that concerns us has the wrong shape."""
+    with settings_text.blaming(file.path):
+        document = settings_text.parse(file.path, settings_text.read(file.path))
+        _registered_launch(document, file)
+        for hook in file.possible_hooks:
+            wiring.hook_lines(document, hook)
+    return document
+
+
+def _registered_launch(document: Document, file: SettingsFile) -> Launch | None:
+    return wiring.launch_of(wiring.server_entry(document, file) or {})
+
+
+def _registered(
+    client: Client, documents: Mapping[Path, Document], places: Places, probe: Probe
+) -> Iterator[Finding]:
+    """Check a client whose own settings must name our server and hooks."""
+    is_connected = False
+    for file in client.files:
+        if file.servers and (document := documents.get(file.path)):
+            entry = wiring.server_entry(document, file)
+            is_connected = is_connected or _registered_launch(document, file) is not None
+            yield from _server(client, file, entry, places, probe)
+            if entry and _is_filtered_out(document.data.get("mcp")):
+                remedy = f"Change mcp.allowed or mcp.excluded in {shorten(file.path)}."
+                yield Finding("note", client.title, "does not load the server.", remedy)
+    yield from check_hooks(client, documents, places, is_connected=is_connected)
+
+
+def _packaged(client: Client, documents: Mapping[Path, Document]) -> Iterator[Finding]:
+    """Check a client that has our plugin, beside which its settings should name nothing of ours."""
+    yield Finding("ok", client.title, f"is connected by its {client.package}")
+    for file in client.files:
+        if document := documents.get(file.path):
+            yield from _doubles(client, file, document)
+    yield from check_plugin_hooks(client, documents)
+
+
+def _doubles(client: Client, file: SettingsFile, document: Document) -> Iterator[Finding]:
+    lines = [line for hook in file.possible_hooks for _, line in wiring.hook_lines(document, hook)]
+    is_from_setup = [hooks.is_written_by_setup(line) for line in lines]
+    if _registered_launch(document, file):
+        is_from_setup.append(wiring.is_written_by_setup(wiring.server_entry(document, file)))
+    where = shorten(file.path)
+    text = f"has gardener-mcp twice: from its {client.package}, and in {where}."
+    if any(is_from_setup):
+        remedy = f"Run {setup_command(client)}, which leaves only the {client.package}."
+        yield Finding("note", client.title, text, remedy)
+    elif is_from_setup:
+        yield Finding("note", client.title, text, f"Remove your own entries for it from {where}.")
 
 
 def _is_filtered_out(filters: object) -> bool:
@@ -68,7 +108,7 @@ def _server(
     probe: Probe,
 ) -> Iterator[Finding]:
     """Check a client's entry for our server."""
-    title, where, setup = client.title, shorten(file.path), _setup(client)
+    title, where, setup = client.title, shorten(file.path), setup_command(client)
     if not entry:
         yield Finding("note", title, "is not connected.", f"Run {setup}.")
         return
@@ -79,7 +119,11 @@ def _server(
         text = f"{where} has a server named gardener that does not start gardener-mcp."
         yield Finding("note", title, text, f"If it is another program, rename it and run {setup}.")
         return
-    yield from _launch(client, launch, places, probe)
+    # Only the client can fill in its own variables, and the server starts without them.
+    env = {name: text for name, text in launch.env.items() if name not in file.server_variables}
+    yield from _launch(client, replace(launch, env=env), places, probe)
+    if wiring.is_written_by_setup(entry) and not launch.env.keys() >= file.server_variables.keys():
+        yield Finding("note", title, "does not tell the server its project.", f"Run {setup}.")
     if entry.get("enabled") is False or entry.get("disabled") is True:
         yield Finding("note", title, "has the server switched off.", f"Switch it on in {where}.")
     if entry.get("required") is True:
@@ -89,7 +133,7 @@ def _server(
 
 def _launch(client: Client, launch: Launch, places: Places, probe: Probe) -> Iterator[Finding]:
     """Start the server as a client would, and check where its command and its store are."""
-    title, setup = client.title, _setup(client)
+    title, setup = client.title, setup_command(client)
     try:
         launch = with_variables_filled(launch) if client.expands_variables else launch
     except KeyError as unknown:
@@ -109,42 +153,3 @@ def _launch(client: Client, launch: Launch, places: Places, probe: Probe) -> Ite
     if not client.has_shell_path and not os.path.isabs(launch.command):
         text = f"has no shell's PATH, so it may not find {launch.command}."
         yield Finding("note", title, text, "Give that command's full path in its settings.")
-
-
-def _hook(
-    client: Client, hook: Hook, document: settings_text.Document, is_connected: bool
-) -> Iterator[Finding]:
-    title, gives, remedy = client.title, hook.job.gives, f"Run {_setup(client)}."
-    lines = wiring.hook_lines(document, hook)
-    if is_connected and not lines:
-        yield Finding("note", title, f"has no hook, so it starts without the {gives}.", remedy)
-    for _, line in lines:
-        if not hook.job.trial_input:
-            continue
-        if problem := _hook_problem(hook, line):
-            yield Finding("fault", title, f"its hook gives no {gives} ({problem}).", remedy)
-        elif document.data.get(hooks.OFF_SWITCH) is True:
-            text = f"has all hooks switched off, so it starts without the {gives}."
-            yield Finding("note", title, text, f"Remove {hooks.OFF_SWITCH} from its settings.")
-        else:
-            yield Finding("ok", title, f"its hook gives the {gives}")
-
-
-def _hook_problem(hook: Hook, line: str) -> str | None:
-    """Run a hook's line as its client would, and say why it gave no answer; None if it did."""
-    event = {"hook_event_name": hook.event, "cwd": str(Path.home()), **hook.job.trial_input}
-    try:
-        done = subprocess.run(
-            hooks.shell_arguments(line),
-            input=json.dumps(event),
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=_HOOK_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        return f"no answer within {_HOOK_SECONDS} seconds"
-    if done.returncode == 0 and hooks.holds_answer(done.stdout):
-        return None
-    last_line = done.stderr.strip().rpartition("\n")[2]
-    return clip(last_line, 300) or "it printed none"

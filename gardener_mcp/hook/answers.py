@@ -52,8 +52,9 @@ class Answers:
             # A client shows this only on request, and the doctor reports it.
             sys.stderr.write(f"gardener-mcp has no brief: {mask(str(error)).text}\n")
             return ""
-        is_new = self._context.store.is_upgrading or self._listener.hears_at_start(source, text)
-        return text if is_new else ""
+        if self._event.is_trial or self._context.store.is_upgrading:
+            return text
+        return text if self._listener.hears_at_start(source, text) else ""
 
     def brief_at_prompt(self) -> str:
         from gardener_mcp.views.brief import brief

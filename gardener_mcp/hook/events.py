@@ -8,6 +8,8 @@ import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from gardener_mcp.base.hook_trial import TRIAL_FIELD
+
 CLAUDE_CODE, CODEX, GEMINI_CLI = "claude-code", "codex", "gemini-cli"
 SESSION_START = "SessionStart"
 PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent")
@@ -38,6 +40,10 @@ class Event(NamedTuple):
     @property
     def session(self) -> str:
         return self.text("session_id")
+
+    @property
+    def is_trial(self) -> bool:
+        return self.fields.get(TRIAL_FIELD) is True
 
     @property
     def client(self) -> str:

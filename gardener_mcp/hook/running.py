@@ -23,7 +23,7 @@ def run_hook(
     """Answer the event on stdin, if there is something to say."""
     try:
         event = read_event(event_name)
-        seconds = _BRIEF_SECONDS if event.name == SESSION_START else _HINT_SECONDS
+        seconds = _BRIEF_SECONDS if event.name == SESSION_START or event.is_trial else _HINT_SECONDS
         watchdog = threading.Timer(seconds, os._exit, (0,))
         watchdog.daemon = True
         watchdog.start()
@@ -39,7 +39,7 @@ def run_hook(
 
 
 def _text_for(event: Event, data_dir: str | None, project: str | None) -> str:
-    if event.name == SESSION_START:
+    if event.name == SESSION_START or event.is_trial:
         return _at_start(event, data_dir, project)
     if event.name in PROMPT_EVENTS:
         return _at_prompt(event, data_dir)
@@ -50,7 +50,7 @@ def _text_for(event: Event, data_dir: str | None, project: str | None) -> str:
 
 def _at_start(event: Event, data_dir: str | None, project: str | None) -> str:
     # Gemini CLI would record our text and the first prompt as one message, and a resume drops that.
-    if event.client == GEMINI_CLI:
+    if event.client == GEMINI_CLI and not event.is_trial:
         return ""
     from gardener_mcp.hook.answers import Answers
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from gardener_mcp.base.paths import find_places
-from gardener_mcp.clients import catalogue, hooks, installer
+from gardener_mcp.clients import catalogue, installer
 from gardener_mcp.clients.hooks import HOOKS, Hook, Job
 from gardener_mcp.clients.launch import Launch
 from gardener_mcp.clients.ledger import Ledger
@@ -100,11 +100,10 @@ def test_the_hook_that_release_1_0_0_wrote_is_kept_upgraded_and_undone(home, cli
     assert read_json(home / file)["theme"] == "dark"
 
 
-def test_a_further_row_is_registered_answered_and_undone(home, monkeypatch):
-    job = Job("advise", gives="advice", trial_input={})
+def test_a_further_row_is_registered_and_undone(home, monkeypatch):
+    job = Job("advise", gives="advice")
     row = Hook("codex", "hooks.json", "Stop", job, matcher="Bash", fields={"timeout": 5})
-    for module in (catalogue, hooks):
-        monkeypatch.setattr(module, "HOOKS", (*HOOKS, row))
+    monkeypatch.setattr(catalogue, "HOOKS", (*HOOKS, row))
     launch = Launch("/opt/gardener-mcp", (), find_places().environment())
     connect("codex", launch)
     registered = read_json(home / ".codex/hooks.json")["hooks"]
@@ -114,14 +113,5 @@ def test_a_further_row_is_registered_answered_and_undone(home, monkeypatch):
     assert (group["matcher"], handler["timeout"]) == ("Bash", 5)
     assert " advise" in handler["command"]
     assert not connect("codex", launch).changed
-
-    answer = json.loads(hooks.answer({"hook_event_name": "PostToolUse"}, "text"))
-    assert answer["hookSpecificOutput"]["hookEventName"] == "PostToolUse"
     undo("codex")
     assert bytes_under(home) == {}
-
-
-@pytest.mark.parametrize("received", [{}, {"hook_event_name": ["odd"]}])
-def test_input_that_names_no_known_event_is_answered_as_a_session_start(received):
-    output = {"hookEventName": "SessionStart", "additionalContext": "text"}
-    assert json.loads(hooks.answer(received, "text")) == {"hookSpecificOutput": output}

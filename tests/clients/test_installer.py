@@ -51,6 +51,8 @@ def test_connecting_only_inserts_text_and_grants_nothing(lived_in, data_dir):
     assert read_codex(lived_in)["mcp_servers"]["gardener"] == entry
     assert read_json(lived_in / ".gemini/settings.json")["mcpServers"]["gardener"] == entry
     assert read_json(lived_in / ".claude/settings.json")["permissions"] == {"allow": ["Bash(ls:*)"]}
+    cursor = read_json(lived_in / ".cursor/mcp.json")["mcpServers"]["gardener"]
+    assert cursor["env"] == entry["env"] | {"GARDENER_WORKSPACE": "${workspaceFolder}"}
     vscode = lived_in / ".config/Code/User/mcp.json"
     assert read_json(vscode)["servers"]["gardener"] == {"type": "stdio", **entry}
     assert vscode.read_bytes().count(b"\r\n") == vscode.read_bytes().count(b"\n")

@@ -63,6 +63,43 @@ LIVED_IN = {
 }
 
 
+PACKAGES = {
+    "claude-code": {
+        ".claude/plugins/installed_plugins.json": (
+            '{"plugins": {"gardener@gardener": [{"scope": "user"}]}}'
+        )
+    },
+    "codex": {".codex/plugins/cache/gardener/gardener/1.0.0/.mcp.json": "{}"},
+    "gemini-cli": {".gemini/extensions/gardener/gemini-extension.json": "{}"},
+}
+
+
+def install_package(home, client):
+    """Leave what the client does when it installs our plugin or extension."""
+    write_files(home, PACKAGES[client])
+    if client == "claude-code":
+        path = home / ".claude/settings.json"
+        settings = read_json(path) if path.exists() else {}
+        write_json(path, settings | {"enabledPlugins": {"gardener@gardener": True}})
+    if client == "codex":
+        with open(home / ".codex/config.toml", "a", encoding="utf-8") as config:
+            config.write('\n[plugins."gardener@gardener"]\nenabled = true\n')
+
+
+def remove_package(home, client):
+    shutil.rmtree(home.joinpath(*next(iter(PACKAGES[client])).split("/")[:2]))
+
+
+def findings(subject):
+    """What the doctor says of one subject, by level. Each text ends with its remedy."""
+    report = json.loads(cli_here("doctor", "--json").stdout)
+    said = {"ok": [], "note": []}
+    for finding in report["findings"]:
+        if finding["subject"] == subject:
+            said[finding["level"]].append(f"{finding['text']} {finding['remedy'] or ''}".strip())
+    return said
+
+
 def cli_here(*arguments, code=0, stdin=""):
     """Like `doors.cli`, but it imports the SDK only once. Its servers are real processes."""
     out, err, argv = io.StringIO(), io.StringIO(), ["__main__.py", *map(str, arguments)]
