@@ -10,6 +10,7 @@ from typing import Any
 from gardener_mcp import projects
 from gardener_mcp.base import limits
 from gardener_mcp.base.clock import from_stamp
+from gardener_mcp.base.paths import is_same_path
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import fading, pins, reading, trash, writing
@@ -182,7 +183,8 @@ def _twin(
         latest = written.visible_in(user, project, "session", 1, context.stamp())
         same = [entry for entry in latest if entry in same]
     for entry in same:
-        if entry.project == project and entry.meta.get("title", "") == mask(title).text:
+        is_here = is_same_path(entry.project, project)
+        if is_here and entry.meta.get("title", "") == mask(title).text:
             return entry
     return None
 

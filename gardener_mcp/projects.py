@@ -2,10 +2,20 @@
 
 import contextlib
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 
 from gardener_mcp.base.checkouts import repository_around
-from gardener_mcp.base.paths import absolute, is_local, is_local_folder, is_share, shorten
+from gardener_mcp.base.paths import (
+    absolute,
+    is_local,
+    is_local_folder,
+    is_same_path,
+    is_share,
+    is_unnamed_share,
+    path_key,
+    shorten,
+)
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.policy.checks import check_text, shown, well_formed
@@ -14,6 +24,7 @@ from gardener_mcp.store.tables import observed, relocation, written
 
 GLOBAL = "global"
 WORKSPACE_VARIABLE = "GARDENER_WORKSPACE"
+_ByKey = dict[str | None, str]
 
 
 def label(project: str | None) -> str:
@@ -33,8 +44,13 @@ def _storable(path: str) -> str:
 
 
 def working_in(caller: Caller, folder: str | None = None) -> Caller:
-    """The caller, placed in a folder and its repository; by default this process's."""
+    """The caller, placed in a folder and its repository; by default this process's.
+
+    A folder on a host where this process does not work stands for itself, as a turn's does.
+    """
     try:
+        if folder and is_share(folder) and is_unnamed_share(folder, [os.getcwd()]):
+            return replace(caller, project=_storable(folder), folder=_storable(folder))
         folder = os.path.abspath(folder or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
     except OSError:
         return caller
@@ -70,36 +86,46 @@ def resolve(context: Context, project: object, *, may_be_new: bool = False) -> s
     text = check_text(project, "project", 4_096).strip()
     if text.lower() == GLOBAL:
         return None
-    if text == context.caller.project:
-        return text  # Without the index, for which a write must not wait while that is upgraded.
+    if is_same_path(text, context.caller.project):
+        # Without the index, for which a write must not wait while that is upgraded.
+        return context.caller.project
     known = _known(context)
-    named = sorted(item for item in known if text in (item, os.path.basename(item)))
+    named = sorted(item for item in known.values() if _is_called(item, text))
     if len(named) == 1:
         return named[0]
     if not named and (at_path := _project_at(context, text, known, may_be_new)):
         return at_path
-    choices = ", ".join([*map(label, named or sorted(known)[:15]), GLOBAL])
+    choices = ", ".join([*map(label, named or sorted(known.values())[:15]), GLOBAL])
     fault = "is the name of several projects" if named else "is no known project or folder"
     raise InvalidInputError(
         f"project {shown(text)} {fault}. Give the repository's full path, or one of: {choices}."
     )
 
 
-def _project_at(context: Context, text: str, known: set[str], may_be_new: bool) -> str | None:
+def _is_called(project: str, text: str) -> bool:
+    """Whether a text is a project's path, or its folder's name."""
+    is_a_name = os.path.basename(text) == text
+    return is_same_path(text, project) or (
+        is_a_name and is_same_path(text, os.path.basename(project))
+    )
+
+
+def _project_at(context: Context, text: str, known: _ByKey, may_be_new: bool) -> str | None:
     """The project that this text means as a path, if any."""
     path = str(absolute(text))
+    as_stored = known.get(path_key(path))
     if is_share(path) and not context.caller.is_owner:
-        return _storable(path) if may_be_new or path in known else None
+        return as_stored or (_storable(path) if may_be_new else None)
     is_absolute = os.path.isabs(os.path.expanduser(text))
     # Outside a repository, a server's working folder is an accident.
     may_be_relative = context.caller.is_owner or context.caller.project is not None
     exists = (is_absolute or may_be_relative) and os.path.isdir(path)
-    if path in known and not exists:
-        return path
+    if as_stored and not exists:
+        return as_stored
     if (exists or is_absolute) and (repository := repository_of(path)):
         return repository
-    if path in known:
-        return path
+    if as_stored:
+        return as_stored
     if exists or (is_absolute and may_be_new):
         return _storable(os.path.realpath(path))
     return None
@@ -116,7 +142,7 @@ def move(context: Context, old: object, new: object) -> tuple[str | None, int, i
     """Follow a renamed repository. Returns it, and how many written and observed entries moved."""
     context.require_owner("move-project OLD NEW")
     source, target = resolve(context, old), resolve(context, new)
-    if source is None or source == target:
+    if source is None or is_same_path(source, target):
         raise InvalidInputError(
             f"Nothing can move from {label(source)} to {label(target)}. "
             "Give the old path of a project, then its new one."
@@ -128,11 +154,16 @@ def with_written_entries(context: Context) -> set[str]:
     return written.projects(context.store.user)
 
 
-def _known(context: Context) -> set[str]:
+def spelled_once(projects: Iterable[str]) -> _ByKey:
+    """One spelling of each project. That with capitals is likelier to be the folder's own."""
+    return {path_key(project): project for project in sorted(projects, reverse=True)}
+
+
+def _known(context: Context) -> _ByKey:
     known = with_written_entries(context)
     if context.caller.project:
         known.add(context.caller.project)
     if context.caller.sees_observed:
         with contextlib.suppress(StoreError):
             known |= observed.projects(context.store)
-    return known
+    return spelled_once(known)

@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 from typing import Any, NamedTuple
 
 from gardener_mcp import projects
+from gardener_mcp.base.paths import is_among, is_same_path
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import claims, reading, writing
@@ -117,7 +118,7 @@ def listing(
         if ("all" in statuses or task.meta["status"] in statuses)
         and task.meta["priority"] in priorities
         and wanted_tags <= {tag.casefold() for tag in task.tags}
-        and (places is None or task.project in places)
+        and (places is None or is_among(task.project, *places))
     ]
     return sorted(
         tasks,
@@ -125,7 +126,7 @@ def listing(
             is_finished(task),
             -PRIORITIES.index(task.meta["priority"]),
             task.meta.get("due", "9999"),
-            task.project != context.caller.project,
+            not is_same_path(task.project, context.caller.project),
             task.created,
         ),
     )

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from gardener_mcp.background.vitals import Job
-from gardener_mcp.base.paths import signature_at
-from gardener_mcp.base.watching import Pace, Surroundings, Watcher
+from gardener_mcp.base.paths import ON_WINDOWS, signature_at
+from gardener_mcp.base.watching import Pace, Surroundings, Watcher, outermost
 from gardener_mcp.context import Context
-from gardener_mcp.sources import liveness
+from gardener_mcp.sources import liveness, registry
 from gardener_mcp.sources.refresh import is_behind, refresh_source
 from gardener_mcp.sources.sweep import Survey
 from gardener_mcp.store.tables import sources
@@ -52,6 +52,11 @@ class _Followed:
     witnesses: dict[str, str | None] = field(default_factory=dict)
     """The signatures of the paths that changed last, the latest at the end."""
 
+    def tops(self) -> set[str]:
+        """The folders in which the source's own paths start, once it has been read."""
+        bases = registry.bases(self.source) if self.around.folders else []
+        return {os.path.dirname(base) if os.path.isfile(base) else base for base in bases}
+
     def put_off_look(self) -> None:
         pause = max(_LOOK_SECONDS, len(self.looked_at) / _LOOKS_PER_SECOND)
         self.next_look = time.monotonic() + pause
@@ -83,7 +88,11 @@ class SourceFollower:
     ) -> None:
         self._context, self._job, self._note_reading = context, job, note_reading
         self._config = str(context.places.config)
-        self._watcher = Watcher(self._config, _PACE)
+        self._watcher = (
+            Watcher(self._config, _PACE, recursive=True, matters=self._is_known)
+            if ON_WINDOWS
+            else Watcher(self._config, _PACE)
+        )
         self._merger = _Merger(context)
         self._followed: dict[str, _Followed] = {}
         self._changed: set[str] | None = set()
@@ -105,7 +114,7 @@ class SourceFollower:
             return
         if self._has_new_folders or changed is None:
             self._has_new_folders = False
-            self._watcher.watch({folder for f in all_followed for folder in f.around.folders})
+            self._watcher.watch(self._folders_to_watch())
         self.vouchers = self._vouchers() if self._watcher.has_events else {}
         self._watcher.wait()
         self._changed = self._watcher.changed
@@ -113,6 +122,20 @@ class SourceFollower:
 
     def close(self) -> None:
         self._watcher.close()
+
+    def _folders_to_watch(self) -> set[str]:
+        """Each folder that matters; on Windows, only the top of each source's tree.
+
+        There, no folder above a watched one can be renamed. What lies outside those trees, such
+        as a project's rule files, is found by the look at all paths.
+        """
+        all_followed = self._followed.values()
+        if not ON_WINDOWS:
+            return {folder for followed in all_followed for folder in followed.around.folders}
+        return outermost(top for followed in all_followed for top in followed.tops())
+
+    def _is_known(self, path: str) -> bool:
+        return any(followed.around.names_for(path) for followed in self._followed.values())
 
     def _take_definitions(self) -> None:
         before = self._followed

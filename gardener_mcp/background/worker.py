@@ -12,7 +12,7 @@ from gardener_mcp.background import office
 from gardener_mcp.background.following import SourceFollower
 from gardener_mcp.background.vitals import Job, Vitals
 from gardener_mcp.base import garbage
-from gardener_mcp.base.processes import kill_group, take_stdin, wait_for_end
+from gardener_mcp.base.processes import kill_group, lead_group, take_stdin, wait_for_end
 from gardener_mcp.context import Caller, make_context
 from gardener_mcp.files.watch import keep_in_sync
 from gardener_mcp.search import semantic
@@ -34,6 +34,7 @@ def _start(target: Callable[..., None], *arguments: object) -> None:
 
 
 def main(worker: str) -> None:
+    lead_group()
     lifeline = take_stdin()
     garbage.collect_seldom()
     if sys.platform != "win32":

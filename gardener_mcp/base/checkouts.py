@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gardener_mcp.base.clock import epoch_stamp
-from gardener_mcp.base.paths import is_local_folder, is_share
+from gardener_mcp.base.paths import is_local_folder, is_share, is_unnamed_share
 
 _LOG_TAIL_BYTES = 16_384
 _URL_CHARS = 500
@@ -149,7 +149,7 @@ def _tail(checkout: str, name: str) -> str:
     """The last whole lines of a file in the checkout's git folder; empty if it cannot be read."""
     folder = git_folder(Path(checkout)) if is_local_folder(checkout) else None
     try:
-        if folder is None or not (folder / name).is_file():
+        if folder is None or is_unnamed_share(folder, [checkout]) or not (folder / name).is_file():
             return ""
         with (folder / name).open("rb") as file:
             start = file.seek(max(file.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))

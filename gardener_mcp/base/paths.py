@@ -1,8 +1,12 @@
 """Where the data folder, the config file and the garden are."""
 
+import functools
 import os
 import posixpath
 import re
+import sys
+import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +15,9 @@ from gardener_mcp.errors import InvalidInputError
 APP = "gardener-mcp"
 PathLike = str | os.PathLike[str]
 _WINDOWS_PATH = re.compile(r"(?:[\\/]{2}[?.][\\/]|/)?(?=[A-Za-z]:(?:[\\/]|$))|(?=\\\\)")
-_SHARE = re.compile(r"[\\/](?:[\\/](?![?.][\\/][A-Za-z]:)|\?\?[\\/])")
+_SHARE = re.compile(r"[\\/](?:[\\/](?![?.][\\/][A-Za-z]:(?!.*[\\/]\.\.))|\?\?[\\/])", re.S)
+ON_WINDOWS = sys.platform == "win32"
+IGNORES_CASE = sys.platform in ("win32", "darwin")
 
 
 def absolute(path: PathLike) -> Path:
@@ -50,9 +56,50 @@ def comparable(path: str) -> str:
     return posixpath.normpath(path)
 
 
+def has_many_spellings(path: str) -> bool:
+    """Whether this path means the same in other letter cases."""
+    return IGNORES_CASE or is_windows_path(path)
+
+
+@functools.lru_cache(4_096)
+def path_key(path: str | None) -> str | None:
+    """What all spellings of a path have in common. It is for comparing, and never shown."""
+    if not path or not has_many_spellings(path):
+        return path
+    return unicodedata.normalize("NFC", comparable(path).lower())
+
+
+def is_same_path(first: str | None, second: str | None) -> bool:
+    """Whether two texts spell one path, such as `C:\\work` and `c:/Work`."""
+    return path_key(first) == path_key(second)
+
+
+def is_among(path: str | None, *others: str | None) -> bool:
+    """Whether any of the others spells this path."""
+    return path_key(path) in map(path_key, others)
+
+
 def is_share(path: str) -> bool:
     """Whether a path may name another host. On Windows, a mere look there logs in to that host."""
     return bool(_SHARE.match(path))
+
+
+def is_unnamed_share(path: PathLike, named: Iterable[PathLike]) -> bool:
+    """Whether a path may lead to a host other than those of these paths, which the owner named."""
+    if not is_share(os.fspath(path)):
+        return False
+    # A drive letter may stand for a share.
+    forms = (form for item in named for form in (os.fspath(item), os.path.realpath(item)))
+    return _host_of(os.fspath(path)) not in map(_host_of, filter(is_share, forms))
+
+
+def _host_of(share: str) -> str:
+    return re.sub(r"^//[?.]/unc/", "//", share.replace("\\", "/").lower())[2:].partition("/")[0]
+
+
+def is_on_a_network(folder: PathLike) -> bool:
+    """Whether a folder that the owner named lies on a share of Windows, `\\\\wsl$` included."""
+    return ON_WINDOWS and is_share(os.path.realpath(folder))
 
 
 def is_local(path: str) -> bool:
@@ -100,11 +147,39 @@ class Places(NamedTuple):
         }
 
 
-def default_data_dir() -> Path:
-    """The platform's folder for this program's data."""
+def usual_data_dirs() -> list[Path]:
+    """Where a store may lie if nobody chose a place. A new one goes to the first.
+
+    On Windows, what Claude Desktop's children create in AppData lands in a folder of its own,
+    where no other program looks. Release 1.0.0 made its store in one of those two.
+    """
     import platformdirs
 
-    return absolute(platformdirs.user_data_dir(APP, appauthor=False))
+    of_the_system = absolute(platformdirs.user_data_dir(APP, appauthor=False))
+    if not ON_WINDOWS:
+        return [of_the_system]
+    redirected = of_the_system.parent.glob(f"Packages/Claude_*/LocalCache/Local/{APP}")
+    return [absolute(f"~/.{APP}"), of_the_system, *sorted(redirected)]
+
+
+def holds_store(folder: Path) -> bool:
+    return os.path.isfile(folder / "user.db")
+
+
+def default_data_dir() -> Path:
+    """The first usual folder that holds a store, or else the place for a new one."""
+    folders = usual_data_dirs()
+    return next(filter(holds_store, folders), folders[0])
+
+
+def _default_config(data_dir: Path) -> Path:
+    import platformdirs
+
+    if not ON_WINDOWS:
+        return platformdirs.user_config_path(APP, appauthor=False) / "config.toml"
+    # The owner may have written one for 1.0.0 in AppData, though the store is not there.
+    files = [folder / "config.toml" for folder in (data_dir, *usual_data_dirs())]
+    return next(filter(os.path.isfile, files), files[0])
 
 
 def find_places(home: PathLike | None = None, data_dir: PathLike | None = None) -> Places:
@@ -114,9 +189,7 @@ def find_places(home: PathLike | None = None, data_dir: PathLike | None = None) 
     if data_dir:
         config = config or absolute(data_dir) / "config.toml"
     else:
-        import platformdirs
-
         data_dir = default_data_dir()
-        config = config or platformdirs.user_config_path(APP, appauthor=False) / "config.toml"
+        config = config or _default_config(data_dir)
     home = home or os.environ.get("GARDENER_HOME") or "~/gardener"
     return Places(absolute(data_dir), absolute(config), absolute(home))

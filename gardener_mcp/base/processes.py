@@ -5,7 +5,11 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
 from typing import Any
+
+if sys.platform == "win32":
+    from gardener_mcp.base.jobs import Job
 
 
 def own_group() -> dict[str, Any]:
@@ -15,11 +19,30 @@ def own_group() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
+def lead_group() -> None:
+    """For a child of `own_group` to call first, so that what it starts can be ended with it.
+
+    On Windows the parent cannot do this: a venv's python.exe only launches the real one.
+    """
+    if sys.platform == "win32":
+        Job(os.getpid())  # It stays open until this process ends.
+
+
+@contextlib.contextmanager
+def killed_afterwards(pid: int) -> Iterator[None]:
+    """Kill a child's group after the block. Windows also does that if we are killed in it."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(kill_group, pid)
+        if sys.platform == "win32":
+            stack.callback(Job(pid).close)
+        yield
+
+
 def kill_group(pid: int) -> None:
-    """Kill a process that was started with `own_group`, and its descendants."""
+    """Kill a child of `own_group` that has called `lead_group`, and its descendants."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True)
+            os.kill(pid, signal.SIGTERM)
         else:
             os.killpg(pid, signal.SIGKILL)
 

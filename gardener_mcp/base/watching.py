@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import NamedTuple
 
-from gardener_mcp.base.paths import PathLike, signature_at
+from gardener_mcp.base.paths import PathLike, is_inside, signature_at
 
 _TICK_SECONDS = 1
 _QUIET_MS = 200
@@ -173,6 +173,15 @@ def folders_around(paths: Iterable[str]) -> set[str]:
         if os.path.isdir(path):
             folders.add(path)
     return set(map(_nearest_folder, folders))
+
+
+def outermost(folders: Iterable[str]) -> set[str]:
+    """Those of these folders that lie in no other one."""
+    tops: list[str] = []
+    for folder in sorted(folders, key=len):
+        if not any(is_inside(folder, top) for top in tops):
+            tops.append(folder)
+    return set(tops)
 
 
 def _nearest_folder(path: str) -> str:

@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gardener_mcp.base.atomic import write_atomically
-from gardener_mcp.base.paths import shorten
+from gardener_mcp.base.paths import is_share, is_unnamed_share, shorten
 from gardener_mcp.clients.starting import PARCEL_PREFIX, STARTERS, Start, Starter
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import lookup
 from gardener_mcp.conversations.values import Conversation, Handover
-from gardener_mcp.errors import InvalidInputError, NotFoundError
+from gardener_mcp.errors import InvalidInputError, NotFoundError, RefusedError
 from gardener_mcp.policy.checks import shown
 
 # Only an id and a name of these forms may become arguments: on Windows a shell may parse them.
@@ -44,6 +44,11 @@ def plan(context: Context, starter: Starter, handover: Handover) -> Start:
     if resumed := _resumed(context, starter, conversation):
         return resumed
     folder = conversation.folder or os.getcwd()  # A chat on the web has none.
+    if _is_on_another_host(folder):
+        raise RefusedError(
+            f"That conversation's folder, {shown(folder)}, is on another computer, which was not "
+            "contacted. If you trust it, change to that folder and run this again."
+        )
     if not os.path.isdir(folder):
         raise NotFoundError(
             f"That conversation's folder, {shorten(folder)}, is not on this machine. "
@@ -82,8 +87,15 @@ def _resumed(context: Context, starter: Starter, conversation: Conversation) -> 
     if not is_its_own or not _SESSION_ID.fullmatch(conversation.session):
         return None
     began_in = lookup.first_folder(context, conversation.name)
-    start = starter.resumed(conversation, began_in) if began_in else None
+    if not began_in or any(map(_is_on_another_host, (began_in, conversation.folder or ""))):
+        return None
+    start = starter.resumed(conversation, began_in)
     return start if start and os.path.isdir(start.folder) else None
+
+
+def _is_on_another_host(folder: str) -> bool:
+    """Whether a transcript's folder is on a share of a host where the owner does not stand now."""
+    return is_share(folder) and is_unnamed_share(folder, [os.getcwd()])
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gardener_mcp.base.checkouts import branch_of, checkout_of
 from gardener_mcp.base.clock import from_stamp, to_stamp
+from gardener_mcp.base.paths import is_same_path, path_key
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import lookup
 from gardener_mcp.conversations.values import Conversation
@@ -72,7 +73,8 @@ def _likeliest_first(
         conversation = candidate.conversation
         age = abs(from_stamp(newest) - from_stamp(conversation.ended))
         edited = _edited(candidate) if age < _UNFINISHED_OUTLASTS_FINISHED else set()
-        was_carried_on = conversation.folder in folders_taken_over or bool(edited & edited_later)
+        folder = path_key(conversation.folder)
+        was_carried_on = folder in folders_taken_over or bool(edited & edited_later)
         takes_over = conversation.actions > 0 and bool(lookup.request_to_go_on(candidate.stored))
         ranks[conversation.name] = _Rank(
             is_here=_worked_in(conversation, here),
@@ -82,7 +84,7 @@ def _likeliest_first(
         )
         edited_later |= edited
         if takes_over:
-            folders_taken_over.add(conversation.folder)
+            folders_taken_over.add(folder)
     return sorted(candidates, key=lambda item: ranks[item.conversation.name], reverse=True)
 
 
@@ -191,13 +193,13 @@ def _in_project(project: str | None) -> Selection:
 
 def _workplace(folder: str | None) -> str | None:
     """A folder's checkout, or else itself. The home folder says nothing of the work."""
-    if folder is None or folder == os.path.expanduser("~"):
+    if folder is None or is_same_path(folder, os.path.expanduser("~")):
         return None
     return checkout_of(folder) or folder
 
 
 def _worked_in(conversation: Conversation, here: str | None) -> bool:
-    return here is not None and _workplace(conversation.folder) == here
+    return here is not None and is_same_path(_workplace(conversation.folder), here)
 
 
 def _is_real_work(candidate: Candidate) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gardener_mcp import projects
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
-from gardener_mcp.base.paths import absolute, is_local_folder
+from gardener_mcp.base.paths import absolute, is_local_folder, is_same_path
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import choosing, lookup
 from gardener_mcp.conversations.choosing import Candidate
@@ -77,11 +77,12 @@ def likeliest_in(
     context: Context, resolved: str | None, project: object, client: str | None = None
 ) -> list[Candidate]:
     """As `likeliest`, for a caller that has resolved the project already."""
-    folder = context.caller.folder if resolved == context.caller.project else resolved
+    is_own = is_same_path(resolved, context.caller.project)
+    folder = context.caller.folder if is_own else resolved
     if resolved and project and isinstance(project, str | os.PathLike):
         # A path may name one worktree of the project. A project's name may match any folder here.
         path = str(absolute(project))
-        if is_local_folder(path) and projects.repository_of(path) == resolved:
+        if is_local_folder(path) and is_same_path(projects.repository_of(path), resolved):
             folder = path
     return choosing.ranked(context, resolved, folder, client)
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from gardener_mcp.base import commands
 from gardener_mcp.base.clock import from_stamp
+from gardener_mcp.base.paths import is_same_path
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import choosing
 from gardener_mcp.conversations.choosing import Candidate
@@ -51,7 +52,7 @@ def _predecessor(context: Context, conversation: Conversation, request: str) -> 
 def _is_near(earlier: Conversation, later: Conversation) -> bool:
     """Whether it ended not long before. Outside a project, it must also share the folder."""
     is_recent = from_stamp(later.started) - from_stamp(earlier.ended) < _LONGEST_GAP
-    return is_recent and (later.project is not None or earlier.folder == later.folder)
+    return is_recent and (later.project is not None or is_same_path(earlier.folder, later.folder))
 
 
 def _after(earlier: Handover, later: Handover) -> Handover:

@@ -13,6 +13,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import count, some_details
 from gardener_mcp.doctor.connections import check_clients
 from gardener_mcp.doctor.finding import Finding
+from gardener_mcp.doctor.location import check_location
 from gardener_mcp.entries import reading
 from gardener_mcp.errors import ConfigError, GardenerError, StoreError
 from gardener_mcp.models import Source
@@ -27,6 +28,7 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
     """Run every check, and yield each finding once. With `repair`, mend the store first."""
     checks = [
         ("Store", _store(context)),
+        ("Store", check_location(context.places)),
         ("Config", _config(context)),
         ("Tokens", _tokens(context)),
         ("Clients", check_clients(known_clients(), context.places, functools.cache(probe))),

@@ -8,6 +8,7 @@ so no `put`, export or other device can carry it.
 from enum import IntEnum
 from typing import NamedTuple
 
+from gardener_mcp.base.paths import is_same_path
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.models import Entry
 from gardener_mcp.store.tables import written
@@ -40,7 +41,7 @@ def for_brief(context: Context, project: str | None) -> list[Pin]:
 def shows_text(context: Context, entry: Entry, project: str | None) -> bool:
     """Whether this project's brief may show an entry's text, and not only its name."""
     if entry.project is not None:
-        return entry.project == project
+        return is_same_path(entry.project, project)
     return not entry.pinned or stored_reach(context, entry) >= reach_needed(project)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gardener_mcp import projects
+from gardener_mcp.base.paths import is_among
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, titled
 from gardener_mcp.entries import claims, task_rules
@@ -199,7 +200,8 @@ def _listed(entry: Entry, forgotten: Forgotten) -> ForgottenEntry:
 def _require_reach(context: Context, entry: Entry, named: str | None) -> None:
     """Refuse an agent in one repository that would forget or restore another's entry."""
     caller = context.caller
-    if caller.is_owner or caller.project is None or entry.project in (None, caller.project, named):
+    is_at_hand = is_among(entry.project, None, caller.project, named)
+    if caller.is_owner or caller.project is None or is_at_hand:
         return
     raise ConflictError(
         f"{shown(entry.name)} belongs to another project, {projects.label(entry.project)}, and "

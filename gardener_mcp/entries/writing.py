@@ -6,6 +6,7 @@ from typing import Any
 
 from gardener_mcp import projects
 from gardener_mcp.base import limits
+from gardener_mcp.base.paths import is_among, is_same_path
 from gardener_mcp.context import Context
 from gardener_mcp.entries import claims, fading, pins, task_log, task_rules
 from gardener_mcp.entries.reading import get_shipped, require
@@ -62,7 +63,7 @@ def put(
         if pinned and context.caller.is_owner:
             entry = pins.approve(context, entry)
         entry = pins.with_notice(context, entry)
-    if project and entry.project != target:
+    if project and not is_same_path(entry.project, target):
         return entry.noting(f"It stays in {projects.label(entry.project)}: updates never move.")
     return entry
 
@@ -85,7 +86,7 @@ def require_project(context: Context, entry: Entry, named: str | None) -> None:
 
     Names are shared by all projects, so it could hit one by accident.
     """
-    if context.caller.is_owner or entry.project in (None, context.caller.project, named):
+    if context.caller.is_owner or is_among(entry.project, None, context.caller.project, named):
         return
     where = projects.label(entry.project)
     raise ConflictError(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gardener_mcp.base import checkouts
-from gardener_mcp.base.paths import comparable, is_inside
+from gardener_mcp.base.paths import comparable, is_inside, is_unnamed_share
 from gardener_mcp.errors import StoreError
 from gardener_mcp.exclusions.whereabouts import Tenancy, Whereabouts
 from gardener_mcp.store.db.failures import translated
@@ -111,6 +111,8 @@ class Ledger:
         repositories = known.repositories.union(map(str, found))
         places = {comparable(real)}
         for shared in map(Path, repositories):
+            if is_unnamed_share(shared, [real]):  # A `.git` file may point anywhere.
+                continue
             self.whereabouts.look_at_worktrees(shared)
             is_whole = is_inside(checkouts.main_folder(shared), real)
             if is_whole and (remote := checkouts.remote_of(shared)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gardener_mcp.base import checkouts
 from gardener_mcp.base.clock import epoch_stamp, now, to_stamp
-from gardener_mcp.base.paths import comparable, is_local
+from gardener_mcp.base.paths import comparable, is_local, is_unnamed_share
 from gardener_mcp.policy.secrets import needs_masking
 
 _MOST_STEPS = 5
@@ -85,7 +85,8 @@ class Whereabouts:
         """Learn the worktrees that a repository lists, which it does for deleted ones too."""
         main = str(checkouts.main_folder(shared))
         for worktree, made in checkouts.worktrees_of(shared):
-            is_unseen = not self.knows(worktree) and not os.path.lexists(worktree)
+            is_there = not is_unnamed_share(worktree, [shared]) and os.path.lexists(worktree)
+            is_unseen = not self.knows(worktree) and not is_there
             self.add(worktree, "" if is_unseen else epoch_stamp(made), main)
             self.look_at(worktree)
 

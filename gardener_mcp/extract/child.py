@@ -33,8 +33,12 @@ def _leave_with_parent(lifeline: int) -> None:
 
 
 def _restrict(limits: Limits) -> None:
-    """Limit this process's processor time and memory, where the system can."""
+    """Limit this process's processor time and memory."""
+    cpu_seconds = math.ceil(limits.seconds) + 1
     if sys.platform == "win32":
+        from gardener_mcp.base.jobs import Job
+
+        Job(os.getpid(), cpu_seconds=cpu_seconds, memory_bytes=limits.memory_bytes)
         return
     import resource
 
@@ -45,7 +49,7 @@ def _restrict(limits: Limits) -> None:
 
     for kind, most in (
         (resource.RLIMIT_CORE, 0),
-        (resource.RLIMIT_CPU, math.ceil(limits.seconds) + 1),
+        (resource.RLIMIT_CPU, cpu_seconds),
         (resource.RLIMIT_AS, limits.memory_bytes),
     ):
         with suppress(ValueError, OSError):  # already stricter, or not supported

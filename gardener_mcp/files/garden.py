@@ -68,6 +68,8 @@ def refusal(context: Context, policy: ReadPolicy, path: Path) -> str | None:
 
     The mailbox is on the never-index list, so a path in it is judged as if it lay in the garden.
     """
+    if not policy.may_look_at(path):
+        return policy.refusal(path)
     home = context.places.home
     mailbox, real = Path(realpath(home), MAILBOX), Path(realpath(path))
     if is_inside(path, home / MAILBOX):

@@ -9,6 +9,7 @@ from pathlib import Path
 from stat import S_ISDIR, S_ISREG, S_IWRITE
 from typing import BinaryIO
 
+from gardener_mcp.base.atomic import replace_file
 from gardener_mcp.base.paths import shorten, signature
 from gardener_mcp.errors import ConflictError, InvalidInputError, NotFoundError, SourceError
 from gardener_mcp.files.names import numbered, readable
@@ -86,7 +87,7 @@ def remove_original(path: Path, sha256: str) -> None:
 def _remove_if_unchanged(path: Path, before: str) -> None:
     # Moved aside first, so that a file which arrives under this name is never the one removed.
     aside = path.with_name(f"absorbing-{os.urandom(4).hex()}-{path.name[-50:]}")
-    path.rename(aside)
+    replace_file(path, aside)
     try:
         if signature(aside.stat()) != before or is_open_for_writing(aside):
             raise StillWrittenError(path)
@@ -102,4 +103,4 @@ def _move_back(aside: Path, path: Path) -> None:
     names = numbered(readable(path.name))
     while os.path.lexists(path):
         path = path.with_name(next(names))
-    aside.rename(path)
+    replace_file(aside, path)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from gardener_mcp.base.atomic import replace_file
 from gardener_mcp.errors import SourceError
 from gardener_mcp.files.names import numbered
 from gardener_mcp.files.originals import shown_path
@@ -55,7 +56,7 @@ def _place(draft: Path, target: Path, sha256: str, replaceable: str | None) -> b
     with target.open("rb") as file:
         existing = hashlib.file_digest(file, "sha256").hexdigest()
     if existing == replaceable:
-        os.replace(draft, target)
+        replace_file(draft, target)
     return existing in (sha256, replaceable)
 
 
@@ -66,7 +67,7 @@ def _create(draft: Path, target: Path) -> bool:
             os.link(draft, target)
         except OSError:  # memory sticks and cloud folders have no hard links
             target.touch(exist_ok=False)
-            os.replace(draft, target)
+            replace_file(draft, target)
     except FileExistsError:
         return False
     return True

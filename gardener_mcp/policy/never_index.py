@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 
-from gardener_mcp.base.paths import is_inside
+from gardener_mcp.base.paths import is_inside, is_unnamed_share
 
 FOLDERS = frozenset(
     {
@@ -62,12 +63,19 @@ def forbidden_part(path: str, own_paths: Iterable[str]) -> str | None:
         if is_forbidden_folder(name) or (is_forbidden_file(name) and not os.path.isdir(form)):
             return name
         for item in own:
-            if is_inside(form.casefold(), item.casefold()):
+            if is_inside(_any_spelling(form), _any_spelling(item)):
                 return item
     return None
 
 
-def is_within(path: str, roots: Iterable[str]) -> bool:
+def _any_spelling(path: str) -> str:
+    """A path without what macOS ignores: letter case, and how an accent is encoded."""
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def is_within(path: str, roots: Sequence[str]) -> bool:
     """Whether a path, with its links resolved, lies in one of these folders."""
+    if is_unnamed_share(path, roots):
+        return False
     resolved = os.path.realpath(path)
     return any(is_inside(resolved, os.path.realpath(root)) for root in roots)

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from gardener_mcp.base.paths import PathLike, Places, shorten
+from gardener_mcp.base.paths import PathLike, Places, is_unnamed_share, shorten
 from gardener_mcp.config import load_config
 from gardener_mcp.errors import RefusedError
 from gardener_mcp.policy.never_index import forbidden_part, is_within
@@ -16,9 +16,13 @@ class ReadPolicy(NamedTuple):
     roots: tuple[str, ...] | None
     """None for the owner, who is not confined."""
 
+    def may_look_at(self, path: PathLike) -> bool:
+        """Whether the system may be asked about this path at all, which would contact its host."""
+        return self.roots is None or not is_unnamed_share(path, self.roots)
+
     def refusal(self, path: PathLike) -> str | None:
         """Why this absolute path may not be read; None if it may."""
-        if part := forbidden_part(os.fspath(path), self.own_paths):
+        if self.may_look_at(path) and (part := forbidden_part(os.fspath(path), self.own_paths)):
             return (
                 f"{shorten(path)} is never read, because {shorten(part)} is on the never-index "
                 "list. Copy what you need, without secrets, to another place."

@@ -146,5 +146,6 @@ def _edit_allowlist(context: Context, name: str, digest: str | None) -> None:
             write_atomically(path, tomlkit.dumps(document).replace("\n", newline).encode())
         except OSError as error:
             raise ConfigError(
-                f"{path} cannot be written ({error.strerror}). Make it writable and try again."
+                f"{path} cannot be written ({error.strerror}). "
+                "Make it writable, close any program that holds it, and try again."
             ) from error

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gardener_mcp.base import limits
-from gardener_mcp.base.processes import kill_group, own_group
+from gardener_mcp.base.processes import killed_afterwards, own_group
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.policy.checks import check_object
 from gardener_mcp.results import RunResult
@@ -35,13 +35,14 @@ def run_in_child(
         output = bytearray()
         # The job goes by pipe, so that a secret in the input never lies on disk.
         exchange = threading.Thread(target=_exchange, args=(process, job, output), daemon=True)
-        exchange.start()
         try:
-            stopped = _wait(process, output, timeout, cancelled)
+            with killed_afterwards(process.pid):
+                exchange.start()
+                stopped = _wait(process, output, timeout, cancelled)
         finally:
-            kill_group(process.pid)
             process.wait()
-            exchange.join(1)
+            if exchange.is_alive():
+                exchange.join(1)
             with contextlib.suppress(OSError):
                 assert process.stdin
                 process.stdin.close()

@@ -8,7 +8,6 @@ import json
 import os
 import shutil
 import sys
-import threading
 import traceback
 import types
 from pathlib import Path
@@ -17,7 +16,8 @@ from typing import Any
 # `python -I` hides a package that was installed with `pip install --user`.
 sys.path.append(str(Path(__file__).parents[2]))
 
-from gardener_mcp.base.processes import kill_group, take_stdin, wait_for_end
+from gardener_mcp.base.paths import is_unnamed_share
+from gardener_mcp.base.processes import kill_group, lead_group, take_stdin, wait_for_end
 from gardener_mcp.policy.never_index import forbidden_part, is_within
 
 
@@ -35,7 +35,8 @@ def _toolkit(job: dict[str, Any]) -> types.ModuleType:
             raise ValueError('the input needs a path, such as {"path": "~/gardener/notes.md"}')
         full = os.path.abspath(os.path.join(job["base"] or job["garden"], os.path.expanduser(path)))
         if job["roots"] is not None:
-            if part := forbidden_part(full, job["own_paths"]):
+            may_look = not is_unnamed_share(full, job["roots"])
+            if may_look and (part := forbidden_part(full, job["own_paths"])):
                 raise PermissionError(f"{full} is never read: {part} is on the never-index list")
             if not is_within(full, job["roots"]):
                 raise PermissionError(
@@ -74,12 +75,11 @@ def _execute(script: Path, arguments: dict[str, Any]) -> str:
 
 
 def main(folder: str) -> None:
+    lead_group()
     job = json.loads(sys.stdin.buffer.readline())
     watch = (take_stdin(), folder, os.getpid())
-    # A thread cannot act while the tool holds the GIL, so use a process where there is fork.
-    if sys.platform == "win32":
-        threading.Thread(target=_die_with_parent, args=watch, daemon=True).start()
-    elif os.fork() == 0:
+    # A thread cannot act while the tool holds the GIL, so a process watches, or Windows itself.
+    if sys.platform != "win32" and os.fork() == 0:
         _die_with_parent(*watch)
         os._exit(0)
     sys.modules["gardener_tool"] = _toolkit(job)

@@ -4,7 +4,7 @@ import os
 import threading
 
 from gardener_mcp.base.framing import frame
-from gardener_mcp.base.paths import absolute
+from gardener_mcp.base.paths import absolute, is_share
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.report import describe_absorbed
 from gardener_mcp.policy.checks import check_choice, check_text
@@ -39,7 +39,8 @@ def _absorb(call: Call, path: str, name: str | None) -> str:
         raise InvalidInputError("absorb needs the path of a file, such as ~/gardener/invoice.pdf.")
     # A server's working folder is often just /, so a relative path may also mean the garden.
     in_garden = call.context.places.home / path
-    only_in_garden = os.path.lexists(in_garden) and not os.path.lexists(absolute(path))
+    is_in_garden = not is_share(path) and os.path.lexists(in_garden)
+    only_in_garden = is_in_garden and not os.path.lexists(absolute(path))
     entry = call.garden.absorb(in_garden if only_in_garden else path, name=name)
     return replies.lines(describe_absorbed(entry), replies.notices(entry.notices))
 

@@ -4,7 +4,7 @@ import logging
 import re
 import tempfile
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, cast
 
 import anyio
 from mcp import Client, StdioServerParameters
@@ -33,7 +33,7 @@ def probe(launch: Launch, seconds: float = 60) -> str:
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
-            tools, answer, failed = anyio.run(_converse, launch, log, seconds)
+            tools, answer, failed = anyio.run(_converse, launch, cast(TextIO, log), seconds)
         except Exception as error:
             log.seek(0)
             last_line = log.read().strip().split("\n")[-1]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from gardener_mcp.base.frozen import freeze
-from gardener_mcp.base.paths import shorten
+from gardener_mcp.base.paths import is_share, is_unnamed_share, shorten
 from gardener_mcp.context import Context
 from gardener_mcp.errors import (
     ConfigError,
@@ -40,8 +40,9 @@ def add(
     kind, checked = checked_options(source_id, kind, given)
     caller = context.caller
     definition = Definition(source_id, kind, checked, caller.author, by_agent=not caller.is_owner)
-    for base in bases(definition):
-        read_policy(context.places, confined=False).require(base)
+    if not _names_other_host(context, definition):
+        for base in bases(definition):
+            read_policy(context.places, confined=False).require(base)
     # What is outside read_roots is not looked at, or the reply would tell an agent what is there.
     notices = [] if is_waiting(context, definition) else _inspect(definition)
     with context.store.user.write():
@@ -146,16 +147,29 @@ def report(context: Context, definition: Definition) -> Source:
 
 def bases(definition: Definition) -> list[str]:
     """The literal folder or file at which each of a source's paths starts."""
+    paths = _paths(definition)
+    return paths if definition.kind == "sqlite_table" else [split_glob(glob)[0] for glob in paths]
+
+
+def _paths(definition: Definition) -> list[str]:
     options = definition.options
     if definition.kind == "sqlite_table":
         return [options["db_path"]]
-    return [split_glob(glob)[0] for glob in (*options["path"], *options.get("notes", ()))]
+    return [*options["path"], *options.get("notes", ())]
+
+
+def _names_other_host(context: Context, definition: Definition) -> bool:
+    """Whether an agent's source lies on a host that must not be contacted before it is approved."""
+    shares = list(filter(is_share, _paths(definition))) if definition.confined else []
+    return any(is_unnamed_share(share, context.config().read_roots) for share in shares)
 
 
 def is_waiting(context: Context, definition: Definition) -> bool:
     """Whether an agent's source reaches outside `read_roots` without the owner's approval."""
     if not definition.confined:
         return False
+    if _names_other_host(context, definition):
+        return True
     roots = [str(root) for root in context.config().read_roots]
     return not all(is_within(base, roots) for base in bases(definition))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from gardener_mcp.base.paths import is_on_a_network
 from gardener_mcp.errors import StoreError
 from gardener_mcp.store.db import lifecycle, schema, snapshot
 from gardener_mcp.store.db.database import Database
@@ -36,7 +37,7 @@ class Store:
             data_dir,
             migrator=migrator,
             patience=self.patience,
-            check_folder=self._refuse_foreign_folder,
+            check_folder=self._check_folder,
         )
         self.user = database(schema.USER, read_only=read_only)
         self.observed = database(schema.OBSERVED, read_only=read_only)
@@ -80,8 +81,14 @@ class Store:
         for database in self.databases:
             database.close()
 
-    def _refuse_foreign_folder(self) -> None:
-        """Raise if the folder holds another program's files under our names, and none of ours."""
+    def _check_folder(self) -> None:
+        """Raise if it has none of our files, but another program's of our names or no safe disk."""
         for database in self.databases:
             if lifecycle.is_present(database.path, database.layout):
                 return
+        if is_on_a_network(self.data_dir):
+            raise StoreError(
+                f"{self.data_dir} is on a network share or inside WSL, where SQLite cannot lock "
+                "its files, so no store was made. Choose a folder on a local disk with "
+                "GARDENER_DATA or --data-dir, or leave both unset."
+            )

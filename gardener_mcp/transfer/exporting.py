@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gardener_mcp.base.atomic import replace_file
 from gardener_mcp.base.paths import PathLike, absolute, shorten
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
@@ -87,7 +88,7 @@ def _write_file(path: Path, lines: Iterable[bytes], overwrite: bool) -> None:
         try:
             write_new(draft, lines)
             require_free()
-            os.replace(draft, path)
+            replace_file(draft, path)
         finally:
             with contextlib.suppress(OSError):
                 draft.unlink()

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from gardener_mcp.base.atomic import replace_file
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
 from gardener_mcp.errors import (
@@ -91,7 +92,7 @@ def filling(folder: Path) -> Iterator[Path]:
                 folder.chmod(0o700)
             yield draft
             for path in sorted(draft.iterdir()):
-                path.rename(folder / path.name)
+                replace_file(path, folder / path.name)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
             if is_new and not any(folder.iterdir()):

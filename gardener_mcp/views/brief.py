@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gardener_mcp import projects, tasks
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
+from gardener_mcp.base.paths import is_among, is_same_path, path_key
 from gardener_mcp.context import Context
 from gardener_mcp.conversations.core_text import core_text
 from gardener_mcp.conversations.handover import likeliest_in, own_handover
@@ -120,8 +121,8 @@ def _worth_naming(chosen: Conversation, others: list[Conversation]) -> list[Conv
     """The best of each other project, and one that is later than the chosen one."""
     by_project: dict[str | None, Conversation] = {}
     for other in others:
-        if other.project != chosen.project or other.ended > chosen.ended:
-            by_project.setdefault(other.project, other)
+        if not is_same_path(other.project, chosen.project) or other.ended > chosen.ended:
+            by_project.setdefault(path_key(other.project), other)
     return list(by_project.values())
 
 
@@ -134,7 +135,7 @@ def _work_lines(
     kept_for_rest = min(_cost(_fitted(sections, room)), int(owed))
     title = "Where the work stopped:"
     conversation = work.handover.conversation
-    is_elsewhere = place is None or conversation.folder not in (place, context.caller.folder)
+    is_elsewhere = place is None or not is_among(conversation.folder, place, context.caller.folder)
     room -= kept_for_rest + _cost([title, ""])
     core = core_text(work.handover, context.now(), room, with_folder=is_elsewhere)
     return [title, mask(core).text[:room]] if core else []
@@ -190,7 +191,7 @@ def _fitted(sections: dict[str, _Section], room: int) -> list[str]:
 
 def _tasks(context: Context, project: str | None) -> _Section:
     counts = written.count_unfinished_tasks(context.store.user)
-    here = sum(counts.get(place, 0) for place in {None, project})
+    here = sum(number for place, number in counts.items() if is_among(place, None, project))
     elsewhere = sum(counts.values()) - here
     urgent = tasks.most_urgent(context, project, _MOST_LINES)
     lines = [_task_line(context, task, project) for task in urgent]

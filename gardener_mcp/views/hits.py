@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gardener_mcp import describe
 from gardener_mcp.base import commands
+from gardener_mcp.base.paths import is_same_path
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import excerpts, lookup
 from gardener_mcp.conversations.extracting import outcome_of, relative
@@ -159,7 +160,7 @@ class _Writer:
         facts = [describe.what_it_is(hit).removesuffix(" turn")]
         if hit.updated[:10] != best.updated[:10]:
             facts.append(hit.updated[:10])
-        if hit.project != best.project:
+        if not is_same_path(hit.project, best.project):
             facts.append(self._projects[hit.project])
         return " | ".join(facts)
 

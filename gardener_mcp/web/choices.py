@@ -8,7 +8,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.conversations import lookup
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import GARDEN_SOURCE
-from gardener_mcp.projects import GLOBAL, label, with_written_entries
+from gardener_mcp.projects import GLOBAL, label, spelled_once, with_written_entries
 from gardener_mcp.sources import registry
 from gardener_mcp.web.labels import project_name
 
@@ -27,7 +27,7 @@ def all_project_choices(context: Context) -> dict[str, str]:
 
 def project_choices(projects: Iterable[str]) -> dict[str, str]:
     """Each project under its folder's name, with its path if two projects share that name."""
-    names = {project: project_name(project) for project in projects}
+    names = {project: project_name(project) for project in spelled_once(projects).values()}
     uses = Counter(names.values())
     return {
         label(project): name if uses[name] == 1 else f"{name} ({label(project)})"

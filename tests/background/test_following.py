@@ -13,7 +13,7 @@ from gardener_mcp.base import watching
 from gardener_mcp.sources import refresh
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.upkeep import health
-from support.doors import repository, wait_for
+from support.doors import checkout, repository, wait_for
 from support.files import watched_inodes
 from support.systems import needs_links
 from support.transcripts import append, claude, jsonl, write
@@ -232,3 +232,29 @@ def test_it_merges_once_the_store_is_quiet_and_then_writes_nothing(
     assert logs() == before
     assert garden.observe_source_list()["claude-code"].entries == 5
     assert health.check(store) == []
+
+
+def test_on_windows_only_the_top_of_a_tree_is_watched(garden, context, home, monkeypatch, request):
+    """There, a watch keeps all folders above it from being renamed."""
+    monkeypatch.setattr(following, "ON_WINDOWS", True)
+    worker = request.getfixturevalue("worker")
+    shop = checkout(home / "work" / "shop")
+    write(shop / "CLAUDE.md", b"Round half to even")
+    chats = home / ".claude" / "projects"
+    write(chats / "p" / "s.jsonl", jsonl(claude(1, "walrus", cwd=str(shop))))
+    write(home / "notes" / "old" / "deep" / "a.md", b"narwhal")
+    garden.observe_source_add("claude-code")
+    garden.observe_source_add("notes", "markdown_dir", path=str(home / "notes"), glob="**/*.md")
+    worker.settle()
+    watched = set(map(Path, worker.follower._watcher._inodes))
+    assert watched <= {home / "notes", chats, chats.parent}
+
+    (home / "work").rename(home / "job")
+    (home / "notes" / "old").rename(home / "notes" / "new")
+    write(chats / "q" / "t.jsonl", jsonl(claude(2, "beluga")))
+
+    def stored():
+        return str(context.store.observed.rows("SELECT name, content FROM everything"))
+
+    worker.until(lambda: "new/deep/a" in stored())
+    worker.until(lambda: "beluga" in stored())

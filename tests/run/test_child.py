@@ -60,7 +60,6 @@ def test_a_time_out_ends_the_whole_group(garden, home):
     wait_until_gone(pids_in(home / "pids"))
 
 
-@pytest.mark.skipif(os.name != "posix", reason="Windows cannot trace the children of an ended tool")
 def test_what_a_finished_tool_left_running_is_ended(garden, home):
     assert run(garden, HANGING, pids=str(home / "pids"), seconds=0).ok
     wait_until_gone(pids_in(home / "pids"))
@@ -101,7 +100,6 @@ async def test_long_output_is_cut_inside_its_frame(garden):
     assert "50,002 characters in all" in reply
 
 
-@pytest.mark.skipif(os.name != "posix", reason="Windows has no process to watch over a tool")
 def test_a_tool_that_holds_the_gil_still_dies_with_its_server(garden, home):
     name = approved(garden, HANGING + "\nimport re\nre.match('(a+)+$', 'a' * 34 + 'b')")
     with RawServer() as server:

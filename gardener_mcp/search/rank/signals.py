@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from gardener_mcp.base.clock import from_stamp
+from gardener_mcp.base.paths import is_same_path
 from gardener_mcp.entries.fading import weight_of
 from gardener_mcp.models import MEMORY_TYPES
 from gardener_mcp.search import weights
@@ -41,7 +42,7 @@ def apply(hits: Sequence[Candidate], plan: Plan, favoured: Favoured) -> None:
             hit.score *= _up_from(weights.OTHER_TIME, timeliness(facts.updated, favoured.spans))
         if literal_count:
             hit.score *= _up_from(weights.INEXACT, facts.literals / literal_count)
-        if favoured.project and facts.project != favoured.project:
+        if favoured.project and not is_same_path(facts.project, favoured.project):
             hit.score *= _up_from(weights.OTHER_PROJECT, 0 if facts.project else 1 / 2)
         if hit.thread is None:
             hit.score *= _standing(hit)

@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import sys
 from pathlib import Path
 
 import apsw
 
-from gardener_mcp.store.db import copies, migration
+from gardener_mcp.base.atomic import replace_file
+from gardener_mcp.store.db import copies, migration, spellings
 from gardener_mcp.store.db.failures import DamagedError, ForeignFileError, translated
 from gardener_mcp.store.db.locks import Lock
 from gardener_mcp.store.db.steps import Layout
@@ -36,7 +38,7 @@ def create(path: Path, layout: Layout) -> None:
     with Lock(path.parent, "layout").holding(), translated(path):
         if path.exists():
             return
-        if os.name == "posix" and path.parent.stat().st_uid == os.getuid():
+        if sys.platform != "win32" and path.parent.stat().st_uid == os.getuid():
             path.parent.chmod(0o700)
         draft = path.with_name(f"{path.name}.new")
         copies.remove(draft)
@@ -48,8 +50,8 @@ def create(path: Path, layout: Layout) -> None:
         # SQLite would replay the log of a deleted file into the new one.
         for suffix in ("-wal", "-shm"):
             with contextlib.suppress(FileNotFoundError):
-                os.replace(f"{path}{suffix}", f"{path}{suffix}.orphan")
-        os.replace(draft, path)
+                replace_file(f"{path}{suffix}", f"{path}{suffix}.orphan")
+        replace_file(draft, path)
 
 
 def connect(
@@ -61,6 +63,7 @@ def connect(
         connection.set_busy_timeout(busy_ms)
         connection.pragma("synchronous", layout.synchronous)
         connection.pragma("foreign_keys", True)
+        spellings.teach(connection)
         connection.pragma("journal_size_limit", 4 << 20)
         if layout.synchronous == "full":
             connection.pragma("fullfsync", True)  # On macOS a plain fsync is not durable.

@@ -6,7 +6,6 @@ on older releases refuse the file, and this one uses it only once the list is go
 
 import contextlib
 import json
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
+from gardener_mcp.base.atomic import replace_file
 from gardener_mcp.base.upgrading import Upgrading
 from gardener_mcp.errors import StoreError
 from gardener_mcp.store.db import copies
@@ -130,7 +130,7 @@ class _Migration(NamedTuple):
             copies.remove(draft)
             try:
                 copies.copy_to(self.connection, draft, lambda *at: self.progress(label, *at))
-                os.replace(draft, copy)
+                replace_file(draft, copy)
             finally:
                 copies.remove(draft)
 

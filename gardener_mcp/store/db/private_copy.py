@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import apsw
 
-from gardener_mcp.store.db import copies
+from gardener_mcp.store.db import copies, spellings
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.failures import translated
 
@@ -19,6 +19,7 @@ class PrivateCopy(Database):
         self._turn = threading.RLock()
         # SQLite keeps a database without a name in memory, or in a file that has none either.
         self._only = apsw.Connection("")
+        spellings.teach(self._only)
         with original.connection() as connection:
             copies.copy_pages(connection, self._only)
 

@@ -3,12 +3,12 @@
 import contextlib
 import json
 import math
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gardener_mcp.models import USER_ROLES
 from gardener_mcp.store.db.identity import conversation_name
+from gardener_mcp.store.db.spellings import is_in_folder, is_project
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.retrieval.selection import Selection
 from gardener_mcp.store.tables import ids
@@ -107,12 +107,12 @@ def latest(
     """
     tests = {
         "source IN (SELECT value FROM json_each(:sources))": selection.sources,
-        "project IS :project": selection.narrowed,
+        is_project(selection.project): selection.narrowed,
         "id IN (SELECT value FROM json_each(:threads))": selection.threads,
         "ended >= :since": selection.since,
         "started < :before": selection.before,
         "(author = :client OR source = :client)": client,
-        "instr(cwd || :separator, :folder || :separator) = 1": folder,
+        is_in_folder(folder): folder,
         "'observed' IN (SELECT value FROM json_each(:types))": selection.types,
         HAS_TAGS: selection.tags,
         _HAS_TURNS: True,
@@ -120,7 +120,7 @@ def latest(
     bindings = selection._asdict() | {
         name: to_json(getattr(selection, name)) for name in ("sources", "threads", "types", "tags")
     }
-    bindings |= {"client": client, "folder": folder, "separator": os.sep, "now": now}
+    bindings |= {"client": client, "folder": folder, "now": now}
     where = " AND ".join(test for test, applies in tests.items() if applies)
     found: dict[Key, None] = {}
     with store.observed.read() as connection:

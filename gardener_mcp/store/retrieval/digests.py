@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from gardener_mcp.models import USER_ROLES
 from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.spellings import is_project
 from gardener_mcp.store.retrieval.conversations import HAS_TAGS, Key
 from gardener_mcp.store.retrieval.selection import Selection
 from gardener_mcp.store.tables import ids
@@ -89,7 +90,7 @@ def closing_turns(database: Database, selection: Selection, most: int) -> list[t
     """
     tests = {
         "source IN (SELECT value FROM json_each(:sources))": selection.sources,
-        "(project IS NULL OR project = :project)": selection.narrowed,
+        f"(project IS NULL OR {is_project(selection.project)})": selection.narrowed,
         HAS_TAGS: selection.tags,
         "ended >= :since AND started < :before": True,
     }

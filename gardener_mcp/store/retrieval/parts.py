@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gardener_mcp.models import ACTION_KINDS, CONVERSATION, KINDS
 from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.spellings import is_project
 from gardener_mcp.store.retrieval.selection import Favoured, Selection
 from gardener_mcp.store.tables import ids as id_ranges
 from gardener_mcp.store.tables.rows import to_json
@@ -181,7 +182,8 @@ def favour_factor(part: Part, favoured: Favoured) -> tuple[str, Bindings]:
     rewards = []
     if favoured.project:
         bindings["favoured_project"] = favoured.project
-        rewards.append((favoured.for_project, "project IS :favoured_project"))
+        is_favoured = is_project(favoured.project, bound=":favoured_project")
+        rewards.append((favoured.for_project, is_favoured))
     if favoured.spans:
         first, last = ("started", "ended") if is_in_threads else ("updated", "updated")
         overlaps = []
@@ -222,12 +224,13 @@ def _row_test(selection: Selection) -> str:
         "e.tags != '[]' AND NOT EXISTS (SELECT 1 FROM json_each(:tags) wanted WHERE NOT EXISTS "
         "(SELECT 1 FROM json_each(e.tags) WHERE value = wanted.value COLLATE NOCASE))"
     )
+    is_in_project = is_project(selection.project, "e.project")
     # The range of its id already tells a turn from the rest.
     needs_kind_test = set(selection.kinds) not in (set(), {"turn"}, set(KINDS))
     return _all_that_apply(
         (selection.types, f"e.type IN {_listed('types')}"),
         (selection.sources, f"e.source IN {_listed('sources')}"),
-        (selection.narrowed, "(e.project IS NULL OR e.project = :project)"),
+        (selection.narrowed, f"(e.project IS NULL OR {is_in_project})"),
         (selection.least_reach, "(e.project IS NOT NULL OR e.pin_reach >= :least_reach)"),
         (selection.since, "e.updated >= :since"),
         (selection.before, "e.updated < :before"),
@@ -243,7 +246,7 @@ def _thread_test(selection: Selection) -> str:
     """SQL for whether a row of `threads` is selected. It rules out most turns unread."""
     test = _all_that_apply(
         (selection.sources, f"source IN {_listed('sources')}"),
-        (selection.narrowed, "(project IS NULL OR project = :project)"),
+        (selection.narrowed, f"(project IS NULL OR {is_project(selection.project)})"),
         (selection.place, IN_PLACE),
         (selection.since, "ended >= :since"),
         (selection.before, "started < :before"),

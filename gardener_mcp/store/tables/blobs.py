@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from gardener_mcp.base.atomic import replace_file
 from gardener_mcp.errors import StoreError
 from gardener_mcp.store.db.failures import translated
 from gardener_mcp.store.folder import Store
@@ -201,7 +202,7 @@ def _read_file(store: Store, sha256: str) -> Iterator[bytes]:
 def _move_durably(source: Path, target: Path) -> None:
     target.parent.mkdir(mode=0o700, exist_ok=True)
     _flush(source, os.O_RDWR)
-    os.replace(source, target)
+    replace_file(source, target)
     if os.name == "posix":
         for parent in (target.parent, target.parent.parent):
             _flush(parent, os.O_RDONLY)

@@ -8,6 +8,7 @@ import apsw
 from gardener_mcp.models import Entry, Forgotten
 from gardener_mcp.store.db import identity
 from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.spellings import is_project
 from gardener_mcp.store.tables import revisions as revision_table
 from gardener_mcp.store.tables import task_notes
 from gardener_mcp.store.tables.rows import (
@@ -88,7 +89,7 @@ def visible_in(
     """A project's live entries and then the global ones, newest first."""
     return _select(
         database,
-        "WHERE type = :type AND (project = :project OR project IS NULL) "
+        f"WHERE type = :type AND ({is_project(project)} OR project IS NULL) "
         f"AND meta ->> 'faded' IS NOT 1 ORDER BY project IS NULL, {_NEWEST_FIRST} LIMIT :most",
         project=project,
         type=entry_type,
@@ -99,7 +100,7 @@ def visible_in(
 
 def pinned(database: Database, project: str | None, most: int, now: str) -> list[Entry]:
     """The pins other than tasks: a project's, the global ones, then others, each newest first."""
-    order = f"project IS NOT :project, project IS NOT NULL, {_NEWEST_FIRST}"
+    order = f"NOT ({is_project(project)}), project IS NOT NULL, {_NEWEST_FIRST}"
     rest = f"WHERE pinned AND type != 'task' ORDER BY {order} LIMIT :most"
     return _select(database, rest, project=project, most=most, now=now)
 
@@ -139,7 +140,8 @@ def most_urgent_tasks(
     """A project's unfinished tasks and the global ones. `priorities` goes from low to high."""
     with database.read():
         rows = database.rows(
-            f"SELECT id FROM {_UNFINISHED} AND (project = ?1 OR project IS NULL) "
+            f"SELECT id FROM {_UNFINISHED} "
+            f"AND ({is_project(project, bound='?1')} OR project IS NULL) "
             "ORDER BY json_extract(meta, '$.status') != 'doing', "
             "instr(?2, json_extract(meta, '$.priority')) DESC, "
             "json_extract(meta, '$.due') NULLS LAST, project IS NULL, created, id LIMIT ?3",

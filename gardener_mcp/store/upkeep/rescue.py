@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 import apsw
 
+from gardener_mcp.base.atomic import replace_file
 from gardener_mcp.errors import StoreError
 from gardener_mcp.store.db import copies, lifecycle
 from gardener_mcp.store.db.database import Database
@@ -163,7 +163,7 @@ def _draft(database: Database) -> Iterator[apsw.Connection]:
         if not is_in_place:
             for suffix in ("-wal", "-shm"):
                 Path(f"{database.path}{suffix}").unlink(missing_ok=True)
-            os.replace(draft, database.path)
+            replace_file(draft, database.path)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -1,0 +1,46 @@
+"""Windows replaces no file that a program has open."""
+
+import os
+import time
+
+import pytest
+
+from gardener_mcp import ConfigError
+from gardener_mcp.base import atomic
+from support.doors import write_config
+
+
+@pytest.fixture
+def held_config(context, monkeypatch):
+    """The config, held open as by another program. Other systems are made to mind, too."""
+    write_config("mode = 'observe_only'\n")
+    real = os.replace
+
+    def replace_as_on_windows(source, target):
+        if not file.closed and os.fspath(target) == file.name:
+            error = PermissionError(13, "Access is denied")
+            error.winerror = 5
+            raise error
+        real(source, target)
+
+    if os.name != "nt":
+        monkeypatch.setattr(os, "replace", replace_as_on_windows)
+    with open(str(context.places.config), "rb") as file:
+        yield file
+
+
+def test_allow_waits_until_the_config_is_closed(garden, context, held_config, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: held_config.close())
+    garden.allow("shell")
+    assert held_config.closed
+    assert (list(context.config().run_allow), context.config().mode) == (["shell"], "observe_only")
+
+
+def test_a_config_that_stays_open_is_named_and_left_whole(
+    garden, context, held_config, monkeypatch
+):
+    monkeypatch.setattr(atomic, "_PATIENCE_SECONDS", 0.05)
+    with pytest.raises(ConfigError, match="another program has it open"):
+        garden.allow("shell")
+    assert context.config().mode == "observe_only"
+    assert list(context.places.config.parent.glob(".config.toml*")) == []
