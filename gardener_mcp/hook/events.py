@@ -65,8 +65,13 @@ class Event(NamedTuple):
 
     def transcript_tail(self, most: int) -> bytes:
         """The end of the conversation's transcript; empty if there is none to read."""
+        from gardener_mcp.base.paths import is_unnamed_share
+
+        path = self.text("transcript_path")
         try:
-            with open(self.text("transcript_path"), "rb") as file:
+            if is_unnamed_share(path, [os.path.expanduser("~"), os.curdir]):
+                return b""
+            with open(path, "rb") as file:
                 file.seek(max(file.seek(0, os.SEEK_END) - most, 0))
                 return file.read(most)
         except (OSError, ValueError):

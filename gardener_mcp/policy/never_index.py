@@ -78,4 +78,14 @@ def is_within(path: str, roots: Sequence[str]) -> bool:
     if is_unnamed_share(path, roots):
         return False
     resolved = os.path.realpath(path)
-    return any(is_inside(resolved, os.path.realpath(root)) for root in roots)
+    return any(_lies_in(resolved, os.path.realpath(root)) for root in roots)
+
+
+def _lies_in(path: str, root: str) -> bool:
+    """As `is_inside`, but it asks the disk about another spelling, which macOS may accept."""
+    if is_inside(path, root):
+        return True
+    if not is_inside(_any_spelling(path), _any_spelling(root)):
+        return False
+    as_spelled = os.sep.join(path.split(os.sep)[: root.count(os.sep) + 1])
+    return os.path.isdir(as_spelled) and os.path.isdir(root) and os.path.samefile(as_spelled, root)

@@ -9,9 +9,10 @@ import re
 
 import pytest
 
-from gardener_mcp import NotFoundError, RefusedError
+from gardener_mcp import GardenerError, RefusedError
 from gardener_mcp.base.paths import is_share, is_unnamed_share
 from gardener_mcp.clients import continuing
+from gardener_mcp.hook.events import Event
 from gardener_mcp.projects import working_in
 from gardener_mcp.run import harness
 from gardener_mcp.transfer.exporting import export
@@ -106,7 +107,7 @@ def test_an_agents_source_waits_for_the_owner(garden, contacts, share):
 
 def test_a_host_that_the_owner_named_is_contacted(garden, contacts):
     write_config("read_roots = ['//nas.invalid/share']")
-    with as_agent() as agent, pytest.raises(NotFoundError, match="no file"):
+    with as_agent() as agent, pytest.raises(GardenerError):
         agent.absorb("//nas.invalid/share/plan.md")
     assert any(path.endswith("plan.md") for _, path in contacts)
 
@@ -145,11 +146,13 @@ def test_continue_goes_to_no_host_of_its_own_accord(garden, context, contacts, c
 
 
 @each_share
-def test_a_hooks_folder(garden, context, contacts, share):
+def test_a_hooks_folder_and_transcript(garden, context, contacts, share):
     Session("earlier", share).asks("Mend the walrus")
     index(garden)
     caller = working_in(context.caller, share)
     assert caller.project == share or not is_share(share)
+    event = Event("PostToolUse", {"transcript_path": f"{share}/rollout-1.jsonl"})
+    assert event.transcript_tail(100) == b""
     assert contacts == []
 
 

@@ -1,11 +1,13 @@
 """Windows and macOS take a project's path in any letter case."""
 
+import os
 import unicodedata
 
 import pytest
 
 from gardener_mcp import Gardener, InvalidInputError
 from gardener_mcp.base import paths
+from gardener_mcp.policy.never_index import is_within
 from support.clients import cli_here
 from support.doors import agent_in_memory, as_agent, checkout
 from support.release_1 import Release
@@ -94,3 +96,16 @@ def test_linux_keeps_two_folders_that_differ_in_case_apart(garden, home):
     assert texts(index(garden).find("walrus", project="Shop")) == {"The walrus rounds up"}
     with pytest.raises(InvalidInputError):
         garden.find("walrus", project="SHOP")
+
+
+@pytest.mark.skipif(paths.IGNORES_CASE, reason="it needs two folders that differ only in case")
+def test_a_root_holds_another_spelling_only_if_the_disk_says_so(home, monkeypatch):
+    root = home / "Büro"
+    root.mkdir()
+    (home / "BÜRO").mkdir()
+    assert not is_within(str(home / "BÜRO" / "a.md"), [str(root)])
+    # As on a Mac, where both names open one folder, and realpath changes neither.
+    decomposed = home / unicodedata.normalize("NFD", "büro")
+    decomposed.symlink_to(root)
+    monkeypatch.setattr(os.path, "realpath", str)
+    assert is_within(str(decomposed / "a.md"), [str(root)])

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from gardener_mcp.models import Entry
+from gardener_mcp.store.db.spellings import is_project
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index import tokenizing
 from gardener_mcp.store.retrieval.conversations import Key
@@ -29,12 +30,13 @@ def errors_with(
     `place` is a project, or the folder in which conversations outside any project began.
     """
     thread = ids.thread_sql("f.rowid")
+    is_there = is_project(place, "coalesce(t.project, t.cwd)", ":place")
     rows = store.observed.rows(
         "SELECT e.name, e.content, e.meta ->> 'command', e.created, t.author, t.source, t.session "
         f"FROM everything_fts f CROSS JOIN threads t ON t.id = {thread} "
         "CROSS JOIN everything e ON e.id = f.rowid "
         f"WHERE everything_fts MATCH :match AND {ids.range_sql('f.rowid', ids.ACTIONS)} "
-        "AND coalesce(t.project, t.cwd) = :place AND t.session IS NOT :session "
+        f"AND {is_there} AND t.session IS NOT :session "
         "AND e.meta ->> 'kind' = 'error' ORDER BY e.created DESC, e.id DESC LIMIT :most",
         {
             "match": Demand([[pattern] for pattern in _patterns(words)]).expression(),
@@ -54,7 +56,8 @@ def memories_with(
         rows = store.user.rows(
             "SELECT e.id FROM everything_fts f CROSS JOIN everything e ON e.id = f.rowid "
             "WHERE everything_fts MATCH ? AND e.type IN ('lesson', 'memory') "
-            "AND (e.project = ? OR e.project IS NULL) ORDER BY rank LIMIT ?",
+            f"AND ({is_project(project, 'e.project', '?')} OR e.project IS NULL) "
+            "ORDER BY rank LIMIT ?",
             (Demand([_patterns(words)]).expression(), project, most),
         )
         entries = written.by_ids(store.user, (row_id for (row_id,) in rows))
