@@ -17,6 +17,13 @@ def is_project(project: str | None, column: str = "project", bound: str = ":proj
     return f"{column} IS {bound}"  # An index can answer this.
 
 
+def is_in_place(place: str | None) -> str:
+    """SQL for whether a row of `threads` passes `Selection.place`, which is bound as `:place`."""
+    is_its_project = is_project(place, "project", ":place")
+    is_its_folder = is_project(place, "cwd", ":place")
+    return f"({is_its_project} OR project IS NULL AND {is_its_folder})"
+
+
 def is_in_folder(folder: str | None, bound: str = ":folder") -> str:
     """SQL for whether `cwd` is the folder that is bound under this name, or lies in it."""
     if folder and has_many_spellings(folder):

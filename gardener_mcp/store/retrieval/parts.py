@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from gardener_mcp.models import ACTION_KINDS, CONVERSATION, KINDS
 from gardener_mcp.store.db.database import Database
-from gardener_mcp.store.db.spellings import is_project
+from gardener_mcp.store.db.spellings import is_in_place, is_project
 from gardener_mcp.store.retrieval.selection import Favoured, Selection
 from gardener_mcp.store.tables import ids as id_ranges
 from gardener_mcp.store.tables.rows import to_json
@@ -14,8 +14,6 @@ from gardener_mcp.store.tables.written import believable_time
 
 Bindings = dict[str, Any]
 
-IN_PLACE = "(project = :place OR project IS NULL AND cwd = :place)"
-"""SQL for whether a row of `threads` passes `Selection.place`."""
 _OPENING_CHARS = 600
 _THREAD = id_ranges.thread_sql("f.rowid")
 _LONGEST_READ = 200_000
@@ -247,7 +245,7 @@ def _thread_test(selection: Selection) -> str:
     test = _all_that_apply(
         (selection.sources, f"source IN {_listed('sources')}"),
         (selection.narrowed, f"(project IS NULL OR {is_project(selection.project)})"),
-        (selection.place, IN_PLACE),
+        (selection.place, is_in_place(selection.place)),
         (selection.since, "ended >= :since"),
         (selection.before, "started < :before"),
         (selection.threads, f"id IN {_listed('threads')}"),

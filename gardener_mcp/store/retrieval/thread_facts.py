@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
+from gardener_mcp.store.db.spellings import is_in_place
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.retrieval.conversations import Key
-from gardener_mcp.store.retrieval.parts import IN_PLACE
 from gardener_mcp.store.tables.rows import to_json
 
 
 def rows_in(store: Store, place: str) -> int:
     """How many turns and actions were ever stored for a `Selection.place`."""
-    sql = f"SELECT total(length + actions) FROM threads WHERE {IN_PLACE}"
+    sql = f"SELECT total(length + actions) FROM threads WHERE {is_in_place(place)}"
     return int(store.observed.rows(sql, {"place": place})[0][0])
 
 
