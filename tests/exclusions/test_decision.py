@@ -9,6 +9,7 @@ import pytest
 
 from gardener_mcp import Gardener
 from gardener_mcp.base.folder_slug import slug_of
+from gardener_mcp.base.paths import comparable
 from gardener_mcp.exclusions import decision
 from gardener_mcp.transfer.backup import backup
 from gardener_mcp.transfer.importing import import_path
@@ -17,7 +18,7 @@ from support.doors import checkout, git, repository, write_config
 from support.excluding import claude_folder, exclude, exported, say, shown, work
 from support.sessions import Session, index
 from support.stores import files_holding
-from support.systems import CAN_MAKE_LINKS, NO_LINKS, link_if_possible
+from support.systems import CAN_MAKE_LINKS, NO_LINKS, link_if_possible, not_on_windows
 from support.transcripts import append, jsonl, run_sql, write
 from support.worklog import purge
 
@@ -161,10 +162,13 @@ def test_the_config_may_name_a_link_that_is_later_removed(garden, home):
         assert shown(index(restarted), "quokka", "narwhal") == []
 
 
-@pytest.mark.parametrize("ignores_case", [True, False])
+@pytest.mark.parametrize(
+    "ignores_case", [True, pytest.param(False, marks=not_on_windows("Windows paths ignore case"))]
+)
 def test_letter_case_counts_where_the_file_system_says_so(garden, home, monkeypatch, ignores_case):
     (home / "Probe").mkdir()
-    assert decision._ignores_case(str(home / "Probe" / "gone")) == (home / "pROBE").exists()
+    gone = comparable(str(home / "Probe" / "gone"))
+    assert decision._ignores_case(gone) == (home / "pROBE").exists()
     monkeypatch.setattr(decision, "_ignores_case", lambda _: ignores_case)
     exclude(home / "Büro")
     work(home / "BU\u0308RO" / "pay", "quokka")
