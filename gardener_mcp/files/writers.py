@@ -9,12 +9,37 @@ from pathlib import Path
 
 
 def is_open_for_writing(path: Path) -> bool:
-    """Whether a program is writing the file. False on Windows, which guards open files itself."""
+    """Whether a program is writing the file."""
+    if sys.platform == "win32":
+        return _cannot_shut_out_writers(path)
     if sys.platform == "linux":
         return not _grants_read_lease(path) and _is_among_open_files(path)
     if sys.platform == "darwin":
         return _is_listed_by_lsof(path)
     return False
+
+
+if sys.platform == "win32":
+    import ctypes
+    from ctypes import wintypes
+
+    _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+    _kernel.CreateFileW.restype = ctypes.c_ssize_t
+    _GENERIC_READ = wintypes.DWORD(0x8000_0000)
+    _SHARE_READ_AND_DELETE = 0x1 | 0x4
+    _OPEN_EXISTING = 3
+    _NO_HANDLE = -1
+    _SHARING_VIOLATION = 32
+
+    def _cannot_shut_out_writers(path: Path) -> bool:
+        """Whether Windows refuses to open the file on the condition that nobody writes to it."""
+        handle = _kernel.CreateFileW(
+            str(path), _GENERIC_READ, _SHARE_READ_AND_DELETE, None, _OPEN_EXISTING, 0, None
+        )
+        if handle == _NO_HANDLE:
+            return ctypes.get_last_error() == _SHARING_VIOLATION
+        _kernel.CloseHandle(wintypes.HANDLE(handle))
+        return False
 
 
 if sys.platform == "linux":

@@ -175,7 +175,7 @@ def test_kills_while_absorbing_and_absorbing_again_lose_nothing(
 
 
 def test_a_file_that_is_still_open_stays_however_long_its_writer_pauses(owner, mailbox):
-    path = mailbox / "download.txt"
+    path = mailbox / "Größe 数据.txt"
     with path.open("wb", buffering=0) as writer:
         writer.write(b"first half, ")
         os.utime(path, (0, 0))
@@ -183,7 +183,7 @@ def test_a_file_that_is_still_open_stays_however_long_its_writer_pauses(owner, m
         assert "still being written" in cli("absorb", str(path), "--move", code=1).stderr
         writer.write(b"second half")
     assert sync(owner).absorbed == 1
-    assert get(owner, "download.txt").content == "first half, second half"
+    assert get(owner, "Größe 数据.txt").content == "first half, second half"
 
 
 def test_several_syncs_at_once_absorb_each_file_once(owner, mailbox):
