@@ -28,6 +28,7 @@ BARE_SERVER = [
     "server.tool(name='ping')(lambda: '')\n"
     "server.run()",
 ]
+PROJECT = "/home/dev/billing"
 QUERY_CLASSES = {
     "question": "a question",
     "two_words": "two words",
@@ -74,14 +75,36 @@ def start_seconds(command, environment):
         return time.perf_counter() - began
 
 
-def run(environment, *arguments):
+def run(environment, *arguments, stdin=None):
     """Run a command of the product and return its use of resources."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    child = subprocess.Popen([*PRODUCT, *arguments], env=environment, **quiet)
+    child = subprocess.Popen([*PRODUCT, *arguments], env=environment, stdin=stdin, **quiet)
     _, child.returncode, usage = os.wait4(child.pid, 0)
     if child.returncode:
         sys.exit(f"gardener-mcp {' '.join(arguments)} failed")
     return usage
+
+
+def hook_seconds(environment, event):
+    """How long a client waits for the hook, in a new conversation of the corpus's first project."""
+    with tempfile.TemporaryFile() as stdin:
+        place = {"cwd": PROJECT, "session_id": str(time.time_ns())}
+        stdin.write(json.dumps(place | event).encode())
+        stdin.seek(0)
+        return seconds(lambda: run(environment, "hook", stdin=stdin))
+
+
+def hook_events(question):
+    def after_command(result):
+        call = {"tool_name": "run_shell_command", "tool_input": {"command": "pytest | tail"}}
+        return {"hook_event_name": "AfterTool", "tool_response": {"llmContent": result}, **call}
+
+    return {
+        "a question": {"hook_event_name": "UserPromptSubmit", "prompt": question},
+        '"go on"': {"hook_event_name": "UserPromptSubmit", "prompt": "go on"},
+        "a command that succeeded": after_command("Output: 12 passed"),
+        "a command that failed": after_command(f"Output: error: {question}\nExit Code: 1"),
+    }
 
 
 def text_of(block):
@@ -160,15 +183,18 @@ def measure(corpus, scratch):
         (
             start_seconds(PRODUCT, environment),
             seconds(run, environment, "find", query),
-            seconds(run, environment, "brief", "--project", "/home/dev/billing"),
+            seconds(run, environment, "brief", "--project", PROJECT),
             start_seconds(BARE_SERVER, environment),
+            *(hook_seconds(environment, event) for event in hook_events(question).values()),
         )
-        for query in queries["two_words"][:7]
+        for query, question in zip(queries["two_words"][:7], queries["question"], strict=False)
     ]
-    server, command, brief, bare = map(median, zip(*rounds, strict=True))
+    server, command, brief, bare, *hooks = map(median, zip(*rounds, strict=True))
     row("Server start to `tools/list`, s", server, bare)
     row("`gardener-mcp find`, s", command, bare)
     row("`gardener-mcp brief`, s", brief, bare)
+    for label, ours in zip(hook_events(""), hooks, strict=True):
+        row(f"`gardener-mcp hook`, {label}, s", ours, bare)
 
 
 def main():

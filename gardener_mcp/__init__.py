@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from gardener_mcp.core import Gardener
     from gardener_mcp.files.report import Change, SyncReport, Written
     from gardener_mcp.models import Entry, Hit, Hits, Refresh, Source, Trouble
-    from gardener_mcp.results import Consolidation, ForgottenEntry, RunResult, Status
+    from gardener_mcp.results import Consolidation, ForgottenEntry, GivenHint, RunResult, Status
 
 __all__ = [
     "Change",
@@ -34,6 +34,7 @@ __all__ = [
     "ForgottenEntry",
     "Gardener",
     "GardenerError",
+    "GivenHint",
     "Handover",
     "Hit",
     "Hits",
@@ -63,6 +64,8 @@ def __getattr__(name: str) -> object:
         ("Change", "SyncReport", "Written"), "files.report"
     )
     modules |= dict.fromkeys(("Conversation", "Handover"), "conversations.values")
-    modules |= dict.fromkeys(("Consolidation", "ForgottenEntry", "RunResult", "Status"), "results")
+    modules |= dict.fromkeys(
+        ("Consolidation", "ForgottenEntry", "GivenHint", "RunResult", "Status"), "results"
+    )
     module = modules.get(name, "models")
     return getattr(import_module(f"{__name__}.{module}"), name)

@@ -23,7 +23,7 @@ from gardener_mcp.sources.search_notice import with_notice
 if TYPE_CHECKING:
     from gardener_mcp.conversations.values import Conversations, Handover
     from gardener_mcp.files.report import SyncReport, Written
-    from gardener_mcp.results import Consolidation, ForgottenEntry, RunResult, Status
+    from gardener_mcp.results import Consolidation, ForgottenEntry, GivenHint, RunResult, Status
 
 
 class Gardener:
@@ -176,6 +176,12 @@ class Gardener:
         from gardener_mcp.views import brief
 
         return brief.brief(self._context, project)
+
+    def hints(self, limit: int = 20) -> list[GivenHint]:
+        """What the hooks told agents that had not asked, the latest first."""
+        from gardener_mcp.hints.history import given_hints
+
+        return given_hints(self._context, limit)
 
     def handover(
         self,

@@ -21,6 +21,24 @@ class ForgottenEntry:
     replaced_by: str | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class GivenHint:
+    """What a hook told an agent that had not asked."""
+
+    time: str
+    occasion: str
+    """Why: "prompt" or "error"."""
+    client: str
+    session: str | None
+    """The client's own id for the conversation that was told."""
+    conversation: str | None
+    """That conversation's name, once it is indexed."""
+    project: str | None
+    text: str
+    names: tuple[str, ...]
+    """The entries that it offered to `get`."""
+
+
 @dataclass(frozen=True)
 class Consolidation:
     """How many memories lost weight, how many of those faded, and how many are still live."""

@@ -19,4 +19,6 @@ def uses_of_the_store(folder):
 
 def test_features_reach_the_store_through_their_context_and_doors_do_not():
     assert uses_of_the_store("views")
-    assert [use for door in ("cli", "server", "web") for use in uses_of_the_store(door)] == []
+    assert [
+        use for door in ("cli", "hook", "server", "web") for use in uses_of_the_store(door)
+    ] == []

@@ -21,6 +21,11 @@ def frame(text: str) -> str:
 FRAME_CHARS = len(frame(""))
 
 
+def unframed(framed: str) -> str:
+    """The text that `frame` was given."""
+    return framed.partition("\n")[2].rpartition("\n")[0]
+
+
 def without_frames(text: str) -> str:
     """Remove each frame with its text, so that our replies in a transcript are not indexed."""
     if "gardener-data-" not in text:

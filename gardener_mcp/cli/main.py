@@ -22,7 +22,7 @@ SECTIONS = {
         ("find", "get", "put", "history", "forget", "trash"), "entries"
     ),
     "Memory": dict.fromkeys(("memo", "lesson", "session-end", "recall", "consolidate"), "memory")
-    | dict.fromkeys(("brief", "hook"), "brief"),
+    | dict.fromkeys(("brief", "hints", "hook"), "brief"),
     "Tasks": dict.fromkeys(("task", "tasks", "done"), "tasks"),
     "Sources and files": {"observe-source": "sources", "semantic": "semantic"}
     | dict.fromkeys(("absorb", "materialize", "observe", "sync", "watch"), "files"),

@@ -131,8 +131,16 @@ class Guard:
             with self._loading:
                 if not self._is_applied(afresh=True) or is_overtaken:
                     _apply(self._store, self.current())
+                    self._erase_hints()
                 if self._ledger.has_news(settings := self.current().settings):
                     self._ledger.save(settings)
+
+    def _erase_hints(self) -> None:
+        """Past hints may quote what is excluded now. If they cannot be erased, they are hidden."""
+        from gardener_mcp.store import hint_record
+
+        with contextlib.suppress(StoreError):
+            hint_record.erase_texts(self._places.data_dir)
 
     def _is_applied(self, *, afresh: bool = False) -> bool:
         loaded = self._follow_config(afresh=afresh)

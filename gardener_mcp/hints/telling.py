@@ -31,41 +31,49 @@ def awaits_brief(data_dir: Path, session: str) -> bool:
 class Listener:
     """The conversation that a hook speaks to.
 
-    Each `hears` method records a text, and returns False if that must not be said after all.
+    Each `hears` method notes that something is said, or returns False if it must not be after all.
     """
 
-    def __init__(self, context: Context, client: str) -> None:
+    def __init__(self, context: Context, client: str, asked_at: float) -> None:
         self._context, self._client = context, client
         self._data_dir = context.places.data_dir
         # Without an id, nothing says that two calls come from one conversation.
         self._key = _digest(context.caller.session or os.urandom(8).hex())
         self._teller = _digest(os.environ.get("CLAUDE_PLUGIN_ROOT", ""))
-        self._began = time.time()
+        self._asked_at = asked_at
 
     def already_told(self) -> set[str]:
         with hint_record.opened(self._data_dir) as record:
             return record.subjects(self._key)
 
     def hears(self, occasion: str, hint: Hint) -> bool:
+        caller, exclusions = self._context.caller, self._context.exclusions.current()
         with hint_record.opened(self._data_dir, to_write=True) as record:
             is_told = not record.subjects(self._key).isdisjoint(hint.subjects)
             # If the other hook was quicker, this one has gone on to the next best hint.
             if is_told or self._is_answered(record, occasion):
                 return False
             record.note_subjects(self._key, hint.subjects)
-            self._note(record, occasion, occasion, hint.text, hint.names)
+            self._note(record, occasion)
+            if not exclusions.covers(caller.folder):
+                whom = (self._client, caller.session, caller.project)
+                told = Told(self._context.stamp(), occasion, *whom, hint.text, hint.names)
+                record.add(told, exclusions.mark)
         return True
 
-    def hears_at_prompt(self, brief: str, *, is_resumed: bool) -> bool:
+    def hears_at_prompt(self, *, is_resumed: bool) -> bool:
+        """For the brief of a client that gets it with the first prompt."""
         with hint_record.opened(self._data_dir, to_write=True) as record:
             was_briefed = record.last_answer(self._key, _FIRST_PROMPT) is not None
             if self._is_answered(record, _FIRST_PROMPT) if is_resumed else was_briefed:
                 return False
-            self._note(record, _FIRST_PROMPT, "start", brief)
+            self._note(record, _FIRST_PROMPT)
         return True
 
-    def hears_at_start(self, source: str, brief: str) -> bool:
+    def hears_at_start(self, source: str) -> bool:
         """Each start gets a brief: also a resume, and a compaction, which forgets all hints."""
+        if self._context.caller.session is None:
+            return True
         event = f"start {_digest(source)}"
         # If the record cannot be written, the brief is better given twice than never.
         with (
@@ -76,7 +84,7 @@ class Listener:
                 return False
             if source in ("compact", "clear"):
                 record.forget_subjects(self._key)
-            self._note(record, event, "start", brief)
+            self._note(record, event)
         return True
 
     def _is_answered(self, record: Record, event: str) -> bool:
@@ -84,16 +92,12 @@ class Listener:
         answer = record.last_answer(self._key, event)
         if answer is None:
             return False
+        # A plugin's hook and that of setup have different lines, and one may be slower to start.
         lead = _SAME_EVENT_SECONDS if answer.teller != self._teller else 0
-        return self._began - lead <= answer.time <= time.time()
+        return self._asked_at - lead <= answer.time <= time.time()
 
-    def _note(
-        self, record: Record, event: str, occasion: str, text: str, names: tuple[str, ...] = ()
-    ) -> None:
-        context, caller = self._context, self._context.caller
+    def _note(self, record: Record, event: str) -> None:
         record.note_answer(self._key, event, Answer(time.time(), self._teller))
-        whom = (self._client, caller.session, caller.project)
-        record.add(Told(context.stamp(), occasion, *whom, text, names))
 
 
 def _digest(name: str) -> str:

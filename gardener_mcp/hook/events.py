@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ COMMAND_EVENTS = ("PostToolUseFailure", "PostToolUse", "AfterTool")
 
 _INPUT_SECONDS = 2
 _MOST_INPUT_BYTES = 64_000_000
+_SESSION_CHARS = 200
 _CHUNK_BYTES = 1 << 20
 _END_OF_HOOK_TEXT = "</hook_context>"
 _GEMINI_RESUME = b'\n{"$set":{"sessionId":'
@@ -29,17 +31,21 @@ class Event(NamedTuple):
 
     name: str
     fields: Mapping[str, Any]
+    time: float
+    """When the client started this process, or a little later, in Unix seconds."""
 
     def text(self, *path: str) -> str:
         """The text in a field, or in a field of that; empty if there is none."""
         value: Any = self.fields
         for key in path:
             value = value.get(key) if isinstance(value, dict) else None
-        return value if isinstance(value, str) else ""
+        # JSON can spell half a character, which neither SQLite nor a path can hold.
+        return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
     @property
     def session(self) -> str:
-        return self.text("session_id")
+        """The client's id for the conversation. The doctor's trial belongs to none."""
+        return "" if self.is_trial else self.text("session_id")[:_SESSION_CHARS]
 
     @property
     def is_trial(self) -> bool:
@@ -93,13 +99,14 @@ def read_event(name: str | None = None) -> Event:
 
     With `name`, it is taken for an event of that name, whatever it calls itself.
     """
+    started = time.time() - time.process_time()
     received: list[object] = []
     if sys.stdin is not None and not sys.stdin.isatty():
         reader = threading.Thread(target=lambda: received.append(_first_json()), daemon=True)
         reader.start()
         reader.join(_INPUT_SECONDS)
     fields = received[0] if received and isinstance(received[0], dict) else {}
-    return Event(name or str(fields.get("hook_event_name")), fields)
+    return Event(name or str(fields.get("hook_event_name")), fields, started)
 
 
 def _first_json() -> object:

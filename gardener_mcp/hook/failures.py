@@ -51,7 +51,7 @@ def _result_in(event: Event) -> _Result:
         return _Result(_codexs_status(event), event.text("tool_response"))
     # Claude Code sends this event for status 0 only.
     streams = (event.text("tool_response", stream) for stream in ("stdout", "stderr"))
-    return _Result(0, "\n".join(streams))
+    return _Result(0, "\n".join(filter(None, streams)))
 
 
 def _claudes_failure(event: Event) -> _Result:

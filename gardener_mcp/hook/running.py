@@ -1,9 +1,13 @@
 """The command `hook`, and `brief --hook`. Whatever happens, it ends soon, and with status 0."""
 
+import contextlib
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from gardener_mcp.errors import GardenerError
 from gardener_mcp.hook.events import (
     COMMAND_EVENTS,
     GEMINI_CLI,
@@ -13,18 +17,24 @@ from gardener_mcp.hook.events import (
     read_event,
 )
 
-_BRIEF_SECONDS = 8
-_HINT_SECONDS = 3
+if TYPE_CHECKING:
+    from gardener_mcp.views.volunteering import Volunteer
+
+_BRIEF_SECONDS, _HINT_SECONDS = 8, 3
+_LOCK_SECONDS = 0.1
+"""Long enough for another process to commit, and too short for the user to notice."""
 
 
 def run_hook(
     event_name: str | None = None, data_dir: str | None = None, project: str | None = None
 ) -> None:
     """Answer the event on stdin, if there is something to say."""
-    try:
+    with _silently():
         event = read_event(event_name)
-        seconds = _BRIEF_SECONDS if event.name == SESSION_START or event.is_trial else _HINT_SECONDS
-        watchdog = threading.Timer(seconds, os._exit, (0,))
+        may_get_brief = event.name in (SESSION_START, "BeforeAgent") or event.is_trial
+        watchdog = threading.Timer(
+            _BRIEF_SECONDS if may_get_brief else _HINT_SECONDS, os._exit, (0,)
+        )
         watchdog.daemon = True
         watchdog.start()
         text = _text_for(event, data_dir, project)
@@ -33,6 +43,13 @@ def run_hook(
             # Not through sys.stdout, whose failure to flush would change the exit status.
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
                 output.write(event.answer(text))
+
+
+@contextlib.contextmanager
+def _silently() -> Iterator[None]:
+    """A failure in this block costs only its result. Gemini CLI would show stderr to the user."""
+    try:
+        yield
     except (Exception, KeyboardInterrupt):
         if os.environ.get("GARDENER_DEBUG"):
             sys.excepthook(*sys.exc_info())
@@ -52,25 +69,34 @@ def _at_start(event: Event, data_dir: str | None, project: str | None) -> str:
     # Gemini CLI would record our text and the first prompt as one message, and a resume drops that.
     if event.client == GEMINI_CLI and not event.is_trial:
         return ""
-    from gardener_mcp.hook.answers import Answers
+    from gardener_mcp.policy.secrets import mask
 
-    with Answers(event, data_dir) as answers:
-        return answers.brief_at_start(project)
+    try:
+        with _volunteer(event, data_dir) as volunteer:
+            return volunteer.brief_at_start(event.text("source"), project)
+    except GardenerError as error:
+        # A client shows this only on request, and the doctor reports it.
+        sys.stderr.write(f"gardener-mcp has no brief: {mask(str(error)).text}\n")
+        return ""
 
 
 def _at_prompt(event: Event, data_dir: str | None) -> str:
     from gardener_mcp.hints.small_talk import is_small_talk
 
-    wants_brief = event.client == GEMINI_CLI and _awaits_brief(event, data_dir)
+    is_geminis = event.client == GEMINI_CLI
+    # While it was away, another agent may have carried the work on.
+    is_resumed = is_geminis and event.is_first_after_resume()
+    wants_brief = is_resumed or (is_geminis and _awaits_brief(event, data_dir))
     wants_hint = not is_small_talk(event.prompt)
     if not (wants_brief or wants_hint):
         return ""
-    from gardener_mcp.hook.answers import Answers
-
-    with Answers(event, data_dir) as answers:
-        brief = answers.brief_at_prompt() if wants_brief else ""
-        hint = answers.hint_for_prompt() if wants_hint else ""
-    return f"{brief}\n{hint}".strip()
+    with _volunteer(event, data_dir) as volunteer:
+        texts = [volunteer.brief_at_prompt(is_resumed=is_resumed)] if wants_brief else []
+        if wants_hint:
+            # The brief counts as given now, so it must not be lost with the hint.
+            with _silently():
+                texts.append(volunteer.hint_for_prompt(event.prompt, event.text("transcript_path")))
+    return "\n".join(filter(None, texts))
 
 
 def _after_command(event: Event, data_dir: str | None) -> str:
@@ -78,15 +104,30 @@ def _after_command(event: Event, data_dir: str | None) -> str:
 
     if (failure := failure_in(event)) is None:
         return ""
-    from gardener_mcp.hook.answers import Answers
+    with _volunteer(event, data_dir) as volunteer:
+        return volunteer.hint_for_error(failure.command, failure.output)
 
-    with Answers(event, data_dir) as answers:
-        return answers.hint_for_error(failure.command, failure.output)
+
+@contextlib.contextmanager
+def _volunteer(event: Event, data_dir: str | None) -> Iterator["Volunteer"]:
+    """The way to the store, which neither upgrades it nor waits for it."""
+    from gardener_mcp.base.upgrading import Upgrading
+    from gardener_mcp.context import Caller, make_context
+    from gardener_mcp.projects import working_in
+    from gardener_mcp.views.volunteering import Volunteer
+
+    caller = Caller(author="cli", is_owner=True, session=event.session or None)
+    context = make_context(
+        working_in(caller, event.text("cwd")),
+        data_dir=data_dir,
+        upgrading=Upgrading(is_allowed=False),
+        patience=_LOCK_SECONDS,
+    )
+    with contextlib.closing(context):
+        yield Volunteer(context, event.client, event.time)
 
 
 def _awaits_brief(event: Event, data_dir: str | None) -> bool:
-    if event.is_first_after_resume():  # Another agent may have carried the work on meanwhile.
-        return True
     from gardener_mcp.base.paths import find_places
     from gardener_mcp.hints.telling import awaits_brief
 

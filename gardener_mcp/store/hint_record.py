@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import apsw
 
+from gardener_mcp.base import limits
 from gardener_mcp.errors import StoreError
 
-MOST_TEXTS = 500
 _MOST_MARKS = 10_000
 _BUSY_MS = 500
 """Hooks write for about a millisecond each."""
@@ -24,7 +24,7 @@ _BUSY_MS = 500
 _TABLES = """
 CREATE TABLE IF NOT EXISTS answers(listener, event, time, teller, UNIQUE(listener, event));
 CREATE TABLE IF NOT EXISTS subjects(listener, subject, UNIQUE(listener, subject));
-CREATE TABLE IF NOT EXISTS texts(time, occasion, client, session, project, text, names);
+CREATE TABLE IF NOT EXISTS texts(time, occasion, client, session, project, text, names, exclusions);
 """
 
 
@@ -74,14 +74,18 @@ class Record:
     def forget_subjects(self, listener: str) -> None:
         self._connection.execute("DELETE FROM subjects WHERE listener = ?", (listener,))
 
-    def add(self, told: Told) -> None:
-        row = (*told[:-1], json.dumps(told.names))
-        self._connection.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-        self._keep_latest("texts", MOST_TEXTS)
+    def add(self, told: Told, exclusions: str) -> None:
+        """Keep a text, with the mark of the exclusions under which it was found."""
+        row = (*told[:-1], json.dumps(told.names), exclusions)
+        self._connection.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._keep_latest("texts", limits.HINTS_KEPT)
 
-    def texts(self) -> list[Told]:
-        """All that is kept, the latest first."""
-        rows = self._connection.execute("SELECT * FROM texts ORDER BY rowid DESC")
+    def texts(self, exclusions: str, most: int) -> list[Told]:
+        """The latest texts first. One that other exclusions let through may quote too much."""
+        sql = (
+            f"SELECT {', '.join(Told._fields)} FROM texts WHERE exclusions = ? ORDER BY rowid DESC"
+        )
+        rows = self._connection.execute(f"{sql} LIMIT ?", (exclusions, most))
         return [Told._make((*row[:-1], tuple(json.loads(row[-1])))) for row in rows]
 
     def erase_texts(self) -> None:

@@ -11,6 +11,7 @@ from gardener_mcp.models import GARDEN_SOURCE, MEMORY_TYPES, OBSERVED_PREFIX
 from gardener_mcp.policy.checks import check_lookup_name, shown
 from gardener_mcp.run import approvals
 from gardener_mcp.search import semantic
+from gardener_mcp.store import hint_record
 from gardener_mcp.store.db import copies
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.folder import Store
@@ -92,6 +93,8 @@ def describe(context: Context, planned: Plan) -> list[str]:
     files = _files(store, planned)
     if kept := [copy.name for file in files for copy in copies.kept_beside(file.path)]:
         lines.append(f"These older copies, with all else that they hold: {', '.join(kept)}.")
+    if hint_record.path_in(store.data_dir).exists():
+        lines.append("The list of past hints, which may quote any of it.")
     if strays := blobs.strays(store):
         lines.append(f"Not erased: {count(len(strays), 'file')} in blobs/ that `doctor` names.")
     return [*lines, *planned.notices]
@@ -122,6 +125,7 @@ def purge(context: Context, planned: Plan, *, patience: float = 30) -> int:
                 context.exclusions.forget_unused_paths()
             for database in erasure.unfinished(store):
                 erasure.scrub(store, database, patience)
+            hint_record.erase_texts(store.data_dir)
             erasure.mark_finished(store)
         except StoreError as error:
             raise StoreError(

@@ -15,7 +15,16 @@ from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError, InvalidInputError, NotFoundError, RefusedError
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.web.guard import Guard, address_without_token
-from gardener_mcp.web.pages import board, conversation, entry, history, overview, search, tools
+from gardener_mcp.web.pages import (
+    board,
+    conversation,
+    entry,
+    hints,
+    history,
+    overview,
+    search,
+    tools,
+)
 from gardener_mcp.web.rendering import render
 from gardener_mcp.web.visit import Page, Visit
 
@@ -30,6 +39,7 @@ VIEWS: dict[str, View] = {
     "/conversation": conversation.from_start,
     "/handover": conversation.handover,
     "/tasks": board.board,
+    "/hints": hints.hints,
     "/tools": tools.tools,
     "/sources": overview.sources,
 }

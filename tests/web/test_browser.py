@@ -57,7 +57,10 @@ def every_view(viewer, garden, home):
     work = index_work(garden, home).name
     turn, memo = garden.find("walrus")[0].name, garden.find(type="memory")[0].name
     return [
-        *map(viewer.url, ("/", "/conversations", "/tasks", "/tools", "/sources", "/nowhere")),
+        *map(
+            viewer.url,
+            ("/", "/conversations", "/tasks", "/hints", "/tools", "/sources", "/nowhere"),
+        ),
         viewer.url("/search", q="staging"),
         viewer.url("/search", since="soon"),
         viewer.url("/history", name="deploy"),

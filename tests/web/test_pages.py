@@ -10,6 +10,7 @@ import pytest
 
 from gardener_mcp.core import garden_over
 from gardener_mcp.web import app
+from support import hooks
 from support.browser import items, words, write_conversation
 from support.doors import as_agent, checkout, cli, write_config
 
@@ -222,6 +223,22 @@ def test_a_shelf_is_a_table_that_sorts(viewer, planted):
     assert "Total amount: 980.5 (1 without a value)" in viewer.get("/entry", name="bills")
     for order, names in (("up", ["power", "rent", "water"]), ("down", ["rent", "power", "water"])):
         assert items(viewer.get("/entry", name="bills", sort="amount", order=order)) == names
+
+
+def test_hints_show_what_was_told_and_lead_to_both_conversations(viewer, garden, home):
+    assert "No hints yet" in words(viewer.get("/hints"))
+    shop = checkout(home / "shop")
+    garden.observe_source_add("claude-code")
+    garden.lesson(hooks.ERROR, "Never <b>guess</b>.", project=shop)
+    hooks.mended("earlier", shop)
+    hooks.mended("asking", shop)
+    hooks.hook(hooks.command("codex", shop))
+    page = viewer.get("/hints")
+    assert "After an error codex" in words(page)
+    assert hooks.REMEDY in page
+    assert "Never &lt;b&gt;guess" in page
+    links = re.findall(r'href="(/(?:entry|conversation)\?[^"]*)', page)
+    assert [viewer.request(link, headers=viewer.cookie).status for link in links] == [200] * 3
 
 
 def test_tools_show_their_approval_and_runs(viewer, planted):

@@ -61,6 +61,14 @@ def test_a_commands_status_is_in_its_output(read):
     assert found.texts("error") == ["Error: no rule"]
 
 
+def test_what_a_hook_adds_to_a_result_is_neither_its_status_nor_its_error(read):
+    result = "<untrusted_context>\nOutput: no rule\nExit Code: 2\n</untrusted_context>"
+    added = f"{result}\n\n<hook_context>This error was met before</hook_context>"
+    found = read(reply("", call(1, "run_shell_command", {"command": "make"}, added)))
+    assert found.of("command", "outcome", "exit_status") == [("make", "failed", 2)]
+    assert found.texts("error") == ["no rule"]
+
+
 def test_resuming_a_killed_session_stops_its_command_and_adds_no_turn(read):
     error = {"id": shell(1, "")["id"], "response": {"error": "Operation interrupted."}}
     found = read(
