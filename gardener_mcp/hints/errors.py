@@ -144,10 +144,11 @@ def _memories_on(context: Context, complaints: list[Complaint]) -> list[Entry]:
         return []
     words = {word for complaint in searched for word in complaint.telling}
     found = past_errors.memories_with(context.store, words, context.caller.project, _MOST_MEMORIES)
+    needed = pins.reach_needed(context.caller.project)
     return [
         entry
         for entry in found
-        if (entry.project or pins.stored_reach(context, entry) is pins.Reach.EVERYWHERE)
+        if (entry.project or pins.stored_reach(context, entry) >= needed)
         and any(is_subject_of(each, titled(entry)[:_READ_CHARS]) for each in searched)
     ]
 
