@@ -29,13 +29,14 @@ SHARES = [
     "file://nas.invalid/share/shop",
 ]
 LEAVES_THIS_MACHINE = re.compile(r"(?:[\\/]{2}|[\\/]\?\?[\\/]).*nas\.invalid", re.I)
-CALLS = {
-    os: ("stat", "lstat", "open", "scandir", "listdir", "access", "readlink", "chdir", "mkdir"),
-    os.path: ("isdir", "isfile", "exists", "lexists", "islink", "realpath"),
-    ntpath: ("_getfinalpathname", "_nt_readlink"),
-    io: ("open",),
-    builtins: ("open",),
-}
+QUESTIONS = ("isdir", "isfile", "exists", "lexists", "islink")
+CALLS = [
+    (os, ("stat", "lstat", "open", "scandir", "listdir", "access", "readlink", "chdir", "mkdir")),
+    (os.path, (*QUESTIONS, "realpath")),
+    (ntpath, ("_getfinalpathname", "_nt_readlink")),
+    (io, ("open",)),
+    (builtins, ("open",)),
+]
 
 each_share = pytest.mark.parametrize("share", SHARES)
 
@@ -50,14 +51,16 @@ def contacts(monkeypatch):
             path = arguments[0] if arguments else None
             if isinstance(path, str | os.PathLike) and LEAVES_THIS_MACHINE.match(os.fspath(path)):
                 made.append((name, os.fspath(path)))
-                if name in CALLS[os.path]:
-                    return os.fspath(path) if name == "realpath" else False
+                if name == "realpath":
+                    return os.fspath(path)
+                if name in QUESTIONS:
+                    return False
                 raise FileNotFoundError(2, "No such host", os.fspath(path), 53)
             return real(*arguments, **options)
 
         return call
 
-    for module, names in CALLS.items():
+    for module, names in CALLS:
         for name in filter(vars(module).get, names):
             monkeypatch.setattr(module, name, intercepted(name, getattr(module, name)))
     return made
