@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gardener_mcp.base import error_lines, words
 
 _SHELL = re.compile(r"^(?:\S*/)?(?:ba|z|da|fi)?sh: ?(?:-c: )?(?:line )?(?:\d+: )?|^\(eval\):\d+: ")
-_RUNNERS_LABEL = re.compile(r"^\[[\w:-]+\] |^#\d+ [\d.]+ ")
+_RUNNERS_LABEL = re.compile(r"^E {2,}(?=\w+(?:Error|Exception))|^\[[\w:-]+\] |^#\d+ [\d.]+ ")
 _PLACE = re.compile(r"^(?:at )?\S+\.\w+(?:(?::\d+)+|\(\d+,\d+\)):? ")
 _FOLDERS = re.compile(r"(?<![\w.@~:-])(?:[A-Za-z]:)?(?:[\w.@~-]*[/\\]+)+(?=[\w.])")
 _INCIDENTAL = re.compile(
@@ -20,15 +20,20 @@ _POSITION = re.compile(r"(\.[A-Za-z]\w*)(?:(?::\d+)+|\(\d+,\d+\))")
 _WORD = re.compile(r"\w(?:[\w.-]*\w)?")
 _QUOTED = re.compile(r"""(?<!\w)["'`‘]([^\s"'`’]+)["'`’]""")
 _IS_NAME = re.compile(r"[^\W\d].*[._\d]|[\d]+$")
-# What closes a report, and is the same whatever went wrong.
+# What heads or closes a report or leads to the error, and is the same whatever went wrong.
 _VERDICT = re.compile(
     rf"{error_lines.COUNT_OF_FAILURES}|^\W*\d+ pass|^FAIL\s+\S+\s+(?:[\d.]+s|\[\w+ failed\])$"
     r"|(?i:exit(?:ed with)? (?:code|status)|task failed|command (?:failed|finished)"
     r"|could not compile|aborting due to|for more information|complete log of|errors were emitted"
     r"|most recent call last|above exception|^make\S*: \*\*\*|^usage:|^hint:)"
+    r"|^ERRORS$|^ERROR (?:collecting )?\S+$|:\d+: in \S+$"
 )
 _SIGNS = (*error_lines.ERROR_SIGNS, re.compile(r"^CONFLICT\b|\[rejected\]"))
-_FAILED_CHECK = re.compile(r"\bFAIL(?:ED)?\b|\(fail\)|^[✗✘✖×●] ")
+# The test that failed, and the exception or message. What is logged around them may be in each run.
+_MAIN_KINDS = (
+    re.compile(r"\bFAIL(?:ED)?\b|\(fail\)|^[✗✘✖×●] "),
+    re.compile(r"\w(?:Error|Exception)\b:|^E {2,}\S|^(?:panic|fatal):"),
+)
 _OF_ANY_FAILURE = words.ENGLISH_FILLERS | frozenset(
     """
     aborted assert assertion assertionerror bad build check checks code command could denied
@@ -37,6 +42,7 @@ _OF_ANY_FAILURE = words.ENGLISH_FILLERS | frozenset(
     tests true try unable unknown want warning went wrong
     """.split()  # noqa: SIM905
 )
+_LINES_OF_A_MESSAGE = 5
 _LEAST_TO_STAND_ALONE = 3
 _SHARE_IN_A_NOTE = 0.75
 _LEAST_IN_A_NOTE = 3
@@ -58,24 +64,32 @@ def complaints_in(error: str) -> list[Complaint]:
     lines = (_start_of(line) for line in lines if not _is_beside_the_point(line))
     every = {complaint.words: complaint for complaint in map(_complaint, lines) if complaint.words}
     marked = [complaint for complaint in every.values() if _has_a_sign(complaint.line)]
-    # A script may say what is wrong in words of its own.
-    chosen = marked if _telling(marked) else list(every.values())
+    # A script may say what is wrong in words of its own. A longer text is a report or a listing.
+    is_own_message = not _telling(marked) and len(every) <= _LINES_OF_A_MESSAGE
+    chosen = list(every.values()) if is_own_message else marked
     return chosen if _telling(chosen) else []
 
 
 def shared(ours: list[Complaint], theirs: list[Complaint]) -> list[Complaint]:
-    """What two errors have in common, if that is most of each; else nothing."""
+    """What two errors have in common, if that is most of each, or all of one and half the other."""
     known = {complaint.words for complaint in theirs}
     both = [complaint for complaint in ours if complaint.words in known]
-    is_most = 2 * len(both) > max(len(ours), len(theirs))
-    # Tests that pass may log errors, the same in each run. Those that failed tell two runs apart.
-    differ_in_what_failed = _names_a_failed_check(ours + theirs) and not _names_a_failed_check(both)
-    return both if is_most and _telling(both) and not differ_in_what_failed else []
+    shorter, longer = sorted((len(ours), len(theirs)))
+    is_most = 2 * len(both) > longer or 2 * len(both) == longer == 2 * shorter
+    our_kinds, their_kinds, shared_kinds = map(_main_kinds, (ours, theirs, both))
+    shares_the_main = our_kinds & their_kinds <= shared_kinds
+    shares_only_noise = bool(our_kinds | their_kinds) and not shared_kinds
+    return both if is_most and _telling(both) and shares_the_main and not shares_only_noise else []
 
 
 def stands_alone(complaints: list[Complaint]) -> bool:
     """Whether it is the same error whatever the command, as "Connection refused" is not."""
     return len(_telling(complaints)) >= _LEAST_TO_STAND_ALONE
+
+
+def is_about(complaints: list[Complaint], command: str) -> bool:
+    """Whether it names a word of a command, such as a program that is missing."""
+    return not _telling(complaints).isdisjoint(_words_in(command))
 
 
 def is_subject_of(complaint: Complaint, passage: str) -> bool:
@@ -112,8 +126,8 @@ def _telling(complaints: Iterable[Complaint]) -> set[str]:
     return {word for complaint in complaints for word in complaint.telling}
 
 
-def _names_a_failed_check(complaints: list[Complaint]) -> bool:
-    return any(_FAILED_CHECK.search(complaint.line) for complaint in complaints)
+def _main_kinds(complaints: list[Complaint]) -> set[re.Pattern[str]]:
+    return {kind for kind in _MAIN_KINDS for complaint in complaints if kind.search(complaint.line)}
 
 
 def _has_a_sign(line: str) -> bool:

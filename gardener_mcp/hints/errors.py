@@ -17,6 +17,7 @@ from gardener_mcp.entries import pins
 from gardener_mcp.hints.complaints import (
     Complaint,
     complaints_in,
+    is_about,
     is_subject_of,
     shared,
     stands_alone,
@@ -95,7 +96,8 @@ def _most_telling(complaints: list[Complaint]) -> list[Complaint]:
 
 def _is_same(command: str, complaints: list[Complaint], earlier: PastError) -> bool:
     both = shared(complaints, complaints_in(earlier.text))
-    return bool(both) and (_is_like(command, earlier.command) or stands_alone(both))
+    is_about_both = is_about(both, command) and is_about(both, earlier.command)
+    return bool(both) and (stands_alone(both) or is_about_both or _is_like(command, earlier.command))
 
 
 def _is_like(command: str, earlier: str) -> bool:

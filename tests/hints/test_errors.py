@@ -9,6 +9,15 @@ from support.hooks import COMMAND_THAT_FAILS, ERROR, REMEDY, mended
 from support.sessions import Session, index
 
 
+COLLECTING = """ERRORS
+ERROR collecting test_x.py
+test_x.py:1: in <module>
+E   ModuleNotFoundError: No module named '{}'
+ERROR test_x.py"""
+LOGGED = "error: queue full\nerror: no lease\n"
+CHECKS = "\n".join(f"job-{name}\tpending" for name in "abcdef")
+
+
 @pytest.fixture
 def shop(home):
     return checkout(home / "shop")
@@ -38,6 +47,8 @@ def ask(garden, context, shop):
             "2026-01-02 10:00:01 ERROR pool exhausted after 1.5s (pid 77)",
             "\x1b[31m2026-03-04 11:22:33 ERROR pool exhausted after 20ms (pid 9)\x1b[0m",
         ),
+        (COLLECTING.format("walrus_orm"), f"E   {ERROR}"),
+        (ERROR, f"error: cannot load the plugin\n{ERROR}"),
         ("the widget cache is stale", "the widget cache is stale\n"),
         (
             f'Traceback (most recent call last):\n  File "a.py", line 3\n{ERROR}',
@@ -56,6 +67,10 @@ def test_an_error_is_known_again_whatever_is_incidental(ask, shop, earlier, now)
     [
         ("", ""),
         ("1 test failed", "1 test failed"),
+        (CHECKS, CHECKS),
+        (f"{LOGGED}(fail) parses dates", f"{LOGGED}error: the disk is full"),
+        (COLLECTING.format("walrus_orm"), COLLECTING.format("yaml")),
+        (f"{LOGGED}KeyError: 'price'", f"{LOGGED}KeyError: 'amount'"),
         ("Error: something went wrong", "Error: something went wrong"),
         ("make: *** [Makefile:3: test] Error 1", "make: *** [Makefile:3: test] Error 1"),
         ('error: script "e2e" exited with code 1', 'error: script "e2e" exited with code 1'),
@@ -63,10 +78,7 @@ def test_an_error_is_known_again_whatever_is_incidental(ask, shop, earlier, now)
         ("error: the server answered 404", "error: the server answered 500"),
         ("error: cannot reach localhost:5432", "error: cannot reach localhost:6379"),
         ("a_test.go:3: got 3 rows\n--- FAIL: TestRows", "a_test.go:3: nil map\n--- FAIL: TestRows"),
-        (
-            "error: queue full\nerror: no lease\n(fail) parses dates",
-            "error: queue full\nerror: no lease\n(fail) sends mail",
-        ),
+        (f"{LOGGED}(fail) parses dates", f"{LOGGED}(fail) sends mail"),
         (
             "CONFLICT (content): in a.py\nAutomatic merge failed; fix conflicts",
             "CONFLICT (content): in b.py\nAutomatic merge failed; fix conflicts",
@@ -83,6 +95,12 @@ def test_an_error_of_few_words_is_the_same_only_for_a_like_command(ask, shop):
     Session("one", shop).asks("Go").runs("psql shop", refused, 1).runs("./db up").runs("psql shop")
     assert ask(refused, "psql shop | head")
     assert ask(refused, "curl localhost") is None
+
+
+def test_a_missing_program_is_missing_whatever_it_was_to_do(ask, shop):
+    missing = "sh: protoc: command not found"
+    Session("one", shop).asks("Go").runs("protoc a", missing, 127).runs("./get").runs("protoc a")
+    assert ask(missing, "protoc --version")
 
 
 def test_it_says_who_did_what_and_names_the_error(ask, shop, garden):
