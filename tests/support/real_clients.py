@@ -17,14 +17,16 @@ opt_in = pytest.mark.skipif(
 DRIVER = Path(__file__).with_name("drive.py")
 
 
-def drive(client, project, *, reply="That is all.", calls=(), trust_hooks=False, **options):
+def drive(client, project, *, reply="That is all.", calls=(), **options):
     """Run drive.py with these options. What the client showed is added to its answer."""
     options |= {"home": Path.home(), "cwd": project, "client": client, "timeout": 120}
     options |= {"reply": reply, "calls": calls}
-    arguments = ["--trust-hooks"] if trust_hooks else []
+    arguments = []
     for name, value in options.items():
+        option = f"--{name.replace('_', '-')}"
         text = json.dumps(value) if isinstance(value, list | tuple) else value
-        arguments.append(f"--{name.replace('_', '-')}={text}")
+        if value is not False:
+            arguments.append(option if value is True else f"{option}={text}")
     done = subprocess.run(
         [sys.executable, DRIVER, *arguments],
         capture_output=True,
@@ -39,7 +41,7 @@ def install(folder):
     """A script of our name that can be broken or deleted, in a folder that needs quoting."""
     script = folder / "Jo's tools" / "gardener-mcp"
     script.parent.mkdir()
-    code = "from gardener_mcp.cli.main import main\nmain()\n"
+    code = "from gardener_mcp.__main__ import main\nmain()\n"
     script.write_text(f"#!{sys.executable}\n{code}", encoding="utf-8")
     script.chmod(0o755)
     subprocess.run([script, "setup", "--yes"], check=True, capture_output=True)
