@@ -97,7 +97,9 @@ def _most_telling(complaints: list[Complaint]) -> list[Complaint]:
 def _is_same(command: str, complaints: list[Complaint], earlier: PastError) -> bool:
     both = shared(complaints, complaints_in(earlier.text))
     is_about_both = is_about(both, command) and is_about(both, earlier.command)
-    return bool(both) and (stands_alone(both) or is_about_both or _is_like(command, earlier.command))
+    return bool(both) and (
+        stands_alone(both) or is_about_both or _is_like(command, earlier.command)
+    )
 
 
 def _is_like(command: str, earlier: str) -> bool:
