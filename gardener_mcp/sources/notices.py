@@ -16,6 +16,10 @@ from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables.sources import Definition
 
 _OPENING = "The index is incomplete or behind."
+_NOT_TURNED_ON = (
+    "Indexing of conversations is off. The owner turns it on with `gardener-mcp setup`, "
+    "or in the settings of Claude Desktop's extension."
+)
 _LINE_CHARS = 600
 _MOST_NAMED = 4
 _OLD_GAPS = ("waiting", "skipped", "unknown_shape", "unreachable")
@@ -73,7 +77,17 @@ def on_conversations(
 
         return client in (source.id, author_of(source.options["format"]))
 
-    return on_sources(context, reaches, is_empty, most)
+    line = on_sources(context, reaches, is_empty, most)
+    if is_empty and not line and _was_never_turned_on(context):
+        return (_NOT_TURNED_ON,)
+    return line
+
+
+def _was_never_turned_on(context: Context) -> bool:
+    """True after a plugin's install without setup. A source that was removed shows a choice."""
+    return context.caller.sees_observed and not any(
+        map(has_conversations, context.sources().values())
+    )
 
 
 def on_source(context: Context, source_id: str | None) -> tuple[str, ...]:
