@@ -13,6 +13,14 @@ from typing import NamedTuple
 from gardener_mcp.errors import InvalidInputError
 
 APP = "gardener-mcp"
+PLACE_VARIABLES = (
+    "GARDENER_DATA",
+    "GARDENER_CONFIG",
+    "GARDENER_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CONFIG_HOME",
+)
+"""The variables with which a user moves our places."""
 PathLike = str | os.PathLike[str]
 _WINDOWS_PATH = re.compile(r"(?:[\\/]{2}[?.][\\/]|/)?(?=[A-Za-z]:(?:[\\/]|$))|(?=\\\\)")
 _SHARE = re.compile(r"[\\/](?:[\\/](?![?.][\\/][A-Za-z]:(?!.*[\\/]\.\.))|\?\?[\\/])", re.S)

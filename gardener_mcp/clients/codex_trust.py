@@ -17,7 +17,6 @@ from gardener_mcp.clients import plugins, settings_text, wiring
 from gardener_mcp.clients.jsonc import Keys
 
 _DEFAULT_FIELDS = {"timeout": 600, "async": False}
-_PLUGIN_HOOKS = "codex/hooks.json"
 _EVENTS_WITHOUT_MATCHER = ("UserPromptSubmit",)
 
 
@@ -40,14 +39,14 @@ def is_trusted(
 
 def is_plugin_trusted(config: Mapping[str, Any], codex_home: Path) -> bool:
     """Whether every hook of the newest copy of our plugin is trusted."""
-    copies = codex_home.glob(f"plugins/cache/{plugins.NAME}/{plugins.NAME}/*/{_PLUGIN_HOOKS}")
+    copies = codex_home.glob(f"plugins/cache/{plugins.NAME}/{plugins.NAME}/*/{plugins.CODEX_HOOKS}")
     path = max(copies, key=os.path.getmtime, default=None)
     if path is None:
         return True
     with settings_text.blaming(path):
         document = settings_text.parse(path, settings_text.read(path))
         handlers = wiring.handlers(document)
-    source = f"{plugins.PLUGIN_ID}:{_PLUGIN_HOOKS}"
+    source = f"{plugins.PLUGIN_ID}:{plugins.CODEX_HOOKS}"
     return all(is_trusted(config, source, document.data, handler) for handler in handlers)
 
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 NAME = "gardener"
 """Of the plugin, its marketplace and the extension. The bundle has the program's name."""
 PLUGIN_ID = f"{NAME}@{NAME}"
+CODEX_HOOKS = "codex/hooks.json"
+"""Inside the plugin. The usual place holds Claude Code's, which has other events."""
 KINDS = {
     "claude-code": "plugin",
     "codex": "plugin",

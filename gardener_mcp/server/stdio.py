@@ -3,8 +3,11 @@
 import io
 import sys
 
+from mcp.server.mcpserver import MCPServer
+
 from gardener_mcp.background.keeper import keeping_fresh
 from gardener_mcp.base.processes import take_stdin
+from gardener_mcp.clients.spare import is_spare
 from gardener_mcp.context import Context
 from gardener_mcp.server import surrogates
 from gardener_mcp.server.local import LocalServer
@@ -18,6 +21,9 @@ class _Requests(io.BufferedReader):
 
 
 def serve_stdio(context: Context) -> None:
+    if is_spare():  # It stays connected, with no tools, since an exit would show as a failure.
+        MCPServer("gardener", log_level=None, subscriptions=False).run()
+        return
     server = LocalServer(context)
     # The SDK reads the buffer of `sys.stdin`. It moves the descriptor out of the reach of child
     # processes only if that is the real one, so that is done here. It still guards stdout.

@@ -293,8 +293,8 @@ def test_the_heading_has_the_best_title_and_the_latest_branch(read):
     assert (named.heading["title"], named.heading["branch"]) == ("Mine", "pears")
 
 
-def test_only_a_claim_that_succeeded_at_our_own_tool_counts(read):
-    ours = "mcp__gardener__task"
+@pytest.mark.parametrize("ours", ["mcp__gardener__task", "mcp__plugin_gardener_gardener__task"])
+def test_only_a_claim_that_succeeded_at_our_own_tool_counts(read, ours):
     found = read(
         *(call(1, ours, name="dig", status="doing"), result(1)),
         *(call(2, ours, name="held", status="doing"), result(2, "It is held", True)),
