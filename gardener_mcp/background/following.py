@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from gardener_mcp.background.vitals import Job
-from gardener_mcp.base.paths import ON_WINDOWS, signature_at
+from gardener_mcp.base.paths import ON_WINDOWS, is_inside, signature_at
 from gardener_mcp.base.watching import Pace, Surroundings, Watcher, outermost
 from gardener_mcp.context import Context
 from gardener_mcp.sources import liveness, registry
@@ -43,6 +43,10 @@ class _Followed:
     looked_at: dict[str, str | None] = field(default_factory=dict)
     projects: set[str] = field(default_factory=set)
     around: Surroundings = field(default_factory=Surroundings)
+    trees: set[str] = field(default_factory=set)
+    polled: list[str] = field(default_factory=list)
+    """Only on Windows: the paths that lie in none of the watched `trees`."""
+    next_poll: float = 0
     due: float = 0
     """When to read all of it even if nothing changed."""
     next_look: float = 0
@@ -52,10 +56,20 @@ class _Followed:
     witnesses: dict[str, str | None] = field(default_factory=dict)
     """The signatures of the paths that changed last, the latest at the end."""
 
-    def tops(self) -> set[str]:
-        """The folders in which the source's own paths start, once it has been read."""
-        bases = registry.bases(self.source) if self.around.folders else []
-        return {os.path.dirname(base) if os.path.isfile(base) else base for base in bases}
+    def choose_trees(self, paths: set[str]) -> None:
+        """Watch the folders in which the source's own paths start, and poll what lies outside."""
+        self.trees = outermost(filter(os.path.isdir, registry.bases(self.source)))
+        self.polled = [
+            path for path in paths if not any(is_inside(path, tree) for tree in self.trees)
+        ]
+
+    def poll(self) -> set[str]:
+        """The polled paths that have changed, if it is time to look at them."""
+        if time.monotonic() < self.next_poll:
+            return set()
+        pause = max(_PACE.unwatched, len(self.polled) / _LOOKS_PER_SECOND)
+        self.next_poll = time.monotonic() + pause
+        return {path for path in self.polled if signature_at(path) != self.looked_at.get(path)}
 
     def put_off_look(self) -> None:
         pause = max(_LOOK_SECONDS, len(self.looked_at) / _LOOKS_PER_SECOND)
@@ -127,12 +141,12 @@ class SourceFollower:
         """Each folder that matters; on Windows, only the top of each source's tree.
 
         There, no folder above a watched one can be renamed. What lies outside those trees, such
-        as a project's rule files, is found by the look at all paths.
+        as a project's rule files, is polled.
         """
         all_followed = self._followed.values()
         if not ON_WINDOWS:
             return {folder for followed in all_followed for folder in followed.around.folders}
-        return outermost(top for followed in all_followed for top in followed.tops())
+        return outermost(tree for followed in all_followed for tree in followed.trees)
 
     def _is_known(self, path: str) -> bool:
         return any(followed.around.names_for(path) for followed in self._followed.values())
@@ -152,6 +166,7 @@ class SourceFollower:
     def _follow(self, followed: _Followed, changed: set[str] | None) -> None:
         now = time.monotonic()
         own = {name for path in changed or () for name in followed.around.names_for(path)}
+        own |= followed.poll()
         # Since our whole pass, another process may have made one that ran out of time.
         is_due = followed.due <= now or (
             followed.is_current and is_behind(self._context, followed.source)
@@ -222,7 +237,10 @@ class SourceFollower:
 
     def _locate(self, followed: _Followed) -> None:
         # The config may lie in the data folder, where each of our own writes is an event.
-        followed.around = Surroundings(followed.looked_at.keys() - {self._config})
+        paths = followed.looked_at.keys() - {self._config}
+        followed.around = Surroundings(paths)
+        if ON_WINDOWS:
+            followed.choose_trees(paths)
         self._has_new_folders = True
 
     def _vouchers(self) -> liveness.Vouchers:

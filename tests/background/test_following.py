@@ -93,6 +93,7 @@ def large(garden, home):
     garden.observe_sources()
 
 
+@pytest.mark.skipif(following.ON_WINDOWS, reason="it polls the rule files of all projects")
 def test_what_a_change_costs_does_not_depend_on_the_size_of_the_source(
     large, worker, context, home
 ):
@@ -247,14 +248,16 @@ def test_on_windows_only_the_top_of_a_tree_is_watched(garden, context, home, mon
     garden.observe_source_add("notes", "markdown_dir", path=str(home / "notes"), glob="**/*.md")
     worker.settle()
     watched = set(map(Path, worker.follower._watcher._inodes))
-    assert watched <= {home / "notes", chats, chats.parent}
-
-    (home / "work").rename(home / "job")
-    (home / "notes" / "old").rename(home / "notes" / "new")
-    write(chats / "q" / "t.jsonl", jsonl(claude(2, "beluga")))
+    assert watched == {home / "notes", chats}
 
     def stored():
         return str(context.store.observed.rows("SELECT name, content FROM everything"))
 
+    write(shop / "CLAUDE.md", b"Round half up")
+    worker.until(lambda: "Round half up" in stored())
+
+    (home / "work").rename(home / "job")
+    (home / "notes" / "old").rename(home / "notes" / "new")
+    write(chats / "q" / "t.jsonl", jsonl(claude(2, "beluga")))
     worker.until(lambda: "new/deep/a" in stored())
     worker.until(lambda: "beluga" in stored())

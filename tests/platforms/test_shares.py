@@ -154,7 +154,7 @@ def test_a_hooks_folder_and_transcript(garden, context, contacts, share):
     index(garden)
     caller = working_in(context.caller, share)
     assert caller.project == share or not is_share(share)
-    event = Event("PostToolUse", {"transcript_path": f"{share}/rollout-1.jsonl"})
+    event = Event("PostToolUse", {"transcript_path": f"{share}/rollout-1.jsonl"}, 0)
     assert event.transcript_tail(100) == b""
     assert contacts == []
 
