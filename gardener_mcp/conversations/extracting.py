@@ -171,9 +171,12 @@ def _files(edits: list[Row], top: str | None) -> Iterator[ChangedFile]:
 
 
 def relative(path: str, top: str | None) -> str:
-    """A path as it is shown: from the top of its checkout, if it lies there."""
+    """A path as it is shown: from the top of its checkout, if it lies there.
+
+    Such a path has slashes on every system, as in git, so that it works in any agent's shell.
+    """
     if top and path != top and is_inside(path, top):
-        return path[len(top.rstrip(os.sep)) + 1 :]
+        return path[len(top.rstrip(os.sep)) + 1 :].replace(os.sep, "/")
     return shorten(path)
 
 
