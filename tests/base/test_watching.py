@@ -1,6 +1,5 @@
 import contextlib
 import math
-import os
 import shutil
 import sys
 
@@ -10,6 +9,7 @@ import watchfiles
 from gardener_mcp.base import watching
 from gardener_mcp.base.watching import Pace, Watcher, folders_around
 from support.doors import wait_for
+from support.systems import needs_links
 from support.transcripts import write
 
 pytestmark = pytest.mark.slow
@@ -109,7 +109,7 @@ def test_at_the_limit_on_watches_it_polls_and_later_watches_again(watch, note, m
     assert wait_for(watcher.wait)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs links")
+@needs_links
 def test_a_missing_path_is_watched_from_above_and_a_link_at_both_ends(home, note):
     (home / "links").mkdir()
     (home / "links" / "a.md").symlink_to(note)

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 import zipfile
 from email.message import EmailMessage
 from pathlib import Path
@@ -188,7 +187,6 @@ def test_the_time_limit_ends_the_parser():
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no memory limit")
 def test_the_memory_limit_ends_the_parser():
     assert "memory" in word('<w:p a="1"/>' * 2_000_000, memory_bytes=200 << 20).problem
 

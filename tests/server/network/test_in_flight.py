@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -13,10 +12,9 @@ from mcp.shared.exceptions import MCPError
 
 from support.doors import wait_for
 from support.network import TRANSPORTS, Server, WaitingRun, add_token, tool_call
+from support.systems import needs_signals
 
 pytestmark = pytest.mark.slow
-
-posix_signals = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
 def is_listening(server):
@@ -31,7 +29,7 @@ def has_ended(pid):
         return True
 
 
-@posix_signals
+@needs_signals
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 async def test_a_signal_lets_calls_finish_and_deliver_their_replies(tmp_path, garden, stop):
     secret = add_token("laptop")
@@ -60,7 +58,7 @@ async def test_a_signal_lets_calls_finish_and_deliver_their_replies(tmp_path, ga
     assert garden.get("late") is None
 
 
-@posix_signals
+@needs_signals
 def test_a_second_ctrl_c_ends_the_calls_and_their_processes(tmp_path, garden):
     secret, run = add_token("laptop"), WaitingRun(garden, tmp_path / "run")
     with (
@@ -78,7 +76,7 @@ def test_a_second_ctrl_c_ends_the_calls_and_their_processes(tmp_path, garden):
         wait_for(lambda: has_ended(pid), 30)
 
 
-@posix_signals
+@needs_signals
 def test_a_stalled_upload_does_not_hold_the_server_up():
     secret = add_token("laptop")
     head = f"POST /mcp HTTP/1.1\nHost: localhost\nAuthorization: Bearer {secret}\n"
