@@ -8,7 +8,6 @@ from support.doors import as_agent, checkout
 from support.hooks import COMMAND_THAT_FAILS, ERROR, REMEDY, mended
 from support.sessions import Session, index
 
-
 COLLECTING = """ERRORS
 ERROR collecting test_x.py
 test_x.py:1: in <module>
