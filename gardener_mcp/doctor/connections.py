@@ -1,12 +1,13 @@
 """Checking each client by running the very server command and hook that it has registered."""
 
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gardener_mcp.base.paths import Places, absolute, shorten
+from gardener_mcp.base.paths import APP, Places, absolute, shorten
 from gardener_mcp.clients import hooks, placing, settings_text, wiring
 from gardener_mcp.clients.catalogue import Client, SettingsFile
 from gardener_mcp.clients.launch import Launch, Probe, throwaway_warning, with_variables_filled
@@ -69,7 +70,12 @@ def _registered(
 
 def _packaged(client: Client, documents: Mapping[Path, Document]) -> Iterator[Finding]:
     """Check a client that has our plugin, beside which its settings should name nothing of ours."""
-    yield Finding("ok", client.title, f"is connected by its {client.package}")
+    # Claude Desktop's bundle carries the program. The others call the installed one.
+    if client.has_shell_path and shutil.which(APP) is None:
+        text = f"has our {client.package}, which needs {APP} on PATH, and it is not there."
+        yield Finding("note", client.title, text, "Run `pipx ensurepath`, and open a new terminal.")
+    else:
+        yield Finding("ok", client.title, f"is connected by its {client.package}")
     for file in client.files:
         if document := documents.get(file.path):
             yield from _doubles(client, file, document)

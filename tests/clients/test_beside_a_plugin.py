@@ -1,14 +1,32 @@
 """Our plugin and setup together register nothing twice, whichever comes first."""
 
+import os
+import shutil
+import sys
+
 import pytest
 
 from gardener_mcp import Gardener
 from support.clients import cli_here, findings, install_package, remove_package, write_json
 from support.doors import bytes_under
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_clients")]
+pytestmark = pytest.mark.slow
 
 TITLES = {"claude-code": "Claude Code", "codex": "Codex", "gemini-cli": "Gemini CLI"}
+
+
+@pytest.fixture(autouse=True)
+def program(no_clients, tmp_path, monkeypatch):
+    """The command that the packages call, alone on PATH. Nothing here runs it."""
+    path = tmp_path / ("gardener-mcp.exe" if sys.platform == "win32" else "gardener-mcp")
+    path.touch(0o755)
+    folders = [str(tmp_path), *filter(lacks_our_program, os.environ["PATH"].split(os.pathsep))]
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))
+    return path
+
+
+def lacks_our_program(folder):
+    return shutil.which("gardener-mcp", path=folder) is None
 
 
 def registrations(home):
@@ -54,6 +72,14 @@ def test_setup_gives_way_to_a_later_plugin_and_returns_when_that_is_gone(home):
     cli_here("setup", "--undo", "--yes")
     assert registrations(home) == 0
     assert b"enabledPlugins" in bytes_under(home)[".claude/settings.json"]
+
+
+def test_a_plugin_without_the_program_is_not_called_connected(home, program):
+    install_package(home, "claude-code")
+    program.unlink()
+    said = findings("Claude Code")
+    assert said["ok"] == []
+    assert "pipx ensurepath" in said["note"][0]
 
 
 def test_an_entry_that_the_user_wrote_is_theirs_to_remove(home):

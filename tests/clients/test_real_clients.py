@@ -74,7 +74,9 @@ def test_three_agents_pick_up_each_others_work(home):
     assert {turn["project"] for turn in indexed} == {str(shop)}
 
     # The clients have rewritten their settings meanwhile.
-    assert cli("doctor").stdout.count("its hook gives the brief") == 3
+    report = cli("doctor").stdout
+    assert report.count("its hook gives the brief") == 2
+    assert report.count("hooks that you have not trusted") == 1  # Codex only went round the check.
     cli("setup", "--undo", "--yes")
     for name in (
         ".claude.json",

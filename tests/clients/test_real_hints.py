@@ -1,7 +1,10 @@
 """What the hooks volunteer reaches the real clients' model. See test_real_clients.py."""
 
+import os
+
 import pytest
 
+from support import packages
 from support.clients import findings, write_files
 from support.doors import cli, cli_json, repository
 from support.real_clients import drive, install, opt_in, shell_call
@@ -106,10 +109,12 @@ def test_gemini_keeps_its_prompts_on_resume(home, shop):
 USERS_HOOK = '[[hooks.Stop]]\nhooks = [{ type = "command", command = "true" }]\n'
 
 
-@pytest.mark.parametrize("config", ["", USERS_HOOK], ids=["hooks.json", "config.toml"])
-def test_the_doctor_sees_when_the_user_has_trusted_codexs_hooks(home, shop, config):
-    write_files(home, {".codex/config.toml": config})
-    install(home)
+@pytest.mark.parametrize("place", ["hooks.json", "config.toml", "plugin"])
+def test_the_doctor_sees_when_the_user_has_trusted_codexs_hooks(home, shop, place, monkeypatch):
+    write_files(home, {".codex/config.toml": USERS_HOOK if place == "config.toml" else ""})
+    if place == "plugin":
+        packages.install_package("codex")
+    monkeypatch.setenv("PATH", str(install(home).parent), prepend=os.pathsep)
     assert any("not trusted" in note for note in findings("Codex")["note"])
 
     # The driver puts the config back as it was, so what Codex has made of it is kept aside.
@@ -120,4 +125,4 @@ def test_the_doctor_sees_when_the_user_has_trusted_codexs_hooks(home, shop, conf
 
     said = findings("Codex")
     assert said["note"] == []
-    assert sum("its hook gives" in line for line in said["ok"]) == 3
+    assert sum("its hook gives" in line for line in said["ok"]) == (0 if place == "plugin" else 3)
