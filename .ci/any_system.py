@@ -127,7 +127,7 @@ def main():
         cli("setup", "--client", "claude-code", "--yes", cwd=project)
         cli("find", "Größe", "--project", str(project), cwd=home, expect="whole centimetres")
         cli("handover", cwd=project, expect="Round the Größe")
-        cli("put", "greet", "--type", "tool", cwd=project, stdin=TOOL)
+        cli("put", "greet", "-", "--type", "tool", cwd=project, stdin=TOOL)
         cli("allow", "greet", "--yes", cwd=project)
         asyncio.run(as_an_agent(home, project))
         hook(project, "SessionStart", "Round the Größe", source="startup")

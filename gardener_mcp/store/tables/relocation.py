@@ -12,7 +12,7 @@ def move_project(store: Store, old: str, new: str | None) -> tuple[int, int]:
     counted = f"SELECT count(*) FROM everything WHERE {is_old} AND id < {ids.COUNTED.stop}"
     # A conversation is carried on in its folder, so that moves along.
     move_folders = (
-        "UPDATE threads SET cwd = ?2 || substr(cwd, length(?1) + 1) "
+        "UPDATE threads SET cwd = ?2 || substr(cwd, length(project) + 1) "
         f"WHERE {is_old} AND {is_in_folder(old, '?1')}"
     )
     for database, others in ((store.user, "revisions"), (store.observed, "threads")):
