@@ -39,15 +39,17 @@ def enter_fresh_home(home):
     folders = {"APPDATA": home / "AppData/Roaming", "LOCAL_APPDATA": home / "AppData/Local"}
     os.environ.clear()
     os.environ.update(kept, HOME=str(home), USERPROFILE=str(home), PATH=os.defpath)
+    os.environ["GARDENER_DEBUG"] = "1"  # Or a hook would keep its faults to itself.
     for name, folder in folders.items():
         os.environ[name.replace("_", "")] = os.environ[f"WIN_PD_OVERRIDE_{name}"] = str(folder)
 
 
 def cli(*arguments, cwd, stdin="", expect=""):
     print(f"\n> gardener-mcp {' '.join(arguments)}", flush=True)
+    began = time.monotonic()
     done = subprocess.run([PROGRAM, *arguments], input=stdin.encode(), capture_output=True, cwd=cwd)
     text = (done.stdout + done.stderr).decode()
-    print(text, flush=True)
+    print(f"{text}({time.monotonic() - began:.1f} s)", flush=True)
     assert done.returncode == 0
     assert expect in text
     return done.stdout
@@ -87,6 +89,7 @@ def write_transcript(home, project):
 def hook(project, name, expect, **fields):
     event = {"hook_event_name": name, "session_id": "now", "cwd": str(project), **fields}
     answer = cli("hook", cwd=project, stdin=json.dumps(event, ensure_ascii=False))
+    assert answer, "The hook said nothing. On a very busy machine, it runs out of time."
     assert expect in json.loads(answer)["hookSpecificOutput"]["additionalContext"]
 
 
