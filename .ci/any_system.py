@@ -17,7 +17,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 PROGRAM = str(Path(sys.executable).with_name("gardener-mcp"))
-OF_THE_SYSTEM = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "LANG")
+OF_THE_SYSTEM = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "LANG")
 ERROR = "ModuleNotFoundError: No module named 'größe_rechner'"
 TOOL = """Starts a child that would write a file for ever, and returns.
 
@@ -38,7 +38,7 @@ def enter_fresh_home(home):
     kept = {name: os.environ[name] for name in OF_THE_SYSTEM if name in os.environ}
     folders = {"APPDATA": home / "AppData/Roaming", "LOCAL_APPDATA": home / "AppData/Local"}
     os.environ.clear()
-    os.environ.update(kept, HOME=str(home), USERPROFILE=str(home), PATH=os.defpath)
+    os.environ.update(kept, HOME=str(home), USERPROFILE=str(home))
     os.environ["GARDENER_DEBUG"] = "1"  # Or a hook would keep its faults to itself.
     for name, folder in folders.items():
         os.environ[name.replace("_", "")] = os.environ[f"WIN_PD_OVERRIDE_{name}"] = str(folder)

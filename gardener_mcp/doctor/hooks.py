@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -44,7 +45,11 @@ def check_hooks(
             if not lines:
                 missing.append(hook.job)
             for keys, line in lines:
-                if problem := _problem(hook, line):
+                shell = hooks.shell_arguments(line)[0]
+                if not shutil.which(shell):
+                    text = f"its hooks are not checked, as {shell} was not found."
+                    yield Finding("note", title, text, "Put it on PATH: the hooks need it too.")
+                elif problem := _problem(hook, line):
                     text = f"its hook gives no {hook.job.gives} ({problem})."
                     yield Finding("fault", title, text, f"Run {setup_command(client)}.")
                 elif switch := _off_switch(client, documents):
