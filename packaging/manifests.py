@@ -54,7 +54,7 @@ def committed_files() -> dict[str, str]:
         f"{EXTENSION}/gemini-extension.json": {
             "name": NAME,
             **_ABOUT,
-            "mcpServers": {SERVER: {"command": APP}},
+            "mcpServers": {SERVER: {"command": APP, "env": {CLIENT_VARIABLE: "gemini-cli"}}},
         },
         f"{EXTENSION}/hooks/hooks.json": hooks_of("gemini-cli"),
     }

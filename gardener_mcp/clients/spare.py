@@ -1,7 +1,6 @@
 """Whether a server that one of our packages starts would be its client's second.
 
-Claude Code and Claude Desktop start a package's server beside the one that setup registered
-earlier. Codex and Gemini CLI start only one of a name.
+All clients but Codex start a package's server beside the one that setup registered earlier.
 """
 
 import contextlib
@@ -12,6 +11,15 @@ from gardener_mcp.errors import ConfigError
 
 CLIENT_VARIABLE = "GARDENER_PACKAGE_OF"
 """Names the client to a server that a package starts."""
+
+
+def would_double_tools() -> bool:
+    """Whether the client would list a second server's tools again.
+
+    Gemini CLI keeps one tool of a name. It also merges the two entries, so that both servers may
+    take themselves for the spare one, and must not both give up their tools.
+    """
+    return os.environ.get(CLIENT_VARIABLE) != "gemini-cli"
 
 
 def is_spare() -> bool:

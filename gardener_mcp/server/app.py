@@ -61,11 +61,11 @@ class GardenerServer(MCPServer[None]):
     Its tools are declared as data, because the SDK's own would drop unknown arguments silently.
     """
 
-    def __init__(self, context: Context, identify: Identify) -> None:
+    def __init__(self, context: Context, identify: Identify, *, instructs: bool = True) -> None:
         super().__init__(
             "gardener",
             version=__version__,
-            instructions=guidance.INSTRUCTIONS,
+            instructions=guidance.INSTRUCTIONS if instructs else None,
             log_level=None,
             subscriptions=False,
             middleware=[_remember_request],

@@ -26,8 +26,8 @@ class LocalServer(GardenerServer):
     VS Code starts it in the home folder, and tells its open folders only if asked for its roots.
     """
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context, self._caller_of)
+    def __init__(self, context: Context, *, instructs: bool = True) -> None:
+        super().__init__(context, self._caller_of, instructs=instructs)
         caller = Caller(author="agent", is_owner=False, connected=context.stamp())
         self._agent = working_in(caller, workspace())
         self._knows_folder = self._agent.folder not in (None, os.path.realpath(Path.home()))

@@ -23,8 +23,8 @@ def register(name, command):
     return file.path
 
 
-def bundle(switch):
-    variables = {CLIENT_VARIABLE: "claude-desktop", "GARDENER_INDEX_CONVERSATIONS": switch}
+def bundle(switch, client="claude-desktop"):
+    variables = {CLIENT_VARIABLE: client, "GARDENER_INDEX_CONVERSATIONS": switch}
     script = str(ROOT / "packaging/bundle/server.py")
     return Client(
         StdioServerParameters(command=sys.executable, args=[script], env=os.environ | variables)
@@ -55,10 +55,11 @@ def test_a_packages_server_is_spare_only_beside_an_entry_that_works(monkeypatch,
 
 
 @pytest.mark.slow
-async def test_a_spare_server_offers_nothing():
-    register("claude-desktop", sys.executable)
-    async with bundle("false") as client:
-        assert (await client.list_tools()).tools == []
+@pytest.mark.parametrize(("name", "has_tools"), [("claude-desktop", False), ("gemini-cli", True)])
+async def test_a_spare_server_offers_nothing_that_would_be_doubled(name, has_tools):
+    register(name, sys.executable)
+    async with bundle("false", name) as client:
+        assert bool((await client.list_tools()).tools) == has_tools
         assert not client.instructions
 
 
