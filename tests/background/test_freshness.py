@@ -1,9 +1,9 @@
-import psutil
 import pytest
 
 from gardener_mcp.background import office
 from gardener_mcp.store.upkeep import health
 from support.doors import RawServer, cli, cli_json, wait_for, write_config
+from support.processes import workers_of
 from support.tools import wait_until_gone
 from support.transcripts import append, claude, jsonl, write
 
@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 
 def workers(server):
-    return [child.pid for child in psutil.Process(server.process.pid).children(recursive=True)]
+    return [worker.pid for worker in workers_of(server)]
 
 
 def finds(server, word):

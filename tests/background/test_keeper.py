@@ -12,6 +12,7 @@ from gardener_mcp.errors import StoreError
 from gardener_mcp.sources import liveness, refresh
 from gardener_mcp.sources.liveness import worker_liveness
 from support.doors import RawServer, wait_for
+from support.processes import process_of, workers_of
 from support.tools import wait_until_gone
 from support.transcripts import append, claude, jsonl, write
 
@@ -101,8 +102,8 @@ def test_another_server_steps_in_while_the_host_is_stopped(
 ):
     with RawServer() as server:
         wait_for(lambda: garden.find("walrus"))
-        first, host = liveness.read_record(data_dir).worker, psutil.Process(server.process.pid)
-        worker = host.children(recursive=True)[-1]
+        first, host = liveness.read_record(data_dir).worker, process_of(server)
+        [worker] = workers_of(server)
         with stopped(host, worker), keeper.keeping_fresh(context):
             getattr(worker, fate)()
             with monkeypatch.context() as impatient:

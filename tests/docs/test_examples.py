@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from support.doors import agent_over_stdio, cli, git, write_config
+from support.doors import agent_over_stdio, checkout, cli, write_config
 from support.reference import ROOT, blocks, read
 from support.sessions import Session
 
@@ -29,9 +29,8 @@ FAILED tests/test_export.py::test_refund
 @pytest.fixture
 def shop(home, no_clients, monkeypatch):
     """The working folder: a repository with two conversations of Claude Code. Codex is unused."""
-    folder = home / "code" / "shop"
-    folder.mkdir(parents=True)
-    git(folder, "init", "-q", "-b", "csv-export")
+    folder = checkout(home / "code" / "shop")
+    (folder / ".git" / "HEAD").write_bytes(b"ref: refs/heads/csv-export\n")
     monkeypatch.chdir(folder)
     (home / ".codex").mkdir()
     (

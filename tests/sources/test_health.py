@@ -8,7 +8,6 @@ import shutil
 import time
 from types import SimpleNamespace
 
-import psutil
 import pytest
 
 from gardener_mcp import Gardener, NotFoundError, StoreError
@@ -20,6 +19,7 @@ from gardener_mcp.store.tables import sources, turns
 from support.clients import cli_here
 from support.doors import RawServer, agent_in_memory, as_agent, cli, wait_for, write_config
 from support.excluding import claude_folder, exclude, work
+from support.processes import workers_of
 from support.systems import needs_links
 from support.transcripts import append, claude, install_sample_agents, jsonl, run_sql, write
 
@@ -380,7 +380,7 @@ def test_a_real_worker_that_is_stopped_is_told_before_it_counts_as_stalled(
     with RawServer() as server:
         append(chat, jsonl(claude(4, "penguin")))
         wait_for(lambda: garden.find("penguin") and not causes(garden))
-        worker = psutil.Process(server.process.pid).children(recursive=True)[-1]
+        [worker] = workers_of(server)
         worker.suspend()
         try:
             monkeypatch.setattr(liveness, "BEAT_SECONDS", 0.05)

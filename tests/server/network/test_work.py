@@ -3,12 +3,13 @@
 import json
 import re
 
-import psutil
 import pytest
 
 from gardener_mcp import Gardener, access
 from support.doors import COMMAND, agent_over_stdio, bytes_under, repository, wait_for
 from support.network import TRANSPORTS, Server, add_token
+from support.processes import workers_of
+from support.tools import wait_until_gone
 
 pytestmark = pytest.mark.slow
 
@@ -113,7 +114,7 @@ async def test_a_read_only_server_offers_only_the_reading_tools(home, garden, da
                 await only_reads(agent)
         async with agent_over_stdio(command=[*COMMAND, "serve", "--read-only"]) as agent:
             await only_reads(agent)
-        assert psutil.Process(server.process.pid).children() == []
+        assert workers_of(server) == []
     after = bytes_under(data_dir)
     assert all(after[name] == before[name] for name in ("user.db", access.FILE_NAME))
     assert waiting.exists()
@@ -127,12 +128,12 @@ async def test_one_indexer_serves_all_connections_and_ends_with_the_server(home,
     secret = add_token("laptop")
     with Server() as server:
         async with server.agent(secret, "sse") as first, server.agent(secret, "sse"):
-            [worker] = wait_for(psutil.Process(server.process.pid).children)
+            [worker] = wait_for(lambda: workers_of(server))
             await first.call("recall")
         (notes / "late.md").write_text("Written after the streams closed", encoding="utf-8")
         wait_for(lambda: garden.get("observed/notes/late.md"))
-        assert psutil.Process(server.process.pid).children() == [worker]
-    wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+        assert workers_of(server) == [worker]
+    wait_until_gone([worker.pid])
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
