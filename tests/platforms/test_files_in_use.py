@@ -7,7 +7,9 @@ import pytest
 
 from gardener_mcp import ConfigError
 from gardener_mcp.base import atomic
+from gardener_mcp.store.upkeep import health
 from support.doors import write_config
+from support.systems import ON_WINDOWS
 
 
 @pytest.fixture
@@ -44,3 +46,14 @@ def test_a_config_that_stays_open_is_named_and_left_whole(
         garden.allow("shell")
     assert context.config().mode == "observe_only"
     assert list(context.places.config.parent.glob(".config.toml*")) == []
+
+
+@pytest.mark.skipif(not ON_WINDOWS, reason="other systems delete a file that is open")
+def test_a_repair_that_must_delete_an_open_file_says_what_to_close(context, data_dir):
+    context.store.shipped.open()
+    context.store.close()
+    (data_dir / "gardener.db").write_bytes(b"no database" * 1000)
+    with (data_dir / "gardener.db-shm").open("wb"):
+        assert "Close your agents" in health.repair(context.store)[0]
+    assert health.repair(context.store) == ["Built gardener.db again."]
+    assert health.check(context.store) == []

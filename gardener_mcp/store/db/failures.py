@@ -10,6 +10,7 @@ import apsw
 from gardener_mcp.errors import StoreError
 
 _LEAST_FREE_BYTES = 2_000_000
+_SHARING_VIOLATION = 32
 _SIGNS_OF_DAMAGE = ("no such table", "vtable constructor", "invalid fts5 file", "malformed JSON")
 
 
@@ -95,4 +96,9 @@ def translated(path: Path, *, os_errors: bool = True) -> Iterator[None]:
             raise
         if error.errno == errno.ENOSPC:
             raise _full(path) from error
+        if getattr(error, "winerror", None) == _SHARING_VIOLATION:
+            raise StoreError(
+                f"Another program has {error.filename} open, and Windows deletes no such file. "
+                "Close your agents and the viewer, and try again."
+            ) from error
         raise _unwritable(path, error.strerror) from error
