@@ -13,11 +13,11 @@ import pytest
 
 from support.browser import write_conversation
 from support.doors import COMMAND, cli, repository, wait_for
+from support.systems import needs_modes, needs_signals
 from support.transcripts import jsonl, write
 
 SESSION = "0a1b2c3d-0000-4000-8000-000000000001"
 GOAL = '--fix "%PATH%" & $(touch hacked) in @notes.txt, für Zoë'
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals or modes")
 
 FAKE_CLIENT = """
 import json, os, sys
@@ -130,7 +130,7 @@ def test_another_client_gets_the_hand_over_in_a_file(home, shop, index, earlier,
     assert not file.parent.exists()
 
 
-@posix_only
+@needs_modes
 def test_only_the_owner_can_read_the_hand_over(shop, index):
     codex_session(shop)
     index()
@@ -243,7 +243,7 @@ def test_the_exit_status_is_the_clients(shop, index):
     assert not handed_over(continued("codex", stdin="7\n", code=7)).exists()
 
 
-@posix_only
+@needs_signals
 def test_the_client_decides_when_to_end(home, shop, index):
     claude_session(shop)
     index()

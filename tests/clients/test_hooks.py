@@ -13,12 +13,18 @@ from gardener_mcp.clients.launch import Launch
 from gardener_mcp.clients.ledger import Ledger
 from support.clients import read_json, write_json
 from support.doors import bytes_under
+from support.systems import ON_WINDOWS
 
 AWKWARD = "Jo's ‘new’ $HOME `id` %PATH% & (é); a=b" + ('"' if os.name == "posix" else "")
 SHELLS = [
     pytest.param(name, marks=pytest.mark.skipif(not shutil.which(name), reason=f"needs {name}"))
-    for name in (("sh", "bash", "pwsh") if os.name == "posix" else ("powershell",))
+    for name in ("sh", "bash", "pwsh")
 ]
+if ON_WINDOWS:
+    # Wine's powershell.exe is a stub that prints nothing.
+    answer = subprocess.run(["powershell", "-NoProfile", "-Command", "1"], capture_output=True)
+    works = pytest.mark.skipif(not answer.stdout, reason="needs a real PowerShell")
+    SHELLS = [pytest.param("powershell", marks=works)]
 
 
 def run_hook(shell, launch):

@@ -1,4 +1,3 @@
-import os
 import shutil
 import tomllib
 
@@ -11,9 +10,9 @@ from gardener_mcp.clients.launch import Launch
 from gardener_mcp.clients.ledger import Ledger
 from support.clients import LIVED_IN, is_subsequence, read_json, write_files, write_json
 from support.doors import bytes_under
+from support.systems import ON_WINDOWS, needs_links, needs_modes, not_on_windows
 
 pytestmark = pytest.mark.usefixtures("no_clients")
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes and links")
 
 
 def chosen(names):
@@ -139,7 +138,8 @@ def test_the_users_additions_to_our_entry_and_hook_survive_a_repeat(home):
     path = home / ".gemini/settings.json"
     edit(path, '"args": []', '"args": ["serve", "--read-only"], // careful\n"timeout": 5')
     edit(path, '"GARDENER_DATA":', '"GARDENER_LANG": "de", "GARDENER_DATA":')
-    edit(path, " hook ||", " hook 2>>~/gardener-mcp.log ||")
+    after_hook = "; exit 0" if ON_WINDOWS else " ||"
+    edit(path, f" hook{after_hook}", f" hook 2>>~/gardener-mcp.log{after_hook}")
     edit(home / ".codex/hooks.json", "brief --hook", "brief --hook --project global")
     edit(home / ".codex/config.toml", "args = []", "args = [] # none\ntool_timeout_sec = 9")
     before = bytes_under(home)
@@ -221,7 +221,8 @@ def test_a_read_only_file_is_left_alone(home):
     assert bytes_under(home) == {".cursor/mcp.json": b"{}"}
 
 
-@posix_only
+@needs_links
+@needs_modes
 def test_links_and_modes_are_kept_and_backups_are_private(home, data_dir):
     write_files(home, {"dotfiles/claude.json": "{}"})
     (home / "dotfiles/claude.json").chmod(0o640)
@@ -262,7 +263,7 @@ def test_claude_desktop_is_found_in_each_of_its_places(home, folder):
     assert list(bytes_under(home)) == [f"{folder}/claude_desktop_config.json"]
 
 
-@posix_only
+@not_on_windows("it links to sh")
 def test_a_client_that_has_never_run_is_found_on_path(home, monkeypatch):
     assert chosen(()) == []
     (home / "codex").symlink_to(shutil.which("sh"))
