@@ -1,10 +1,12 @@
 """One real client is stopped in mid-task, and another carries on. See test_real_clients.py."""
 
+import json
 import os
 from pathlib import Path
 
 import pytest
 
+from support.clients import write_json
 from support.doors import COMMAND, cli, cli_json, git, repository
 from support.real_clients import drive, install, opt_in, plan_calls, shell_call, write_call
 
@@ -119,8 +121,8 @@ def test_continue_starts_another_client_with_the_hand_over(home, shop, client, i
 
 @pytest.mark.parametrize("client", NEXT_CLIENT)
 def test_continue_resumes_a_clients_own_session(home, shop, client):
-    stop_in_mid_task(client, shop, "kill")
     install(home)
+    stop_in_mid_task(client, shop, "kill")
     before = transcripts(home)
 
     # Gemini resumes without a prompt.
@@ -138,6 +140,10 @@ def test_continue_resumes_a_clients_own_session(home, shop, client):
 
 
 def test_gemini_gets_the_hand_over_of_a_session_that_it_would_resume_without_its_goal(home, shop):
+    # A hook at the start causes that. Release 1.0.0 had one, and users may have their own.
+    answer = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": "Hi"}}
+    hook = {"type": "command", "command": f"echo '{json.dumps(answer)}'"}
+    write_json(home / ".gemini/settings.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}})
     install(home)
     stop_in_mid_task("gemini", shop, "kill")
     before = transcripts(home)
