@@ -1,7 +1,7 @@
 """Use an installed copy as a new user would, on Linux, macOS or Windows, and print what it says.
 
 Run it with the Python of a fresh environment that holds only the wheel. It works in a temporary
-home folder.
+home folder. Under Wine, add `--wine`.
 """
 
 import asyncio
@@ -39,6 +39,8 @@ def enter_fresh_home(home):
     folders = {"APPDATA": home / "AppData/Roaming", "LOCAL_APPDATA": home / "AppData/Local"}
     os.environ.clear()
     os.environ.update(kept, HOME=str(home), USERPROFILE=str(home))
+    if "--wine" in sys.argv:  # Its powershell.exe runs nothing, so `doctor` must not find it.
+        os.environ["PATH"] = os.defpath
     os.environ["GARDENER_DEBUG"] = "1"  # Or a hook would keep its faults to itself.
     for name, folder in folders.items():
         os.environ[name.replace("_", "")] = os.environ[f"WIN_PD_OVERRIDE_{name}"] = str(folder)
@@ -103,7 +105,7 @@ async def as_an_agent(home, project):
     calls = [
         ("memo", {"text": "Maße are whole centimetres"}, "Stored"),
         ("find", {"query": "Größe parcel"}, "whole centimetres"),
-        ("handover", {}, os.path.join("src", "maße.py")),
+        ("handover", {}, "src/maße.py"),
         ("run", {"name": "greet", "input": {"file": str(pulse)}, "confirm": True}, "Grüße 世界"),
     ]
     async with Client(server) as client:
