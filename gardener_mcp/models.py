@@ -70,6 +70,8 @@ class Entry:
     created: str = ""
     updated: str = ""
     attachment: Attachment | None = None
+    device: str | None = field(default=None, compare=False)
+    """The name of the device that it came from; None for this one."""
     notices: tuple[str, ...] = field(default=(), compare=False)
     """What the operation that returned this value has to say. Not stored."""
 

@@ -14,7 +14,7 @@ from gardener_mcp.store.tables import observed, tombstones, written
 from gardener_mcp.store.upkeep import moving
 
 FORMAT_VERSION = 1
-_FIELDS = tuple(item.name for item in fields(Entry) if item.name != "notices")
+_FIELDS = tuple(item.name for item in fields(Entry) if item.compare)
 
 ReadBytes = Callable[[Attachment], Iterable[bytes]]
 
