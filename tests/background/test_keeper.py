@@ -12,7 +12,7 @@ from gardener_mcp.errors import StoreError
 from gardener_mcp.sources import liveness, refresh
 from gardener_mcp.sources.liveness import worker_liveness
 from support.doors import RawServer, wait_for
-from support.processes import process_of, workers_of
+from support.processes import process_of, started_by, workers_of
 from support.tools import wait_until_gone
 from support.transcripts import append, claude, jsonl, write
 
@@ -78,18 +78,16 @@ def test_a_stopped_worker_shows_as_stalled_and_is_replaced(
     garden, context, chat, data_dir, quick, monkeypatch
 ):
     assert worker_liveness(data_dir).state == "absent"
-    others = psutil.Process().children()
+    others = started_by(psutil.Process())
     with keeper.keeping_fresh(context):
         wait_for(lambda: garden.find("walrus"))
         assert wait_for_state(data_dir, "running").since
-        first = [
-            child for child in psutil.Process().children(recursive=True) if child not in others
-        ]
-        with stopped(*first):
+        [first] = [child for child in started_by(psutil.Process()) if child not in others]
+        with stopped(first):
             with monkeypatch.context() as impatient:
                 impatient.setattr(liveness, "STALL_SECONDS", 0.2)
                 assert wait_for_state(data_dir, "stalled").since
-                wait_until_gone([process.pid for process in first])
+                wait_until_gone([first.pid])
             append(chat, jsonl(claude(2, "penguin")))
             assert wait_for(lambda: garden.find("penguin"))
     assert wait_for_state(data_dir, "absent")

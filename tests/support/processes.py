@@ -17,7 +17,12 @@ def process_of(server):
 
 
 def workers_of(server):
-    return [_past_launcher(child) for child in _children(process_of(server))]
+    return started_by(process_of(server))
+
+
+def started_by(process):
+    """The processes that run the code of its children."""
+    return [_past_launcher(child) for child in _children(process)]
 
 
 def _past_launcher(process):
@@ -26,4 +31,9 @@ def _past_launcher(process):
 
 def _children(process):
     """Its children, without the one that Windows adds to host a console."""
-    return [child for child in process.children() if child.name() != "conhost.exe"]
+    return [child for child in process.children() if not _hosts_a_console(child)]
+
+
+def _hosts_a_console(process):
+    # By its command line, since Wine cannot tell a process's name.
+    return ON_WINDOWS and "conhost" in process.cmdline()[0]
