@@ -20,7 +20,7 @@ from gardener_mcp.context import Caller, Context
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.policy.checks import check_text, shown, well_formed
 from gardener_mcp.policy.secrets import mask
-from gardener_mcp.store.tables import observed, relocation, written
+from gardener_mcp.store.tables import observed, project_marks, relocation, written
 
 GLOBAL = "global"
 WORKSPACE_VARIABLE = "GARDENER_WORKSPACE"
@@ -35,10 +35,10 @@ def label(project: str | None) -> str:
 def repository_of(folder: str) -> str | None:
     """The repository that holds this folder, if any."""
     repository = repository_around(folder)
-    return repository and _storable(repository)
+    return repository and storable(repository)
 
 
-def _storable(path: str) -> str:
+def storable(path: str) -> str:
     """A path as the store keeps it: valid Unicode, with any secret masked."""
     return mask(well_formed(path)).text
 
@@ -50,13 +50,13 @@ def working_in(caller: Caller, folder: str | None = None) -> Caller:
     """
     try:
         if folder and is_share(folder) and is_unnamed_share(folder, [os.getcwd()]):
-            return replace(caller, project=_storable(folder), folder=_storable(folder))
+            return replace(caller, project=storable(folder), folder=storable(folder))
         folder = os.path.abspath(folder or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
     except OSError:
         return caller
     is_root = os.path.dirname(folder) == folder
     return replace(
-        caller, project=repository_of(folder), folder=None if is_root else _storable(folder)
+        caller, project=repository_of(folder), folder=None if is_root else storable(folder)
     )
 
 
@@ -74,7 +74,7 @@ def project_of_turn(cwd: str) -> str | None:
     try:
         if is_local(cwd) and (repository := repository_of(cwd)):
             return repository
-        return None if is_local_folder(cwd) else _storable(cwd)
+        return None if is_local_folder(cwd) else storable(cwd)
     except ValueError:
         return None
 
@@ -89,7 +89,7 @@ def resolve(context: Context, project: object, *, may_be_new: bool = False) -> s
     if is_same_path(text, context.caller.project):
         # Without the index, for which a write must not wait while that is upgraded.
         return context.caller.project
-    known = _known(context)
+    known = all_known(context)
     named = sorted(item for item in known.values() if _is_called(item, text))
     if len(named) == 1:
         return named[0]
@@ -115,7 +115,7 @@ def _project_at(context: Context, text: str, known: _ByKey, may_be_new: bool) ->
     path = str(absolute(text))
     as_stored = known.get(path_key(path))
     if is_share(path) and not context.caller.is_owner:
-        return as_stored or (_storable(path) if may_be_new else None)
+        return as_stored or (storable(path) if may_be_new else None)
     is_absolute = os.path.isabs(os.path.expanduser(text))
     # Outside a repository, a server's working folder is an accident.
     may_be_relative = context.caller.is_owner or context.caller.project is not None
@@ -127,7 +127,7 @@ def _project_at(context: Context, text: str, known: _ByKey, may_be_new: bool) ->
     if as_stored:
         return as_stored
     if exists or (is_absolute and may_be_new):
-        return _storable(os.path.realpath(path))
+        return storable(os.path.realpath(path))
     return None
 
 
@@ -147,6 +147,7 @@ def move(context: Context, old: object, new: object) -> tuple[str | None, int, i
             f"Nothing can move from {label(source)} to {label(target)}. "
             "Give the old path of a project, then its new one."
         )
+    project_marks.follow_move(context.store, source, target)
     return target, *relocation.move_project(context.store, source, target)
 
 
@@ -159,7 +160,8 @@ def spelled_once(projects: Iterable[str]) -> _ByKey:
     return {path_key(project): project for project in sorted(projects, reverse=True)}
 
 
-def _known(context: Context) -> _ByKey:
+def all_known(context: Context) -> _ByKey:
+    """The projects that have entries or turns, and the caller's."""
     known = with_written_entries(context)
     if context.caller.project:
         known.add(context.caller.project)

@@ -1,21 +1,33 @@
-"""What a git checkout's own files say of it. No git is run, so this is quick and runs no hook."""
+"""What a git checkout's own files say of it. Only `first_commit` runs git, so the rest is quick."""
 
 import contextlib
+import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from gardener_mcp.base.clock import epoch_stamp
-from gardener_mcp.base.paths import is_local_folder, is_share, is_unnamed_share
+from gardener_mcp.base.paths import is_local_folder, is_share, is_unnamed_share, signature_at
 
+REMOTE = "remote:"
+"""What the name of a remote starts with, so that it is never taken for a path."""
+_GIT_SECONDS = 20
 _LOG_TAIL_BYTES = 16_384
 _URL_CHARS = 500
 _SMALL_BYTES = 262_144
 _OTHER_MARKERS = (".hg/requires", ".jj/repo")
 _REMOTE = r'\[remote "(.*)"\][^\[]*?\burl\s*=\s*"?([^\s"]+)'
 _URL = r"(?:[a-z+]+://)?(?:[^/]*@)?([\w.-]{2,})(?::\d+/|[:/]+)([^?#]+?)(?:\.git)?/*(?:[?#].*)?"
+_ON_A_HOST = r"(?!file:)(?:[a-z+]+://|[^/\\]{2,}:)"
+"""How a URL or an scp-like address starts. To git, anything else is a folder."""
+_OTHER_ADDRESSES = (
+    (r"^(?:www|ssh|altssh)\.(?=[^/]+\.)", ""),
+    (r"^dev\.azure\.com/v3/", "dev.azure.com/"),
+    (r"/_git/", "/"),
+)
+"""What the large hosts add to a repository's address for one protocol only."""
 _BRANCH_PREFIX = "ref: refs/heads/"
 _SWITCH = re.compile(r"checkout: moving from (\S+) to \S+")
 _COMMIT = re.compile(r"[0-9a-f]{40,}")
@@ -101,8 +113,64 @@ def remote_of(shared: Path) -> str | None:
 
 def remote_name(url: str) -> str | None:
     """One name for a remote, whatever the protocol, and without the credentials in its URL."""
-    found = re.fullmatch(_URL, url.strip().lower()[:_URL_CHARS])
-    return f"remote:{found[1]}/{found[2]}" if found else None
+    url = url.strip().lower()[:_URL_CHARS]
+    found = re.fullmatch(_URL, url) if re.match(_ON_A_HOST, url) else None
+    if not found:
+        return None
+    name = f"{found[1]}/{found[2]}"
+    for pattern, replacement in _OTHER_ADDRESSES:
+        name = re.sub(pattern, replacement, name)
+    return REMOTE + name
+
+
+def git_folder_of_project(project: str) -> Path | None:
+    """The git folder of the repository whose main folder this is, if it is on this machine."""
+    if not is_local_folder(project):
+        return None
+    top = Path(project)
+    is_bare = os.path.isdir(top / "worktrees") and os.path.isfile(top / "HEAD")
+    shared = top if is_bare else shared_folder(top)
+    return None if shared is None or is_unnamed_share(shared, [project]) else shared
+
+
+def signature_of(shared: Path, names: Iterable[str]) -> str:
+    """A text that changes with any of these files of a git folder."""
+    return " ".join(signature_at(shared / name) or "-" for name in names)
+
+
+def first_commit(shared: Path) -> str | None:
+    """The commit that HEAD's history starts with; None if it is shallow, or git cannot tell."""
+    if os.path.exists(shared / "shallow"):
+        return None
+    return _ask_for_first_commit(shared, signature_of(shared, ("config", "logs/HEAD")))
+
+
+@functools.lru_cache(256)
+def _ask_for_first_commit(shared: Path, _signature: str) -> str | None:
+    """`rev-list` runs no hook or filter. It may fetch for a partial clone, which is forbidden."""
+    import shutil
+    import subprocess
+
+    git = shutil.which("git")
+    if not git or not os.path.isabs(git):  # Windows looks in the working folder first.
+        return None
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+    environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+    options = (f"--git-dir={shared}", "--no-replace-objects", "--no-pager")
+    try:
+        answer = subprocess.run(
+            (git, *options, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment,
+            timeout=_GIT_SECONDS,
+            check=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    found = _COMMIT.fullmatch(answer.stdout.decode("ascii", "replace").strip())
+    return found[0] if found else None
 
 
 def small_text(path: Path) -> str:

@@ -12,8 +12,10 @@ import re
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
+from gardener_mcp.base.checkouts import main_folder
 from gardener_mcp.base.paths import Places, comparable
 from gardener_mcp.config import config_files, load_config
 from gardener_mcp.errors import ConfigError, RefusedError, StoreError
@@ -66,6 +68,17 @@ class Guard:
     def current(self) -> Exclusions:
         """The exclusions as the config has them at this moment."""
         return self._follow_config().exclusions
+
+    def surveyed(self) -> Exclusions:
+        """As `current`, after a new look at the excluded folders, which may have got a clone."""
+        return self._follow_config(afresh=True).exclusions
+
+    def repositories(self) -> list[Path]:
+        """The git folders of the repositories that are excluded as a whole."""
+        exclusions = self.current()
+        surveys = filter(None, map(self._ledger.surveys.get, exclusions.folders))
+        found = sorted({Path(git) for survey in surveys for git in survey.repositories})
+        return [git for git in found if exclusions.covers(str(main_folder(git)))]
 
     @contextlib.contextmanager
     def admitting(self) -> Iterator[Exclusions]:

@@ -80,6 +80,19 @@ CREATE INDEX unfinished_tasks ON everything(
     created
 ) WHERE type = 'task' AND json_extract(meta, '$.status') NOT IN ('done', 'cancelled');
 
+-- What projects are known by on other devices. `store/tables/project_marks.py` has the meanings.
+CREATE TABLE project_marks(
+    id TEXT NOT NULL UNIQUE,
+    remote TEXT,
+    root TEXT,
+    name TEXT NOT NULL,
+    path TEXT NOT NULL,
+    seen_as TEXT NOT NULL,
+    project TEXT,
+    stamp TEXT,
+    is_moved INTEGER NOT NULL
+);
+
 -- The client's own id for the conversation that holds a claim, and for the one before.
 ALTER TABLE claims ADD COLUMN session TEXT;
 ALTER TABLE claims ADD COLUMN predecessor_session TEXT;

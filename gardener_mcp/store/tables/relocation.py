@@ -5,6 +5,18 @@ from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import ids
 
 
+def holds_rows(store: Store, project: str) -> bool:
+    """Whether any written entry or conversation lies under a project, spelled just so."""
+    in_threads = "SELECT 1 FROM threads WHERE project = ? LIMIT 1"
+    in_entries = (
+        "SELECT 1 FROM everything WHERE project = ?1 "
+        "UNION ALL SELECT 1 FROM trash WHERE project = ?1 LIMIT 1"
+    )
+    return bool(
+        store.user.rows(in_entries, (project,)) or store.observed.rows(in_threads, (project,))
+    )
+
+
 def move_project(store: Store, old: str, new: str | None) -> tuple[int, int]:
     """Move the rows, and return how many live entries that was: written, and observed."""
     moved = []

@@ -1,0 +1,167 @@
+"""Which folders, here and on other devices, are clones of one repository, and so one project.
+
+Work that has no clone here waits under a label, and is moved to the first clone that is seen.
+Further clones then belong to that project, as worktrees do.
+"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from gardener_mcp.base import checkouts
+from gardener_mcp.base.paths import is_local_folder, is_same_path
+from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import project_marks, relocation
+from gardener_mcp.store.tables.project_marks import Clone
+
+_ELSEWHERE = "elsewhere:"
+
+
+def label_for(id: str, remote: str | None, root: str | None, name: str) -> str:
+    """The project of work that has no clone here. It ends in a name, and is no path."""
+    return remote or f"{_ELSEWHERE}{(root or id)[:8]}/{name}"
+
+
+def is_label(project: str | None) -> bool:
+    return project is not None and project.startswith((checkouts.REMOTE, _ELSEWHERE))
+
+
+def meet(one: Clone, other: Clone) -> bool:
+    """Whether two are of one repository: by remote if both have one, else by first commit."""
+    if one.remote and other.remote:
+        return one.remote == other.remote
+    return one.root is not None and one.root == other.root
+
+
+def _fellows(clone: Clone, known: Iterable[Clone]) -> list[Clone]:
+    """The others of its repository. A first commit never leads from one remote to another."""
+    others = [other for other in known if other.id != clone.id]
+    found = [other for other in others if meet(clone, other)]
+    if clone.remote:
+        foreign = {other.project for other in others if other.remote not in (None, clone.remote)}
+        return [other for other in found if other.remote or other.project not in foreign]
+    is_ambiguous = len({other.project for other in found if other.remote}) > 1
+    is_forked = len({other.remote for other in found if other.remote}) > 1
+    return [other for other in found if not other.remote] if is_ambiguous and is_forked else found
+
+
+def _is_present(clone: Clone) -> bool:
+    return not clone.is_moved and is_local_folder(clone.seen_as)
+
+
+def own_clone(known: Iterable[Clone], folder: str) -> Clone | None:
+    """What was last seen of a folder here."""
+    seen = (clone for clone in known if is_same_path(clone.seen_as, folder))
+    return next((clone for clone in seen if not clone.is_moved), None)
+
+
+def look_at(folder: str, known: list[Clone], *, with_root: bool) -> Clone:
+    """A folder as it is now. It keeps its id until it has another remote or first commit."""
+    before = own_clone(known, folder)
+    name = os.path.basename(folder.replace("\\", "/").rstrip("/"))
+    new = Clone(os.urandom(8).hex(), None, None, name, folder, folder, folder)
+    shared = checkouts.git_folder_of_project(folder)
+    if shared is None:
+        return before or new
+    clone = before or new
+    remote, root, stamp = checkouts.remote_of(shared), clone.root, clone.stamp
+    has_other_remote = bool(clone.remote and remote and remote != clone.remote)
+    if has_other_remote or (with_root and stamp != _stamp(shared, root)):
+        root = checkouts.first_commit(shared)
+        stamp = _stamp(shared, root or clone.root)
+    has_other_root = bool(clone.root and root and root != clone.root)
+    if has_other_remote or (has_other_root and not (remote and clone.remote)):
+        return new._replace(remote=remote, root=root, stamp=stamp)
+    return clone._replace(remote=clone.remote or remote, root=clone.root or root, stamp=stamp)
+
+
+def _stamp(shared: Path, root: str | None) -> str:
+    """Changes when git may name another first commit: in a new clone, or where it named none."""
+    names = ("config",) if root else ("config", "shallow", "logs/HEAD")
+    return checkouts.signature_of(shared, names)
+
+
+def placed(clone: Clone, known: list[Clone]) -> list[Clone]:
+    """All that is known, with this clone added or renewed, and each in the right project."""
+    before = own_clone(known, clone.seen_as) if not is_label(clone.seen_as) else None
+    if before and before.id != clone.id:
+        known = _without_claim(before, clone, known)
+    by_id = {each.id: each for each in known} | {clone.id: clone}
+    if clone.is_moved:
+        return list(by_id.values())
+    fellows = _fellows(clone, by_id.values())
+    moved = [each for each in fellows if each.is_moved]
+    if moved and is_label(clone.seen_as) and is_label(clone.project):
+        by_id[clone.id] = clone._replace(project=moved[-1].project, is_moved=True)
+        return list(by_id.values())
+    ids = {clone.id, *(each.id for each in fellows if not each.is_moved)}
+    group = [each for each in by_id.values() if each.id in ids]
+    if not any(is_label(each.seen_as) for each in group):
+        return list(by_id.values())  # Two clones stay two projects until another device has a part.
+    home, left = _home(group), {each.project for each in group}
+    return [
+        each._replace(project=home) if each.project in left else each for each in by_id.values()
+    ]
+
+
+def _without_claim(before: Clone, now: Clone, known: list[Clone]) -> list[Clone]:
+    """A folder has become another repository, or the same one has got a new address."""
+    is_renamed = before.root is not None and before.root == now.root
+    changed = []
+    for each in known:
+        if is_renamed and each.id == before.id:
+            each = each._replace(is_moved=True)
+        elif not is_renamed and (each.id == before.id or each.project == before.seen_as):
+            is_here = each.id != before.id and not is_label(each.seen_as)
+            place = each.seen_as if is_here else label_for(*each[:4])
+            each = each if each.is_moved else each._replace(seen_as=place, project=place)
+        changed.append(each)
+    return changed
+
+
+def _home(group: list[Clone]) -> str | None:
+    """The project for the clones of one repository: the one that has its work, if that is here."""
+    holders = {each.project for each in group if is_label(each.seen_as)}
+
+    def rank(clone: Clone) -> tuple[bool, ...]:
+        is_here = not is_label(clone.seen_as)
+        return _is_present(clone), is_here, is_here and clone.seen_as in holders, bool(clone.remote)
+
+    best = max(group, key=rank)
+    return label_for(*best[:4]) if is_label(best.seen_as) else best.seen_as
+
+
+def record(store: Store, clone: Clone) -> Clone:
+    """Keep what was seen or heard of a clone, and gather its repository's work in one project."""
+    known = project_marks.load(store)
+    if placed(clone, known) != known:
+        with store.user.write():
+            before = project_marks.load(store)
+            if not is_label(clone.seen_as):
+                # Another process may have been first to give this folder its id.
+                rival = own_clone(before, clone.seen_as)
+                if rival and rival not in known:
+                    clone = rival
+            earlier, known = {each.id: each for each in before}, placed(clone, before)
+            project_marks.save(store, [each for each in known if each != earlier.get(each.id)])
+    recorded = next(each for each in known if each.id == clone.id)
+    gather(store, known, recorded.project)
+    return recorded
+
+
+def gather(store: Store, known: list[Clone], project: str | None) -> None:
+    """Move to a project what still lies under its labels and further clones.
+
+    Looking each time also catches what was stored meanwhile, or left by a process that was killed.
+    """
+    places = {
+        place
+        for each in known
+        if each.project == project
+        for place in (label_for(*each[:4]), label_for(each.id, None, each.root, each.name),
+                      label_for(each.id, None, None, each.name), each.seen_as)
+        if is_label(place) or not each.is_moved
+    }  # fmt: skip
+    for place in sorted(places - {each.project for each in known}):
+        if relocation.holds_rows(store, place):
+            relocation.move_project(store, place, project)

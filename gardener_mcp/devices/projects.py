@@ -1,0 +1,176 @@
+"""Projects on the wire: a mark goes out in place of a path, and leads to this device's clone."""
+
+import functools
+import os
+import re
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from gardener_mcp import clones, projects
+from gardener_mcp.base import checkouts
+from gardener_mcp.base.paths import comparable, is_local_folder
+from gardener_mcp.context import Context
+from gardener_mcp.exclusions.decision import Exclusions
+from gardener_mcp.exclusions.whereabouts import at_present
+from gardener_mcp.store.tables import project_marks
+from gardener_mcp.store.tables.project_marks import Clone
+
+_ONE_LINE = r"[^\x00-\x1f]"
+
+
+class ProjectMark(BaseModel):
+    """What other devices know a project by. It can be the key of a dict."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: Annotated[str, Field(pattern=r"^[0-9a-f]{8,64}$")]
+    """Stands for one folder on one device, before and after it gets a commit or a remote."""
+    remote: Annotated[str, Field(pattern=rf"^{_ONE_LINE}+$", max_length=1_000)] | None = None
+    """Such as `github.com/acme/shop`."""
+    root: Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")] | None = None
+    """The first commit."""
+    path: Annotated[str, Field(max_length=4_096)]
+    """Where that device has it. It is only text, and is never looked at."""
+
+
+class Projects:
+    """Translates between marks and this device's projects. None stands for global, both ways.
+
+    It keeps its answers, so make a new one for each parcel or round. `mark_of`, `project_for` and
+    `folder_for` may write to either database the first time that they meet a project: ask them
+    before a transaction begins. After that they touch nothing.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._store = context, context.store
+        self._marks: dict[str, ProjectMark] = {}
+        self._projects: dict[ProjectMark, str | None] = {}
+        self._has_looked_around = False
+
+    def mark_of(self, project: str | None) -> ProjectMark | None:
+        """The mark to send for a project here. Work from elsewhere keeps the one it came with."""
+        if project and project not in self._marks:
+            clone = self._clone_of(project)
+            remote = clone.remote and clone.remote.removeprefix(checkouts.REMOTE)
+            mark = ProjectMark(id=clone.id, remote=remote, root=clone.root, path=clone.path)
+            self._marks[project] = mark
+        return self._marks[project] if project else None
+
+    def project_for(self, mark: ProjectMark | None) -> str | None:
+        """The project here for a mark: a clone's path, or a label. Ask `keeps_out` first."""
+        if mark and mark not in self._projects:
+            self._projects[mark] = self._recorded(_as_clone(mark)).project
+        return self._projects[mark] if mark else None
+
+    def folder_within(self, project: str | None, folder: str | None) -> str:
+        """What to send for a working folder: its way down from the top of its checkout, or ""."""
+        if not (project and folder):
+            return ""
+        top = checkouts.checkout_of(folder) or project
+        if comparable(folder).startswith(comparable(top) + "/"):
+            return "/".join(_names(folder)[len(_names(top)) :])
+        return ""
+
+    def folder_for(self, mark: ProjectMark | None, within: str) -> str | None:
+        """The working folder here for what `folder_within` gave. It never leaves the project."""
+        project = self.project_for(mark)
+        names = [name for name in _names(within) if name.strip(". ") and ":" not in name]
+        separator = "/" if clones.is_label(project) else os.sep
+        return project and projects.storable(separator.join([project, *names]))
+
+    def is_excluded(self, project: str | None) -> bool:
+        """Whether a project here must not leave this device."""
+        if not (project and self._exclusions.folders):
+            return False
+        if self._exclusions.covers(project):
+            return True
+        waiting = (clone for clone in self._known_at_first if clone.project == project)
+        return clones.is_label(project) and any(map(self._is_excluded_clone, waiting))
+
+    def keeps_out(self, mark: ProjectMark | None) -> bool:
+        """Whether a mark is of a project that is excluded here, be it arriving or sent earlier."""
+        if not (mark and self._exclusions.folders):
+            return False
+        clone = _as_clone(mark)
+        known = next((each for each in self._known_at_first if each.id == mark.id), None)
+        if known and self._exclusions.covers(known.project):
+            return True
+        if known and not clones.is_label(known.seen_as):
+            return self._exclusions.covers(known.seen_as)
+        return self._is_excluded_clone(clone)
+
+    def exclusions_mark(self) -> str:
+        """Changes whenever `is_excluded` or `keeps_out` may say yes to more."""
+        return self._exclusions.mark if self._exclusions.folders else ""
+
+    @functools.cached_property
+    def _exclusions(self) -> Exclusions:
+        return self._context.exclusions.surveyed()
+
+    @functools.cached_property
+    def _known_at_first(self) -> list[Clone]:
+        return project_marks.load(self._store)
+
+    def _is_excluded_clone(self, clone: Clone) -> bool:
+        if self._exclusions.covers(clone.remote) or self._exclusions.covers(clone.path):
+            return True
+        for shared in self._context.exclusions.repositories() if clone.root else ():
+            remote = checkouts.remote_of(shared)
+            if not (remote and clone.remote) and checkouts.first_commit(shared) == clone.root:
+                return True
+        return False
+
+    def _clone_of(self, project: str) -> Clone:
+        """The clone that speaks for a project: its own folder, unless only another is known."""
+        known = project_marks.load(self._store)
+        members = [clone for clone in known if clone.project == project]
+        if not (clones.is_label(project) and members):
+            own = clones.record(self._store, self._look_at(project, known))
+            if own.remote or own.root or not members:
+                return own
+        # Where the owner has joined two plain folders, both devices then use one mark.
+        return min(members, key=lambda clone: (not clone.remote, not clone.root, clone.id))
+
+    def _look_at(self, project: str, known: list[Clone]) -> Clone:
+        clone = clones.look_at(project, known, with_root=True)
+        if clone.remote or is_local_folder(project):
+            return clone
+        # Of a folder that is gone, a transcript or an import may have told the remote.
+        places = self._exclusions.whereabouts.places(project, at_present)
+        remotes = (place for place in places if place.startswith(checkouts.REMOTE))
+        return clone._replace(remote=next(remotes, None))
+
+    def _recorded(self, heard: Clone) -> Clone:
+        """Record a clone that another device speaks of. A late, poorer mark takes nothing away."""
+        known = {clone.id: clone for clone in project_marks.load(self._store)}
+        if before := known.get(heard.id):
+            heard = before._replace(
+                remote=before.remote or heard.remote, root=before.root or heard.root
+            )
+        if not is_local_folder(heard.project or ""):
+            self._look_around()
+            known = {clone.id: clone for clone in project_marks.load(self._store)}
+            heard = heard._replace(project=known.get(heard.id, heard).project)
+        return clones.record(self._store, heard)
+
+    def _look_around(self) -> None:
+        """Learn the marks of the projects here, any of which may be the clone that is wanted."""
+        if not self._has_looked_around:
+            self._has_looked_around = True
+            for project in sorted(projects.all_known(self._context).values()):
+                if checkouts.git_folder_of_project(project) and not self.is_excluded(project):
+                    self.mark_of(project)
+
+
+def _as_clone(mark: ProjectMark) -> Clone:
+    path = projects.storable(mark.path)
+    name = " ".join((_names(path) or ["project"])[-1].split())
+    remote = mark.remote and checkouts.REMOTE + projects.storable(mark.remote)
+    label = clones.label_for(mark.id, remote, mark.root, name)
+    return Clone(mark.id, remote, mark.root, name, path, label, label)
+
+
+def _names(path: str) -> list[str]:
+    """The names on a path of any system."""
+    return [name for name in re.split(r"[\\/\x00-\x1f]", path) if name]
