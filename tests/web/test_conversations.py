@@ -1,6 +1,7 @@
 """Conversations and actions on the viewer's pages, over plain HTTP."""
 
 import html
+import os
 import re
 
 import pytest
@@ -44,7 +45,8 @@ def test_any_of_its_names_leads_to_the_whole_conversation(viewer, garden, work):
     [page] = set(map(words, [*pages, viewer.get("/entry", name=work.name)]))
     assert page.startswith(f"conversation {GOAL} {FACTS}")
     assert LIMIT in page
-    assert re.search("the cart.*in ~/blog.*Announce.*is written.*in ~/shop.*Now back.*End of", page)
+    in_order = "the cart.*in ~/blog.*Announce.*is written.*in ~/shop.*Now back.*End of"
+    assert re.search(in_order, page.replace(os.sep, "/"))
 
 
 def test_the_hand_over_is_linked_and_is_what_an_agent_gets(viewer, garden, work):
