@@ -94,7 +94,7 @@ def test_a_mistake_in_an_address_is_named(viewer, planted):
 def test_an_entry_shows_its_text_origin_and_history(viewer, planted):
     page = viewer.get("/entry", name="deploy")
     assert "<strong>6432</strong>" in page
-    assert "Written by python Project ~/shop" in words(page)
+    assert f"Written by python Project ~{os.sep}shop" in words(page)
     assert "**6432**" in viewer.get("/entry", name="deploy", view="text")
     old = words(viewer.get("/entry", name="deploy", revision=1))
     assert "This is revision 1 of 2" in old
@@ -144,7 +144,7 @@ def test_a_turn_stands_in_its_conversation_which_can_be_read_to_its_end(viewer, 
     planted.forget(planted.find('"number 28"')[0].name)
     page = viewer.get("/entry", name=planted.find("walrus")[0].name)
     assert "walrus" in page[page.index('id="focus"') :].split("</li>")[0]
-    assert "~/chats/one.jsonl, line 30" in words(page)
+    assert f"~{os.sep}chats{os.sep}one.jsonl, line 30" in words(page)
     assert "24 earlier turns" in words(page)
     page, numbers = follow(viewer, page, "prev"), []
     while True:
