@@ -95,7 +95,7 @@ HOOKS = (
     _gemini("AfterTool", ERROR_HINTS, "run_shell_command", _GEMINI_FIELDS),
 )
 
-# With a hook at its start, Gemini CLI loses the prompt with which a session is resumed.
+# Headless, Gemini CLI records this text and the prompt as one message, and a resume drops that.
 RETIRED_HOOKS = (_gemini(_SESSION_START, BRIEF),)
 """What an earlier release registered, and setup now takes out."""
 

@@ -40,10 +40,11 @@ def check_hooks(
         document = documents[file.path]
         for hook in file.hooks:
             lines = wiring.hook_lines(document, hook)
-            if hook.job in turned_off:
+            job = hook.job if lines else _lost_without(hook, file, document)
+            if job in turned_off:
                 continue
             if not lines:
-                missing.append(hook.job)
+                missing.append(job)
             for keys, line in lines:
                 shell = hooks.shell_arguments(line)[0]
                 if not shutil.which(shell):
@@ -82,6 +83,14 @@ def check_plugin_hooks(client: Client, documents: Mapping[Path, Document]) -> It
             yield Finding("note", client.title, _UNTRUSTED, _TRUST_THEM)
 
 
+def _lost_without(hook: Hook, file: SettingsFile, document: Document) -> Job:
+    """What a client misses for want of a hook. A retired one may still give it the brief."""
+    has_retired = any(wiring.hook_lines(document, retired) for retired in file.unwanted_hooks)
+    if hook.job == hooks.BRIEF_AND_PROMPT_HINTS and has_retired:
+        return hooks.PROMPT_HINTS
+    return hook.job
+
+
 def _turned_off(places: Places) -> list[Job]:
     """The jobs that the owner has no use for. Another check reports a broken config."""
     with contextlib.suppress(ConfigError):
@@ -118,6 +127,8 @@ def _obsolete(client: Client, file: SettingsFile, document: Document) -> Iterato
     for hook in file.unwanted_hooks:
         for _, line in wiring.hook_lines(document, hook):
             text = f"has an obsolete {hook.event} hook in {shorten(file.path)}."
+            if hook in hooks.RETIRED_HOOKS:
+                text += " With it, a resumed session gets no brief and may lack its first prompt."
             is_ours = hooks.is_written_by_setup(line)
             remedy = f"Run {setup_command(client)}." if is_ours else "Remove it."
             yield Finding("note", client.title, text, remedy)

@@ -66,14 +66,19 @@ def _text_for(event: Event, data_dir: str | None, project: str | None) -> str:
 
 
 def _at_start(event: Event, data_dir: str | None, project: str | None) -> str:
-    # Gemini CLI would record our text and the first prompt as one message, and a resume drops that.
-    if event.client == GEMINI_CLI and not event.is_trial:
-        return ""
+    source, is_geminis = event.text("source"), event.client == GEMINI_CLI
+    if is_geminis and source == "resume":
+        return ""  # Given a text now, it would lose the prompt with which it is resumed.
     from gardener_mcp.policy.secrets import mask
 
     try:
         with _volunteer(event, data_dir) as volunteer:
-            return volunteer.brief_at_start(event.text("source"), project)
+            brief = volunteer.brief_at_start(source, project)
+            # Not after /clear, where Gemini CLI takes the text and shows it to no model.
+            if brief and is_geminis and source != "clear":
+                with _silently():
+                    volunteer.skip_brief_at_first_prompt()
+            return brief
     except GardenerError as error:
         # A client shows this only on request, and the doctor reports it.
         sys.stderr.write(f"gardener-mcp has no brief: {mask(str(error)).text}\n")

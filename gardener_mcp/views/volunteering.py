@@ -32,6 +32,11 @@ class Volunteer:
         is_new = self._store.is_upgrading or self._listener.hears_at_start(source)
         return text if is_new else ""
 
+    def skip_brief_at_first_prompt(self) -> None:
+        """For a conversation that had it at its start, though its client has both hooks."""
+        if self._store.exists and not self._store.is_upgrading and self._context.caller.session:
+            self._listener.hears_at_prompt(is_resumed=False)
+
     def brief_at_prompt(self, *, is_resumed: bool) -> str:
         from gardener_mcp.views.brief import brief
 

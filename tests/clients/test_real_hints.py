@@ -5,7 +5,7 @@ import os
 import pytest
 
 from support import packages
-from support.clients import findings, write_files
+from support.clients import findings, read_json, write_files, write_json
 from support.doors import cli, cli_json, repository
 from support.real_clients import drive, install, opt_in, shell_call
 
@@ -104,6 +104,23 @@ def test_gemini_keeps_its_prompts_on_resume(home, shop):
     assert_no_hint_is_indexed(home)
     said = [turn["content"] for turn in indexed() if turn["content"] != "That is all."]
     assert sorted(said) == sorted(prompts)
+
+
+@pytest.mark.parametrize("has_todays_hooks", [False, True])
+def test_gemini_with_the_hook_of_release_1_is_briefed_and_resumed(home, shop, has_todays_hooks):
+    install(home)
+    path = home / ".gemini/settings.json"
+    settings = read_json(path)
+    line = settings["hooks"]["BeforeAgent"][0]["hooks"][0]["command"]
+    old = {"type": "command", "command": line.replace(" hook ||", " brief --hook ||")}
+    kept = settings["hooks"] if has_todays_hooks else {}
+    write_json(path, settings | {"hooks": kept | {"SessionStart": [{"hooks": [old]}]}})
+
+    [first] = drive("gemini", shop, prompt="Move the invoices.")["requests"]
+    assert "Move the invoices." in first
+    assert first.count(BRIEF) == 1
+    [resumed] = drive("gemini", shop, prompt="Then backfill March.", resume=True)["requests"]
+    assert "Then backfill March." in resumed
 
 
 USERS_HOOK = '[[hooks.Stop]]\nhooks = [{ type = "command", command = "true" }]\n'

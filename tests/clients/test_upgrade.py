@@ -37,6 +37,7 @@ def test_it_is_upgraded_in_place_once_and_undone_to_the_byte(home, upgraded_cli)
     assert list(before["gemini-cli"]) == ["SessionStart"]
     report = upgraded_cli("doctor").stdout
     assert report.count("an upgrade alone adds no hook") == 3
+    assert "no hook that gives the brief" not in " ".join(report.split())
     assert "has an obsolete SessionStart hook" in report
     assert "does not tell the server its project" in report
 

@@ -72,15 +72,25 @@ def test_a_plugins_hook_that_starts_late_does_not_repeat_the_brief(shop):
 @pytest.mark.slow
 def test_gemini_is_briefed_at_its_first_prompt_and_after_a_resume(shop, home):
     transcript = write(home / "session-1.jsonl", b'{"sessionId":"asking"}\n')
-    start = event("SessionStart", shop, source="startup", transcript_path=str(transcript))
     go_on = prompt("gemini-cli", shop, "go on", transcript_path=str(transcript))
-    assert is_silent(start, "brief", "--hook")
     assert "Apply the migrations" in hook(go_on)
     assert not hook(go_on)
     append(transcript, b'{"$set":{"sessionId":"asking"}}\n{"$patch":{}}\n')
     assert "Apply the migrations" in hook(go_on)
     append(transcript, b'{"id":"1","type":"user","content":[{"text":"go on"}]}\n')
     assert not hook(go_on)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "is_at_start", "is_at_prompt"),
+    # After /clear, Gemini CLI drops the text of the start.
+    [("startup", True, False), ("clear", True, True), ("resume", False, True)],
+)
+def test_gemini_with_the_hook_of_release_1_is_briefed_once(shop, source, is_at_start, is_at_prompt):
+    start = event("SessionStart", shop, source=source, transcript_path="chats/session-1.jsonl")
+    assert ("Apply the migrations" in hook(start, "brief", "--hook")) == is_at_start
+    assert ("Apply the migrations" in hook(prompt("gemini-cli", shop, "go on"))) == is_at_prompt
 
 
 @pytest.mark.parametrize(
