@@ -31,6 +31,9 @@ _LASTING = re.compile(
     r"|(?:rm|mv)(?![^;&]*/tmp/)"
     r"|(?:npm|pnpm|yarn|bun|pip3?|uv|cargo|go) (?:install|add|get|remove|uninstall))\b"
 )
+_NAMES_TESTS = re.compile(r"test|spec")
+_TAKES_GOALS = re.compile(r"make|gradle|mvn")
+_PATH_OR_DOTTED_NAME = re.compile(r"\w[./\\:]|[./\\]\w")
 _SHARE_OF_A_VARIANT = 0.75
 _LEAST_WORDS_OF_A_VARIANT = 2
 _CHANGE_OF_FOLDER = re.compile(r"""^cd\s+("[^"]+"|'[^']+'|[^\s;&]+)\s*(?:&&|;)\s*""")
@@ -106,11 +109,32 @@ def _folder_name(command: str) -> str | None:
 def stands_for(later: str, command: str) -> bool:
     """Whether a later command's success says that a failed one is dealt with.
 
-    A check with further words may run fewer tests, so only one with no new word will do.
+    A run of other tests, or of only some of them, says nothing about the one that failed.
     """
-    if not is_check(command):
-        return is_variant(later, command)
-    return any(is_check(part) and _words(part) <= _words(command) for part in parts(later))
+    if is_check(command):
+        return any(is_check(part) and _checks_as_much(part, command) for part in parts(later))
+    # Tests are also run in ways that we do not know as a check, such as `manage.py test`.
+    _, *arguments = essence(command).split() or [""]
+    tests = _paths_among(arguments) if _NAMES_TESTS.search(essence(command)) else set()
+    return is_variant(later, command) and tests <= _words(later)
+
+
+def _checks_as_much(later: str, command: str) -> bool:
+    """Whether one check runs all that another does. A further word may select fewer tests."""
+    if not _words(later) <= _words(command):
+        return False
+    check = _CHECK.search(essence(command))
+    if check is None:
+        return True
+    arguments = check.string[check.end() :].split()
+    if _TAKES_GOALS.search(check[0]):
+        return {word for word in arguments if not word.startswith("-")} <= _words(later)
+    paths = _paths_among(arguments)
+    return paths <= _words(later) or paths.isdisjoint(_words(later))  # With none, it runs all.
+
+
+def _paths_among(arguments: list[str]) -> set[str]:
+    return {word for word in arguments if word[0] != "-" and _PATH_OR_DOTTED_NAME.search(word)}
 
 
 def _words(command: str) -> set[str]:

@@ -35,3 +35,23 @@ def test_a_check_is_told_from_a_command_that_names_one(command, is_check):
 )
 def test_which_commands_have_a_lasting_effect(command, lasts):
     assert commands.has_lasting_effect(command) == lasts
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "is_dealt_with"),
+    [
+        ("pytest -x tests/test_a.py", "pytest tests/test_a.py", True),
+        (".venv/bin/python -m pytest tests/test_a.py", ".venv/bin/python -m pytest", True),
+        ("pytest -q tests/test_a.py", "pytest -q tests/test_b.py", False),
+        ("pytest tests/test_a.py tests/test_b.py", "pytest tests/test_b.py", False),
+        ("make -j4 test", "make test", True),
+        ("make test", "make", False),
+        ("make lint test", "make lint", False),
+        ("python manage.py test shop.cart", "python manage.py test shop.tax", False),
+        ("python manage.py test shop.cart", "python3 manage.py test shop.cart", True),
+        ("node --no-warnings --test cart.js", "node --no-warnings --test tax.js", False),
+        ("python load.py --from data/a.csv", "python load.py --from input/a.csv", True),
+    ],
+)
+def test_a_run_of_other_tests_does_not_stand_for_a_failed_one(failed, passed, is_dealt_with):
+    assert commands.stands_for(passed, failed) == is_dealt_with

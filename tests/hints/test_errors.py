@@ -216,3 +216,15 @@ def test_long_and_secret_texts_fit_and_are_masked(ask, shop, garden):
     assert len(hint.text) <= HINT_CHARS
     assert all(part in hint.text for part in (*hint.names, lesson.name, "./db3"))
     assert password not in hint.text
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed"),
+    [
+        ("pytest tests/test_a.py tests/test_b.py", "pytest tests/test_b.py"),
+        ("python manage.py test shop.cart", "python manage.py test shop.tax"),
+    ],
+)
+def test_the_success_of_other_tests_proves_no_remedy(ask, shop, failed, passed):
+    Session("one", shop).asks("Go").runs(failed, ERROR, 1).runs(REMEDY).runs(passed)
+    assert ask(command=failed) is None
