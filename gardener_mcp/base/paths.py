@@ -21,6 +21,7 @@ PLACE_VARIABLES = (
     "XDG_CONFIG_HOME",
 )
 """The variables with which a user moves our places."""
+_DEFAULT_GARDEN = "~/gardener"
 PathLike = str | os.PathLike[str]
 _WINDOWS_PATH = re.compile(r"(?:[\\/]{2}[?.][\\/]|/)?(?=[A-Za-z]:(?:[\\/]|$))|(?=\\\\)")
 _SHARE = re.compile(r"[\\/](?:[\\/](?![?.][\\/][A-Za-z]:(?!.*[\\/]\.\.))|\?\?[\\/])", re.S)
@@ -190,6 +191,19 @@ def _default_config(data_dir: Path) -> Path:
     return next(filter(os.path.isfile, files), files[0])
 
 
+def variables_needed(places: Places) -> dict[str, str]:
+    """The variables without which another process would work with other places."""
+    usual_dir = default_data_dir()
+    is_usual_dir = places.data_dir.resolve() == usual_dir.resolve()
+    config = _default_config(usual_dir) if is_usual_dir else places.data_dir / "config.toml"
+    usual = Places(usual_dir, config, absolute(_DEFAULT_GARDEN)).environment()
+    return {
+        name: path
+        for name, path in places.environment().items()
+        if os.path.realpath(path) != os.path.realpath(usual[name])
+    }
+
+
 def find_places(home: PathLike | None = None, data_dir: PathLike | None = None) -> Places:
     """Take each place from its argument, else from the environment, else from the defaults."""
     config: PathLike | None = os.environ.get("GARDENER_CONFIG")
@@ -199,5 +213,5 @@ def find_places(home: PathLike | None = None, data_dir: PathLike | None = None) 
     else:
         data_dir = default_data_dir()
         config = config or _default_config(data_dir)
-    home = home or os.environ.get("GARDENER_HOME") or "~/gardener"
+    home = home or os.environ.get("GARDENER_HOME") or _DEFAULT_GARDEN
     return Places(absolute(data_dir), absolute(config), absolute(home))

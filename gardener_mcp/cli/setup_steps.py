@@ -15,7 +15,7 @@ from gardener_mcp.base.paths import APP, Places, shorten
 from gardener_mcp.cli.checklist import heading, paragraph, row
 from gardener_mcp.cli.shell import Shell, confirm, progress_bars, say
 from gardener_mcp.cli.sources import index_with_progress
-from gardener_mcp.clients import placing, setup
+from gardener_mcp.clients import placing, plugins, setup
 from gardener_mcp.clients.catalogue import CLIENT_NAMES, Client, SettingsFile
 from gardener_mcp.clients.installer import Outcome
 from gardener_mcp.clients.launch import Launch, this_installation, throwaway_warning
@@ -47,6 +47,7 @@ def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
     plan = setup.plan(context, clients, launch, only=options.named)
     if plan.has_changes:
         _show_plan(context.places, launch, plan)
+    _warn_of_other_places(context.places, plan.outcomes)
     if options.dry_run or (plan.has_changes and options.cannot_ask):
         _prove_on_scratch_store()
         if not plan.has_changes:
@@ -126,6 +127,12 @@ def _show_plan(places: Places, launch: Launch, plan: setup.Plan) -> None:
         say("")
         row("Warning", warning, "note")
     say("")
+
+
+def _warn_of_other_places(places: Places, outcomes: Sequence[Outcome]) -> None:
+    for outcome in outcomes:
+        if warning := plugins.other_places(outcome.client, places):
+            row(outcome.client.title, f"{warning.text} {warning.remedy}", "note")
 
 
 def _explain_hooks(places: Places) -> None:

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gardener_mcp.base.paths import APP, comparable
+from gardener_mcp.base.paths import APP, Places, comparable, find_places, variables_needed
 from gardener_mcp.clients import settings_text
 from gardener_mcp.errors import ConfigError
 from gardener_mcp.sources.presets import preset
@@ -30,12 +30,38 @@ KINDS = {
     "claude-desktop": "extension",
 }
 """What each client calls our package."""
+_PLACE_NAMES = {"GARDENER_DATA": "store", "GARDENER_CONFIG": "config", "GARDENER_HOME": "garden"}
 
 
 class State(Enum):
     ABSENT = "absent"
     DISABLED = "disabled"
     ENABLED = "enabled"
+
+
+class OtherPlaces(NamedTuple):
+    """A warning that a package does not find the owner's store, config or garden by itself."""
+
+    text: str
+    remedy: str
+    is_met_here: bool
+    """Whether a client that is started from this shell does find them."""
+
+
+def other_places(client: Client, places: Places) -> OtherPlaces | None:
+    """A package records no paths. None if the usual ones, which it takes, are the owner's."""
+    needed = variables_needed(places)
+    if not (client.package and needed):
+        return None
+    what = " and ".join(_PLACE_NAMES[name] for name in needed)
+    settings = " and ".join(f"{name}={path}" for name, path in needed.items())
+    instead = f"remove the {client.package} and run setup with these places"
+    if not client.has_shell_path:
+        text = f"its {client.package} uses the usual {what}, not yours."
+        return OtherPlaces(text, f"To use yours, {instead}.", is_met_here=False)
+    text = f"its {client.package} uses your {what} only if it is started with {settings}."
+    remedy = f"Export that in your shell's profile, or {instead}."
+    return OtherPlaces(text, remedy, is_met_here=find_places() == places)
 
 
 def is_enabled(client: Client) -> bool:

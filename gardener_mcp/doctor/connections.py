@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gardener_mcp.base.paths import APP, Places, absolute, shorten
-from gardener_mcp.clients import hooks, placing, settings_text, wiring
+from gardener_mcp.clients import hooks, placing, plugins, settings_text, wiring
 from gardener_mcp.clients.catalogue import Client, SettingsFile
 from gardener_mcp.clients.launch import Launch, Probe, throwaway_warning, with_variables_filled
 from gardener_mcp.clients.settings_text import Document
@@ -33,7 +33,7 @@ def check_clients(clients: Sequence[Client], places: Places, probe: Probe) -> It
                 remedy = f"Mend that file, then run {setup_command(client)}."
                 yield Finding("fault", client.title, str(error), remedy)
         if client.package:
-            yield from _packaged(client, documents)
+            yield from _packaged(client, documents, places)
         else:
             yield from _registered(client, documents, places, probe)
 
@@ -68,32 +68,52 @@ def _registered(
     yield from check_hooks(client, documents, places, is_connected=is_connected)
 
 
-def _packaged(client: Client, documents: Mapping[Path, Document]) -> Iterator[Finding]:
+def _packaged(
+    client: Client, documents: Mapping[Path, Document], places: Places
+) -> Iterator[Finding]:
     """Check a client that has our plugin, beside which its settings should name nothing of ours."""
+    warning = plugins.other_places(client, places)
     # Claude Desktop's bundle carries the program. The others call the installed one.
     if client.has_shell_path and shutil.which(APP) is None:
         text = f"has our {client.package}, which needs {APP} on PATH, and it is not there."
         yield Finding("note", client.title, text, "Run `pipx ensurepath`, and open a new terminal.")
     else:
         yield Finding("ok", client.title, f"is connected by its {client.package}")
+        if warning and warning.is_met_here:
+            yield Finding("ok", client.title, f"{warning.text} This shell has that.")
+    if warning and not warning.is_met_here:
+        yield Finding("note", client.title, warning.text, warning.remedy)
     for file in client.files:
         if document := documents.get(file.path):
-            yield from _doubles(client, file, document)
+            yield from _doubles(client, file, document, places)
     yield from check_plugin_hooks(client, documents)
 
 
-def _doubles(client: Client, file: SettingsFile, document: Document) -> Iterator[Finding]:
+def _doubles(
+    client: Client, file: SettingsFile, document: Document, places: Places
+) -> Iterator[Finding]:
     lines = [line for hook in file.possible_hooks for _, line in wiring.hook_lines(document, hook)]
     is_from_setup = [hooks.is_written_by_setup(line) for line in lines]
-    if _registered_launch(document, file):
+    if launch := _registered_launch(document, file):
         is_from_setup.append(wiring.is_written_by_setup(wiring.server_entry(document, file)))
     where = shorten(file.path)
     text = f"has gardener-mcp twice: from its {client.package}, and in {where}."
-    if any(is_from_setup):
+    if launch and (store := _other_store(launch, places)):
+        text += f" That entry uses another store, {shorten(store)}."
+        remedy = f"To keep that store, remove the {client.package}. Else remove the entry"
+        how = f": run {setup_command(client)}." if any(is_from_setup) else "."
+        yield Finding("note", client.title, text, remedy + how)
+    elif any(is_from_setup):
         remedy = f"Run {setup_command(client)}, which leaves only the {client.package}."
         yield Finding("note", client.title, text, remedy)
     elif is_from_setup:
         yield Finding("note", client.title, text, f"Remove your own entries for it from {where}.")
+
+
+def _other_store(launch: Launch, places: Places) -> str | None:
+    """The data folder that an entry names, unless it is the one being checked."""
+    store = launch.env.get("GARDENER_DATA")
+    return store if store and absolute(store).resolve() != places.data_dir.resolve() else None
 
 
 def _is_filtered_out(filters: object) -> bool:
@@ -150,8 +170,7 @@ def _launch(client: Client, launch: Launch, places: Places, probe: Probe) -> Ite
     except GardenerError as error:
         remedy = f"If the store is sound, run {setup} to register this installation."
         yield Finding("fault", title, str(error), remedy)
-    store = launch.env.get("GARDENER_DATA")
-    if store and absolute(store).resolve() != places.data_dir.resolve():
+    if store := _other_store(launch, places):
         text = f"uses another store, {shorten(store)}."
         yield Finding("note", title, text, f"To use this one, run {setup}.")
     if warning := throwaway_warning(launch):

@@ -74,6 +74,36 @@ def test_setup_gives_way_to_a_later_plugin_and_returns_when_that_is_gone(home):
     assert b"enabledPlugins" in bytes_under(home)[".claude/settings.json"]
 
 
+@pytest.mark.parametrize(
+    ("options", "variable", "needed"),
+    [
+        ((), None, None),
+        (("--data-dir", "mine"), None, "GARDENER_DATA"),
+        ((), "GARDENER_DATA", "GARDENER_DATA"),
+        ((), "GARDENER_CONFIG", "GARDENER_CONFIG"),
+    ],
+)
+def test_places_that_a_plugin_does_not_know_are_pointed_out(
+    home, monkeypatch, options, variable, needed
+):
+    monkeypatch.delenv("GARDENER_DATA")
+    if variable:
+        monkeypatch.setenv(variable, str(home / "mine"))
+    install_package(home, "claude-code")
+    for command in (("setup", "--yes"), ("doctor",)):
+        shown = " ".join(cli_here(*options, *command).stdout.split())
+        assert shown.count("only if it is started with") == bool(needed)
+        assert needed is None or f"started with {needed}=" in shown
+    assert ("Export that" in shown) == bool(options)
+
+
+def test_the_doctor_says_that_giving_way_to_a_plugin_would_change_the_store(home):
+    cli_here("--data-dir", home / "mine", "setup", "--client", "gemini-cli", "--yes")
+    install_package(home, "gemini-cli")
+    [note] = findings("Gemini CLI")["note"]
+    assert f"uses another store, {os.path.join('~', 'mine')}" in note
+
+
 def test_a_plugin_without_the_program_is_not_called_connected(home, program):
     install_package(home, "claude-code")
     program.unlink()
