@@ -23,14 +23,16 @@ _ROOTS_SECONDS = 5
 class LocalServer(GardenerServer):
     """A server whose caller is an agent in this process's project, named by its client.
 
-    VS Code starts it in the home folder, and tells its open folders only if asked for its roots.
+    VS Code starts it in the home folder or in one of its own, and tells its open folders only if
+    asked for its roots.
     """
 
     def __init__(self, context: Context, *, instructs: bool = True) -> None:
         super().__init__(context, self._caller_of, instructs=instructs)
         caller = Caller(author="agent", is_owner=False, connected=context.stamp())
         self._agent = working_in(caller, workspace())
-        self._knows_folder = self._agent.folder not in (None, os.path.realpath(Path.home()))
+        is_at_home = self._agent.folder == os.path.realpath(Path.home())
+        self._knows_folder = bool(self._agent.project or workspace()) and not is_at_home
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: McpContext[None, Any] | None = None

@@ -70,3 +70,19 @@ async def test_a_server_that_starts_in_a_project_stays_there(home, garden, conte
 
     async with Client(LocalServer(context), list_roots_callback=roots) as client:
         assert await project_of_a_write(garden, Agent(client)) == str(shop)
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+async def test_outside_a_repository_the_roots_count_unless_a_folder_was_named(
+    home, garden, context, monkeypatch, is_named
+):
+    shop, elsewhere = repository(home / "shop"), home / "agentPlugins"
+    elsewhere.mkdir()
+    monkeypatch.chdir(elsewhere)
+    monkeypatch.setenv("GARDENER_WORKSPACE", str(elsewhere) if is_named else "")
+
+    async def roots(_):
+        return ListRootsResult(roots=[Root(uri=shop.as_uri())])
+
+    async with Client(LocalServer(context), list_roots_callback=roots) as client:
+        assert await project_of_a_write(garden, Agent(client)) == (None if is_named else str(shop))
