@@ -31,6 +31,12 @@ _LASTING = re.compile(
     r"|(?:rm|mv)(?![^;&]*/tmp/)"
     r"|(?:npm|pnpm|yarn|bun|pip3?|uv|cargo|go) (?:install|add|get|remove|uninstall))\b"
 )
+# What stands before a program only to give it another environment.
+_LAUNCHER = re.compile(
+    r"""(?:export )?\w+=(?:"[^"]*"|'[^']*'|[^\s;])*;? |(?:env|sudo|npx|bunx|xvfb-run) """
+    r"|(?:uv|poetry|pipenv|pdm|hatch) run |(?:bundle|pnpm|mise) exec (?:-- )?|python[\d.]* -m "
+    r"|\S*[/\\](?:\.?bin|Scripts)[/\\]"
+)
 _NAMES_TESTS = re.compile(r"test|spec")
 _TAKES_GOALS = re.compile(r"make|gradle|mvn")
 _PATH_OR_DOTTED_NAME = re.compile(r"\w[./\\:]|[./\\]\w")
@@ -111,12 +117,22 @@ def stands_for(later: str, command: str) -> bool:
 
     A run of other tests, or of only some of them, says nothing about the one that failed.
     """
+    if any(_launches(part, command) for part in parts(later)):
+        return True
     if is_check(command):
         return any(is_check(part) and _checks_as_much(part, command) for part in parts(later))
     # Tests are also run in ways that we do not know as a check, such as `manage.py test`.
     _, *arguments = essence(command).split() or [""]
     tests = _paths_among(arguments) if _NAMES_TESTS.search(essence(command)) else set()
     return is_variant(later, command) and tests <= _words(later)
+
+
+def _launches(later: str, command: str) -> bool:
+    """Whether it is the same command with a variable, or with a launcher such as `uv run`."""
+    rest, wanted = (essence(each).replace("python3 ", "python ") for each in (later, command))
+    while rest != wanted and (launcher := _LAUNCHER.match(rest)):
+        rest = rest[launcher.end() :]
+    return rest == wanted
 
 
 def _checks_as_much(later: str, command: str) -> bool:

@@ -1,6 +1,7 @@
 """What was done about a command that failed, until it next succeeded."""
 
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from gardener_mcp.base import commands
@@ -49,14 +50,15 @@ def remedy_for(stored: Stored, name: str) -> Remedy | None:
     edits = (row.text for row in between if row.meta.get("kind") == "edit")
     # Without a success, nothing says that an ordinary command had to do with the failure.
     counts = _may_mend if success else _has_lasting_effect
-    effects = (row.text for row in between if _went_well(row) and counts(row.text))
+    steps = [row.text for row in between if _went_well(row)]
+    steps += _steps_before(command, success.text) if success else []
     explanation = _explanation(stored, action)
     return Remedy(
         command=command,
         error=error,
         passed_as=success.text if success else None,
         files=tuple(dict.fromkeys(edits)),
-        commands=tuple(dict.fromkeys(effects)),
+        commands=tuple(dict.fromkeys(filter(counts, steps))),
         explanation=explanation,
         is_explained_first=bool(explanation and success and explanation.order < success.order),
     )
@@ -88,7 +90,7 @@ def _next_success(stored: Stored, command: str, later: list[Row]) -> Row | None:
     def in_its_folder(runs: Iterable[Row]) -> Iterator[Row]:
         return (run for run in runs if not commands.differ_in_folder(run.text, command))
 
-    related = (run for run in later if _went_well(run) and not words.isdisjoint(run.text.split()))
+    related = (run for run in later if _went_well(run) and any(word in run.text for word in words))
     for run in in_its_folder(related):
         is_variant = all(commands.stands_for(run.text, part) for part in parts)
         if is_variant or commands.essence(run.text) == essence:
@@ -97,6 +99,13 @@ def _next_success(stored: Stored, command: str, later: list[Row]) -> Row | None:
         return None
     runs = stored.successes_after(later[-1], max(sorted(words), key=len), _SUCCESSES_COMPARED)
     return next((run for run in in_its_folder(runs) if commands.essence(run.text) == essence), None)
+
+
+def _steps_before(command: str, chain: str) -> list[str]:
+    """What a chain does ahead of a command, as the first step of `mkdir out && pytest`."""
+    first, steps = commands.parts(command)[0], commands.parts(chain)
+    before = list(takewhile(lambda step: not commands.stands_for(step, first), steps))
+    return before if len(before) < len(steps) else []
 
 
 def _went_well(row: Row) -> bool:

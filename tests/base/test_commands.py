@@ -44,6 +44,8 @@ def test_which_commands_have_a_lasting_effect(command, lasts):
         (".venv/bin/python -m pytest tests/test_a.py", ".venv/bin/python -m pytest", True),
         ("pytest -q tests/test_a.py", "pytest -q tests/test_b.py", False),
         ("pytest tests/test_a.py tests/test_b.py", "pytest tests/test_b.py", False),
+        ("pytest", "pip install pytest", False),
+        ("GOOS=windows go build", "GOOS=linux go build", False),
         ("make -j4 test", "make test", True),
         ("make test", "make", False),
         ("make lint test", "make lint", False),

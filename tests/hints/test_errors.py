@@ -228,3 +228,26 @@ def test_long_and_secret_texts_fit_and_are_masked(ask, shop, garden):
 def test_the_success_of_other_tests_proves_no_remedy(ask, shop, failed, passed):
     Session("one", shop).asks("Go").runs(failed, ERROR, 1).runs(REMEDY).runs(passed)
     assert ask(command=failed) is None
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed"),
+    [
+        ("pytest tests/test_db.py", "SHOP_DSN='a b' pytest tests/test_db.py"),
+        ("./deploy.sh", "AWS_REGION=eu-west-1 ./deploy.sh"),
+        ("cargo build", "export OPENSSL_DIR=/opt/ssl; cargo build"),
+        ("pytest -q", "uv run pytest -q"),
+        ("pytest", ".venv/bin/pytest"),
+        ("pytest -q", ".venv/bin/python -m pytest -q"),
+        ("python tool.py", "python3 tool.py"),
+    ],
+)
+def test_a_variable_or_a_launcher_is_a_remedy(ask, shop, failed, passed):
+    Session("one", shop).asks("Go").runs(failed, ERROR, 1).runs(passed)
+    assert f"It passed as: {passed}\n" in ask(command=failed).text
+
+
+@pytest.mark.parametrize("step", [REMEDY, "export THEME=furo", "source .venv/bin/activate"])
+def test_a_step_ahead_of_the_command_in_one_chain_is_a_remedy(ask, shop, step):
+    Session("one", shop).asks("Go").runs("pytest", ERROR, 1).runs(f"{step} && pytest && ./ship")
+    assert f"Then it ran: {step}\nAfter that, the command passed." in ask(command="pytest").text
