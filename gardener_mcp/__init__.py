@@ -20,6 +20,7 @@ from gardener_mcp.version import __version__
 if TYPE_CHECKING:
     from gardener_mcp.conversations.values import Conversation, Handover
     from gardener_mcp.core import Gardener
+    from gardener_mcp.devices.values import Device, Devices, Round, SetAside
     from gardener_mcp.files.report import Change, SyncReport, Written
     from gardener_mcp.models import Entry, Hit, Hits, Refresh, Source, Trouble
     from gardener_mcp.results import Consolidation, ForgottenEntry, GivenHint, RunResult, Status
@@ -30,6 +31,8 @@ __all__ = [
     "ConflictError",
     "Consolidation",
     "Conversation",
+    "Device",
+    "Devices",
     "Entry",
     "ForgottenEntry",
     "Gardener",
@@ -42,7 +45,9 @@ __all__ = [
     "NotFoundError",
     "Refresh",
     "RefusedError",
+    "Round",
     "RunResult",
+    "SetAside",
     "Source",
     "SourceError",
     "Status",
@@ -67,5 +72,6 @@ def __getattr__(name: str) -> object:
     modules |= dict.fromkeys(
         ("Consolidation", "ForgottenEntry", "GivenHint", "RunResult", "Status"), "results"
     )
+    modules |= dict.fromkeys(("Device", "Devices", "Round", "SetAside"), "devices.values")
     module = modules.get(name, "models")
     return getattr(import_module(f"{__name__}.{module}"), name)

@@ -22,6 +22,7 @@ from gardener_mcp.sources.search_notice import with_notice
 
 if TYPE_CHECKING:
     from gardener_mcp.conversations.values import Conversations, Handover
+    from gardener_mcp.devices.values import Devices, Round
     from gardener_mcp.files.report import SyncReport, Written
     from gardener_mcp.results import Consolidation, ForgottenEntry, GivenHint, RunResult, Status
 
@@ -330,6 +331,43 @@ class Gardener:
     def observe_sources(self, source_id: str | None = None) -> dict[str, Refresh]:
         """Read what is new in one source, or in all."""
         return refresh.refresh(self._context, source_id)
+
+    def devices(self) -> Devices:
+        """Who shares this memory, when each was last heard, and what is missing."""
+        from gardener_mcp.devices import rounds
+
+        return rounds.look(self._context)
+
+    def devices_init(self, folder: PathLike, name: str | None = None) -> str:
+        """Start sharing through a folder that another program carries. Returns the key."""
+        from gardener_mcp.devices import joining
+
+        joining.init(self._context, folder, name)
+        return joining.key(self._context)
+
+    def devices_join(self, folder: PathLike, key: str, name: str | None = None) -> Round:
+        """Take part in a shared folder, and merge it with what is already here."""
+        from gardener_mcp.devices import joining
+
+        return joining.join(self._context, folder, key, name)
+
+    def devices_sync(self) -> Round:
+        """Take in what the other devices wrote, and send what is new here."""
+        from gardener_mcp.devices import rounds
+
+        return rounds.run_round(self._context)
+
+    def devices_key(self) -> str:
+        """The key that another device needs to join."""
+        from gardener_mcp.devices import joining
+
+        return joining.key(self._context)
+
+    def devices_leave(self) -> Devices:
+        """Stop sharing, and tell the others. All data stays."""
+        from gardener_mcp.devices import joining
+
+        return joining.leave(self._context)
 
     def status(self) -> Status:
         """Where the store is, what it holds and what needs attention."""

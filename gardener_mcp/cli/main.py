@@ -17,7 +17,8 @@ from gardener_mcp.version import __version__
 # Section of the help, then the module that defines each command.
 SECTIONS = {
     "Get started": {"setup": "setup", "doctor": "doctor", "status": "status", "gui": "gui"},
-    "Carry on": dict.fromkeys(("handover", "continue", "conversations"), "conversations"),
+    "Carry on": dict.fromkeys(("handover", "continue", "conversations"), "conversations")
+    | {"devices": "devices"},
     "Search and write": dict.fromkeys(
         ("find", "get", "put", "history", "forget", "trash"), "entries"
     ),

@@ -14,7 +14,7 @@ import click
 
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.upgrading import Upgrading
-from gardener_mcp.cli.upgrading import for_a_command
+from gardener_mcp.cli.upgrading import ProgressLines, for_a_command
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.describe import escape_controls
 from gardener_mcp.errors import RefusedError
@@ -146,10 +146,13 @@ def confirm(question: str, yes: bool) -> None:
 
 
 @contextlib.contextmanager
-def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """Yields a function of (label, done, total) that draws a bar per label on a terminal."""
+def progress_bars(*, or_lines: bool = False) -> Iterator[Callable[[str, int, int], None]]:
+    """Yields a function of (label, done, total) that draws a bar per label on a terminal.
+
+    Elsewhere it is silent, or with `or_lines` prints a line now and then.
+    """
     if not sys.stderr.isatty():
-        yield lambda *_: None
+        yield ProgressLines() if or_lines else lambda *_: None
         return
     from rich.console import Console
     from rich.markup import escape

@@ -12,14 +12,14 @@ _SERVER_WAIT_SECONDS = 40
 
 
 def for_a_command() -> Upgrading:
-    return Upgrading(progress=_ProgressLines())
+    return Upgrading(progress=ProgressLines())
 
 
 def for_a_server() -> Upgrading:
-    return Upgrading(progress=_ProgressLines(), wait_until=time.monotonic() + _SERVER_WAIT_SECONDS)
+    return Upgrading(progress=ProgressLines(), wait_until=time.monotonic() + _SERVER_WAIT_SECONDS)
 
 
-class _ProgressLines:
+class ProgressLines:
     """Prints progress as lines on stderr, since that is often a client's log and no terminal."""
 
     def __init__(self) -> None:

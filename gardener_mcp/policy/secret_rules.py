@@ -124,6 +124,7 @@ def _aws_secrets_beside(prefix: str) -> list[Rule]:
 # Secrets known by their own shape, which nearly always starts with a prefix.
 PREFIX_RULES: tuple[Rule, ...] = (
     *_prefixed("Gardener access token", "gmcp_", _at_least(43, _URL_SAFE)),
+    *_prefixed("Gardener devices key", "gmcpkey_", _at_least(40, _ALNUM)),
     *_prefixed("Anthropic API key", "sk-ant-api", _at_least(40, _URL_SAFE), r"\d\d-"),
     *_prefixed("Anthropic admin key", "sk-ant-admin", _at_least(40, _URL_SAFE), r"\d\d-"),
     *_prefixed(

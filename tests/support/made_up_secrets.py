@@ -70,6 +70,7 @@ def prefixed_tokens(seed: int = 0) -> list[Token]:
     slack_hooks = " ".join(f"hooks.slack.com/{p}/" for p in ("services", "workflows", "triggers"))
     shapes = [
         ("Gardener access token", "gmcp_", safe(43)),
+        ("Gardener devices key", "gmcpkey_", fill(56)),
         ("Anthropic API key", "sk-ant-api03-", safe(93) + "AA"),
         ("Anthropic admin key", "sk-ant-admin01-", safe(93) + "AA"),
         ("Anthropic login token", "sk-ant-oat01- sk-ant-ort01- sk-ant-sid01-", safe(40)),

@@ -10,7 +10,7 @@ from typing import Any
 
 import apsw
 
-from gardener_mcp.store.db import identity
+from gardener_mcp.store.db import format_2_sharing, identity
 from gardener_mcp.store.db.steps import Chore, Job, Step
 
 _REFUSE = "SELECT RAISE(ABORT, 'A newer gardener-mcp has upgraded the store. Restart this one.')"
@@ -269,7 +269,7 @@ def _list_conversations(connection: apsw.Connection, after: int | None) -> Itera
 
 
 USER = Step(
-    _USER_TABLES,
+    _USER_TABLES + format_2_sharing.FOLDER + format_2_sharing.RECEIPTS,
     then=Job(
         "converting entries",
         "SELECT (SELECT count(*) FROM everything) + (SELECT count(*) FROM trash)",
@@ -278,7 +278,7 @@ USER = Step(
     asks_for=(Chore.REINDEX_NOTES_AND_SCRIPTS,),
 )
 OBSERVED = Step(
-    _OBSERVED_TABLES,
+    _OBSERVED_TABLES + format_2_sharing.RECEIPTS,
     then=Job("listing conversations", "SELECT count(*) FROM threads", _list_conversations),
     asks_for=(Chore.MASK_AGAIN, Chore.REINDEX_NOTES_AND_SCRIPTS),
 )

@@ -1,0 +1,9 @@
+"""The kinds of things that travel. `devices/cargo.py` says what each must be able to do."""
+
+from gardener_mcp.context import Context
+from gardener_mcp.devices.cargo import Cargo
+
+
+def all_cargoes(context: Context) -> list[Cargo]:
+    """Every cargo, in the order in which a round sends them. Each round makes them anew."""
+    return []

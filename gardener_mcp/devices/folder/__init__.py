@@ -1,0 +1,1 @@
+"""The shared folder: its key, its files and their names."""
