@@ -4,17 +4,20 @@ Work that has no clone here waits under a label, and is moved to the first clone
 Further clones then belong to that project, as worktrees do.
 """
 
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from gardener_mcp.base import checkouts
-from gardener_mcp.base.paths import is_local_folder, is_same_path
+from gardener_mcp.base.paths import is_local_folder, is_same_path, path_key
+from gardener_mcp.errors import StoreError
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import project_marks, relocation
 from gardener_mcp.store.tables.project_marks import Clone
 
 _ELSEWHERE = "elsewhere:"
+_PATIENCE_SECONDS = 0.5
 
 
 def label_for(id: str, remote: str | None, root: str | None, name: str) -> str:
@@ -40,9 +43,13 @@ def _fellows(clone: Clone, known: Iterable[Clone]) -> list[Clone]:
     if clone.remote:
         foreign = {other.project for other in others if other.remote not in (None, clone.remote)}
         return [other for other in found if other.remote or other.project not in foreign]
-    is_ambiguous = len({other.project for other in found if other.remote}) > 1
-    is_forked = len({other.remote for other in found if other.remote}) > 1
-    return [other for other in found if not other.remote] if is_ambiguous and is_forked else found
+    if len({other.remote for other in found if other.remote}) <= 1:
+        return found
+    # Of several forks it could be any. It stays with the one that it has joined, if it has.
+    forks = {other.project for other in found if other.remote}
+    return [
+        other for other in found if other.project == clone.project or other.project not in forks
+    ]
 
 
 def _is_present(clone: Clone) -> bool:
@@ -94,7 +101,10 @@ def placed(clone: Clone, known: list[Clone]) -> list[Clone]:
     if moved and is_label(clone.seen_as) and is_label(clone.project):
         by_id[clone.id] = clone._replace(project=moved[-1].project, is_moved=True)
         return list(by_id.values())
-    ids = {clone.id, *(each.id for each in fellows if not each.is_moved)}
+    # What the owner moved to one clone of its repository belongs to the others too.
+    folders = {each.seen_as for each in (clone, *fellows) if _is_present(each)}
+    ids = {clone.id, *(each.id for each in fellows if not each.is_moved or each.project in folders)}
+    ids -= {each.id for each in moved if not is_label(each.seen_as)}
     group = [each for each in by_id.values() if each.id in ids]
     if not any(is_label(each.seen_as) for each in group):
         return list(by_id.values())  # Two clones stay two projects until another device has a part.
@@ -145,23 +155,95 @@ def record(store: Store, clone: Clone) -> Clone:
             earlier, known = {each.id: each for each in before}, placed(clone, before)
             project_marks.save(store, [each for each in known if each != earlier.get(each.id)])
     recorded = next(each for each in known if each.id == clone.id)
-    gather(store, known, recorded.project)
+    _gather(store, known, recorded.project)
     return recorded
 
 
-def gather(store: Store, known: list[Clone], project: str | None) -> None:
+def _gather(store: Store, known: list[Clone], project: str | None) -> None:
     """Move to a project what still lies under its labels and further clones.
 
     Looking each time also catches what was stored meanwhile, or left by a process that was killed.
     """
-    places = {
-        place
-        for each in known
-        if each.project == project
-        for place in (label_for(*each[:4]), label_for(each.id, None, each.root, each.name),
-                      label_for(each.id, None, None, each.name), each.seen_as)
-        if is_label(place) or not each.is_moved
-    }  # fmt: skip
-    for place in sorted(places - {each.project for each in known}):
-        if relocation.holds_rows(store, place):
-            relocation.move_project(store, place, project)
+    for place in sorted(relocation.holding_rows(store, _outposts(known, project))):
+        if is_label(place) or _home_of(known, place) == project:
+            relocation.move_project(store, place, project, with_folders=not is_local_folder(place))
+
+
+def _outposts(known: list[Clone], project: str | None) -> set[str]:
+    """The other names under which a project's work may have been stored."""
+    places = set()
+    for clone in known:
+        if clone.project == project and is_label(clone.seen_as):
+            # It may have been heard of before it had a remote, or a commit.
+            stages = ((None, None), (None, clone.root), (clone.remote, clone.root))
+            places |= {label_for(clone.id, remote, root, clone.name) for remote, root in stages}
+        elif clone.project == project and not clone.is_moved:
+            places.add(clone.seen_as)
+    return places - {clone.project for clone in known}
+
+
+def _home_of(known: list[Clone], folder: str) -> str | None:
+    """The project of a folder, which is another folder only for a further clone."""
+    own = own_clone(known, folder)
+    if own is None or own.project == own.seen_as:
+        return folder
+    return look_at(folder, known, with_root=not own.remote).project
+
+
+def homes(store: Store) -> dict[str | None, str | None]:
+    """For each further clone here, the project that it belongs to."""
+    known = project_marks.load(store)
+    further = (each for each in known if _is_present(each) and each.project != each.seen_as)
+    return {path_key(each.seen_as): _home_of(known, each.seen_as) for each in further}
+
+
+def adopt(store: Store, folder: str) -> str:
+    """The project of a repository's folder, with any work from other devices moved into it.
+
+    It never fails. If the store cannot be written now, the answer is where that work still lies.
+    """
+    try:
+        known = project_marks.load(store) if store.exists else []
+        clone = _worth_recording(folder, known)
+        if clone is None:
+            return folder
+        if not (store.read_only or any(file.is_in_transaction for file in store.databases)):
+            with (
+                contextlib.suppress(StoreError),
+                store.user.waiting_at_most(_PATIENCE_SECONDS),
+                store.observed.waiting_at_most(_PATIENCE_SECONDS),
+            ):
+                return record(store, clone).project or folder
+        known = placed(clone, known)
+        project = next(each.project for each in known if each.id == clone.id) or folder
+        filled = relocation.holding_rows(store, {project, *_outposts(known, project)})
+        # Its own entries would be hidden by a label, so it must have none.
+        return project if project in filled else min(filled, default=project)
+    except StoreError:
+        return folder
+
+
+def _worth_recording(folder: str, known: list[Clone]) -> Clone | None:
+    """The folder as it is now, if it may have to do with a clone on another device."""
+    elsewhere = [each for each in known if is_label(each.seen_as)]
+    if not elsewhere or checkouts.git_folder_of_project(folder) is None:
+        return None
+    clone = look_at(folder, known, with_root=False)
+    is_waiting_by_root = any(
+        each.root and is_label(each.project) and not each.remote for each in elsewhere
+    )
+    if is_waiting_by_root or (not clone.remote and any(each.root for each in elsewhere)):
+        return look_at(folder, known, with_root=True)  # Recorded, so that git is asked only once.
+    is_of_note = own_clone(known, folder) or any(meet(clone, each) for each in elsewhere)
+    return clone if is_of_note else None
+
+
+def is_any_elsewhere(store: Store) -> bool:
+    """Whether another device has told of a project."""
+    return any(is_label(clone.seen_as) for clone in project_marks.load(store))
+
+
+def called(store: Store, name: str) -> set[str]:
+    """The labels of the work whose folder has this name on another device."""
+    namesakes = (each for each in project_marks.load(store) if is_same_path(each.name, name))
+    return {each.project for each in namesakes if each.project and is_label(each.project)}

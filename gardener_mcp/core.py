@@ -198,7 +198,7 @@ class Gardener:
 
         context = self._context
         if context.caller.is_owner and context.caller.folder is None:
-            context = context.acting_as(projects.working_in(context.caller))
+            context = projects.settled(context.acting_as(projects.working_in(context.caller)))
         return handover(
             context, conversation, query=query, client=client, task=task, project=project
         )

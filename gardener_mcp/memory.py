@@ -13,7 +13,7 @@ from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.base.paths import is_same_path
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
-from gardener_mcp.entries import fading, pins, reading, trash, writing
+from gardener_mcp.entries import anchoring, fading, pins, reading, trash, writing
 from gardener_mcp.errors import InvalidInputError, StoreError
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Entry, Hits
 from gardener_mcp.policy import checks
@@ -139,6 +139,7 @@ def _boosted(context: Context, hits: Hits) -> Hits:
             for name, entry_type, meta in current
         }
         written.patch_meta(context.store.user, patches)
+        anchoring.note_gain(context, patches)
     boosted = (hit.with_meta(writing.merged(hit.meta, patches.get(hit.name, {}))) for hit in hits)
     return hits.with_hits(boosted)
 
@@ -148,6 +149,7 @@ def consolidate(context: Context) -> Consolidation:
     patches = {}
     faded = 0
     with context.store.user.write():
+        anchoring.note_step(context)
         for name, entry_type, meta_json in written.unpinned_meta(context.store.user, MEMORY_TYPES):
             meta = json.loads(meta_json)
             if meta.get("faded") is not True:
@@ -155,12 +157,12 @@ def consolidate(context: Context) -> Consolidation:
                 patches[name] = fading.weight_patch(weight)
                 faded += bool(patches[name]["faded"])
         written.patch_meta(context.store.user, patches)
-        context.store.user.set_property("consolidated", context.stamp())
+        context.store.user.set_property(anchoring.LAST_STEP, context.stamp())
     return Consolidation(decayed=len(patches), faded=faded, kept=len(patches) - faded)
 
 
 def _consolidate_if_due(context: Context) -> None:
-    last = context.store.user.get_property("consolidated")
+    last = context.store.user.get_property(anchoring.LAST_STEP)
     # In either direction: a time in the future came from a wrong clock, and must not stop fading.
     if last is None or abs(context.now() - from_stamp(last)) >= timedelta(days=1):
         consolidate(context)
@@ -200,6 +202,7 @@ def _repeat(
     """Strengthen a memory that was given again, and add what is new about it."""
     weight = max(fading.weight_of(twin.type, twin.meta), start)
     written.patch_meta(context.store.user, {twin.name: fading.weight_patch(weight)})
+    anchoring.note_gain(context, [twin.name])
     entry = writing.put(
         context,
         twin.name,

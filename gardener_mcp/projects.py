@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 
+from gardener_mcp import clones
 from gardener_mcp.base.checkouts import repository_around
 from gardener_mcp.base.paths import (
     absolute,
@@ -60,6 +61,15 @@ def working_in(caller: Caller, folder: str | None = None) -> Caller:
     )
 
 
+def settled(context: Context) -> Context:
+    """The context for one call, once the caller's clone has the work from other devices."""
+    folder = context.caller.project
+    project = folder and clones.adopt(context.store, folder)
+    if project == folder:
+        return context
+    return context.acting_as(replace(context.caller, project=project))
+
+
 def workspace() -> str | None:
     """The folder that an editor says it has open. With none, it passes "" or its placeholder."""
     folder = os.path.expanduser(os.environ.get(WORKSPACE_VARIABLE, ""))
@@ -81,6 +91,19 @@ def project_of_turn(cwd: str) -> str | None:
 
 def resolve(context: Context, project: object, *, may_be_new: bool = False) -> str | None:
     """The project that a path, a label or an unambiguous folder name means; None for global."""
+    named = _named(context, project, may_be_new)
+    is_settled = named is None or named == context.caller.project
+    return named if is_settled else clones.adopt(context.store, str(named))
+
+
+def prepare(context: Context, project: object) -> None:
+    """Let a new clone adopt its work, before a transaction begins in which it could not."""
+    if project and clones.is_any_elsewhere(context.store):
+        with contextlib.suppress(InvalidInputError):  # It is reported where the project is used.
+            resolve(context, project)
+
+
+def _named(context: Context, project: object, may_be_new: bool = False) -> str | None:
     if isinstance(project, os.PathLike):
         project = os.fspath(project)
     text = check_text(project, "project", 4_096).strip()
@@ -91,6 +114,7 @@ def resolve(context: Context, project: object, *, may_be_new: bool = False) -> s
         return context.caller.project
     known = all_known(context)
     named = sorted(item for item in known.values() if _is_called(item, text))
+    named = named or sorted(clones.called(context.store, text).intersection(known.values()))
     if len(named) == 1:
         return named[0]
     if not named and (at_path := _project_at(context, text, known, may_be_new)):
@@ -141,7 +165,7 @@ def for_writing(context: Context, project: object) -> str | None:
 def move(context: Context, old: object, new: object) -> tuple[str | None, int, int]:
     """Follow a renamed repository. Returns it, and how many written and observed entries moved."""
     context.require_owner("move-project OLD NEW")
-    source, target = resolve(context, old), resolve(context, new)
+    source, target = _named(context, old), _named(context, new)
     if source is None or is_same_path(source, target):
         raise InvalidInputError(
             f"Nothing can move from {label(source)} to {label(target)}. "

@@ -188,9 +188,9 @@ def summary(context: Context, task: Entry) -> str:
     state = standing(context, task)
     parts = [task.meta["status"]]
     if state.claim and state.held:
-        parts.append(f"held by {'you' if state.mine else state.claim.author}")
+        parts.append(f"held by {'you' if state.mine else claims.holder_label(state.claim)}")
     elif state.claim and state.claim.expires and task.meta["status"] == "doing":
-        parts.append(f"claim by {state.claim.author} lapsed")
+        parts.append(f"claim by {claims.holder_label(state.claim)} lapsed")
     if task.meta["priority"] != "normal":
         parts.append(task.meta["priority"])
     if "due" in task.meta:

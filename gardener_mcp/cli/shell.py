@@ -19,7 +19,7 @@ from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.describe import escape_controls
 from gardener_mcp.errors import RefusedError
 from gardener_mcp.policy.secrets import mask, mask_json
-from gardener_mcp.projects import working_in
+from gardener_mcp.projects import settled, working_in
 
 if TYPE_CHECKING:
     from gardener_mcp.core import Gardener
@@ -48,7 +48,7 @@ class Shell:
 
     @functools.cached_property
     def context(self) -> Context:
-        return self.open()
+        return settled(self.open())
 
     @property
     def garden(self) -> "Gardener":

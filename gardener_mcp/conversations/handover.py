@@ -42,6 +42,7 @@ def handover(
         check_text(value or "", argument)
     if sum(map(bool, (conversation, query, task))) > 1:
         raise InvalidInputError("Give only one of conversation, query and task.")
+    projects.prepare(context, project)
     with context.store.observed.read():
         if conversation:
             key = reading.require_conversation(context, conversation).key

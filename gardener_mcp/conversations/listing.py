@@ -1,5 +1,6 @@
 """Listing the latest conversations, with the filters of a search."""
 
+from gardener_mcp import projects
 from gardener_mcp.context import Context
 from gardener_mcp.conversations.lookup import client_name, described
 from gardener_mcp.conversations.values import Conversation
@@ -27,6 +28,7 @@ def latest(
     context.require_observed()
     end = check_number(limit, "limit", 1, _MOST_LISTED) + check_number(offset, "offset", 0)
     filters = Filters(source=source, project=project, since=since, until=until)
+    projects.prepare(context, project)
     with context.store.observed.read():
         keys = latest_keys(context, filters, end, client_name(client))
         return [described(context, Stored(context.store, key)) for key in keys[offset:]]

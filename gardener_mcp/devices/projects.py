@@ -1,6 +1,7 @@
 """Projects on the wire: a mark goes out in place of a path, and leads to this device's clone."""
 
 import functools
+import hashlib
 import os
 import re
 from typing import Annotated
@@ -13,7 +14,7 @@ from gardener_mcp.base.paths import comparable, is_local_folder
 from gardener_mcp.context import Context
 from gardener_mcp.exclusions.decision import Exclusions
 from gardener_mcp.exclusions.whereabouts import at_present
-from gardener_mcp.store.tables import project_marks
+from gardener_mcp.store.tables import project_marks, relocation, tombstones
 from gardener_mcp.store.tables.project_marks import Clone
 
 _ONE_LINE = r"[^\x00-\x1f]"
@@ -83,26 +84,33 @@ class Projects:
         """Whether a project here must not leave this device."""
         if not (project and self._exclusions.folders):
             return False
-        if self._exclusions.covers(project):
-            return True
-        waiting = (clone for clone in self._known_at_first if clone.project == project)
-        return clones.is_label(project) and any(map(self._is_excluded_clone, waiting))
+        return self._exclusions.covers(project) or project in self._with_an_excluded_clone
 
     def keeps_out(self, mark: ProjectMark | None) -> bool:
         """Whether a mark is of a project that is excluded here, be it arriving or sent earlier."""
         if not (mark and self._exclusions.folders):
             return False
-        clone = _as_clone(mark)
         known = next((each for each in self._known_at_first if each.id == mark.id), None)
-        if known and self._exclusions.covers(known.project):
+        if known and self.is_excluded(known.project):
             return True
-        if known and not clones.is_label(known.seen_as):
-            return self._exclusions.covers(known.seen_as)
-        return self._is_excluded_clone(clone)
+        return self._excluded_place(known or _as_clone(mark)) is not None
 
     def exclusions_mark(self) -> str:
-        """Changes whenever `is_excluded` or `keeps_out` may say yes to more."""
-        return self._exclusions.mark if self._exclusions.folders else ""
+        """Changes whenever `is_excluded` or `keeps_out` may say yes to more.
+
+        Ask it outside transactions: it also sets aside work whose excluded clone has now been seen.
+        """
+        if not self._exclusions.folders:
+            return ""
+        self._hide_waiting_work()
+        barred = sorted(each.id for each in self._known_at_first if self.is_excluded(each.project))
+        return hashlib.sha256(ascii([self._exclusions.mark, barred]).encode()).hexdigest()
+
+    def excluded_digests(self) -> set[str]:
+        """The hashes of the names of the written entries that must not leave this device."""
+        if not self._exclusions.folders:
+            return set()
+        return set(map(tombstones.of_name, relocation.written_names(self._store, self.is_excluded)))
 
     @functools.cached_property
     def _exclusions(self) -> Exclusions:
@@ -112,14 +120,32 @@ class Projects:
     def _known_at_first(self) -> list[Clone]:
         return project_marks.load(self._store)
 
-    def _is_excluded_clone(self, clone: Clone) -> bool:
-        if self._exclusions.covers(clone.remote) or self._exclusions.covers(clone.path):
-            return True
+    @functools.cached_property
+    def _with_an_excluded_clone(self) -> set[str | None]:
+        current = (each for each in self._known_at_first if not each.is_moved)
+        return {each.project for each in current if self._excluded_place(each)}
+
+    def _excluded_place(self, clone: Clone) -> str | None:
+        """The excluded folder or remote that a clone stands for, if any."""
+        if not clones.is_label(clone.seen_as):
+            return clone.seen_as if self._exclusions.covers(clone.seen_as) else None
+        if place := next(filter(self._exclusions.covers, (clone.remote, clone.path)), None):
+            return place
         for shared in self._context.exclusions.repositories() if clone.root else ():
-            remote = checkouts.remote_of(shared)
-            if not (remote and clone.remote) and checkouts.first_commit(shared) == clone.root:
-                return True
-        return False
+            is_told_by_remote = clone.remote and checkouts.remote_of(shared)
+            if not is_told_by_remote and checkouts.first_commit(shared) == clone.root:
+                return str(checkouts.main_folder(shared))
+        return None
+
+    def _hide_waiting_work(self) -> None:
+        """Tell the exclusions which labels stand for an excluded place, as a link may."""
+        for clone in self._known_at_first:
+            label = clone.project
+            is_shown = clones.is_label(label) and not self._exclusions.covers(label)
+            if label and is_shown and (place := self._excluded_place(clone)):
+                self._exclusions.whereabouts.add(label, "", place)
+                with self._store.observed.write():
+                    pass  # Each write applies the exclusions, and saves what they have learned.
 
     def _clone_of(self, project: str) -> Clone:
         """The clone that speaks for a project: its own folder, unless only another is known."""

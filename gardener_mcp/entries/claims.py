@@ -9,22 +9,50 @@ from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.store.tables import claims as table
 from gardener_mcp.store.tables.claims import Claim
+from gardener_mcp.store.tables.tombstones import of_name
 
 LEASE = timedelta(hours=2)
 _RENEW_AFTER = timedelta(minutes=1)
+_LONG_AGO = "1970-01-01T00:00:00.000Z"
 
 
 def last_claim(context: Context, name: str) -> Claim | None:
-    return table.get(context.store.user, name)
+    """The latest claim on a task, made here or on another device."""
+    own = table.get(context.store.user, name)
+    shared = table.get_shared(context.store.user, of_name(name))
+    if shared is None or shared.device is None:
+        return own
+    if own and table.tenure(own) > table.tenure(shared):
+        return own
+    # A copied data folder has its original's claims, but not their processes.
+    if own and table.tenure(own) == table.tenure(shared) and in_force(context, own):
+        return own
+    return Claim(
+        name=name,
+        holder="",
+        process="",
+        author=shared.author,
+        since=shared.since,
+        expires=shared.lapses and (_LONG_AGO if shared.has_stopped else shared.lapses),
+        predecessor=None,
+        session=shared.session,
+        turn=shared.turn,
+        device=shared.device,
+    )
+
+
+def holder_label(claim: Claim) -> str:
+    """Who has or had a claim: "codex", or "codex on laptop"."""
+    return f"{claim.author} on {claim.device}" if claim.device else claim.author
 
 
 def in_force(context: Context, claim: Claim | None) -> bool:
-    """Whether a claim's lease is running, and its holder's process too."""
+    """Whether a claim's lease is running, and its holder's process too, if that can be seen."""
     if claim is None or claim.expires is None:
         return False
     # A lease that ends far ahead was taken with a wrong clock.
     is_running = timedelta() < from_stamp(claim.expires) - context.now() < 2 * LEASE
-    return is_running and context.store.presence.is_alive(claim.process)
+    return is_running and (bool(claim.device) or context.store.presence.is_alive(claim.process))
 
 
 def is_mine(context: Context, claim: Claim) -> bool:
@@ -51,21 +79,31 @@ def settle(
     if before == after and not asks_to_hold:
         return ()
     claim = last_claim(context, task.name)
-    rival = _rival(context, claim, take_over)
-    notices = (f"Taken over from {rival.author}.",) if rival else ()
+    # Another device may have ended the task without having heard of the claim.
+    rival = _rival(context, claim, take_over) if before == "doing" else None
+    notices = (f"Taken over from {holder_label(rival)}.",) if rival else ()
     if after == "doing" and not context.caller.is_owner:
         _take(context, task.name, claim)
         return (*notices, "You hold this task until you change its status or stop working.")
     if claim:
-        table.release(context.store.user, task.name)
+        _end(context, claim)
     return notices
 
 
 def release(context: Context, entry: Entry) -> None:
     """End the claim on a task that is being forgotten, or refuse if it is another agent's."""
     if claim := last_claim(context, entry.name):
-        _rival(context, claim, take_over=False)
-        table.release(context.store.user, entry.name)
+        if _status(entry) == "doing":
+            _rival(context, claim, take_over=False)
+        _end(context, claim)
+
+
+def _end(context: Context, claim: Claim) -> None:
+    """End the lease, but remember who held it."""
+    if claim.expires and claim.device is None:
+        table.save(context.store.user, claim._replace(expires=None, turn=claim.turn + 1))
+    elif claim.expires:
+        table.end_shared(context.store.user, of_name(claim.name))
 
 
 def _status(entry: Entry | None) -> object:
@@ -77,7 +115,9 @@ def _holder(context: Context) -> str:
 
 
 def _rival(context: Context, claim: Claim | None, take_over: bool) -> Claim | None:
-    """Someone else's live claim, if this caller may override it; raises if not."""
+    """Someone else's claim that this caller may override; raises for one that it may not."""
+    if claim and claim.device:  # It is only advice: this device may not have heard of its end.
+        return claim if claim.expires else None
     if claim is None or is_mine(context, claim) or not in_force(context, claim):
         return None
     if context.caller.is_owner or take_over:
@@ -93,10 +133,16 @@ def _take(context: Context, name: str, claim: Claim | None) -> None:
     presence = context.store.presence
     presence.announce()
     since = context.stamp()
-    predecessor, predecessor_session = (claim.author, claim.session) if claim else (None, None)
+    predecessor: tuple[str | None, ...]
+    predecessor = (claim.author, claim.session, claim.device) if claim else (None, None, None)
+    # A purge deletes a task's claim, but other devices remember its turn.
+    earlier = (claim, table.get_shared(context.store.user, of_name(name)))
+    turn = max((each.turn for each in earlier if each), default=0) + 1
     if claim and is_mine(context, claim):
-        predecessor, predecessor_session = claim.predecessor, claim.predecessor_session
+        predecessor = claim.predecessor, claim.predecessor_session, claim.predecessor_device
         since = claim.since if claim.expires else since
+        if in_force(context, claim) and claim.session == context.caller.session:
+            turn = claim.turn
     table.save(
         context.store.user,
         Claim(
@@ -105,9 +151,11 @@ def _take(context: Context, name: str, claim: Claim | None) -> None:
             process=presence.id,
             author=context.caller.author,
             since=since,
-            predecessor=predecessor,
+            predecessor=predecessor[0],
             session=context.caller.session,
-            predecessor_session=predecessor_session,
+            predecessor_session=predecessor[1],
+            predecessor_device=predecessor[2],
+            turn=turn,
             expires=to_stamp(context.now() + LEASE),
         ),
     )

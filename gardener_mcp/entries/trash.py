@@ -6,7 +6,7 @@ from gardener_mcp import projects
 from gardener_mcp.base.paths import is_among
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip, titled
-from gardener_mcp.entries import claims, task_rules
+from gardener_mcp.entries import anchoring, claims, task_rules
 from gardener_mcp.entries.reading import (
     conversation_named,
     forgotten_with,
@@ -50,6 +50,7 @@ def forget(
         claims.release(context, entry)
         author = context.caller.author
         written.move_to_trash(context.store.user, name, context.stamp(), author, replaced_by)
+        anchoring.note_write(context, entry)
     return entry
 
 
@@ -74,6 +75,7 @@ def restore(context: Context, name: str) -> Entry:
                 task_rules.refuse_cycle(context, trashed.entry)
                 written.take_from_trash(context.store.user, trashed.entry)
                 update_shelves(context, trashed.entry, None, restoring=True)
+                anchoring.note_write(context, trashed.entry)
                 return trashed.entry
     if get(context, name):
         raise NotFoundError(f"{shown(name)} is not in the trash. It is live: just get it.")

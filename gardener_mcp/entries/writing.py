@@ -8,7 +8,7 @@ from gardener_mcp import projects
 from gardener_mcp.base import limits
 from gardener_mcp.base.paths import is_among, is_same_path
 from gardener_mcp.context import Context
-from gardener_mcp.entries import claims, fading, pins, task_log, task_rules
+from gardener_mcp.entries import anchoring, claims, fading, pins, task_log, task_rules
 from gardener_mcp.entries.reading import get_shipped, require
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
 from gardener_mcp.models import WRITTEN_TYPES, Attachment, Entry
@@ -166,6 +166,7 @@ def _commit(
         updated=now,
     )
     store_entry(context, entry, previous)
+    anchoring.note_write(context, entry, previous)
     if last is None:
         is_bare = not (entry.content or entry.meta or entry.attachment)
         return (

@@ -11,9 +11,10 @@ from gardener_mcp.context import Context
 from gardener_mcp.entries import shelves
 from gardener_mcp.entries.reading import require
 from gardener_mcp.entries.task_rules import is_finished
-from gardener_mcp.errors import RefusedError
+from gardener_mcp.errors import NotFoundError, RefusedError
 from gardener_mcp.files import garden
 from gardener_mcp.files.absorb import text_digest
+from gardener_mcp.files.elsewhere import where_it_is
 from gardener_mcp.files.names import safe_filename, tagged
 from gardener_mcp.files.output import write_output
 from gardener_mcp.files.report import Written
@@ -76,6 +77,12 @@ def _output_folder(context: Context) -> Path:
 def _write_document(context: Context, folder: Path, entry: Entry, original: Attachment) -> Written:
     """Write a document's original bytes, and beside them its text if that was edited."""
     filename = safe_filename(original.filename, portable=False)
+    if absence := where_it_is(context, original):
+        if not entry.content:
+            raise NotFoundError(f"{absence} It has no text, so nothing was written.")
+        return _write_text(folder, _with_suffix(filename, ".txt"), entry.content).noting(
+            f"{absence} This is its text."
+        )
     chunks = blobs.read(context.store, original.sha256)
     if text_digest(entry.content) == original.text_sha256:
         return write_output(folder, filename, chunks)

@@ -118,7 +118,7 @@ def _volunteer(event: Event, data_dir: str | None) -> Iterator["Volunteer"]:
     """The way to the store, which neither upgrades it nor waits for it."""
     from gardener_mcp.base.upgrading import Upgrading
     from gardener_mcp.context import Caller, make_context
-    from gardener_mcp.projects import working_in
+    from gardener_mcp.projects import settled, working_in
     from gardener_mcp.views.volunteering import Volunteer
 
     caller = Caller(author="cli", is_owner=True, session=event.session or None)
@@ -129,7 +129,7 @@ def _volunteer(event: Event, data_dir: str | None) -> Iterator["Volunteer"]:
         patience=_LOCK_SECONDS,
     )
     with contextlib.closing(context):
-        yield Volunteer(context, event.client, event.time)
+        yield Volunteer(settled(context), event.client, event.time)
 
 
 def _awaits_brief(event: Event, data_dir: str | None) -> bool:

@@ -14,6 +14,7 @@ from mcp.server.mcpserver import Context as McpContext
 from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool
 
+from gardener_mcp import projects
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import claims
@@ -111,7 +112,8 @@ class GardenerServer(MCPServer[None]):
         cancelled = threading.Event()
 
         def in_thread() -> _T:
-            call = Call(self._context.acting_as(self._identify(request)), cancelled)
+            context = self._context.acting_as(self._identify(request))
+            call = Call(projects.settled(context), cancelled)
             self.calls_in_flight.add(call)
             try:
                 with contextlib.suppress(StoreError):

@@ -8,7 +8,7 @@ from typing import Any
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.framing import without_frames
-from gardener_mcp.base.paths import is_local, is_local_folder
+from gardener_mcp.base.paths import is_local, is_local_folder, path_key
 from gardener_mcp.exclusions.decision import Exclusions, may_tell_of_all
 from gardener_mcp.exclusions.whereabouts import Choice, as_written, at_present
 from gardener_mcp.models import STATE_WITH_TEXT
@@ -45,7 +45,14 @@ def session_mark(session: str) -> int:
 class RowMaker:
     """Turns one source's events into rows."""
 
-    def __init__(self, source_id: str, exclusions: Exclusions) -> None:
+    def __init__(
+        self,
+        source_id: str,
+        exclusions: Exclusions,
+        homes: Mapping[str | None, str | None] | None = None,
+    ) -> None:
+        """`homes` has the project of each further clone, as `clones.homes` gives it."""
+        self._homes = homes or {}
         self._prefix = f"observed/{source_id}/"
         self._exclusions = exclusions
         self._excludes_anything = any(exclusions.settings)
@@ -170,7 +177,7 @@ class RowMaker:
         places = [] if is_as_then else self._exclusions.whereabouts.places(cwd, when)[1:]
         project = self._project_of(next(filter(is_local, reversed(places)), cwd))
         is_excluded = self._exclusions.covers(cwd, when) or self._exclusions.covers(project, when)
-        return storable(cwd), project, is_excluded
+        return storable(cwd), self._homes.get(path_key(project), project), is_excluded
 
 
 def _settled_once(events: Iterable[Event]) -> list[Event]:

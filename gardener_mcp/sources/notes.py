@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
+from gardener_mcp import clones
 from gardener_mcp.base import limits
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.front_matter import split_front_matter
-from gardener_mcp.base.paths import is_inside, signature
+from gardener_mcp.base.paths import is_inside, path_key, signature
 from gardener_mcp.entries.mirroring import Original, observed_note
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import well_formed
@@ -139,6 +140,7 @@ def _note(sweep: Sweep, name: str, path: str, status: os.stat_result) -> Entry:
     meta: dict[str, Any] = {"source_ref": {"path": storable(path), "line": 1}}
     if described["title"]:
         meta["title"] = described["title"]
+    repository = repository_of(os.path.dirname(path))
     return observed_note(
         sweep.context,
         sweep.source.id,
@@ -146,7 +148,7 @@ def _note(sweep: Sweep, name: str, path: str, status: os.stat_result) -> Entry:
         text.text,
         meta,
         tags=[*sweep.tags, *described["tags"]],
-        project=repository_of(os.path.dirname(path)),
+        project=clones.homes(sweep.context.store).get(path_key(repository), repository),
         modified=status.st_mtime,
     )
 

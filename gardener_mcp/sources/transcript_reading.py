@@ -4,6 +4,7 @@ import math
 import time
 from typing import NamedTuple
 
+from gardener_mcp import clones
 from gardener_mcp.base.clock import epoch_stamp
 from gardener_mcp.errors import SourceError
 from gardener_mcp.exclusions.decision import Exclusions
@@ -62,7 +63,7 @@ class Indexer:
         self._sweep = sweep
         self._store = sweep.context.store
         self._options = sweep.source.options
-        self._rows = RowMaker(sweep.source.id, exclusions)
+        self._rows = RowMaker(sweep.source.id, exclusions, clones.homes(self._store))
         self._reading = reading
         self._buried = tombstones.load(self._store)
         self._keeps_actions = not exclusions.actions

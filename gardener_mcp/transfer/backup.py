@@ -68,7 +68,7 @@ def _copy_store(context: Context, draft: Path, report: BackupReport, progress: P
         except StoreError as error:
             report.problems.append(f"The observed entries are not in this backup: {error}")
         report.entries = sum(written.count_by_type(store.user).values())
-        stored = blobs.referenced(store)
+        stored = blobs.expected(store)
         steps = 2 + len(stored)
         progress("backup", 0, steps)
         copies.copy_to(user, draft / store.user.path.name)

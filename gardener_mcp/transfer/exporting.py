@@ -36,6 +36,8 @@ class ExportReport:
     """Turns and observed notes."""
     actions: int = 0
     problems: list[str] = field(default_factory=list)
+    files_elsewhere: int = 0
+    """Documents of which only the text is here, as their bytes are on another device."""
 
     def lines(self) -> list[str]:
         parts = [count(self.entries, "entry", "entries"), count(self.revisions, "earlier revision")]
@@ -43,6 +45,8 @@ class ExportReport:
         parts += [f"{self.observed:,} observed"]
         if self.actions:
             parts.append(count(self.actions, "action"))
+        if self.files_elsewhere:
+            parts.append(f"only the text of {count(self.files_elsewhere, 'file')} on other devices")
         return [f"Exported to {self.path}: {', '.join(parts)}.", *self.problems]
 
 
@@ -129,7 +133,9 @@ class _Writer:
                 self._count(item)
                 for attachment in item.attachments:
                     path = folder / markdown_layout.attachment_path(attachment)
-                    if not path.exists():
+                    if blobs.device_with(self._context.store, attachment.sha256):
+                        self.report.files_elsewhere += 1
+                    elif not path.exists():
                         write_new(path, self._bytes(item, attachment.sha256))
         yield json_lines.end_line()
 

@@ -11,6 +11,7 @@ from gardener_mcp.conversations import choosing, lookup, passages, whole
 from gardener_mcp.describe import clip, minute
 from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.errors import StoreError
+from gardener_mcp.files.elsewhere import where_it_is
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_number
 
@@ -41,6 +42,7 @@ def header_lines(context: Context, entry: Entry) -> list[str]:
         lines.append(
             f"file: {clip(entry.attachment.filename, 200)}, {entry.attachment.size:,} bytes"
         )
+        lines += filter(None, [where_it_is(context, entry.attachment)])
     if entry.tags:
         lines.append(f"tags: {clip(', '.join(entry.tags), 300)}")
     hidden = _SHOWN_ELSEWHERE.get(entry.type, ())

@@ -146,6 +146,11 @@ class Database:
             return idle.connection
         return None
 
+    @property
+    def is_in_transaction(self) -> bool:
+        """Whether this thread is inside `read()` or `write()`."""
+        return self._thread.connection is not None
+
     def read(self) -> contextlib.AbstractContextManager[apsw.Connection]:
         """A transaction that sees the file as it is at one moment."""
         return self._transaction(writing=False)

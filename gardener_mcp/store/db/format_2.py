@@ -10,7 +10,7 @@ from typing import Any
 
 import apsw
 
-from gardener_mcp.store.db import format_2_sharing, identity
+from gardener_mcp.store.db import format_2_places, format_2_sharing, identity
 from gardener_mcp.store.db.steps import Chore, Job, Step
 
 _REFUSE = "SELECT RAISE(ABORT, 'A newer gardener-mcp has upgraded the store. Restart this one.')"
@@ -80,23 +80,11 @@ CREATE INDEX unfinished_tasks ON everything(
     created
 ) WHERE type = 'task' AND json_extract(meta, '$.status') NOT IN ('done', 'cancelled');
 
--- What projects are known by on other devices. `store/tables/project_marks.py` has the meanings.
-CREATE TABLE project_marks(
-    id TEXT NOT NULL UNIQUE,
-    remote TEXT,
-    root TEXT,
-    name TEXT NOT NULL,
-    path TEXT NOT NULL,
-    seen_as TEXT NOT NULL,
-    project TEXT,
-    stamp TEXT,
-    is_moved INTEGER NOT NULL
-);
-
 -- The client's own id for the conversation that holds a claim, and for the one before.
 ALTER TABLE claims ADD COLUMN session TEXT;
 ALTER TABLE claims ADD COLUMN predecessor_session TEXT;
 
+{format_2_places.TABLES}
 CREATE TRIGGER entry_needs_uid BEFORE INSERT ON everything
     WHEN new.uid IS NULL BEGIN {_REFUSE}; END;
 CREATE TRIGGER revision_needs_uid BEFORE INSERT ON revisions

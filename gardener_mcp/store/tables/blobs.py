@@ -13,13 +13,17 @@ from gardener_mcp.base.atomic import replace_file
 from gardener_mcp.errors import StoreError
 from gardener_mcp.store.db.failures import translated
 from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import written
 from gardener_mcp.store.tables.rows import to_json
 
 CHUNK_BYTES = 1 << 20
 _STAGING = "staging"
 _HASH = "[0-9a-f]{64}"
-_HELD = " UNION ".join(
-    f"SELECT name, attachment ->> 'sha256' AS hash FROM {table} WHERE hash IS NOT NULL"
+_ERASURES = "file_erasures"
+# In the words of the indexes on attachments, so that no other entry is read.
+_HELD = " UNION ALL ".join(
+    f"SELECT name, json_extract(attachment, '$.sha256') AS hash FROM {table} "
+    "WHERE attachment IS NOT NULL AND hash IS NOT NULL"
     for table in ("everything", "revisions", "trash")
 )
 _REFERENCED = f"SELECT DISTINCT hash FROM ({_HELD})"
@@ -121,10 +125,42 @@ def referenced(store: Store) -> list[str]:
     return [sha256 for (sha256,) in store.user.rows(_REFERENCED)]
 
 
+def expected(store: Store) -> list[str]:
+    """Those of `referenced` whose bytes should be here, and not only on another device."""
+    return [sha256 for sha256 in referenced(store) if device_with(store, sha256) is None]
+
+
 def holders(store: Store, sha256: str) -> list[str]:
     """The names of the entries that hold these bytes, now or in their history."""
-    sql = f"SELECT name FROM ({_HELD}) WHERE hash = ?"
+    sql = f"SELECT DISTINCT name FROM ({_HELD}) WHERE hash = ? ORDER BY name"
     return [name for (name,) in store.user.rows(sql, (sha256,))]
+
+
+def projects_holding(store: Store, sha256: str) -> list[str | None]:
+    """The projects of the entries that hold these bytes."""
+    sql = " UNION ".join(
+        f"SELECT project FROM {table} WHERE name IN (SELECT value FROM json_each(?1))"
+        for table in ("everything", "trash")
+    )
+    return [project for (project,) in store.user.rows(sql, (to_json(holders(store, sha256)),))]
+
+
+def device_with(store: Store, sha256: str) -> str | None:
+    """The device that absorbed these bytes, if they have never been here. That is no damage."""
+    if find(store, sha256):
+        return None
+    for name in holders(store, sha256):
+        trashed = written.in_trash(store.user, name)
+        latest = trashed.entry if trashed else written.get(store.user, name)
+        for entry in [*reversed(written.revisions(store.user, name)), latest]:
+            if entry and entry.device and entry.attachment and entry.attachment.sha256 == sha256:
+                return entry.device
+    return None
+
+
+def erasures(store: Store) -> int:
+    """A number that rises whenever stored bytes are erased."""
+    return int(store.user.get_property(_ERASURES) or 0)
 
 
 def sharers(store: Store, names: Collection[str]) -> list[str]:
@@ -172,6 +208,9 @@ def delete_unreferenced(store: Store) -> int:
         )
         for (sha256,) in deleted:
             external_path(store, sha256).unlink(missing_ok=True)
+        store.user.execute(f"DELETE FROM arrived_pieces WHERE sha256 NOT IN ({_REFERENCED})")
+        if deleted:
+            store.user.set_property(_ERASURES, erasures(store) + 1)
         _sweep_staging(store)
     return len(deleted)
 

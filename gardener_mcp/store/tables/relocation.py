@@ -1,23 +1,41 @@
-"""Giving all rows of one project to another."""
+"""Which rows a project has, and giving them all to another."""
+
+from collections.abc import Callable, Collection
 
 from gardener_mcp.store.db.spellings import is_in_folder, is_project
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import ids
+from gardener_mcp.store.tables.observed import EXCLUSIONS_MARK
+from gardener_mcp.store.tables.rows import to_json
 
 
-def holds_rows(store: Store, project: str) -> bool:
-    """Whether any written entry or conversation lies under a project, spelled just so."""
-    in_threads = "SELECT 1 FROM threads WHERE project = ? LIMIT 1"
-    in_entries = (
-        "SELECT 1 FROM everything WHERE project = ?1 "
-        "UNION ALL SELECT 1 FROM trash WHERE project = ?1 LIMIT 1"
-    )
-    return bool(
-        store.user.rows(in_entries, (project,)) or store.observed.rows(in_threads, (project,))
-    )
+def holding_rows(store: Store, projects: Collection[str]) -> set[str]:
+    """Those of these projects, spelled just so, that have a written entry or a conversation."""
+    if not projects:
+        return set()
+    found: set[str] = set()
+    tables = ((store.user, "everything"), (store.user, "trash"), (store.observed, "threads"))
+    for database, table in tables:
+        sql = (
+            "SELECT value FROM json_each(?) "
+            f"WHERE EXISTS (SELECT 1 FROM {table} WHERE project = value)"
+        )
+        found.update(project for (project,) in database.rows(sql, (to_json(list(projects)),)))
+    return found
 
 
-def move_project(store: Store, old: str, new: str | None) -> tuple[int, int]:
+def written_names(store: Store, is_wanted: Callable[[str], bool]) -> list[str]:
+    """The names of the written entries, live or forgotten, in the projects that pass this test."""
+    rows = "SELECT name, project FROM everything UNION ALL SELECT name, project FROM trash"
+    in_use = store.user.rows(f"SELECT DISTINCT project FROM ({rows}) WHERE project IS NOT NULL")
+    wanted = [project for (project,) in in_use if is_wanted(project)]
+    sql = f"SELECT name FROM ({rows}) WHERE project IN (SELECT value FROM json_each(?))"
+    return [name for (name,) in store.user.rows(sql, (to_json(wanted),))]
+
+
+def move_project(
+    store: Store, old: str, new: str | None, *, with_folders: bool = True
+) -> tuple[int, int]:
     """Move the rows, and return how many live entries that was: written, and observed."""
     moved = []
     is_old = is_project(old, bound="?1")
@@ -30,8 +48,11 @@ def move_project(store: Store, old: str, new: str | None) -> tuple[int, int]:
     for database, others in ((store.user, "revisions"), (store.observed, "threads")):
         with database.write() as connection:
             moved.append(connection.execute(counted, (old,)).get)
-            if new and database is store.observed:
+            if new and with_folders and database is store.observed:
                 connection.execute(move_folders, (old, new))
             for table in (others, "trash", "everything"):
                 connection.execute(f"UPDATE {table} SET project = ?2 WHERE {is_old}", (old, new))
+            if database is store.observed:
+                # The rows may have entered an excluded folder, so the guard must judge them again.
+                database.delete_property(EXCLUSIONS_MARK)
     return moved[0], moved[1]

@@ -156,7 +156,7 @@ def erase_written(store: Store, names: Collection[str]) -> None:
         _mark_unfinished(store, store.user)
         bindings = (to_json(list(names)),)
         _cut_links(store, connection, set(names))
-        for table in (*_ENTRY_TABLES, "task_notes", "claims", "runs"):
+        for table in (*_ENTRY_TABLES, "task_notes", "claims", "unweighed", "runs"):
             connection.execute(f"DELETE FROM {table} WHERE {_NAMED}", bindings)
         shelves.drop_unused(store.user)
         reindex.rebuild(connection)

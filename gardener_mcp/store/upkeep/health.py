@@ -195,7 +195,7 @@ def _first_complaint(connection: apsw.Connection, checks: str) -> str | None:
 
 def _blob_faults(store: Store) -> list[Fault]:
     faults = []
-    for sha256 in blobs.referenced(store):
+    for sha256 in blobs.expected(store):
         # Asked again afterwards, because a purge may have taken the bytes meanwhile.
         if not blobs.is_intact(store, sha256) and (names := blobs.holders(store, sha256)):
             blob = blobs.find(store, sha256)

@@ -8,6 +8,7 @@ from gardener_mcp.describe import is_in_conversation
 from gardener_mcp.entries import fading, reading
 from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.errors import NotFoundError
+from gardener_mcp.files.elsewhere import where_it_is
 from gardener_mcp.models import MEMORY_TYPES, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text, shown
 from gardener_mcp.run.approvals import approval_of, digest_of
@@ -48,6 +49,7 @@ def entry(visit: Visit) -> Page:
         "body": body_of(visit, item),
         "meta": {key: value for key, value in item.meta.items() if key not in hidden},
         "revisions": history.revisions,
+        "absence": item.attachment and where_it_is(visit.context, item.attachment),
     }
     return Page("entry", values | _by_type(visit, item, is_current))
 

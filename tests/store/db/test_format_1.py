@@ -25,7 +25,7 @@ def test_all_that_it_holds_is_read(context):
     assert sorted(tombstones.load(store)) == MANIFEST["tombstones"]
     assert list(map(list, runs.recent(store.user, 10))) == MANIFEST["runs"]
     # Format 1 knew the conversation of neither the holder nor the one before.
-    assert list(claims.get(store.user, "zone")) == [*MANIFEST["claim"], None, None]
+    assert claims.get(store.user, "zone") == claims.Claim(*MANIFEST["claim"])
     assert health.check(store) == []
 
 
