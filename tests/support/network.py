@@ -77,6 +77,7 @@ class Server:
     def __enter__(self):
         with contextlib.ExitStack() as stack:
             self._log = Path(stack.enter_context(tempfile.TemporaryDirectory()), "log")
+            stack.callback(wait_for, self._remove_log)
             self.process = stack.enter_context(
                 subprocess.Popen(
                     self._command,
@@ -103,6 +104,14 @@ class Server:
                 code = self.process.wait(45)
                 assert code == 0 or os.name != "posix", self.log
                 assert "Traceback" not in self.log, self.log
+
+    def _remove_log(self):
+        """False on Windows while the worker, which ends just after its server, has it open."""
+        try:
+            self._log.unlink(missing_ok=True)
+        except PermissionError:
+            return False
+        return True
 
     @property
     def log(self):
