@@ -56,6 +56,11 @@ def _is_present(clone: Clone) -> bool:
     return not clone.is_moved and is_local_folder(clone.seen_as)
 
 
+def _is_away(clone: Clone) -> bool:
+    """Whether it is on another device. So may a folder be that a restored store remembers."""
+    return not is_local_folder(clone.seen_as)
+
+
 def own_clone(known: Iterable[Clone], folder: str) -> Clone | None:
     """What was last seen of a folder here."""
     seen = (clone for clone in known if is_same_path(clone.seen_as, folder))
@@ -106,7 +111,7 @@ def placed(clone: Clone, known: list[Clone]) -> list[Clone]:
     ids = {clone.id, *(each.id for each in fellows if not each.is_moved or each.project in folders)}
     ids -= {each.id for each in moved if not is_label(each.seen_as)}
     group = [each for each in by_id.values() if each.id in ids]
-    if not any(is_label(each.seen_as) for each in group):
+    if not any(map(_is_away, group)):
         return list(by_id.values())  # Two clones stay two projects until another device has a part.
     home, left = _home(group), {each.project for each in group}
     return [
@@ -225,7 +230,7 @@ def adopt(store: Store, folder: str) -> str:
 
 def _worth_recording(folder: str, known: list[Clone]) -> Clone | None:
     """The folder as it is now, if it may have to do with a clone on another device."""
-    elsewhere = [each for each in known if is_label(each.seen_as)]
+    elsewhere = list(filter(_is_away, known))
     if not elsewhere or checkouts.git_folder_of_project(folder) is None:
         return None
     clone = look_at(folder, known, with_root=False)
@@ -239,8 +244,13 @@ def _worth_recording(folder: str, known: list[Clone]) -> Clone | None:
 
 
 def is_any_elsewhere(store: Store) -> bool:
-    """Whether another device has told of a project."""
-    return any(is_label(clone.seen_as) for clone in project_marks.load(store))
+    """Whether a new clone may have work to adopt."""
+    return any(map(_is_away, project_marks.load(store)))
+
+
+def has_joined(store: Store, place: str, project: str | None) -> bool:
+    """Whether a folder or a label has become part of this other project."""
+    return any(is_same_path(place, each) for each in _outposts(project_marks.load(store), project))
 
 
 def called(store: Store, name: str) -> set[str]:

@@ -165,6 +165,9 @@ def for_writing(context: Context, project: object) -> str | None:
 def move(context: Context, old: object, new: object) -> tuple[str | None, int, int]:
     """Follow a renamed repository. Returns it, and how many written and observed entries moved."""
     context.require_owner("move-project OLD NEW")
+    with contextlib.suppress(InvalidInputError):
+        if _was_adopted(context, old, target := _named(context, new)):
+            return target, 0, 0
     source, target = _named(context, old), _named(context, new)
     if source is None or is_same_path(source, target):
         raise InvalidInputError(
@@ -173,6 +176,15 @@ def move(context: Context, old: object, new: object) -> tuple[str | None, int, i
         )
     project_marks.follow_move(context.store, source, target)
     return target, *relocation.move_project(context.store, source, target)
+
+
+def _was_adopted(context: Context, old: object, target: str | None) -> bool:
+    """Whether a clone has already taken over all that lay under an old path or label."""
+    text = os.fspath(old) if isinstance(old, str | os.PathLike) else ""
+    place = text if clones.is_label(text) else str(absolute(text))
+    return clones.has_joined(context.store, place, target) and not relocation.holding_rows(
+        context.store, [place]
+    )
 
 
 def with_written_entries(context: Context) -> set[str]:

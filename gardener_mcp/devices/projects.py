@@ -93,7 +93,8 @@ class Projects:
         known = next((each for each in self._known_at_first if each.id == mark.id), None)
         if known and self.is_excluded(known.project):
             return True
-        return self._excluded_place(known or _as_clone(mark)) is not None
+        is_own = known and not clones.is_label(known.seen_as)
+        return self._excluded_place(known if known and is_own else _as_clone(mark)) is not None
 
     def exclusions_mark(self) -> str:
         """Changes whenever `is_excluded` or `keeps_out` may say yes to more.
@@ -156,7 +157,9 @@ class Projects:
             if own.remote or own.root or not members:
                 return own
         # Where the owner has joined two plain folders, both devices then use one mark.
-        return min(members, key=lambda clone: (not clone.remote, not clone.root, clone.id))
+        return max(
+            members, key=lambda clone: (bool(clone.remote), bool(clone.root), clone.is_moved)
+        )
 
     def _look_at(self, project: str, known: list[Clone]) -> Clone:
         clone = clones.look_at(project, known, with_root=True)

@@ -157,7 +157,18 @@ def test_two_plain_folders_meet_once_the_owner_moves_one_to_the_other(pair):
     assert label == f"elsewhere:{mark.id[:8]}/notes"
     projects.move(desk.context, label, desk.home / "notes")
     assert store(desk, "later", mark) == str(desk.home / "notes")
-    assert store(laptop, "reply", mark_of(desk, desk.home / "notes")) == str(laptop.home / "notes")
+    assert mark_of(desk, desk.home / "notes") == mark_of(desk, desk.home / "notes") == mark
+    assert store(laptop, "reply", mark) == str(laptop.home / "notes")
+
+
+def test_a_store_that_remembers_a_folder_follows_it_to_another_path(pair):
+    laptop, _ = pair
+    laptop.garden.put("plan", "walrus", project=(old := clone(laptop.home / "shop")))
+    mark = mark_of(laptop, old)
+    new = old.rename(laptop.home / "web")
+    assert names_in(laptop, new) == ["plan"]
+    assert projects.move(laptop.context, old, new) == (str(new), 0, 0)
+    assert store(laptop, "reply", mark) == str(new)
 
 
 @pytest.mark.parametrize("target", ["blog", "global"])
