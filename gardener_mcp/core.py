@@ -79,6 +79,8 @@ class Gardener:
     def get(self, name: str, revision: int | None = None) -> Entry | None:
         """The entry, or one of its revisions; None for an unknown name."""
         entry = whole.get(self._context, name, revision)
+        if entry and entry.conflict:
+            return entry.noting(entry.conflict)
         return entry and notices.with_source_notice(self._context, entry)
 
     def put(

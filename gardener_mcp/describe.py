@@ -108,6 +108,8 @@ def origin(entry: Entry) -> str:
     if entry.type == "task":
         parts.append(entry.meta["status"])
     flags = {
+        "merged": entry.merged and not entry.conflict,
+        "conflict": entry.conflict,
         "pinned": entry.pinned,
         "faded": entry.meta.get("faded") is True,
         "gone from its source": entry.type == "observed" and entry.meta.get("gone"),

@@ -72,6 +72,10 @@ class Entry:
     attachment: Attachment | None = None
     device: str | None = field(default=None, compare=False)
     """The name of the device that it came from; None for this one."""
+    merged: bool = field(default=False, compare=False, repr=False)
+    """Whether nobody wrote this revision: it joins edits that were made apart from each other."""
+    conflict: str | None = field(default=None, compare=False, repr=False)
+    """If such edits clash, a sentence that says where the other is. The next edit ends it."""
     notices: tuple[str, ...] = field(default=(), compare=False)
     """What the operation that returned this value has to say. Not stored."""
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from gardener_mcp.core import Gardener
 
 _HYPHEN_TEXT = re.compile(r"-[^=\s]*\s")
+_SELDOM = ("notices", "merged", "conflict")
 
 
 class Shell:
@@ -110,11 +111,11 @@ def say_json(value: object) -> None:
 
 
 def _plain(value: Any) -> object:
-    """A path or a dataclass as JSON has it. Empty `notices` are left out."""
+    """A path or a dataclass as JSON has it. What few values have is left out if it is empty."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return {name: item for name, item in fields.items() if item or name != "notices"}
+    return {name: item for name, item in fields.items() if item or name not in _SELDOM}
 
 
 def report(value: Any, as_json: bool, lines: Iterable[str]) -> None:

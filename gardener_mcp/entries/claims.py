@@ -98,6 +98,12 @@ def release(context: Context, entry: Entry) -> None:
         _end(context, claim)
 
 
+def end_own(context: Context, name: str) -> None:
+    """End this device's claim on a task whose status was changed elsewhere."""
+    if claim := table.get(context.store.user, name):
+        _end(context, claim)
+
+
 def _end(context: Context, claim: Claim) -> None:
     """End the lease, but remember who held it."""
     if claim.expires and claim.device is None:

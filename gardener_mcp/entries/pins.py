@@ -2,7 +2,7 @@
 
 One repository's agent must not put words before the agents of all others. So each entry has a
 reach, which follows from who wrote its text. It is stored beside the entry and is no part of it,
-so no `put`, export or other device can carry it.
+so no `put` or export can carry it. It does travel between the owner's own devices.
 """
 
 from enum import IntEnum

@@ -21,7 +21,7 @@ from gardener_mcp.models import CONVERSATION, OBSERVED_PREFIX, Entry, Forgotten
 from gardener_mcp.policy.checks import check_lookup_name, check_number, shown
 from gardener_mcp.results import ForgottenEntry
 from gardener_mcp.store.retrieval.conversations import Stored, keys_in_trash
-from gardener_mcp.store.tables import forgettings, observed, transcript_files, written
+from gardener_mcp.store.tables import ancestry, forgettings, observed, transcript_files, written
 from gardener_mcp.store.upkeep.erasure import trashed_names
 
 _EXCERPT_CHARS = 160
@@ -48,8 +48,9 @@ def forget(
             )
         _require_reach(context, entry, project)
         claims.release(context, entry)
-        author = context.caller.author
-        written.move_to_trash(context.store.user, name, context.stamp(), author, replaced_by)
+        forgotten = Forgotten(context.stamp(), context.caller.author, replaced_by)
+        ancestry.count_forgetting(context.store.user, name, forgotten)
+        written.move_to_trash(context.store.user, name, *forgotten)
         anchoring.note_write(context, entry)
     return entry
 
@@ -73,6 +74,7 @@ def restore(context: Context, name: str) -> Entry:
                 if get(context, name):
                     context.require_owner(f"forget {name} --undo")
                 task_rules.refuse_cycle(context, trashed.entry)
+                ancestry.count_forgetting(context.store.user, name, None)
                 written.take_from_trash(context.store.user, trashed.entry)
                 update_shelves(context, trashed.entry, None, restoring=True)
                 anchoring.note_write(context, trashed.entry)

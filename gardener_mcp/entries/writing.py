@@ -15,7 +15,7 @@ from gardener_mcp.models import WRITTEN_TYPES, Attachment, Entry
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import Names, shown
 from gardener_mcp.policy.secrets import mask, mask_json
-from gardener_mcp.store.tables import written
+from gardener_mcp.store.tables import changes, written
 
 
 def put(
@@ -36,9 +36,9 @@ def put(
 ) -> Entry:
     """Create an entry, or change the fields given and keep the old revision."""
     name = checks.check_name(name)
-    changes = _checked_fields(content, type, tags, pinned)
+    fields = _checked_fields(content, type, tags, pinned)
     if attachment:
-        changes["attachment"] = attachment
+        fields["attachment"] = attachment
     meta_patch = {} if meta is None else checks.check_object(meta, "meta")
     if checks.check_flag(append, "append") and content is None:
         raise InvalidInputError("append needs content. Give the text to add.")
@@ -54,12 +54,12 @@ def put(
         _require_revision(name, previous or shipped, if_revision)
         base = previous or shipped or Entry(name=name, project=target)
         if append:
-            changes["content"] = _appended(base.content, changes["content"])
-        draft = replace(base, **changes, meta=merged(base.meta, meta_patch))
+            fields["content"] = _appended(base.content, fields["content"])
+        draft = replace(base, **fields, meta=merged(base.meta, meta_patch))
         draft = task_log.settled(context, draft, previous, sets_log="log" in meta_patch)
         if task_note:
             draft = task_log.with_note(context, draft, task_note)
-        entry = _commit(context, draft, previous, "status" in meta_patch, take_over)
+        entry = _commit(context, draft, previous, "status" in meta_patch, take_over, append)
         if pinned and context.caller.is_owner:
             entry = pins.approve(context, entry)
         entry = pins.with_notice(context, entry)
@@ -117,19 +117,6 @@ def masked(entry: Entry) -> Entry:
     )
 
 
-def store_entry(
-    context: Context, entry: Entry, previous: Entry | None, *, restoring: bool = False
-) -> None:
-    """Save a finished entry, with its shelf row if it has or had one.
-
-    With `restoring`, it comes from elsewhere, so the caller does not count as its text's writer.
-    """
-    writer = pins.Reach.NOWHERE if restoring else pins.reach_of(context.caller)
-    with context.store.user.write():
-        written.save(context.store.user, entry, pins.reach_after(context, entry, previous, writer))
-        update_shelves(context, entry, previous, restoring=restoring)
-
-
 def update_shelves(
     context: Context, entry: Entry, previous: Entry | None, *, restoring: bool
 ) -> None:
@@ -142,7 +129,12 @@ def update_shelves(
 
 
 def _commit(
-    context: Context, draft: Entry, previous: Entry | None, sets_status: bool, take_over: bool
+    context: Context,
+    draft: Entry,
+    previous: Entry | None,
+    sets_status: bool,
+    take_over: bool,
+    appends: bool = False,
 ) -> Entry:
     """Check, mask and save a draft as the next revision, unless nothing differs."""
     if draft.type == "task":
@@ -150,7 +142,8 @@ def _commit(
     draft = masked(fading.with_fading_settled(draft, previous))
     claim_news = claims.settle(context, draft, previous, sets_status, take_over)
     draft = draft.noting(*claim_news)
-    if draft == previous:
+    # To put a merged entry as it is says that it is right, which ends a conflict.
+    if draft == previous and not previous.merged:
         if claim_news:
             return draft
         return draft.noting("Nothing differed, so there is no new revision.")
@@ -164,8 +157,11 @@ def _commit(
         revision=last.revision + 1 if last else 1,
         created=previous.created if previous else now,
         updated=now,
+        device=None,
+        merged=False,
+        conflict=None,
     )
-    store_entry(context, entry, previous)
+    _store(context, entry, previous, last, appends)
     anchoring.note_write(context, entry, previous)
     if last is None:
         is_bare = not (entry.content or entry.meta or entry.attachment)
@@ -173,6 +169,20 @@ def _commit(
             entry.noting("No entry had this name, so an empty one was made.") if is_bare else entry
         )
     return entry.noting(_replacement_notice(entry, last, was_forgotten=bool(trashed)))
+
+
+def _store(
+    context: Context, entry: Entry, previous: Entry | None, last: Entry | None, appends: bool
+) -> None:
+    """Save a finished entry after `last`, which is `previous` unless it is in the trash."""
+    database = context.store.user
+    before = changes.state_of(last) if last else changes.BLANK
+    change = changes.between(before, changes.state_of(entry), appends=appends)
+    reach = pins.reach_after(context, entry, previous, pins.reach_of(context.caller))
+    parents = written.heads(database, entry.name)
+    row = written.Row(entry, parents, None, changes.outline(change), reach)
+    written.save(database, entry.name, [row])
+    update_shelves(context, entry, previous, restoring=False)
 
 
 def _replacement_notice(entry: Entry, last: Entry, *, was_forgotten: bool) -> str:
@@ -228,9 +238,7 @@ def _require_revision(name: str, current: Entry | None, expected: int | None) ->
 
 
 def _appended(old: str, new: str) -> str:
-    has_line_break = old.endswith("\n") or new.startswith("\n")
-    joint = "\n" if old and new and not has_line_break else ""
-    return checks.check_text(old + joint + new, "The entry with this text appended")
+    return checks.check_text(changes.joined([old, new]), "The entry with this text appended")
 
 
 def merged(meta: Mapping[str, Any], patch: dict[str, Any]) -> Mapping[str, Any]:

@@ -1,4 +1,4 @@
-"""What an imported entry must pass: the checks and the masking gate of every other write."""
+"""What comes from elsewhere must pass: the checks and the masking gate of every other write."""
 
 import re
 import sys
@@ -9,6 +9,7 @@ from typing import Any
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.clock import to_stamp
+from gardener_mcp.base.frozen import freeze
 from gardener_mcp.context import Context
 from gardener_mcp.entries import fading, task_rules
 from gardener_mcp.entries.writing import check_meta_size, masked, masking_notice
@@ -25,7 +26,9 @@ from gardener_mcp.models import (
 )
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import shown
-from gardener_mcp.policy.secrets import mask, mask_observed, mask_observed_json
+from gardener_mcp.policy.secrets import mask, mask_json, mask_observed, mask_observed_json
+from gardener_mcp.store.tables import changes
+from gardener_mcp.store.tables.changes import ABSENT, META, Change, Edit, Revision, State
 from gardener_mcp.transfer.records import Record
 
 IMPORT_AUTHOR = "import"
@@ -50,12 +53,60 @@ def admitted(context: Context, record: Record) -> Record:
     numbers = [item.revision for item in (*history, entry)]
     if numbers != sorted(set(numbers)):
         raise InvalidInputError("Its revisions are not in order.")
-    forgotten = record.forgotten and Forgotten(
-        _stamp(context, record.forgotten.at),
-        _label(record.forgotten.by or IMPORT_AUTHOR, "forgotten.by"),
-        checks.check_name(record.forgotten.replaced_by) if record.forgotten.replaced_by else None,
-    )
+    forgotten = record.forgotten and admitted_forgetting(context, record.forgotten)
     return replace(record, entry=entry, history=tuple(history), forgotten=forgotten)
+
+
+def admitted_revision(context: Context, revision: Revision) -> Revision:
+    """Another device's revision as it may be stored. Its uid stays, whatever is masked."""
+    fields, text, notes = revision.change
+    safe_text = text and Edit(mask(checks.check_text(text.value, "content")).text, text.appends)
+    safe_fields = _admitted_fields(context, fields)
+    if attachment := fields.get("attachment"):
+        texts = (text.value, safe_text.value) if text and safe_text else ("", "")
+        safe_fields["attachment"] = _attachment(attachment, *texts)
+    if notes:
+        log = checks.check_object({"log": notes.value}, "meta", sys.maxsize)["log"]
+        notes = Edit(freeze(mask_json(log)[0]), notes.appends)
+    return revision._replace(
+        change=Change(safe_fields, safe_text, notes),
+        updated=_stamp(context, revision.updated),
+        author=_label(revision.author, "author"),
+        device=revision.device and _label(revision.device, "device"),
+    )
+
+
+def _admitted_fields(context: Context, given: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {key: value for key, value in given.items() if not key.startswith(META)}
+    if "type" in fields:
+        fields["type"] = checks.check_choice(fields["type"], "type", WRITTEN_TYPES)
+    if "tags" in fields:
+        # Merged tags may be more than one put can give.
+        tags = [tag for each in fields["tags"] for tag in checks.check_tags([each])]
+        fields["tags"] = freeze(mask_json(tags)[0])
+    if "created" in fields:
+        fields["created"] = _stamp(context, fields["created"])
+    meta = {key.removeprefix(META): value for key, value in given.items() if key.startswith(META)}
+    removed = [key for key, value in meta.items() if value is ABSENT]
+    kept = checks.check_object({key: meta[key] for key in meta if key not in removed}, "meta")
+    safe = mask_json(kept)[0] | dict.fromkeys(mask_json(removed)[0], ABSENT)
+    return fields | {META + key: freeze(value) for key, value in safe.items()}
+
+
+def admitted_forgetting(context: Context, forgotten: Forgotten) -> Forgotten:
+    return Forgotten(
+        _stamp(context, forgotten.at),
+        _label(forgotten.by or IMPORT_AUTHOR, "forgotten.by"),
+        checks.check_name(forgotten.replaced_by) if forgotten.replaced_by else None,
+    )
+
+
+def with_valid_fields(context: Context, state: State) -> State:
+    """The state with what a task must have. Edits that are each valid need not be so together."""
+    if state.fields["type"] != "task":
+        return state
+    task = _task(context, changes.as_entry(State(state.fields, "", []), ""))
+    return state._replace(fields=changes.state_of(task).fields)
 
 
 def is_sha256(value: object) -> bool:

@@ -126,7 +126,7 @@ class _Writer:
                 text = markdown_layout.to_markdown(item.entry)
                 write_new(folder / names.claim(item.entry), [text], durable=False)
                 if item.history:
-                    past = json.dumps(list(map(records.entry_to_json, item.history)), indent=1)
+                    past = json.dumps(records.record_to_json(item)["history"], indent=1)
                     path = folder / markdown_layout.history_path(item.entry.name)
                     write_new(path, [past.encode()], durable=False)
             if isinstance(item, Record):

@@ -1,7 +1,8 @@
 """Purge: the only way by which anything is erased. First a plan to show, then the erasing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count
@@ -15,8 +16,19 @@ from gardener_mcp.store import hint_record
 from gardener_mcp.store.db import copies
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import blobs, ids, observed, sources
+from gardener_mcp.store.tables import (
+    ancestry,
+    blobs,
+    ids,
+    observed,
+    shared_entries,
+    sources,
+    written,
+)
+from gardener_mcp.store.tables.ancestry import Standing
+from gardener_mcp.store.tables.changes import Revision
 from gardener_mcp.store.upkeep import erasure
+from gardener_mcp.transfer.grafting import graft
 
 _WAIT_SECONDS = 600
 _NAMES_SHOWN = 20
@@ -44,6 +56,11 @@ class Plan:
 
     def noting(self, notice: str) -> "Plan":
         return replace(self, notices=(*self.notices, notice))
+
+
+class _Unrelated(NamedTuple):
+    revisions: list[Revision]
+    standings: dict[str, Standing]
 
 
 def plan(
@@ -95,6 +112,8 @@ def describe(context: Context, planned: Plan) -> list[str]:
         lines.append(f"These older copies, with all else that they hold: {', '.join(kept)}.")
     if hint_record.path_in(store.data_dir).exists():
         lines.append("The list of past hints, which may quote any of it.")
+    if (planned.written or planned.observed) and shared_entries.is_sharing(store.user):
+        lines.append("The purge reaches all your devices, and the folder that they share.")
     if strays := blobs.strays(store):
         lines.append(f"Not erased: {count(len(strays), 'file')} in blobs/ that `doctor` names.")
     return [*lines, *planned.notices]
@@ -133,6 +152,22 @@ def purge(context: Context, planned: Plan, *, patience: float = 30) -> int:
                 "Then run the same purge again."
             ) from error
     return erased
+
+
+def follow_purge(context: Context, roots: Collection[str]) -> None:
+    """Erase what descends from the roots of entries that another device purged. Then `finish`."""
+    store = context.store
+    with store.lock(erasure.LOCK).holding(_WAIT_SECONDS), store.user.write():
+        shared_entries.note_purged(store.user, roots)
+        names = ancestry.names_with_roots(store.user, roots)
+        parts = {name: _unrelated_part(store, name, roots) for name in names}
+        _erase_entries(context, names, {name: part for name, part in parts.items() if part})
+
+
+def finish(context: Context) -> None:
+    """Clear the files of every trace of the rows that were erased, if there are any."""
+    if erasure.unfinished(context.store):
+        purge(context, Plan(resumes=True))
 
 
 def _plan_entry(context: Context, name: str, empty: Plan) -> Plan:
@@ -212,11 +247,36 @@ def _erase_written(context: Context, planned: Plan) -> int:
     with store.user.write():
         if planned.trash or planned.faded:  # What was restored or recalled meanwhile stays.
             names.intersection_update(_selected(store, planned))
+        if shared_entries.has_shared(store.user):
+            roots = [root for name in names for root in ancestry.roots(store.user, name)]
+            shared_entries.note_purged(store.user, roots)
+        _erase_entries(context, names, {})
+    return len(names)
+
+
+def _erase_entries(context: Context, names: set[str], staying: Mapping[str, _Unrelated]) -> None:
+    """Erase these entries and the links to them, and put back what stays of them."""
+    store = context.store
+    if names:
         for tool in erasure.belongings(store, names).tools:
             if tool in context.config().run_allow:
                 approvals.deny(context, tool)
         erasure.erase_written(store, names)
-    return len(names)
+    for name, part in staying.items():
+        graft(context, name, *part)
+    erasure.cut_references(store, names.difference(staying))
+
+
+def _unrelated_part(store: Store, name: str, purged: Collection[str]) -> _Unrelated | None:
+    """What was written under a name without knowing of the purged entry that had it too."""
+    nodes = ancestry.nodes(store.user, name)
+    uids = {uid for uid, node in nodes.items() if node.roots.isdisjoint(purged)}
+    latest = written.latest(store.user, name)
+    if not (uids and latest):
+        return None
+    *earlier, last = (item for item in ancestry.revisions(store.user, name) if item.uid in uids)
+    last = last._replace(number=latest.revision + 1)  # The entry changes, so its number grows.
+    return _Unrelated([*earlier, last], ancestry.standings(store.user, name, uids))
 
 
 def _erase_observed(store: Store, planned: Plan) -> int:

@@ -1,5 +1,6 @@
 """An entry with its past, as it travels between stores, and its form as JSON."""
 
+import re
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple
@@ -10,11 +11,13 @@ from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import Attachment, Entry, Forgotten
 from gardener_mcp.policy.checks import shown
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import observed, tombstones, written
+from gardener_mcp.store.tables import ancestry, observed, tombstones, written
+from gardener_mcp.store.tables.ancestry import Descent
 from gardener_mcp.store.upkeep import moving
 
 FORMAT_VERSION = 1
 _FIELDS = tuple(item.name for item in fields(Entry) if item.compare)
+UID = "[0-9a-f]{32}"
 
 ReadBytes = Callable[[Attachment], Iterable[bytes]]
 
@@ -32,6 +35,8 @@ class Record:
     is_ours: bool = True
     """False if another program wrote it, so that it has no revisions to compare."""
     read_bytes: ReadBytes = field(default=lambda _: (), compare=False)
+    descents: Mapping[int, Descent] = field(default_factory=dict, compare=False)
+    """How its versions follow from each other, by their numbers. Older exports do not say."""
 
     @property
     def versions(self) -> tuple[Entry, ...]:
@@ -65,7 +70,8 @@ def stored_record(store: Store, name: str) -> Record | None:
     if entry is None:
         return None
     history = tuple(reversed(written.revisions(store.user, name)))
-    return Record(entry, history, Forgotten(*trashed[1:]) if trashed else None)
+    forgotten = Forgotten(*trashed[1:]) if trashed else None
+    return Record(entry, history, forgotten, descents=ancestry.descents(store.user, name))
 
 
 def stored_items(
@@ -100,9 +106,14 @@ def entry_to_json(entry: Entry) -> dict[str, Any]:
     return values | {"attachment": entry.attachment and asdict(entry.attachment)}
 
 
+def _version_to_json(record: Record, version: Entry) -> dict[str, Any]:
+    descent = record.descents.get(version.revision)
+    return entry_to_json(version) | (descent._asdict() if descent else {})
+
+
 def record_to_json(record: Record) -> dict[str, Any]:
-    return entry_to_json(record.entry) | {
-        "history": [entry_to_json(entry) for entry in record.history],
+    return _version_to_json(record, record.entry) | {
+        "history": [_version_to_json(record, version) for version in record.history],
         "forgotten": record.forgotten and record.forgotten._asdict(),
     }
 
@@ -112,7 +123,13 @@ def record_from_json(values: Mapping[str, Any], where: str, read_bytes: ReadByte
     try:
         history = tuple(map(_entry_from_json, values.get("history") or ()))
         forgotten = Forgotten(**values["forgotten"]) if values.get("forgotten") else None
-        return Record(_entry_from_json(values), history, forgotten, where, read_bytes=read_bytes)
+        descents = {
+            version["revision"]: _descent_from_json(version)
+            for version in (*(values.get("history") or ()), values)
+            if {"revision", "uid", "parents"} <= version.keys()
+        }
+        entry = _entry_from_json(values)
+        return Record(entry, history, forgotten, where, read_bytes=read_bytes, descents=descents)
     except (TypeError, ValueError, AttributeError, RecursionError) as error:
         raise InvalidInputError(f"It has not the fields of an entry ({error}).") from None
 
@@ -124,6 +141,13 @@ def _entry_from_json(values: Mapping[str, Any]) -> Entry:
     if "attachment" in given:
         given["attachment"] = Attachment(**given["attachment"])
     return Entry(**given)
+
+
+def _descent_from_json(values: Mapping[str, Any]) -> Descent:
+    uid, parents, appends = values["uid"], tuple(values["parents"]), values.get("appends")
+    if not all(re.fullmatch(UID, each) for each in (*parents, *([uid] if uid != "" else []))):
+        raise ValueError("a uid has 32 hexadecimal digits")
+    return Descent(uid, parents, None if appends is None else bool(appends))
 
 
 def require_known_version(version: object, where: str) -> None:

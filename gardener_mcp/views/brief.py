@@ -69,6 +69,7 @@ def brief(context: Context, project: object = None, *, with_work: bool = True) -
     pinned = _rule_lines(rules, room)
     room -= _cost(pinned)
     sections = {
+        "In conflict between devices (get says more)": _conflicts(context, place),
         "Tasks": _tasks(context, place),
         "Other conversations": _Section(work.others if work else []),
         "Last session report": _memories(context, place, "session", most=1, chars=320),
@@ -198,6 +199,10 @@ def _tasks(context: Context, project: str | None) -> _Section:
     if project is None and elsewhere:
         lines.append(f"- {elsewhere} in projects; the task tool lists them")
     return _Section(lines, more=max(here - len(urgent), 0))
+
+
+def _conflicts(context: Context, project: str | None) -> _Section:
+    return _Section([f"- {name}" for name in written.in_conflict(context.store.user, project)])
 
 
 def _task_line(context: Context, task: Entry, project: str | None) -> str:

@@ -27,6 +27,8 @@ def header_lines(context: Context, entry: Entry) -> list[str]:
     """The lines above an entry's text: what it is, where it is from, its tags and meta."""
     revision = "" if entry.type == "observed" else f" | revision {entry.revision}"
     lines = [f"{entry.name} | {describe.origin(entry)}{revision}"]
+    if entry.conflict:
+        lines.append(clip(entry.conflict, 1_000))
     if place := describe.place(entry):
         lines.append(f"from: {clip(place, 400)}")
     if _is_turn_or_action(entry):

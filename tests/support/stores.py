@@ -90,10 +90,14 @@ def fill(context, inputs):
 
 
 def contents(context, observed=True):
-    """All that a store holds, by name, as plain values."""
+    """All that a store holds, by name, as plain values with the keys that release 1.0.0 had."""
     items = records.stored_items(context.store, observed, lambda *_: None)
     found = (records.record_to_json(item) for item in items if isinstance(item, records.Record))
-    return {values["name"]: values for values in json.loads(json.dumps(list(found)))}
+    plain = json.loads(json.dumps(list(found)))
+    for version in (version for values in plain for version in (values, *values["history"])):
+        for key in ("uid", "parents", "appends"):
+            version.pop(key, None)
+    return {values["name"]: values for values in plain}
 
 
 def without_times(text):

@@ -3,10 +3,11 @@
 from gardener_mcp.context import Context
 from gardener_mcp.devices.cargo import Cargo
 from gardener_mcp.devices.cargoes.claims import ClaimsCargo
+from gardener_mcp.devices.cargoes.entries import EntriesCargo
 from gardener_mcp.devices.cargoes.files import FilesCargo
 from gardener_mcp.devices.cargoes.weights import WeightsCargo
 
 
 def all_cargoes(context: Context) -> list[Cargo]:
     """Every cargo, in the order in which a round sends them. Each round makes them anew."""
-    return [FilesCargo(context), ClaimsCargo(context), WeightsCargo(context)]
+    return [FilesCargo(context), EntriesCargo(context), ClaimsCargo(context), WeightsCargo(context)]

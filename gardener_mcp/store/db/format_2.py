@@ -23,6 +23,16 @@ ALTER TABLE everything ADD COLUMN parents TEXT;
 ALTER TABLE trash ADD COLUMN uid TEXT;
 ALTER TABLE trash ADD COLUMN parents TEXT;
 
+-- `changes` outlines what a revision changed; if NULL, that is its difference from the one before.
+-- A row with an empty `uid` is no revision of anyone's: it shows the merge of its `parents`.
+ALTER TABLE everything ADD COLUMN changes TEXT;
+ALTER TABLE everything ADD COLUMN device TEXT;
+ALTER TABLE everything ADD COLUMN conflict TEXT;
+ALTER TABLE trash ADD COLUMN changes TEXT;
+ALTER TABLE trash ADD COLUMN device TEXT;
+ALTER TABLE trash ADD COLUMN conflict TEXT;
+CREATE INDEX everything_in_conflict ON everything(name) WHERE conflict NOT NULL;
+
 -- Where a global pin shows this text: 0 nowhere, 1 outside projects, 2 everywhere.
 ALTER TABLE everything ADD COLUMN pin_reach INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE trash ADD COLUMN pin_reach INTEGER NOT NULL DEFAULT 0;
@@ -33,6 +43,9 @@ ALTER TABLE revisions RENAME TO format_1_revisions;
 CREATE TABLE revisions(
     uid TEXT NOT NULL,
     parents TEXT NOT NULL,
+    changes TEXT,
+    device TEXT,
+    pin_reach INTEGER NOT NULL DEFAULT 0,
     name TEXT NOT NULL,
     type TEXT NOT NULL,
     tags TEXT NOT NULL,
@@ -62,6 +75,30 @@ CREATE TABLE task_notes(
     note TEXT NOT NULL
 );
 CREATE INDEX task_notes_by_name ON task_notes(name);
+
+-- How often a revision was forgotten or restored, so that an odd count means forgotten.
+CREATE TABLE forget_counts(
+    name TEXT NOT NULL,
+    uid TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    forgotten TEXT NOT NULL,
+    forgotten_by TEXT NOT NULL,
+    replaced_by TEXT,
+    PRIMARY KEY(name, uid)
+) WITHOUT ROWID;
+
+-- These three stay empty until the store shares. `store/tables/shared_entries.py` has the meanings.
+CREATE TABLE unsent_entries(
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    uid TEXT NOT NULL,
+    part TEXT NOT NULL,
+    UNIQUE(name, uid, part)
+);
+CREATE TABLE purged_roots(id INTEGER PRIMARY KEY, uid TEXT NOT NULL UNIQUE);
+CREATE TABLE link_roots(
+    name TEXT NOT NULL, target TEXT NOT NULL, root TEXT NOT NULL, PRIMARY KEY(name, target, root)
+) WITHOUT ROWID;
 
 -- When and by whom an observed entry was forgotten.
 CREATE TABLE forgettings(
@@ -111,7 +148,10 @@ def _convert_entries(connection: apsw.Connection, after: str | None) -> Iterator
         _convert_history(connection, name)
         connection.execute("DELETE FROM format_1_revisions WHERE name = ?", (name,))
         yield name
-    connection.execute("DROP TABLE format_1_revisions")
+    connection.execute(
+        "DROP TABLE format_1_revisions; INSERT INTO forget_counts "
+        "SELECT name, uid, 1, forgotten, forgotten_by, replaced_by FROM trash"
+    )
 
 
 def _convert_history(connection: apsw.Connection, name: str) -> None:

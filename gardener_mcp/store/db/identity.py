@@ -28,6 +28,11 @@ def of_revision(row: Mapping[str, Any], parents: str, last_note: str | None) -> 
     )
 
 
+def of_repetition(uid: str) -> str:
+    """The identity of a revision that is exactly like one that was purged."""
+    return _digest(uid)
+
+
 def of_task_note(task: str, note: object, note_before: str | None) -> str:
     return _digest(task, note, note_before)
 

@@ -1,7 +1,8 @@
 """The notes of tasks. Callers see them as `meta.log`, but each is stored once, as a row."""
 
+import bisect
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -48,27 +49,67 @@ def split_log(entry: Entry) -> tuple[dict[str, Any], list[Any]]:
     return meta, []
 
 
-def save_log(connection: apsw.Connection, task: Entry, log: Sequence[Any]) -> str | None:
-    """Make these the notes from the task's revision on, and return the last one's uid."""
-    sql = "SELECT id, uid, note FROM task_notes WHERE name = ? AND removed IS NULL ORDER BY id"
-    current: list[Any] = connection.execute(sql, (task.name,)).fetchall()
-    shared, last_uid = 0, None
-    for (_, uid, text), note in zip(current, log, strict=False):
-        # A note may have been masked since it was stored, by a newer rule.
-        if text != to_json(note) and _to_note(text) != note:
-            break
-        shared, last_uid = shared + 1, uid
-    connection.executemany(
-        "UPDATE task_notes SET removed = ? WHERE id = ?",
-        [(task.revision, row_id) for row_id, _, _ in current[shared:]],
-    )
-    for note in log[shared:]:
-        last_uid = identity.of_task_note(task.name, note, last_uid)
-        connection.execute(
-            "INSERT INTO task_notes(uid, name, added, note) VALUES (?, ?, ?, ?)",
-            (last_uid, task.name, task.revision, to_json(note)),
+class Log:
+    """Stores the notes of one task's next revisions, inside a transaction."""
+
+    def __init__(self, connection: apsw.Connection, name: str) -> None:
+        self._connection, self._name = connection, name
+        self._rows: list[Any] | None = None
+        """The id, uid and JSON of each note that the task has now."""
+        self._saved: Sequence[Any] = []
+
+    def save(self, revision: int, log: Sequence[Any]) -> str | None:
+        """Make these the notes from this revision on, and return the last one's uid."""
+        connection, rows = self._connection, self._current_rows()
+        shared = len(self._saved) if log[: len(self._saved)] == self._saved else 0
+        while shared < min(len(rows), len(log)) and _is_stored_as(log[shared], rows[shared][2]):
+            shared += 1
+        connection.executemany(
+            "UPDATE task_notes SET removed = ? WHERE id = ?",
+            [(revision, row_id) for row_id, _, _ in rows[shared:]],
         )
-    return last_uid
+        del rows[shared:]
+        for note in log[shared:]:
+            uid = identity.of_task_note(self._name, note, rows[-1][1] if rows else None)
+            text = to_json(note)
+            connection.execute(
+                "INSERT INTO task_notes(uid, name, added, note) VALUES (?, ?, ?, ?)",
+                (uid, self._name, revision, text),
+            )
+            rows.append((connection.last_insert_rowid(), uid, text))
+        self._saved = log
+        return str(rows[-1][1]) if rows else None
+
+    def _current_rows(self) -> list[Any]:
+        if self._rows is None:
+            self._rows = self._connection.execute(
+                "SELECT id, uid, note FROM task_notes "
+                "WHERE name = ? AND removed IS NULL ORDER BY id",
+                (self._name,),
+            ).fetchall()
+        return self._rows
+
+
+def _is_stored_as(note: Any, text: str) -> bool:
+    # A note may have been masked since it was stored, by a newer rule.
+    return text == to_json(note) or bool(_to_note(text) == note)
+
+
+def logs_backwards(connection: apsw.Connection, name: str) -> Callable[[int], list[Any]]:
+    """A function that gives the notes of a revision, if it is asked for ever earlier ones."""
+    stored = _stored(connection, name)
+    log = [item.note for item in stored if item.removed is None]
+    additions = [item.added for item in stored if item.removed is None]
+    removals = sorted({item.removed for item in stored if item.removed is not None})
+
+    def log_of(revision: int) -> list[Any]:
+        if removals and removals[-1] > revision:
+            del removals[bisect.bisect(removals, revision) :]
+            log[:] = [item.note for item in stored if item.belongs_to(revision)]
+            additions[:] = [item.added for item in stored if item.belongs_to(revision)]
+        return log[: bisect.bisect(additions, revision)]
+
+    return log_of
 
 
 def _stored(connection: apsw.Connection, name: str) -> list[_Stored]:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import apsw
 
 from gardener_mcp.models import Entry, Forgotten
-from gardener_mcp.store.db import identity
+from gardener_mcp.store.db import identity, schema
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.spellings import is_project
 from gardener_mcp.store.tables import revisions as revision_table
-from gardener_mcp.store.tables import task_notes
+from gardener_mcp.store.tables import shared_entries, task_notes
+from gardener_mcp.store.tables.revisions import ORIGIN, with_origin
 from gardener_mcp.store.tables.rows import (
     COLUMNS,
     FIELDS,
@@ -22,7 +23,7 @@ from gardener_mcp.store.tables.rows import (
     to_json,
 )
 
-_STORED = ("uid", "parents", "pin_reach", *FIELDS)
+_STORED = ("uid", "parents", "changes", "device", "conflict", "pin_reach", *FIELDS)
 _LAST_REVISION = 2**63 - 1
 
 
@@ -50,10 +51,33 @@ class Trashed(NamedTuple):
     replaced_by: str | None
 
 
+class Row(NamedTuple):
+    """A revision to store. An entry that is `merged` has neither uid nor changes."""
+
+    entry: Entry
+    parents: Sequence[str]
+    uid: str | None
+    """None for a revision that is made here and now."""
+    changes: str | None
+    pin_reach: int
+
+
+def _columns(database: Database) -> str:
+    """What `_to_entry` takes. Shipped entries have no origin."""
+    is_shipped = database.layout.file_name == schema.SHIPPED.file_name
+    return f"NULL, 0, NULL, {COLUMNS}" if is_shipped else f"{ORIGIN}, conflict, {COLUMNS}"
+
+
+def _to_entry(connection: apsw.Connection, row: Sequence[Any], raw_content: bool = False) -> Entry:
+    device, is_merged, conflict, *values = row
+    entry = with_origin(to_entry(values, raw_content=raw_content), device, is_merged, conflict)
+    return task_notes.with_log(connection, entry)
+
+
 def _select(database: Database, rest: str, **bindings: Any) -> list[Entry]:
     with database.read() as connection:
-        rows = database.rows(f"SELECT {COLUMNS} FROM everything e {rest}", bindings)
-        return [task_notes.with_log(connection, to_entry(row)) for row in rows]
+        rows = database.rows(f"SELECT {_columns(database)} FROM everything e {rest}", bindings)
+        return [_to_entry(connection, row) for row in rows]
 
 
 def get(database: Database, name: str) -> Entry | None:
@@ -70,13 +94,11 @@ def type_of(database: Database, name: str) -> str | None:
 def by_ids(
     database: Database, ids: Iterable[int], *, raw_content: bool = False
 ) -> dict[int, Entry]:
-    sql = f"SELECT id, {COLUMNS} FROM everything WHERE id IN (SELECT value FROM json_each(?))"
+    wanted = "id IN (SELECT value FROM json_each(?))"
+    sql = f"SELECT id, {_columns(database)} FROM everything WHERE {wanted}"
     with database.read() as connection:
         rows = database.rows(sql, (to_json(list(ids)),))
-        return {
-            row_id: task_notes.with_log(connection, to_entry(row, raw_content=raw_content))
-            for row_id, *row in rows
-        }
+        return {row_id: _to_entry(connection, row, raw_content) for row_id, *row in rows}
 
 
 def of_type(database: Database, entry_type: str) -> list[Entry]:
@@ -113,7 +135,19 @@ def pin_reach(database: Database, entry: Entry) -> int:
 
 
 def set_pin_reach(database: Database, name: str, reach: int) -> None:
-    database.execute("UPDATE everything SET pin_reach = ? WHERE name = ?", (reach, name))
+    with database.write():
+        database.execute("UPDATE everything SET pin_reach = ? WHERE name = ?", (reach, name))
+        for uid in heads(database, name):
+            shared_entries.note_unsent(database, name, uid, shared_entries.STANDING)
+
+
+def in_conflict(database: Database, project: str | None) -> list[str]:
+    """The names of a project's entries, and of the global ones, whose edits clash."""
+    sql = (
+        "SELECT name FROM everything INDEXED BY everything_in_conflict WHERE conflict NOT NULL "
+        f"AND ({is_project(project)} OR project IS NULL OR :project IS NULL) ORDER BY name"
+    )
+    return [name for (name,) in database.rows(sql, {"project": project})]
 
 
 def global_pins_below(database: Database, reach: int) -> list[str]:
@@ -181,21 +215,59 @@ def count_trash(database: Database) -> int:
     return int(database.rows("SELECT count(*) FROM trash")[0][0])
 
 
-def save(database: Database, entry: Entry, pin_reach: int = 0) -> None:
-    """Add this as the next revision. What held the name, live or trashed, becomes history."""
+def latest(database: Database, name: str) -> Entry | None:
+    """An entry, be it live or in the trash."""
+    trashed = in_trash(database, name)
+    return trashed.entry if trashed else get(database, name)
+
+
+def heads(database: Database, name: str) -> tuple[str, ...]:
+    """The uids of the revisions that an entry, live or trashed, shows: several if it is merged."""
+    sql = " UNION ALL ".join(
+        f"SELECT iif(uid = '', parents, uid) FROM {table} WHERE name = ?1"
+        for table in ("everything", "trash")
+    )
+    return tuple(uid for (uids,) in database.rows(sql, (name,)) for uid in uids.split())
+
+
+def save(database: Database, name: str, rows: Iterable[Row]) -> None:
+    """Add the next revisions. What held the name, live or trashed, becomes history.
+
+    Only the last is indexed, and they are taken one at a time, so that many appends cost little.
+    """
     with database.write() as connection:
-        parent = ""
-        for table in ("everything", "trash"):
-            if replaced := _stored_row(connection, table, entry.name):
-                del replaced["pin_reach"]  # No brief shows an earlier revision.
-                revision_table.add(connection, replaced, entry.content)
-                parent = replaced["uid"]
-        connection.execute("DELETE FROM trash WHERE name = ?", (entry.name,))
-        meta, log = task_notes.split_log(entry)
-        last_note = task_notes.save_log(connection, entry, log) if entry.type == "task" else None
-        row = to_columns(entry, meta) | {"pin_reach": pin_reach}
-        row |= {"uid": identity.of_revision(row, parent, last_note), "parents": parent}
-        save_row(connection, entry, row)
+        columns = _stored_row(connection, "everything", name)
+        columns = columns or _stored_row(connection, "trash", name)
+        log, entry = task_notes.Log(connection, name), None
+        for row in rows:
+            entry = row.entry
+            if columns:
+                del columns["conflict"]  # It lasts only while its row is the current one.
+                revision_table.add(connection, columns, entry.content)
+            columns = _to_columns(database, row, log)
+        if entry:
+            connection.execute("DELETE FROM trash WHERE name = ?", (name,))
+            save_row(connection, entry, columns)
+
+
+def _to_columns(database: Database, row: Row, log: task_notes.Log) -> dict[str, Any]:
+    """The columns of a new row. This stores its notes."""
+    entry, parents = row.entry, " ".join(row.parents)
+    meta, notes = task_notes.split_log(entry)
+    last_note = log.save(entry.revision, notes) if entry.type == "task" else None
+    columns = to_columns(entry, meta)
+    uid = row.uid
+    if uid is None:
+        uid = shared_entries.unpurged(database, identity.of_revision(columns, parents, last_note))
+        shared_entries.note_unsent(database, entry.name, uid, shared_entries.REVISION)
+    return columns | {
+        "uid": uid,
+        "parents": parents,
+        "changes": row.changes,
+        "device": entry.device,
+        "conflict": entry.conflict,
+        "pin_reach": row.pin_reach,
+    }
 
 
 def _stored_row(connection: apsw.Connection, table: str, name: str) -> dict[str, Any]:
@@ -278,8 +350,9 @@ def forgettings(database: Database) -> dict[str, Forgotten]:
 
 
 def in_trash(database: Database, name: str) -> Trashed | None:
-    sql = f"SELECT forgotten, forgotten_by, replaced_by, {COLUMNS} FROM trash WHERE name = ?"
+    facts = "forgotten, forgotten_by, replaced_by"
+    sql = f"SELECT {facts}, {_columns(database)} FROM trash WHERE name = ?"
     with database.read() as connection:
         for at, by, replaced_by, *row in database.rows(sql, (name,)):
-            return Trashed(task_notes.with_log(connection, to_entry(row)), at, by, replaced_by)
+            return Trashed(_to_entry(connection, row), at, by, replaced_by)
     return None

@@ -1,7 +1,7 @@
 """Erasing for good: first the rows, then every trace of them in the files."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import apsw
@@ -16,6 +16,7 @@ from gardener_mcp.store.tables import (
     conversations,
     ids,
     observed,
+    shared_entries,
     shelves,
     transcript_files,
     written,
@@ -29,7 +30,8 @@ _UNFINISHED = "purge_unfinished"
 _TRACES = "garden_traces"
 _NAMED = "name IN (SELECT value FROM json_each(?1))"
 _ENTRY_TABLES = ("everything", "revisions", "trash")
-_LINKS = ("replaces", "blocked_by")
+LINKS = ("replaces", "blocked_by")
+"""The keys of meta that hold names of other entries."""
 
 
 class Belongings(NamedTuple):
@@ -151,15 +153,13 @@ def mark_finished(store: Store) -> None:
 
 
 def erase_written(store: Store, names: Collection[str]) -> None:
-    """Delete these entries' rows, with their histories and all that refers to them."""
+    """Delete these entries' rows with their histories. Then call `cut_references`."""
     with store.user.write() as connection:
         _mark_unfinished(store, store.user)
         bindings = (to_json(list(names)),)
-        _cut_links(store, connection, set(names))
-        for table in (*_ENTRY_TABLES, "task_notes", "claims", "unweighed", "runs"):
+        for table in (*_ENTRY_TABLES, "task_notes", "forget_counts", "claims", "unweighed", "runs"):
             connection.execute(f"DELETE FROM {table} WHERE {_NAMED}", bindings)
         shelves.drop_unused(store.user)
-        reindex.rebuild(connection)
 
 
 def erase_observed(store: Store, names: Collection[str], *, is_trash: bool = False) -> None:
@@ -240,29 +240,53 @@ def _mark_unfinished(store: Store, *databases: Database) -> None:
     store.user.set_property(_UNFINISHED, " ".join(names))
 
 
-def _cut_links(store: Store, connection: apsw.Connection, names: set[str]) -> None:
-    """Take these names out of other entries' links, since a name tells something too."""
-    connection.execute(
-        "UPDATE trash SET replaced_by = NULL WHERE replaced_by IN (SELECT value FROM json_each(?))",
-        (to_json(list(names)),),
-    )
-    has_links = " OR ".join(f"json_type(meta, '$.{key}') = 'array'" for key in _LINKS)
-    for table in _ENTRY_TABLES:
-        sql = f"SELECT rowid, name, meta FROM {table} WHERE {has_links}"
-        for rowid, name, text in store.user.rows(sql):
-            meta = json.loads(text)
-            if (cut := _without_links(meta, names)) == meta:
-                continue
-            sql = f"UPDATE {table} SET meta = ? WHERE rowid = ?"
-            connection.execute(sql, (to_json(cut), rowid))
-            if table == "everything":
-                written.reindex(store.user, name)
+def cut_references(store: Store, gone: Collection[str]) -> None:
+    """Take purged entries out of the index, and out of links, since a name tells something too.
+
+    `gone` has the names that are no longer in use. A link that was shared knows what it means.
+    """
+    database = store.user
+    with database.write() as connection:
+        is_dead = shared_entries.judge_links(database)
+
+        def dead_among(name: str, targets: Iterable[object]) -> set[str]:
+            names = map(str, targets)
+            return {target for target in names if is_dead.get((name, target), target in gone)}
+
+        for table in ("trash", "forget_counts"):
+            sql = f"SELECT DISTINCT name, replaced_by FROM {table} WHERE replaced_by NOT NULL"
+            for name, target in database.rows(sql):
+                if dead_among(name, [target]):
+                    this = "name = ? AND replaced_by = ?"
+                    sql = f"UPDATE {table} SET replaced_by = NULL WHERE {this}"
+                    database.execute(sql, (name, target))
+        has_links = " OR ".join(f"json_type(meta, '$.{key}') = 'array'" for key in LINKS)
+        for table in _ENTRY_TABLES:
+            sql = f"SELECT rowid, name, meta FROM {table} WHERE {has_links}"
+            for rowid, name, text in database.rows(sql):
+                meta = json.loads(text)
+                if dead := dead_among(name, links_in(meta)):
+                    sql = f"UPDATE {table} SET meta = ? WHERE rowid = ?"
+                    database.execute(sql, (to_json(without_links(meta, dead)), rowid))
+                    if table == "everything":
+                        written.reindex(database, name)
+        if dead_links := [link for link in is_dead if is_dead[link]]:
+            _mark_unfinished(store, database)
+            shared_entries.drop_links(database, dead_links)
+        if database in unfinished(store):
+            shared_entries.drop_erased(database)
+            reindex.rebuild(connection)
 
 
-def _without_links(meta: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+def links_in(meta: Mapping[str, Any]) -> set[str]:
+    lists = (meta.get(key) for key in LINKS)
+    return {str(name) for links in lists if isinstance(links, list) for name in links}
+
+
+def without_links(meta: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
     cut = dict(meta)
-    for key in _LINKS:
-        if isinstance(links := meta.get(key), list) and names.intersection(map(str, links)):
+    for key in LINKS:
+        if isinstance(links := meta.get(key), list) and any(str(link) in names for link in links):
             cut[key] = [link for link in links if str(link) not in names]
             if not cut[key]:
                 del cut[key]
