@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from gardener_mcp.devices import ranges
+from gardener_mcp.devices import overview, ranges
 from gardener_mcp.devices.folder.envelope import Letter, Packed
-from gardener_mcp.devices.visit import Visit, file_tag, parcel_tag
+from gardener_mcp.devices.visit import OutOfTimeError, Visit, file_tag, parcel_tag
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.policy.secrets import mask
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.tables import sharing
 from gardener_mcp.store.tables.sharing import FileState, SeenFile
@@ -32,10 +31,16 @@ def take_in(visit: Visit, ignored_ids: set[str]) -> None:
             visit.check_time()
         visit.progress("taking in", len(due), len(due))
         _offer_again(visit, [file.path for file in usable])
-    finally:
-        for cargo in visit.cargoes.values():
-            cargo.finish_intake()
+    except OutOfTimeError:
+        _finish(visit)
+        raise
+    _finish(visit)
     visit.store.user.delete_property(_UNFINISHED)
+
+
+def _finish(visit: Visit) -> None:
+    for cargo in visit.cargoes.values():
+        cargo.finish_intake()
 
 
 def _in_order(files: Iterable[SeenFile]) -> list[SeenFile]:
@@ -63,7 +68,9 @@ def _offer_again(visit: Visit, paths: list[str]) -> None:
         has_moved = False
         files = (visit.files[path] for path in paths)
         for file in _in_order(file for file in files if file.state == FileState.WAITS):
-            has_moved |= _take_file(visit, file)
+            if _take_file(visit, file):
+                has_moved = True
+                visit.check_time()
 
 
 def _take_file(visit: Visit, file: SeenFile) -> bool:
@@ -98,7 +105,7 @@ def _offer_parcels(visit: Visit, letter: Letter, taken: dict[Database, list[int]
     for tag, parcel in zip(tags, letter.parcels, strict=True):
         if tag in received:
             continue
-        if hold := _offer(visit, parcel, tag, device, sender):
+        if hold := _offer(visit, parcel, device, sender):
             holds.append(hold)
         else:
             taken[visit.cargoes[parcel.cargo].database].append(tag)
@@ -106,7 +113,7 @@ def _offer_parcels(visit: Visit, letter: Letter, taken: dict[Database, list[int]
     return holds
 
 
-def _offer(visit: Visit, parcel: Packed, tag: int, device: str, sender: str) -> str | None:
+def _offer(visit: Visit, parcel: Packed, device: str, sender: str) -> str | None:
     """Hand one parcel to its cargo. Returns why it is not wholly taken in, if so."""
     cargo = visit.cargoes.get(parcel.cargo)
     if cargo is None:
@@ -118,7 +125,8 @@ def _offer(visit: Visit, parcel: Packed, tag: int, device: str, sender: str) -> 
         return f"holds data that this release cannot read ({parcel.cargo})"
     visit.changes += intake.changes
     for reason in intake.refused:
-        sharing.add_refusal(visit.store, device, mask(reason).text, tag)
+        sharing.add_refusal(visit.store, device, reason)
+        visit.notices.append(overview.left_out(sender, reason))
     return _WAITS if intake.waits else None
 
 

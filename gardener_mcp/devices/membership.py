@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from gardener_mcp.base.atomic import write_atomically
 from gardener_mcp.base.paths import shorten
+from gardener_mcp.devices.folder import keys
 from gardener_mcp.errors import ConfigError, InvalidInputError
 
 _FOLDER = "devices"
@@ -89,8 +90,6 @@ def is_copy(data_dir: Path, member: Membership) -> bool:
 
 
 def read_key(data_dir: Path) -> bytes:
-    from gardener_mcp.devices.folder import keys
-
     path = data_dir / _FOLDER / _KEY
     try:
         return keys.from_text(path.read_text(encoding="utf-8", errors="replace"))

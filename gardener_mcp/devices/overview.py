@@ -38,14 +38,15 @@ def overview(context: Context) -> Devices:
     """For a store that does not share, this costs one look at the disk, and `folder` is None."""
     store = context.store
     try:
-        member = membership.current(store.data_dir)
+        if (member := membership.current(store.data_dir)) is None:
+            return Devices()
+        membership.read_key(store.data_dir)
     except ConfigError as error:
         return Devices(problems=(str(error),))
-    if member is None:
-        return Devices()
     with store.user.read():
         peers, files = sharing.peers(store), sharing.seen_files(store)
-    found = problems(context, member, peers, files)
+        refusals = sharing.refusals(store)
+    found = problems(member, peers, files)
     try:
         listing.list_or_refuse(member.folder)
     except SourceError as error:
@@ -55,6 +56,7 @@ def overview(context: Context) -> Devices:
         devices=_devices(member, peers, files),
         set_aside=tuple(SetAside(path=f.path, reason=f.reason) for f in _set_aside(files)),
         problems=tuple(found),
+        notices=tuple(left_out(peers[sender].name, reason) for sender, reason in refusals),
     )
 
 
@@ -69,6 +71,10 @@ def how_to_start(context: Context) -> str:
         "This device does not share. Run `gardener-mcp devices init FOLDER` on your first device, "
         "and `gardener-mcp devices join FOLDER` on the others."
     )
+
+
+def left_out(sender: str, reason: str) -> str:
+    return f"Left out of what {sender} sent: {reason}"
 
 
 def heard_line(device: Device) -> str:
@@ -115,19 +121,17 @@ def _set_aside(files: Mapping[str, SeenFile]) -> list[SeenFile]:
 
 
 def problems(
-    context: Context, member: Membership, peers: Mapping[str, Peer], files: Mapping[str, SeenFile]
+    member: Membership, peers: Mapping[str, Peer], files: Mapping[str, SeenFile]
 ) -> list[str]:
     """What needs attention, each with its next step."""
-    devices = {device.id: device for device in _devices(member, peers, files)}
-    found = [line for device in devices.values() for line in _of_device(device, files)]
+    devices = _devices(member, peers, files)
+    found = [line for device in devices for line in _of_device(device, files)]
     alike = defaultdict(list)
     for file in _set_aside(files):
         alike[file.reason, _NEXT_STEPS[file.state]].append(shorten(member.folder / file.path))
     for (reason, next_step), paths in alike.items():
         others = f" So it is with {count(len(paths) - 1, 'more file')}." if paths[1:] else ""
         found.append(f"Set aside: {paths[0]} {reason}. {next_step}{others}")
-    for sender, reason in sharing.refusals(context.store):
-        found.append(f"Left out of what {devices[sender].name} sent: {reason}")
     return found
 
 

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Mapping, Sequence
 
+from gardener_mcp.base.paths import shorten
 from gardener_mcp.devices import ranges, surveying
 from gardener_mcp.devices.folder import envelope, listing
 from gardener_mcp.devices.folder.envelope import Header, Known, Letter, Manifest, Packed
@@ -37,7 +38,9 @@ def retired_ids(visit: Visit) -> set[str]:
 
 
 def has_twin(visit: Visit) -> bool:
-    """Whether a file bears our id that this store did not write."""
+    """Whether a file that this store did not write bears our id, or others have heard of one."""
+    if visit.me.last > sharing.last_number(visit.store, visit.member.id):
+        return True
     in_use = {file.id for file in sharing.own_files(visit.store, visit.member.id)}
     others = (file for file in under_our_id(visit).values() if file.id not in in_use)
     return any(not sharing.wrote(visit.store, file) for file in others)
@@ -78,9 +81,13 @@ def remove_retired(visit: Visit) -> None:
         if is_replaced or is_remains:
             try:
                 (visit.member.folder / path).unlink(missing_ok=True)
-            except PermissionError:
-                continue  # On Windows, the carrier has it open. The next round tries again.
-            visit.drop_file(path)
+            except PermissionError as error:  # On Windows, the carrier may have it open.
+                visit.problems.append(
+                    f"{shorten(error.filename)} is replaced, but cannot be deleted "
+                    f"({error.strerror}). The next round tries again."
+                )
+            else:
+                visit.drop_file(path)
 
 
 def _is_named_as_ours(visit: Visit, path: str) -> bool:

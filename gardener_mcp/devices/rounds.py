@@ -114,15 +114,15 @@ def complete(visit: Visit, found: Listing) -> Round:
             tidying.fold(visit)
     except OutOfTimeError:
         is_complete = False
-    problems = overview.problems(visit.context, visit.member, visit.peers, visit.files)
+    problems = overview.problems(visit.member, visit.peers, visit.files)
     return Round(
         device=visit.names()[visit.member.id],
         changes=visit.changes,
         files_read=visit.files_read,
         files_written=visit.files_written,
         is_complete=is_complete,
-        problems=(*visit.problems, *problems),
-        notices=tuple(visit.notices),
+        problems=(*dict.fromkeys(visit.problems), *problems),
+        notices=tuple(dict.fromkeys(visit.notices)),
     )
 
 

@@ -14,7 +14,7 @@ from gardener_mcp.store.assembly import make_store
 from gardener_mcp.store.db import copies, snapshot
 from gardener_mcp.store.db.failures import DamagedError
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import blobs, observed, written
+from gardener_mcp.store.tables import blobs, observed, sharing, written
 from gardener_mcp.store.upkeep import erasure
 from gardener_mcp.transfer.folders import filling, require_place_for_copy, require_store, write_new
 
@@ -29,6 +29,7 @@ class BackupReport:
     observed: int = 0
     files: int = 0
     bytes: int = 0
+    notices: tuple[str, ...] = ()
 
     def lines(self) -> list[str]:
         return [
@@ -51,6 +52,11 @@ def backup(context: Context, path: PathLike, progress: Progress | None = None) -
         _keep_exclusions(context, draft, report)
         write_new(draft / snapshot.MARK, [snapshot.mark_of(store.data_dir)])
         report.bytes = sum(file.stat().st_size for file in draft.rglob("*") if file.is_file())
+    if sharing.peers(store):
+        report.notices = (
+            "The devices' key is not in it. After a restore, run `gardener-mcp devices join` with "
+            "the key, and it takes part as a new device.",
+        )
     return report
 
 

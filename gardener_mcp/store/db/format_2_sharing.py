@@ -49,9 +49,6 @@ CREATE INDEX device_own_files_in_use ON device_own_files(device, first) WHERE st
 
 -- Why parts of a parcel were left out.
 CREATE TABLE device_refusals(
-    device TEXT NOT NULL,
-    reason TEXT NOT NULL,
-    parcel INTEGER NOT NULL,
-    PRIMARY KEY(device, reason, parcel)
+    device TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY(device, reason)
 ) WITHOUT ROWID;
 """

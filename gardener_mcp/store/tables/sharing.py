@@ -138,6 +138,11 @@ def last_serial(store: Store, device: str) -> int:
     return int(store.user.rows(sql, (device,))[0][0])
 
 
+def last_number(store: Store, device: str) -> int:
+    sql = "SELECT ifnull(max(last), 0) FROM device_own_files WHERE device = ?"
+    return int(store.user.rows(sql, (device,))[0][0])
+
+
 def wrote(store: Store, file: SeenFile) -> bool:
     """Whether this store wrote the file, and not a copy of it."""
     sql = "SELECT id FROM device_own_files WHERE device = ? AND serial = ?"
@@ -165,13 +170,13 @@ def clear_receipts(database: Database) -> None:
     database.execute("DELETE FROM device_receipts")
 
 
-def add_refusal(store: Store, device: str, reason: str, parcel: int) -> None:
-    _replace(store, "device_refusals", (device, reason, parcel))
+def add_refusal(store: Store, device: str, reason: str) -> None:
+    _replace(store, "device_refusals", (device, reason))
 
 
 def refusals(store: Store) -> list[tuple[str, str]]:
     """Each device from which something was left out, with each reason."""
-    return store.user.rows("SELECT DISTINCT device, reason FROM device_refusals")
+    return store.user.rows("SELECT device, reason FROM device_refusals")
 
 
 def forget_folder(store: Store) -> None:
