@@ -5,7 +5,7 @@ of files. They exchange parcels: bytes that only the cargo of the same name can 
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from gardener_mcp.store.db.database import Database
 
@@ -52,6 +52,7 @@ class Cargo(Protocol):
     def take_in(self, content: bytes, sender: str) -> Intake:
         """Merge a parcel from the device of this name. What it holds is no longer unsent.
 
+        The sender may be this device, after a kill or when a database was replaced.
         Raises InvalidInputError if the parcel as a whole cannot be read.
         """
 
@@ -63,3 +64,11 @@ class Cargo(Protocol):
 
     def erasure_mark(self) -> str:
         """Changes whenever `sifted` may take out more, so that this device rewrites its files."""
+
+
+@runtime_checkable
+class CargoOfText(Protocol):
+    """A cargo whose parcels hold text, which `devices` looks for after a purge."""
+
+    def holds_purged(self, content: bytes) -> bool:
+        """Whether another device's parcel has something that was purged. It changes nothing."""

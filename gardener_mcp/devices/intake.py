@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from gardener_mcp.devices import overview, ranges
 from gardener_mcp.devices.folder.envelope import Letter, Packed
-from gardener_mcp.devices.visit import OutOfTimeError, Visit, file_tag, parcel_tag
+from gardener_mcp.devices.visit import OutOfTimeError, Visit, tag_of
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.tables import sharing
@@ -49,14 +49,14 @@ def _in_order(files: Iterable[SeenFile]) -> list[SeenFile]:
 
 def _due(visit: Visit, files: list[SeenFile]) -> list[SeenFile]:
     """The files that are new, new to a database that was replaced, or new to this release."""
-    tags = [file_tag(file.id) for file in files]
+    tags = [tag_of(file) for file in files]
     databases = visit.databases_of({cargo for file in files for cargo in file.marks})
     receipts = {database: sharing.receipts_among(database, tags) for database in databases}
 
     def is_due(file: SeenFile) -> bool:
         is_judged_anew = file.state != FileState.DONE and file.release != visit.release
         needed_in = visit.databases_of(file.marks)
-        return is_judged_anew or any(file_tag(file.id) not in receipts[db] for db in needed_in)
+        return is_judged_anew or any(tag_of(file) not in receipts[db] for db in needed_in)
 
     return _in_order(filter(is_due, files))
 
@@ -85,7 +85,7 @@ def _take_file(visit: Visit, file: SeenFile) -> bool:
         has_moved = bool(taken) or visit.changes > changes_before
         _record(visit, file, holds)
         for database in visit.databases_of(file.marks):
-            taken[database].append(file_tag(file.id))
+            taken[database].append(tag_of(file))
     finally:
         for database, tags in taken.items():
             sharing.add_receipts(database, tags)
@@ -97,7 +97,7 @@ def _offer_parcels(visit: Visit, letter: Letter, taken: dict[Database, list[int]
     """Offer those without a receipt, adding to `taken`. Returns why some are held back."""
     device = letter.header.device
     sender = visit.names()[device]
-    tags = [parcel_tag(device, parcel) for parcel in letter.parcels]
+    tags = [tag_of(parcel) for parcel in letter.parcels]
     received: set[int] = set()
     for database in visit.databases_of(parcel.cargo for parcel in letter.parcels):
         received |= sharing.receipts_among(database, tags)

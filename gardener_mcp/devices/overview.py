@@ -149,9 +149,9 @@ def _of_device(device: Device, files: Mapping[str, SeenFile]) -> Iterator[str]:
         )
     if device.uncleansed:
         yield (
-            f"What was purged or excluded here is still in {count(device.uncleansed, 'file')} of "
-            f"{name}. A purge leaves them when {name} next shares. If it never will, start afresh "
-            "in a new folder."
+            f"What was purged is still in {count(device.uncleansed, 'file')} of "
+            f"{name}, which rewrites them when it next shares. If it never will, start afresh in a "
+            "new folder."
         )
 
 

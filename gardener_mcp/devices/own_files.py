@@ -7,7 +7,7 @@ from gardener_mcp.base.paths import shorten
 from gardener_mcp.devices import ranges, surveying
 from gardener_mcp.devices.folder import envelope, listing
 from gardener_mcp.devices.folder.envelope import Header, Known, Letter, Manifest, Packed
-from gardener_mcp.devices.visit import Visit, file_tag, parcel_tag
+from gardener_mcp.devices.visit import Visit, tag_of
 from gardener_mcp.store.tables import sharing
 from gardener_mcp.store.tables.sharing import FileState, OwnFile, OwnState, SeenFile
 
@@ -131,8 +131,8 @@ def give_receipts(visit: Visit, file: SeenFile, parcels: Sequence[Packed]) -> No
     """Note that the store has what our file holds. Without that, a round takes the file in."""
     for database in visit.databases_of(file.marks):
         own = (item for item in parcels if visit.databases_of([item.cargo]) == [database])
-        tags = [parcel_tag(file.device, parcel) for parcel in own]
-        sharing.add_receipts(database, [*tags, file_tag(file.id)])
+        tags = [tag_of(parcel) for parcel in own]
+        sharing.add_receipts(database, [*tags, tag_of(file)])
 
 
 def _put_in_use(visit: Visit, new: OwnFile) -> None:

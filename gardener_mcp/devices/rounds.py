@@ -1,6 +1,7 @@
 """One round: take in what the other devices wrote, then write what they lack."""
 
 import contextlib
+import json
 import time
 from collections.abc import Iterator
 
@@ -31,6 +32,7 @@ LOCK = "devices"
 PATIENCE_SECONDS = 600
 _GLANCE_SECONDS = 2
 _START = "devices_start"
+_EXCLUDED = "devices_excluded"
 
 
 class BusyError(ConflictError):
@@ -152,6 +154,7 @@ def get_ready(visit: Visit, found: Listing) -> None:
             "up for that from its store."
         )
     _start_cargoes(visit)
+    _follow_exclusions(visit)
 
 
 def change_member(visit: Visit, member: Membership) -> None:
@@ -185,6 +188,18 @@ def _start_cargoes(visit: Visit) -> None:
             for cargo in own.values():
                 cargo.start()
             database.set_property(_START, start)
+
+
+def _follow_exclusions(visit: Visit) -> None:
+    """Take the folder in again once an exclusion has ended, for what it kept out."""
+    exclusions, user = visit.context.exclusions.current(), visit.store.user
+    now = {*exclusions.folders, "actions"} if exclusions.actions else set(exclusions.folders)
+    before = set(json.loads(user.get_property(_EXCLUDED) or "[]"))
+    if before - now:
+        for database in visit.databases_of(visit.cargoes):
+            sharing.clear_receipts(database)
+    if before != now:
+        user.set_property(_EXCLUDED, json.dumps(sorted(now)))
 
 
 def stop_cargoes(context: Context) -> None:

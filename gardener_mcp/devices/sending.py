@@ -1,5 +1,6 @@
 """Putting what is unsent into the folder."""
 
+import secrets
 from collections.abc import Callable, Mapping
 
 from gardener_mcp.base import limits
@@ -49,7 +50,7 @@ def send(visit: Visit) -> None:
     for name, cargo in visit.cargoes.items():
         for parcel in cargo.parcels():
             if len(parcel.content) <= _MOST_PARCEL_BYTES:
-                batch.add(Packed(name, parcel.content), parcel.mark_sent)
+                batch.add(Packed(secrets.token_hex(8), name, parcel.content), parcel.mark_sent)
             else:
                 visit.problems.append(
                     f"Something among the {name} is too large to share "

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from gardener_mcp.devices import own_files
+from gardener_mcp.devices.cargo import CargoOfText
 from gardener_mcp.devices.folder.envelope import Letter, Packed
 from gardener_mcp.devices.visit import Visit
 from gardener_mcp.errors import InvalidInputError
@@ -31,15 +32,23 @@ def cleanse(visit: Visit) -> None:
 
 
 def inspect_others(visit: Visit) -> None:
-    """Note which files of other devices hold something that was purged or excluded here."""
+    """Note which files of other devices hold something that is known here to be purged."""
     marks = _marks_now(visit)
     others = (file for file in visit.files.values() if file.device != visit.member.id)
     stale = [file for file in others if _is_stale(file, marks)]
     for done, file in enumerate(stale):
         visit.progress("looking for purged text", done, len(stale))
         if letter := visit.open(file):
-            holds_erased = _sifted(visit, letter) != list(letter.parcels)
+            holds_erased = any(_holds_purged(visit, parcel) for parcel in letter.parcels)
             _note_sifted(visit, file, marks, holds_erased=holds_erased)
+
+
+def _holds_purged(visit: Visit, parcel: Packed) -> bool:
+    cargo = visit.cargoes.get(parcel.cargo)
+    try:
+        return isinstance(cargo, CargoOfText) and cargo.holds_purged(parcel.content)
+    except InvalidInputError:
+        return False  # The file is reported as unreadable.
 
 
 def _marks_now(visit: Visit) -> dict[str, str]:
@@ -66,7 +75,7 @@ def _sifted(visit: Visit, letter: Letter) -> list[Packed]:
         except InvalidInputError:
             content = parcel.content  # A newer release wrote it, and will sift it.
         if content is not None:
-            kept.append(Packed(parcel.cargo, content))
+            kept.append(parcel._replace(content=content))
     return kept
 
 

@@ -21,7 +21,7 @@ class Device:
     waiting: int
     """How many of its files have come, but are not wholly taken in."""
     uncleansed: int
-    """How many of its files still hold something that was purged or excluded here."""
+    """How many of its files still hold something that was purged."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """What the steps of one round share."""
 
-import hashlib
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -96,12 +95,6 @@ class Visit:
             raise OutOfTimeError
 
 
-def parcel_tag(device: str, parcel: Packed) -> int:
-    """Names a parcel in the receipts, whichever file it lies in."""
-    digest = hashlib.sha256(f"{device} {parcel.cargo} ".encode())
-    digest.update(parcel.content)
-    return int.from_bytes(digest.digest()[:8], signed=True)
-
-
-def file_tag(file_id: str) -> int:
-    return int.from_bytes(bytes.fromhex(file_id)[:8], signed=True)
+def tag_of(item: SeenFile | Packed) -> int:
+    """Names a file or a parcel in the receipts."""
+    return int.from_bytes(bytes.fromhex(item.id)[:8], signed=True)

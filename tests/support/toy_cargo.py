@@ -58,10 +58,7 @@ class Words:
 
     def take_in(self, content, sender):
         offers.append((self.database.path.parent, content))
-        try:
-            word = json.loads(content)
-        except ValueError as error:
-            raise InvalidInputError(f"{content} is no word.") from error
+        word = _word_in(content)
         if word.startswith("?"):
             return Intake(refused=("a word in doubt.",))
         if ">" in word and word.rpartition(">")[0] not in self.senders():
@@ -72,10 +69,20 @@ class Words:
         pass
 
     def sifted(self, content):
-        return None if f"!{json.loads(content)}" in self.senders() else content
+        return None if self.holds_purged(content) else content
+
+    def holds_purged(self, content):
+        return f"!{_word_in(content)}" in self.senders()
 
     def erasure_mark(self):
         return str(sum(word.startswith("!") for word in self.senders()))
+
+
+def _word_in(content):
+    try:
+        return json.loads(content)
+    except ValueError as error:
+        raise InvalidInputError(f"{content} is no word.") from error
 
 
 def toys(context):

@@ -50,13 +50,15 @@ def _checked_name(name: str) -> str:
 
 _Name = Annotated[str, AfterValidator(_checked_name)]
 _Time = Annotated[str, AfterValidator(lambda text: clock.to_stamp(clock.from_stamp(text)))]
+_Id = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+_CargoName = Annotated[str, Field(pattern=r"^[\w.-]{1,40}$")]
 _Number = Annotated[int, Field(ge=0, le=_MOST_NUMBER)]
 
 
 class Known(BaseModel):
     """What the writer knows of another device."""
 
-    id: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+    id: _Id
     name: _Name
     joined: _Time
     last: _Number
@@ -73,8 +75,8 @@ class Manifest(BaseModel):
 
 
 class _Index(Manifest):
-    parcels: list[tuple[Annotated[str, Field(pattern=r"^[\w.-]{1,40}$")], _Number]] = []
-    """The cargo and the length of each."""
+    parcels: list[tuple[_Id, _CargoName, _Number]] = []
+    """The id, the cargo and the length of each."""
 
 
 class Header(NamedTuple):
@@ -93,6 +95,8 @@ class Header(NamedTuple):
 class Packed(NamedTuple):
     """A parcel as it lies in a file."""
 
+    id: str
+    """Random. It stays when the parcel is sifted, or moves to another file."""
     cargo: str
     content: bytes
 
@@ -111,7 +115,7 @@ def seal(letter: Letter, key: bytes) -> bytes:
     device, file_id = bytes.fromhex(header.device), bytes.fromhex(header.id)
     numbers = header.serial, header.first, header.last
     plain_start = _HEADER.pack(_MAGIC, VERSION, _key_id(key), device, file_id, *numbers)
-    sizes = [(parcel.cargo, len(parcel.content)) for parcel in letter.parcels]
+    sizes = [(parcel.id, parcel.cargo, len(parcel.content)) for parcel in letter.parcels]
     index = _Index.model_validate(dict(letter.manifest, parcels=sizes)).model_dump_json().encode()
     contents = (parcel.content for parcel in letter.parcels)
     body = zstandard.compress(b"".join([_LENGTH.pack(len(index)), index, *contents]))
@@ -158,8 +162,8 @@ def _letter(header: Header, body: bytes) -> Letter:
     position = _LENGTH.size + _LENGTH.unpack_from(body)[0]
     index = _Index.model_validate_json(body[_LENGTH.size : position])
     parcels = []
-    for cargo, length in index.parcels:
-        parcels.append(Packed(cargo, body[position : position + length]))
+    for parcel_id, cargo, length in index.parcels:
+        parcels.append(Packed(parcel_id, cargo, body[position : position + length]))
         position += length
     if position != len(body):
         raise UnopenedError("does not hold what it lists")

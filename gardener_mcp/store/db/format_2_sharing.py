@@ -1,6 +1,6 @@
 """The tables of format 2 in which a device keeps track of the shared folder."""
 
-# What was taken into this file, by a hash of the parcel or the id of the folder's file.
+# What was taken into this file, by the id of the parcel or of the folder's file.
 RECEIPTS = "CREATE TABLE device_receipts(tag INTEGER PRIMARY KEY);"
 
 FOLDER = """

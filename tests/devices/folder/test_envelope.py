@@ -18,7 +18,9 @@ KEY = bytes(range(32))
 TIME = "2026-03-01T09:00:00.000Z"
 HEADER = Header("01" * 8, "02" * 16, 9, 3, 7)
 MANIFEST = {"name": "laptop", "joined": TIME, "wrote": TIME}
-LETTER = Letter(HEADER, Manifest(**MANIFEST), [Packed("words", b"walrus\r\n"), Packed("x", b"")])
+A, B = "a" * 16, "b" * 16
+PARCELS = [Packed(A, "words", b"walrus\r\n"), Packed(B, "x", b"")]
+LETTER = Letter(HEADER, Manifest(**MANIFEST), PARCELS)
 
 
 def as_documented(compressed, numbers=(9, 3, 7)):
@@ -54,8 +56,8 @@ def test_a_file_holds_its_parcels_and_shows_nothing_of_them(unseal):
 
 
 def test_the_documented_form_is_read_and_unknown_keys_are_ignored(unseal):
-    letter = unseal(as_documented(body(b"abc", parcels=[["a", 1], ["b", 2]], colour="red")))
-    assert (letter.header, letter.parcels) == (HEADER, [("a", b"a"), ("b", b"bc")])
+    letter = unseal(as_documented(body(b"abc", parcels=[[A, "a", 1], [B, "b", 2]], colour="red")))
+    assert (letter.header, letter.parcels) == (HEADER, [(A, "a", b"a"), (B, "b", b"bc")])
 
 
 def test_no_byte_can_be_changed_cut_off_or_added(unseal):
@@ -75,8 +77,8 @@ def test_no_byte_can_be_changed_cut_off_or_added(unseal):
     [
         as_documented(b"not compressed"),
         as_documented(zstandard.compress(b"")),
-        as_documented(body(b"abc", parcels=[["a", 4]])),
-        as_documented(body(b"abc", parcels=[["a", -1], ["b", 4]])),
+        as_documented(body(b"abc", parcels=[[A, "a", 4]])),
+        as_documented(body(b"abc", parcels=[[A, "a", -1], [B, "b", 4]])),
         as_documented(body(name="two\nlines")),
         as_documented(body(wrote="soon")),
         as_documented(body(wrote="0001-01-01T00:00:00+10:00")),

@@ -40,6 +40,25 @@ def test_what_arrives_names_its_sender_and_is_neither_sent_back_nor_acknowledged
     assert state_of(laptop.folder) == before
 
 
+def test_the_same_content_sent_anew_is_offered_anew(pair):
+    """A file that is absorbed, purged and absorbed again travels as the same bytes."""
+    laptop, desk = pair
+    say(laptop, "apple")
+    desk.sync()
+    words(laptop).start()
+    settle(laptop, desk)
+    assert offered_to(desk) == ["apple", "apple"]
+
+
+def test_the_folder_is_taken_in_again_when_an_exclusion_ends_but_not_when_one_begins(pair):
+    laptop, desk = pair
+    say(laptop, "apple")
+    for excluded, offers in (("'~/a'", 1), ("'~/a', '~/b'", 1), ("'~/b'", 2)):
+        desk.configure(f"exclude_projects = [{excluded}]")
+        assert desk.sync().files_written == 0
+        assert len(offered_to(desk)) == offers
+
+
 def test_an_idle_round_writes_nothing_and_opens_no_file(pair, monkeypatch):
     laptop, desk = pair
     say(laptop, *"abcdefghijk", "!a", "lost>waits", "?refused")
@@ -116,7 +135,9 @@ def test_a_cut_file_is_set_aside_and_read_when_it_is_whole(pair):
     path = laptop.files()[1]
     whole = path.read_bytes()
     path.write_bytes(whole[:-5])
-    assert any("fails authentication" in line and path.name in line for line in desk.sync().problems)
+    assert any(
+        "fails authentication" in line and path.name in line for line in desk.sync().problems
+    )
     assert [item.path for item in desk.garden.devices().set_aside] == [f"{laptop.id}/{path.name}"]
     assert words(desk).all() == ["two"]
     assert path.read_bytes() == whole[:-5]
