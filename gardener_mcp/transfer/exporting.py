@@ -13,6 +13,7 @@ from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, is_action, is_counted
 from gardener_mcp.errors import ConflictError, InvalidInputError
+from gardener_mcp.models import Attachment
 from gardener_mcp.store.tables import blobs
 from gardener_mcp.transfer import json_lines, markdown_layout, records
 from gardener_mcp.transfer.folders import (
@@ -109,7 +110,7 @@ class _Writer:
             yield json_lines.item_line(item)
             if isinstance(item, Record):
                 self._count(item)
-                for sha256 in (attachment.sha256 for attachment in item.attachments):
+                for sha256 in (attachment.sha256 for attachment in self._files_here(item)):
                     if sha256 not in written:
                         written.add(sha256)
                         yield from json_lines.bytes_lines(sha256, self._bytes(item, sha256))
@@ -131,11 +132,9 @@ class _Writer:
                     write_new(path, [past.encode()], durable=False)
             if isinstance(item, Record):
                 self._count(item)
-                for attachment in item.attachments:
+                for attachment in self._files_here(item):
                     path = folder / markdown_layout.attachment_path(attachment)
-                    if blobs.device_with(self._context.store, attachment.sha256):
-                        self.report.files_elsewhere += 1
-                    elif not path.exists():
+                    if not path.exists():
                         write_new(path, self._bytes(item, attachment.sha256))
         yield json_lines.end_line()
 
@@ -150,6 +149,14 @@ class _Writer:
             self.report.observed += 1
         else:
             self.report.entries += 1
+
+    def _files_here(self, record: Record) -> Iterator[Attachment]:
+        """A record's files, but for those whose bytes are only on another device."""
+        for attachment in record.attachments:
+            if blobs.device_with(self._context.store, attachment.sha256):
+                self.report.files_elsewhere += 1
+            else:
+                yield attachment
 
     def _bytes(self, record: Record, sha256: str) -> Iterator[bytes]:
         """A stored file's bytes. A damaged one is reported, and keeps nothing else from leaving."""

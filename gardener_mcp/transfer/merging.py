@@ -72,6 +72,8 @@ class Merger:
                     else:
                         staged.append(stack.enter_context(blobs.stage(self._store, chunks)))
                 except SourceError as error:
+                    if blobs.device_with(self._store, attachment.sha256):
+                        continue  # They were never here, so nothing is lost.
                     self._report.skipped.append(f"the bytes of {record.entry.name}: {error}")
                     record = _without(record, attachment)
             with self._transaction():
@@ -139,7 +141,8 @@ class Merger:
     def _may_change(self, current: Entry, newer: Entry) -> bool:
         """Whether an entry may be updated: not a task that an agent here is working on."""
         claim = claims.last_claim(self._context, current.name)
-        if claim and claims.in_force(self._context, claim) and newer.meta.get("status") != "doing":
+        is_held_here = claim and not claim.device and claims.in_force(self._context, claim)
+        if claim and is_held_here and newer.meta.get("status") != "doing":
             self._report.skipped.append(
                 f"{current.name}: {claim.author} is working on it. Import again afterwards."
             )

@@ -10,4 +10,9 @@ from gardener_mcp.devices.cargoes.weights import WeightsCargo
 
 def all_cargoes(context: Context) -> list[Cargo]:
     """Every cargo, in the order in which a round sends them. Each round makes them anew."""
-    return [FilesCargo(context), EntriesCargo(context), ClaimsCargo(context), WeightsCargo(context)]
+    return [
+        EntriesCargo(context),
+        ClaimsCargo(context),
+        WeightsCargo(context),
+        FilesCargo(context),  # Last: bytes wait for their entry, and must hold up nothing else.
+    ]
