@@ -15,6 +15,7 @@ FULL_BYTES = 8_000_000
 """A file takes no more parcels past this size, expanded. That bounds a round's memory."""
 _BYTES_TO_LIST_A_PARCEL = 64
 _BYTES_OF_A_MANIFEST = 512
+_SPOILT = (FileState.DAMAGED, FileState.OTHER_KEY)
 
 
 def size_of(parcel: Packed) -> int:
@@ -77,7 +78,7 @@ def remove_retired(visit: Visit) -> None:
     in_use = {file.id for file in live(visit)}
     for path, file in list(visit.files.items()):
         is_replaced = file.device == visit.member.id and file.id not in in_use
-        is_remains = file.state == FileState.DAMAGED and _is_named_as_ours(visit, path)
+        is_remains = file.state in _SPOILT and _is_named_as_ours(visit, path)
         if is_replaced or is_remains:
             try:
                 (visit.member.folder / path).unlink(missing_ok=True)

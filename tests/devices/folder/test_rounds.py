@@ -253,7 +253,15 @@ def test_nothing_is_written_to_a_folder_that_was_started_anew_with_another_key(p
     assert laptop.files() == []
 
 
-@pytest.mark.parametrize("harm", [os.unlink, lambda path: os.truncate(path, 100)])
+def cut(path):
+    os.truncate(path, 100)
+
+
+def garble_header(path):
+    path.write_bytes(path.read_bytes()[:12] + bytes(500))
+
+
+@pytest.mark.parametrize("harm", [os.unlink, cut, garble_header])
 def test_own_files_that_are_lost_are_made_anew_and_nothing_else_is(pair, another, harm):
     laptop, desk = pair
     say(desk, "from the desk")

@@ -53,6 +53,10 @@ class EntriesCargo:
             return content
         return wire.to_bytes(parcel.purged, kept) if parcel.purged or kept else None
 
+    def holds_purged(self, content: bytes) -> bool:
+        entries = filter(None, wire.read(content).readable_entries())
+        return any(shared_entries.purged_among(self.database, entry.roots) for entry in entries)
+
     def erasure_mark(self) -> str:
         purges = shared_entries.count_purged(self.database)
         return f"{purges} {Projects(self._context).exclusions_mark()}"
