@@ -93,11 +93,15 @@ def contents(context, observed=True):
     """All that a store holds, by name, as plain values with the keys that release 1.0.0 had."""
     items = records.stored_items(context.store, observed, lambda *_: None)
     found = (records.record_to_json(item) for item in items if isinstance(item, records.Record))
-    plain = json.loads(json.dumps(list(found)))
-    for version in (version for values in plain for version in (values, *values["history"])):
-        for key in ("uid", "parents", "appends"):
-            version.pop(key, None)
-    return {values["name"]: values for values in plain}
+    return {values["name"]: as_in_release_1(values) for values in json.loads(json.dumps([*found]))}
+
+
+def as_in_release_1(line):
+    """A line of an export without the keys that say how revisions follow from each other."""
+    kept = {key: value for key, value in line.items() if key not in ("uid", "parents", "appends")}
+    return (
+        kept | {"history": [*map(as_in_release_1, line["history"])]} if "history" in line else kept
+    )
 
 
 def without_times(text):

@@ -76,7 +76,7 @@ def old(tmp_path_factory):
 
 
 def exported(path):
-    return [json.loads(line) for line in path.read_bytes().splitlines()[1:]]
+    return [stores.as_in_release_1(json.loads(line)) for line in path.read_bytes().splitlines()[1:]]
 
 
 def assert_whole(data_dir):
