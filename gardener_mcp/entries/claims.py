@@ -20,10 +20,11 @@ def last_claim(context: Context, name: str) -> Claim | None:
     """The latest claim on a task, made here or on another device."""
     own = table.get(context.store.user, name)
     shared = table.get_shared(context.store.user, of_name(name))
-    if shared is None or shared.device is None:
+    if shared is None or (own and table.tenure(own) > table.tenure(shared)):
         return own
-    if own and table.tenure(own) > table.tenure(shared):
-        return own
+    if shared.device is None:
+        was_ended_elsewhere = own and shared.turn > own.turn
+        return own._replace(expires=None) if own and was_ended_elsewhere else own
     # A copied data folder has its original's claims, but not their processes.
     if own and table.tenure(own) == table.tenure(shared) and in_force(context, own):
         return own

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from gardener_mcp.base.clock import from_stamp, to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
+from gardener_mcp.devices import membership
 from gardener_mcp.devices.cargo import Intake, Parcel
 from gardener_mcp.devices.cargoes.records import Count, Digest, Stamp, parsed
 from gardener_mcp.devices.projects import Projects
@@ -98,11 +99,12 @@ class ClaimsCargo:
     def take_in(self, content: bytes, sender: str) -> Intake:
         # However far ahead the holder's clock is, its lease ends within one lease of this one.
         latest = to_stamp(self._context.now() + claims.LEASE)
-        heard = []
+        member, heard = membership.latest(self._context.store.data_dir), []
         for record in parsed(_Claims, content, self.name).claims:
             lapses = record.until and min(record.until, latest)
-            claim = Shared(**record.model_dump(), lapses=lapses)
-            heard.append(claim._replace(device=claim.device or sender))
+            claim, device = Shared(**record.model_dump(), lapses=lapses), record.device or sender
+            is_own = member is not None and device == member.name
+            heard.append(claim._replace(device=None if is_own else device))
         return Intake(table.share(self.database, heard))
 
     def finish_intake(self) -> None:
