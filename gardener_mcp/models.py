@@ -40,6 +40,11 @@ STATE_WITH_TEXT = ("calls", "steps", "queue")
 """The keys of a transcript reader's state that are masked, and that a purge erases."""
 
 
+def is_still_open(meta: Mapping[str, Any]) -> bool:
+    """Whether this is the meta of a command whose outcome may yet come."""
+    return meta.get("outcome") in ("running", "background")
+
+
 @dataclass(frozen=True)
 class Attachment:
     """The exact bytes behind an absorbed document. No `put` can set or change it."""

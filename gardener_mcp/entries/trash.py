@@ -5,7 +5,7 @@ from dataclasses import replace
 from gardener_mcp import projects
 from gardener_mcp.base.paths import is_among
 from gardener_mcp.context import Context
-from gardener_mcp.describe import clip, titled
+from gardener_mcp.describe import clip, is_in_conversation, titled
 from gardener_mcp.entries import anchoring, claims, task_rules
 from gardener_mcp.entries.reading import (
     conversation_named,
@@ -21,7 +21,15 @@ from gardener_mcp.models import CONVERSATION, OBSERVED_PREFIX, Entry, Forgotten
 from gardener_mcp.policy.checks import check_lookup_name, check_number, shown
 from gardener_mcp.results import ForgottenEntry
 from gardener_mcp.store.retrieval.conversations import Stored, keys_in_trash
-from gardener_mcp.store.tables import ancestry, forgettings, observed, transcript_files, written
+from gardener_mcp.store.tables import (
+    ancestry,
+    burials,
+    forgettings,
+    observed,
+    tombstones,
+    transcript_files,
+    written,
+)
 from gardener_mcp.store.upkeep.erasure import trashed_names
 
 _EXCERPT_CHARS = 160
@@ -36,7 +44,7 @@ def forget(
         return _forget_conversation(context, conversation)
     if name.startswith(OBSERVED_PREFIX):
         entry = require(context, name)
-        _bury(context, name)
+        _bury(context, entry)
         observed.move_to_trash(context.store, name)
         return entry.noting("Its original is untouched, and it will not be indexed again.")
     with context.store.user.write():
@@ -84,17 +92,33 @@ def restore(context: Context, name: str) -> Entry:
     raise NotFoundError(f"Nothing named {shown(name)} is in the trash. Check the name.")
 
 
-def _bury(context: Context, name: str) -> None:
-    with context.store.user.write():
-        observed.bury(context.store, name)
-        forgettings.record(context.store, name, context.stamp(), context.caller.author)
+def follow(context: Context, name: str, *, is_forgotten: bool) -> None:
+    """Move a conversation or a part of one to the trash or back, as another device has."""
+    store, whole = context.store, conversation_named(context, name)
+    if is_forgotten:
+        observed.move_to_trash(store, *(whole.names("everything") if whole else [name]))
+    elif whole and (parts := whole.names("trash")):
+        transcript_files.mark_unread(store, parts)
+        observed.restore(store, name, parts)
+    elif observed.in_trash(store, name) and not observed.is_forgotten(store, name):
+        observed.restore(store, name)
+
+
+def _bury(context: Context, entry: Entry) -> None:
+    store, forgotten = context.store, Forgotten(context.stamp(), context.caller.author)
+    with store.user.write():
+        observed.bury(store, entry.name)
+        forgettings.record(store, entry.name, forgotten.at, forgotten.by)
+        if is_in_conversation(entry):
+            within = tombstones.of_conversation(str(entry.source), entry.meta["session"])
+            burials.flip(store, entry.name, forgotten, within)
 
 
 def _forget_conversation(context: Context, conversation: Stored) -> Entry:
-    store, name = context.store, conversation.key.name
+    store = context.store
     with store.observed.write():
         entry, parts = _as_entry(context, conversation), conversation.names("everything")
-        _bury(context, name)
+        _bury(context, entry)
         observed.move_to_trash(store, *parts)
     return entry.noting(
         "All its turns and actions went with it. Its transcript is untouched, and will not be "

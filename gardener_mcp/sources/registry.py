@@ -52,7 +52,8 @@ def add(
                 f"The source id {shown(source_id)} is or was in use. Choose another id."
             )
         table.save_definition(context.store, definition)
-    if earlier and (earlier.kind, earlier.options) != (kind, checked):
+    is_placeholder = earlier and "imported" in earlier.options
+    if earlier and not is_placeholder and (earlier.kind, earlier.options) != (kind, checked):
         table.clear_state(context.store, source_id)
         notices.append("This replaced the earlier definition of the source.")
     return replace(report(context, definition), notices=tuple(notices))

@@ -16,8 +16,6 @@ from gardener_mcp.entries.writing import check_meta_size, masked, masking_notice
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.absorb import text_digest
 from gardener_mcp.models import (
-    ACTION_KINDS,
-    CONVERSATION,
     OBSERVED_PREFIX,
     WRITTEN_TYPES,
     Attachment,
@@ -26,18 +24,15 @@ from gardener_mcp.models import (
 )
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import shown
-from gardener_mcp.policy.secrets import mask, mask_json, mask_observed, mask_observed_json
+from gardener_mcp.policy.secrets import mask, mask_json, mask_observed_json
 from gardener_mcp.store.tables import changes
 from gardener_mcp.store.tables.changes import ABSENT, META, Change, Edit, Revision, State
+from gardener_mcp.transfer import parts
 from gardener_mcp.transfer.records import Record
 
 IMPORT_AUTHOR = "import"
 _TASK_FIELDS = ("status", "priority", "due", "blocked_by")
 _PATH_CHARS = 5_000
-_TEXTS_OF_CONVERSATIONS = {
-    *("cwd", "turn", "occasion", "question", "purpose", "outcome", "command", "change"),
-    *("branch", "commit", "ending", "reason"),
-}
 
 
 def admitted(context: Context, record: Record) -> Record:
@@ -134,34 +129,19 @@ def _observed(context: Context, entry: Entry) -> Entry:
         raise InvalidInputError(f"{shown(source)} is no id of a source.")
     if not name.startswith(f"{OBSERVED_PREFIX}{source}/"):
         raise InvalidInputError(f"An observed entry's name starts with {OBSERVED_PREFIX}SOURCE/.")
-    entry = _masked_as_observed(replace(_common(context, entry), name=name, source=source))
-    ref = checks.check_object(entry.meta.get("source_ref"), "meta.source_ref")
+    entry = replace(_common(context, entry), name=name, source=source)
+    meta = dict(entry.meta)
+    ref = checks.check_object(meta.pop("source_ref", None), "meta.source_ref")
     checks.check_text(ref.get("path"), "meta.source_ref.path", _PATH_CHARS)
     checks.check_number(ref.get("line", 1), "meta.source_ref.line", 1)
-    if "role" in entry.meta:
-        _check_part_of_conversation(entry.meta)
-    return replace(entry, meta={**entry.meta, "source_ref": ref}, attachment=None)
-
-
-def _masked_as_observed(entry: Entry) -> Entry:
-    content, in_content = mask_observed(entry.content)
-    (tags, meta), in_fields = mask_observed_json([entry.tags, entry.meta])
-    entry = replace(entry, content=content, tags=tags, meta=meta)
-    return entry.noting(*masking_notice(in_content + in_fields))
-
-
-def _check_part_of_conversation(meta: Mapping[str, Any]) -> None:
-    """Check the fields that a hand-over will read."""
-    for key in ("role", "session"):
-        checks.check_text(meta.get(key), f"meta.{key}", _PATH_CHARS)
-    for key in meta.keys() & _TEXTS_OF_CONVERSATIONS:
-        checks.check_text(meta[key], f"meta.{key}", _PATH_CHARS)
-    if meta.get("kind", CONVERSATION) not in (*ACTION_KINDS, CONVERSATION):
-        raise InvalidInputError(f"meta.kind cannot be {shown(meta['kind'])}.")
-    if meta.get("kind") == "error" and "command" not in meta:
-        raise InvalidInputError("An error needs meta.command, the command that failed.")
-    checks.check_flag(meta.get("approved", False), "meta.approved")
-    checks.check_names(meta.get("claims", ()), "meta.claims")
+    if "role" in meta:
+        checks.check_text(meta.get("session"), "meta.session", _PATH_CHARS)
+    content, in_content = parts.admitted_text(entry.content)
+    own, in_meta = parts.admitted_meta(meta) if "role" in meta else mask_observed_json(meta)
+    (tags, ref), in_fields = mask_observed_json([entry.tags, ref])
+    meta = {**own, "source_ref": ref}
+    entry = replace(entry, content=content, tags=tags, meta=meta, attachment=None)
+    return entry.noting(*masking_notice(in_content + in_meta + in_fields))
 
 
 def _common(context: Context, entry: Entry) -> Entry:

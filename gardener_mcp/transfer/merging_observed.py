@@ -11,16 +11,16 @@ from collections.abc import Mapping, Sequence
 from gardener_mcp.base.paths import comparable, is_share
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, is_action, is_counted, is_in_conversation
-from gardener_mcp.exclusions.decision import Exclusions, may_tell_of_all
-from gardener_mcp.models import CONVERSATION, GARDEN_SOURCE, Entry
+from gardener_mcp.exclusions.decision import Exclusions
+from gardener_mcp.models import CONVERSATION, GARDEN_SOURCE, Entry, is_still_open
 from gardener_mcp.policy.never_index import forbidden_part, is_forbidden_file, is_forbidden_folder
-from gardener_mcp.store.tables import observed, sources, tombstones
-from gardener_mcp.store.upkeep import moving
+from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import observed, shared_rows, sources, tombstones
+from gardener_mcp.store.upkeep import burying, moving
 from gardener_mcp.transfer.admission import IMPORT_AUTHOR
+from gardener_mcp.transfer.parts import Screen
 from gardener_mcp.transfer.records import Record
 from gardener_mcp.transfer.report import ImportReport
-
-_STILL_OPEN = ("running", "background")
 
 
 class ObservedMerger:
@@ -32,8 +32,7 @@ class ObservedMerger:
         """The conversations that this import has added to, by their tombstones."""
         self._trashed: list[tuple[str, str]] = []
         """For each forgotten turn or action that came in, its tombstone and its conversation's."""
-        self._partly_excluded: set[str] = set()
-        """The conversations with an excluded turn. Their titles and summaries come later."""
+        self._screen = Screen()
         self._is_never_indexed = functools.cache(_is_never_indexed)
         self._excluded = self._excluded_actions = 0
 
@@ -45,7 +44,8 @@ class ObservedMerger:
             return
         with self._context.exclusions.admitting() as exclusions, self._store.observed.write():
             new = self._new(records, exclusions)
-            self._register({str(record.entry.source): record.entry for record in new})
+            kinds = {str(record.entry.source): _kind_of_source(record.entry) for record in new}
+            register_sources(self._store, kinds)
             for shared, group in itertools.groupby((record.entry for record in new), _batch_key):
                 if shared:
                     moving.add_events(self._store, list(group))
@@ -72,6 +72,9 @@ class ObservedMerger:
             here = tombstones.load(self._store)
             with_whole = {own for own, whole in self._trashed if whole in here}
             tombstones.remove(self._store, with_whole - buried)
+        has_buried = not self._report.dry_run and (buried or self._trashed)
+        if has_buried and shared_rows.is_tracking(self._store):
+            burying.explain_tombstones(self._store)
         if self._excluded:
             self._report.skipped.append(
                 f"{count(self._excluded, 'observed entry', 'observed entries')} from "
@@ -89,19 +92,6 @@ class ObservedMerger:
                 f"it, use `gardener-mcp observe-source add {source} ...`."
                 for source in sorted(unread)
             ]
-
-    def _register(self, examples: Mapping[str, Entry]) -> None:
-        """Add unknown sources as removed ones: they read nothing, and no agent takes their ids."""
-        with self._store.user.write():
-            known = {GARDEN_SOURCE, *sources.definitions(self._store, with_removed=True)}
-            for source in examples.keys() - known:
-                kind = (
-                    "agent_transcripts" if is_in_conversation(examples[source]) else "markdown_dir"
-                )
-                definition = sources.Definition(
-                    source, kind, {"imported": True}, IMPORT_AUTHOR, by_agent=False, removed=True
-                )
-                sources.save_definition(self._store, definition)
 
     def _new(self, records: Sequence[Record], exclusions: Exclusions) -> list[Record]:
         """The records to store: those that may come in, and are new or later. All are counted."""
@@ -148,8 +138,7 @@ class ObservedMerger:
         if here is None or here.meta.get("session") != entry.meta["session"]:
             return False
         if kind == "command":
-            is_open_here, is_open = (e.meta.get("outcome") in _STILL_OPEN for e in (here, entry))
-            has_moved_on = is_open_here and not is_open
+            has_moved_on = is_still_open(here.meta) and not is_still_open(entry.meta)
         else:
             has_moved_on = _conversation_of(entry) in self._continued
         if has_moved_on:
@@ -172,24 +161,36 @@ class ObservedMerger:
     def _is_excluded(self, entry: Entry, path: str, exclusions: Exclusions) -> bool:
         if not is_in_conversation(entry):
             return exclusions.covers_file(path) or exclusions.covers(entry.project)
-        cwd, time = entry.meta.get("cwd"), entry.created
-        is_by_its_file = not cwd and exclusions.covers_file(path)
-        if is_by_its_file or exclusions.covers_stored(cwd, entry.project, time):
-            self._partly_excluded.add(_conversation_of(entry))
-            return True
-        if (
-            may_tell_of_all(entry.meta.get("kind"))
-            and _conversation_of(entry) in self._partly_excluded
-        ):
-            return True
-        texts = entry.content, entry.meta.get("command")
-        return is_action(entry) and exclusions.covers_action(texts, cwd, time)
+        return self._screen.keeps_out(exclusions, str(entry.source), moving.event_row(entry), path)
+
+
+def register_sources(store: Store, kinds: Mapping[str, str]) -> None:
+    """Add unknown sources as removed ones: they read nothing, and no agent takes their ids."""
+
+    def unknown() -> set[str]:
+        return kinds.keys() - {GARDEN_SOURCE, *sources.definitions(store, with_removed=True)}
+
+    if unknown():
+        with store.user.write():
+            for source in unknown():
+                options = {"imported": True}
+                definition = sources.Definition(
+                    source, kinds[source], options, IMPORT_AUTHOR, by_agent=False, removed=True
+                )
+                sources.save_definition(store, definition)
+
+
+def _kind_of_source(entry: Entry) -> str:
+    return "agent_transcripts" if is_in_conversation(entry) else "markdown_dir"
 
 
 def _is_never_indexed(path: str) -> bool:
     """A share is judged by its names alone, as resolving it would contact its host."""
-    if not is_share(path):
-        return bool(path and forbidden_part(path, ()))
+    return is_forbidden_by_name(path) if is_share(path) else bool(path and forbidden_part(path, ()))
+
+
+def is_forbidden_by_name(path: str) -> bool:
+    """Whether a path that must not be looked at is on the never-index list."""
     *folders, name = comparable(path).split("/")
     return any(map(is_forbidden_folder, folders)) or is_forbidden_file(name)
 

@@ -22,12 +22,13 @@ from gardener_mcp.store.tables import (
     ids,
     observed,
     shared_entries,
+    shared_rows,
     sources,
     written,
 )
 from gardener_mcp.store.tables.ancestry import Standing
 from gardener_mcp.store.tables.changes import Revision
-from gardener_mcp.store.upkeep import erasure
+from gardener_mcp.store.upkeep import burying, erasure
 from gardener_mcp.transfer.grafting import graft
 
 _WAIT_SECONDS = 600
@@ -102,6 +103,11 @@ def describe(context: Context, planned: Plan) -> list[str]:
     seen = amount(len(entries), len(actions), "observed entry", "observed entries")
     if planned.source:
         lines.append(f"The source {planned.source} and its {seen}. Originals are untouched.")
+        if shared_rows.is_tracking(store) and burying.names_of_conversations(store, planned.source):
+            lines.append(
+                "These conversations are erased on all your devices, whichever they came from. "
+                "The others go on reading their own transcripts, and sharing what is new."
+            )
     elif planned.observed:
         lines.append(f"{seen}, never to be indexed again. Originals are untouched:")
         lines += _listed([*sorted(entries), *sorted(actions)] or planned.observed)
@@ -138,7 +144,7 @@ def purge(context: Context, planned: Plan, *, patience: float = 30) -> int:
     store = context.store
     with store.lock(erasure.LOCK).holding(_WAIT_SECONDS):
         try:
-            erased = _erase_written(context, planned) + _erase_observed(store, planned)
+            erased = _erase_written(context, planned) + _erase_observed(context, planned)
             semantic.erase_stale(context)
             if store.observed in erasure.unfinished(store):
                 context.exclusions.forget_unused_paths()
@@ -152,6 +158,15 @@ def purge(context: Context, planned: Plan, *, patience: float = 30) -> int:
                 "Then run the same purge again."
             ) from error
     return erased
+
+
+def follow_observed(context: Context, names: Sequence[str]) -> None:
+    """Erase the parts of conversations that another device has purged, as thoroughly as it did."""
+    store = context.store
+    if names:
+        with store.lock(erasure.LOCK).holding(_WAIT_SECONDS):
+            erasure.erase_heard(store, names)
+    finish(context)
 
 
 def follow_purge(context: Context, roots: Collection[str]) -> None:
@@ -217,9 +232,11 @@ def _with_observed_trash(store: Store, planned: Plan) -> Plan:
     entries = len(erasure.names_among(store, excluded, ids.COUNTED))
     actions = len(erasure.names_among(store, excluded, ids.ACTIONS))
     if entries or actions:
+        is_shared = shared_rows.is_tracking(store)
         return planned.noting(
             f"Among them: {amount(entries, actions)} that nobody forgot, but that "
             "exclude_projects or another setting set aside."
+            + (" Those that came from another device are erased here alone." if is_shared else "")
         )
     return planned
 
@@ -279,11 +296,14 @@ def _unrelated_part(store: Store, name: str, purged: Collection[str]) -> _Unrela
     return _Unrelated([*earlier, last], ancestry.standings(store.user, name, uids))
 
 
-def _erase_observed(store: Store, planned: Plan) -> int:
+def _erase_observed(context: Context, planned: Plan) -> int:
+    store = context.store
     if planned.source:
         with store.lock(f"source-{planned.source}").holding(_WAIT_SECONDS):
             of_source = erasure.names_of_source(store, planned.source)
             erased = len(erasure.names_among(store, of_source, ids.COUNTED))
+            conversations = burying.names_of_conversations(store, planned.source)
+            burying.erase_elsewhere(store, conversations, context.now())
             erasure.erase_source(store, planned.source)
         return erased
     names = set(planned.observed)
@@ -293,6 +313,8 @@ def _erase_observed(store: Store, planned: Plan) -> int:
         if planned.trash:
             names.intersection_update(erasure.trashed_names(store.observed))
         erased = len(erasure.names_among(store, names, ids.COUNTED))
+        if planned.trash:
+            burying.erase_elsewhere(store, burying.own_and_all_aside(store, names), context.now())
         erasure.erase_observed(store, names, is_trash=planned.trash)
     return erased
 

@@ -3,6 +3,7 @@
 from gardener_mcp.context import Context
 from gardener_mcp.devices.cargo import Cargo
 from gardener_mcp.devices.cargoes.claims import ClaimsCargo
+from gardener_mcp.devices.cargoes.conversations import ConversationsCargo
 from gardener_mcp.devices.cargoes.entries import EntriesCargo
 from gardener_mcp.devices.cargoes.files import FilesCargo
 from gardener_mcp.devices.cargoes.weights import WeightsCargo
@@ -14,5 +15,6 @@ def all_cargoes(context: Context) -> list[Cargo]:
         EntriesCargo(context),
         ClaimsCargo(context),
         WeightsCargo(context),
+        ConversationsCargo(context),
         FilesCargo(context),  # Last: bytes wait for their entry, and must hold up nothing else.
     ]

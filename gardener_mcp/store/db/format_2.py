@@ -107,6 +107,19 @@ CREATE TABLE forgettings(
     forgotten_by TEXT NOT NULL
 ) WITHOUT ROWID;
 
+-- How forgetting and purging of conversations travel. `store/tables/burials.py` has the meanings.
+CREATE TABLE burials(
+    digest TEXT PRIMARY KEY,
+    within TEXT,
+    flips INTEGER NOT NULL,
+    at TEXT NOT NULL,
+    "by" TEXT NOT NULL,
+    purged INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    unsent INTEGER NOT NULL,
+    due INTEGER NOT NULL
+) WITHOUT ROWID;
+
 -- With these, the brief reads only the rows that it shows.
 CREATE INDEX everything_pinned ON everything(updated) WHERE pinned;
 CREATE INDEX unfinished_tasks ON everything(
@@ -260,6 +273,22 @@ ALTER TABLE everything ADD COLUMN turn_before INTEGER;
 ALTER TABLE trash ADD COLUMN turn_before INTEGER;
 ALTER TABLE threads ADD COLUMN actions INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX threads_by_time ON threads(ended);
+
+-- A transcript on another device, and the top of the checkout there. Its `source` goes on with `@`
+-- and the device's name, so that no source here takes it for one of its own.
+ALTER TABLE files ADD COLUMN device TEXT;
+ALTER TABLE files ADD COLUMN top TEXT;
+
+-- Empty unless the store is shared. `store/tables/shared_rows.py` has the meanings.
+CREATE TABLE shared_rows(
+    id INTEGER PRIMARY KEY,
+    turn INTEGER,
+    action INTEGER NOT NULL DEFAULT 0,
+    clock INTEGER NOT NULL DEFAULT 0,
+    reach TEXT NOT NULL DEFAULT '',
+    state INTEGER NOT NULL
+);
+CREATE INDEX unsent_rows ON shared_rows(id) WHERE state > 0;
 
 -- Every pass compares all files with this, and so need not read their long positions.
 CREATE INDEX files_as_read ON files(source, gone, path, signature, reading);

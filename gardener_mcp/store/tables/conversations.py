@@ -18,6 +18,10 @@ from gardener_mcp.store.tables.rows import save_row, to_columns, to_json
 
 _MOST_CLAIMS = 50
 _IN_TRASH = "SELECT 1 FROM trash WHERE name = ?"
+_FIRST_THREAD = (
+    "SELECT id, project, author, started FROM threads INDEXED BY threads_by_session "
+    "WHERE source = ? AND session = ? ORDER BY id LIMIT 1"
+)
 
 
 def register(connection: apsw.Connection, source: str, session: str) -> None:
@@ -46,12 +50,9 @@ def change_heading(
 ) -> None:
     """Merge what a transcript says into the heading. Claims add up, and None deletes a key."""
     name = conversation_name(source, session)
-    first_thread = connection.execute(
-        "SELECT id, project, author, started FROM threads INDEXED BY threads_by_session "
-        "WHERE source = ? AND session = ? ORDER BY id LIMIT 1",
-        (source, session),
-    ).get
-    if first_thread is None or connection.execute(_IN_TRASH, (name,)).get:
+    if not connection.execute(_FIRST_THREAD, (source, session)).get:
+        return
+    if connection.execute(_IN_TRASH, (name,)).get:
         return
     sql = "SELECT content, meta, file FROM everything WHERE name = ?"
     old_title, old_meta, old_file = connection.execute(sql, (name,)).get or (None, "{}", None)
@@ -60,14 +61,25 @@ def change_heading(
     merged = {"kind": CONVERSATION, **stored, **changes, "claims": [*claims][-_MOST_CLAIMS:]}
     title = merged.pop("title", None) or old_title or ""
     meta = {key: value for key, value in merged.items() if value}
-    if title == old_title:
-        if (meta, file_id) != (stored, old_file):
-            sql = "UPDATE everything SET meta = ?, file = ? WHERE name = ?"
-            connection.execute(sql, (to_json(meta), file_id, name))
-        return
-    thread, project, author, started = first_thread
+    if title != old_title:
+        save_heading(connection, source, session, file_id, title, meta)
+    elif (meta, file_id) != (stored, old_file):
+        sql = "UPDATE everything SET meta = ?, file = ? WHERE name = ?"
+        connection.execute(sql, (to_json(meta), file_id, name))
+
+
+def save_heading(
+    connection: apsw.Connection,
+    source: str,
+    session: str,
+    file_id: int,
+    title: str,
+    meta: Mapping[str, Any],
+) -> int:
+    """Store the whole heading of a conversation that has a thread, and return its id."""
+    thread, project, author, started = connection.execute(_FIRST_THREAD, (source, session)).get
     heading = Entry(
-        name=name,
+        name=conversation_name(source, session),
         type="observed",
         content=title,
         meta=meta,
@@ -78,5 +90,5 @@ def change_heading(
         updated=started,
     )
     place = {"id": ids.in_thread(ids.HEADINGS, thread)[0], "role": CONVERSATION, "file": file_id}
-    as_read = replace(heading, meta=meta | {"role": CONVERSATION})
-    save_row(connection, as_read, to_columns(heading) | place)
+    as_read = replace(heading, meta={**meta, "role": CONVERSATION})
+    return save_row(connection, as_read, to_columns(heading) | place)

@@ -13,6 +13,8 @@ TURNS = range(NOTES.stop, 1 << _RANGE_BITS)
 ACTIONS = range(TURNS.stop, 2 << _RANGE_BITS)
 HEADINGS = range(ACTIONS.stop, 3 << _RANGE_BITS)
 """A conversation's title, branch and ending: at most one row, numbered by its first thread."""
+PARTS = (TURNS, ACTIONS, HEADINGS)
+"""The kinds of row that a conversation is made of."""
 COUNTED = range(TURNS.stop)
 """Notes and turns. A count of observed entries leaves actions and headings out."""
 

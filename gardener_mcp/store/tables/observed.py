@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gardener_mcp.models import Entry
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index.searchable import searchable_entry
-from gardener_mcp.store.tables import ids, sources, tombstones
+from gardener_mcp.store.tables import burials, ids, sources, tombstones
 from gardener_mcp.store.tables.rows import (
     FIELDS,
     delete_row,
@@ -55,6 +56,7 @@ class _Origin(NamedTuple):
     path: str
     gone: int
     turn: str | None
+    device: str | None
 
     def as_meta(self) -> dict[str, Any]:
         if self.role is None:
@@ -73,15 +75,17 @@ def _select(
     turn_before = _TURN_BEFORE_IN_TRASH if table == "trash" else _TURN_BEFORE
     rows = store.observed.rows(
         f"SELECT e.id, e.role, e.line, e.meta -> 'source_ref', t.session, {CWD}, f.path, f.gone, "
-        f"({turn_before}), {columns} FROM {table} e LEFT JOIN {ITS_THREAD} "
+        f"({turn_before}), f.device, {columns} FROM {table} e LEFT JOIN {ITS_THREAD} "
         f"LEFT JOIN files f ON f.id = e.file WHERE {rest}",
         bindings,
     )
     split = len(_Origin._fields)
-    return {
-        row_id: to_entry(row[split:], _Origin(*row[:split]).as_meta(), raw_content=raw_content)
-        for row_id, *row in rows
-    }
+    entries = {}
+    for row_id, *row in rows:
+        origin = _Origin(*row[:split])
+        entry = to_entry(row[split:], origin.as_meta(), raw_content=raw_content)
+        entries[row_id] = replace(entry, device=origin.device) if origin.device else entry
+    return entries
 
 
 def get(store: Store, name: str) -> Entry | None:
@@ -184,7 +188,9 @@ def restore(store: Store, name: str, parts: Iterable[str] = ()) -> None:
         unburied = (part for part in parts if tombstones.of_name(part) not in buried)
         take_from_trash(store, (*unburied, name))
         # Before the commit: a note that is both live and buried would never be updated again.
-        tombstones.remove(store, own)
+        with store.user.write():
+            tombstones.remove(store, own)
+            burials.flip(store, name, None)
         # The guard then judges all rows again, and sets those aside that are excluded.
         store.observed.delete_property(EXCLUSIONS_MARK)
 

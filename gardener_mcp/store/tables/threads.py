@@ -1,7 +1,7 @@
 """Threads: the stretches of a conversation that lie in one project, and the ids in them."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,19 @@ class _Stretch:
     thread: Thread
     next_id: int
     stop: int
+
+
+def last_turn_if_from_elsewhere(connection: apsw.Connection, threads: Sequence[int]) -> int | None:
+    """The id of the last live turn in a conversation's threads, unless it was read here."""
+    sql = (
+        "SELECT e.id, f.device FROM everything e JOIN files f ON f.id = e.file "
+        "WHERE e.id BETWEEN ? AND ? ORDER BY e.id DESC LIMIT 1"
+    )
+    for thread in reversed(threads):
+        span = ids.in_thread(ids.TURNS, thread)
+        if last := connection.execute(sql, (span[0], span[-1])).get:
+            return int(last[0]) if last[1] else None
+    return None
 
 
 class Numbering:
@@ -83,9 +96,17 @@ class Numbering:
             thread.started = time
         return row_id, thread
 
-    def last_id_from(self, kind: range, file_id: int) -> int | None:
-        """The last id of this kind, live or in the trash, that this reading of a file has met."""
-        met = "WHERE id BETWEEN ?1 AND ?2 AND file = ?3"
+    def begin(self, cwd: str | None, project: str | None, time: str) -> None:
+        """Start the conversation's first thread, unless it has one."""
+        if not self.threads:
+            self._start_thread(cwd, project, time)
+
+    def last_id_from(self, kind: range, file_id: int | None) -> int | None:
+        """The last id of this kind, live or in the trash, that this reading of a file has met.
+
+        Without a file, it is the last of all.
+        """
+        met = "WHERE id BETWEEN ?1 AND ?2 AND file = ifnull(?3, file)"
         sql = (
             f"SELECT max(last) FROM (SELECT max(id) AS last FROM everything {met} "
             f"UNION ALL SELECT max(id) FROM trash {met})"

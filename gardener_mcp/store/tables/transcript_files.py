@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -121,6 +122,17 @@ def save(connection: apsw.Connection, source: str, file: FileState) -> int:
             (*values, file.id),
         )
     return file.id
+
+
+def from_elsewhere(
+    connection: apsw.Connection, source: str, device: str, path: str, top: str | None
+) -> int:
+    """The id of the row for another device's transcript, as it was written in one checkout."""
+    # The mark of the checkout keeps the pair of source and path unique.
+    values = f"{source}@{device}@{zlib.crc32((top or '').encode()):x}", path, device, top
+    find = "SELECT id FROM files WHERE source = ? AND path = ? AND NOT gone"
+    add = "INSERT INTO files(source, path, device, top) VALUES (?, ?, ?, ?) RETURNING id"
+    return int(connection.execute(find, values[:2]).get or connection.execute(add, values).get)
 
 
 def mark_gone(store: Store, file_ids: Iterable[int]) -> None:

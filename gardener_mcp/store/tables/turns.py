@@ -10,12 +10,13 @@ from typing import Any
 import apsw
 import msgspec
 
+from gardener_mcp.models import is_still_open
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index import lexicon
 from gardener_mcp.store.index.searchable import searchable_event
 from gardener_mcp.store.tables import conversations, ids, tombstones, transcript_files
 from gardener_mcp.store.tables.rows import indexed_text, to_json
-from gardener_mcp.store.tables.threads import Numbering, Thread
+from gardener_mcp.store.tables.threads import Numbering, Thread, last_turn_if_from_elsewhere
 from gardener_mcp.store.tables.transcript_files import FileState, Rank
 
 _CACHE_KB = 16_000
@@ -83,9 +84,39 @@ def write_batches(
     return writer.finish()
 
 
+class CarriedRow(msgspec.Struct, gc=False):
+    """An event whose place and file are settled, as that of another device is."""
+
+    event: EventRow
+    source: str
+    author: str
+    tags: str
+    """As JSON."""
+    file: int
+    id: int = 0
+    """Set when it is appended."""
+
+
+def write_carried(
+    connection: apsw.Connection, replacing: Sequence[CarriedRow], appending: Sequence[CarriedRow]
+) -> None:
+    """Replace stored events where they stand, and put new ones at their conversations' ends."""
+    connection.pragma("cache_size", -_CACHE_KB)
+    writers: dict[str, _Writer] = {}
+    for rows, write in ((replacing, _Writer.replace_carried), (appending, _Writer.append_carried)):
+        for row in rows:
+            if row.source not in writers:
+                writers[row.source] = _Writer(connection, row.source, row.author, row.tags, set())
+            write(writers[row.source], row)
+    for writer in writers.values():
+        writer.finish()
+
+
 class _New(msgspec.Struct, gc=False):
     id: int
     file: int
+    author: str
+    tags: str
     thread: Thread
     turn_before: int | None
     event: EventRow
@@ -117,6 +148,13 @@ class _Reading:
     last_turn: int | None
     """The id of the last turn that it has met."""
     last_action: int | None
+    end_elsewhere: int = 0
+    """The id of the conversation's last turn, if that came from another device."""
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether another device has read further, so that what it sent is the later state."""
+        return (self.last_turn or 0) < self.end_elsewhere
 
 
 class _Writer:
@@ -157,8 +195,24 @@ class _Writer:
             elif event.name in self._stored:
                 self._update(event, self._stored[event.name], reading)
             elif not self._buried or tombstones.of_name(event.name) not in self._buried:
-                self._append(event, reading)
+                self._append(event, reading, self._author, self._tags)
         self._headings += [(file_id, *item) for item in batch.headings.items()]
+
+    def append_carried(self, row: CarriedRow) -> None:
+        session = row.event.session
+        if (reading := self._readings.get((0, session))) is None:
+            numbering = self._numbering(session, row.author)
+            reading = _Reading(0, numbering, numbering.last_id_from(ids.TURNS, None), None)
+            self._readings[0, session] = reading
+        reading.file = row.file
+        row.id = self._append(row.event, reading, row.author, row.tags)
+
+    def replace_carried(self, row: CarriedRow) -> None:
+        event = row.event
+        before = _Stored(*self._connection.execute(_STORED, (to_json([event.name]),)).get[1:])
+        meta = _meta_json(event, before.threads_cwd)
+        now = replace(before, file=row.file, line=event.line, text=event.text, meta=meta)
+        self._rewrite(event, before, now)
 
     def finish(self) -> int:
         for numbering in self._numberings.values():
@@ -178,7 +232,7 @@ class _Writer:
             "INSERT INTO everything_fts(rowid, title, body, extra) VALUES (?, ?, ?, ?)", indexed
         )
         for file_id, session, changes in self._headings:
-            if self._reading(file_id, session):
+            if (reading := self._reading(file_id, session)) and not reading.is_behind:
                 conversations.change_heading(
                     self._connection, self._source, session, file_id, changes
                 )
@@ -192,16 +246,20 @@ class _Writer:
             self._readings[key] = None if is_buried else self._resumed(file_id, session)
         return self._readings[key]
 
-    def _resumed(self, file_id: int, session: str) -> _Reading:
+    def _numbering(self, session: str, author: str) -> Numbering:
         if session not in self._numberings:
-            numbering = Numbering(self._connection, self._source, session, self._author)
-            self._numberings[session] = numbering
-        numbering = self._numberings[session]
+            self._numberings[session] = Numbering(self._connection, self._source, session, author)
+        return self._numberings[session]
+
+    def _resumed(self, file_id: int, session: str) -> _Reading:
+        numbering = self._numbering(session, self._author)
         last_turn = numbering.last_id_from(ids.TURNS, file_id)
         last_action = numbering.last_id_from(ids.ACTIONS, file_id)
-        return _Reading(file_id, numbering, last_turn, last_action)
+        threads = [thread.id for thread in numbering.threads]
+        end_elsewhere = last_turn_if_from_elsewhere(self._connection, threads) or 0
+        return _Reading(file_id, numbering, last_turn, last_action, end_elsewhere)
 
-    def _append(self, event: EventRow, reading: _Reading) -> None:
+    def _append(self, event: EventRow, reading: _Reading, author: str, tags: str) -> int:
         kind = ids.ACTIONS if "kind" in event.meta else ids.TURNS
         row_id, thread = reading.numbering.next_id(kind, event.cwd, event.project, event.time)
         if kind is ids.ACTIONS:
@@ -209,7 +267,8 @@ class _Writer:
         else:
             reading.last_turn, turn_before = row_id, None
             self._changed_turns += 1
-        self._new[event.name] = _New(row_id, reading.file, thread, turn_before, event)
+        self._new[event.name] = _New(row_id, reading.file, author, tags, thread, turn_before, event)
+        return row_id
 
     def _replace_new(self, event: EventRow, reading: _Reading) -> None:
         """Do for an event that is not inserted yet what `_update` does for a stored one."""
@@ -236,7 +295,8 @@ class _Writer:
             stored.turn_before = reading.last_turn if stored.id in ids.ACTIONS else None
         stored.file, stored.is_file_gone = reading.file, False
         stored.line, stored.tags = event.line, self._tags
-        if not event.provisional:
+        is_outdated = reading.is_behind and not is_still_open(json.loads(stored.meta))
+        if not (event.provisional or is_outdated):
             stored.text, stored.meta = event.text, _meta_json(event, stored.threads_cwd)
         if stored != before:
             self._rewrite(event, before, stored)
@@ -303,10 +363,10 @@ class _Writer:
                     event.line,
                     new.turn_before,
                     event.name,
-                    self._tags,
+                    new.tags,
                     _meta_json(event, thread.cwd),
                     thread.project,
-                    self._author,
+                    new.author,
                     self._source,
                     event.time,
                     event.text,

@@ -13,16 +13,18 @@ from gardener_mcp.store.db.failures import translated
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import (
     blobs,
+    burials,
     conversations,
     ids,
     observed,
     shared_entries,
+    shared_rows,
     shelves,
     transcript_files,
     written,
 )
 from gardener_mcp.store.tables.rows import to_json
-from gardener_mcp.store.upkeep import reindex
+from gardener_mcp.store.upkeep import burying, reindex
 
 LOCK = "whole-store"
 """Held by a purge, a backup and a repair, none of which may see another half done."""
@@ -171,8 +173,16 @@ def erase_observed(store: Store, names: Collection[str], *, is_trash: bool = Fal
         spared = {name for kind in kinds for name in names_among(store, names, kind)}
         with store.user.write():
             _mark_unfinished(store, store.observed)
+            burials.record(store, burying.purges_of(store, names, spared, is_trash=is_trash))
             for name in set(names) - spared:
                 observed.bury(store, name)
+        _delete_observed(store, names)
+
+
+def erase_heard(store: Store, names: Collection[str]) -> None:
+    """Delete the rows that another device has purged. Their burials came with the news."""
+    with store.observed.write():
+        _mark_unfinished(store, store.observed)
         _delete_observed(store, names)
 
 
@@ -192,12 +202,14 @@ def _delete_observed(store: Store, names: Collection[str]) -> None:
         for table in ("everything", "trash"):
             connection.execute(f"DELETE FROM {table} WHERE {_NAMED}", (to_json(list(names)),))
         connection.execute(
-            "DELETE FROM files WHERE gone AND id NOT IN (SELECT file FROM everything "
+            "DELETE FROM files WHERE (gone OR device NOT NULL) AND id NOT IN "
+            "(SELECT file FROM everything "
             "WHERE file NOT NULL UNION SELECT file FROM trash WHERE file NOT NULL);"
             f"DELETE FROM threads WHERE id NOT IN (SELECT {ids.thread_sql('id')} FROM everything "
             f"UNION SELECT {ids.thread_sql('id')} FROM trash)"
         )
         conversations.delete_empty(connection)
+        shared_rows.delete_orphans(connection)
         store.observed.delete_property(_TRACES)
         reindex.rebuild(connection)
 
@@ -212,6 +224,8 @@ def erase_source(store: Store, source: str) -> None:
     with store.observed.write() as connection:
         for table in ("everything", "trash", "threads", "conversations", "files", "source_states"):
             connection.execute(f"DELETE FROM {table} WHERE source = ?", (source,))
+        connection.execute("DELETE FROM files WHERE instr(source, ? || '@') = 1", (source,))
+        shared_rows.delete_orphans(connection)
         reindex.rebuild(connection)
 
 

@@ -63,7 +63,7 @@ def add_events(store: Store, entries: Sequence[Entry]) -> None:
                 changes = {"reason": None, **_own_meta(entry), "title": entry.content}
                 batch.headings[entry.meta["session"]] = changes
             else:
-                batch.events.append(_event_row(entry))
+                batch.events.append(event_row(entry))
         turns.save_batch(store, source, first.author, first.tags, [batch])
         connection.executemany(
             "UPDATE everything SET revision = ?1, turn_before = (SELECT id FROM everything "
@@ -104,7 +104,7 @@ def _own_meta(entry: Entry) -> dict[str, Any]:
     return meta | {"source_ref": place} if place else meta
 
 
-def _event_row(entry: Entry) -> EventRow:
+def event_row(entry: Entry) -> EventRow:
     return EventRow(
         name=entry.name,
         role=entry.meta["role"],

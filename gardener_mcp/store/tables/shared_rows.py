@@ -1,0 +1,267 @@
+"""The table `shared_rows`: where each part of a conversation stands towards the other devices.
+
+A row's id gives its order only in this store. So a row that travels gets a place: the number of
+its turn, and of an action after that turn. Its clock tells a later state from an earlier one.
+Triggers note what changes. They exist only while the store is shared, so no other pays for them.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import apsw
+
+from gardener_mcp.store.folder import Store
+from gardener_mcp.store.tables import ids
+from gardener_mcp.store.tables.rows import to_json
+
+Place = tuple[int, int]
+START: Place = (0, 0)
+"""Before all turns and actions. It is a heading's place."""
+
+
+class State(IntEnum):
+    WITHHELD = -1
+    """It is excluded, and so not in the folder."""
+    SENT = 0
+    UNSENT = 1
+    CHANGED = 2
+    """It is unsent, and its clock, if it has one, is that of an earlier state."""
+
+
+class Standing(NamedTuple):
+    place: Place | None
+    clock: int
+    reach: str
+    """Of a heading or a plan: the time of its conversation's last row, when it got its clock."""
+    state: int
+
+
+_CLOCK = "shared_clock"
+_IS_PART = f"new.id >= {ids.TURNS.start}"
+_STAYS = "new.id = old.id AND new.turn_before IS old.turn_before"
+# A transcript that meets a row from elsewhere gives it another file and folder, which is no news.
+_ON_UPDATE = f"""
+WHEN {_IS_PART} AND NOT ({_STAYS} AND new.content = old.content
+    AND json_remove(new.meta, '$.cwd') = json_remove(old.meta, '$.cwd'))
+BEGIN
+    UPDATE OR REPLACE shared_rows
+    SET id = new.id, state = {State.CHANGED:d}, turn = iif({_STAYS}, turn) WHERE id = old.id;
+END"""
+_TRIGGERS = {
+    "share_new_row": f"""AFTER INSERT ON everything WHEN {_IS_PART} BEGIN
+        INSERT INTO shared_rows(id, state) VALUES (new.id, {State.CHANGED:d})
+        ON CONFLICT DO UPDATE SET state = excluded.state WHERE state = {State.WITHHELD:d};
+    END""",
+    **{
+        f"share_change_in_{table}": f"AFTER UPDATE OF id, turn_before, content, meta ON {table}"
+        + _ON_UPDATE
+        for table in ("everything", "trash")
+    },
+}
+
+
+def is_tracking(store: Store) -> bool:
+    return bool(store.observed.rows("SELECT 1 FROM sqlite_schema WHERE name = 'share_new_row'"))
+
+
+def start(store: Store) -> None:
+    """Count every row as unsent, and note changes from now on."""
+    with store.observed.write() as connection:
+        connection.execute(
+            f"UPDATE shared_rows SET state = {State.UNSENT:d} WHERE state = {State.SENT:d}"
+        )
+        for table in ("everything", "trash"):
+            connection.execute(
+                f"INSERT OR IGNORE INTO shared_rows(id, state) SELECT id, {State.CHANGED:d} "
+                f"FROM {table} WHERE id >= {ids.TURNS.start} ORDER BY id"
+            )
+        for name, definition in _TRIGGERS.items():
+            connection.execute(f"CREATE TRIGGER IF NOT EXISTS {name} {definition}")
+
+
+def stop(store: Store) -> None:
+    with store.observed.write() as connection:
+        for name in _TRIGGERS:
+            connection.execute(f"DROP TRIGGER IF EXISTS {name}")
+        connection.execute("DELETE FROM shared_rows")
+
+
+def next_clock(store: Store, now: datetime) -> int:
+    """A clock above all that this store has seen.
+
+    The time of day only helps a store that has lost its count to start above its earlier self.
+    """
+    with store.observed.write():
+        clock = max((store.observed.get_property(_CLOCK) or 0) + 1, int(now.timestamp() * 1000))
+        store.observed.set_property(_CLOCK, clock)
+    return clock
+
+
+def see_clock(store: Store, clock: int) -> None:
+    if clock > (store.observed.get_property(_CLOCK) or 0):
+        store.observed.set_property(_CLOCK, clock)
+
+
+def save(connection: apsw.Connection, standings: Iterable[tuple[int, Standing]]) -> None:
+    connection.executemany(
+        "INSERT OR REPLACE INTO shared_rows VALUES (?, ?, ?, ?, ?, ?)",
+        [(row_id, *(place or (None, 0)), *rest) for row_id, (place, *rest) in standings],
+    )
+
+
+STANDING = f"s.turn, s.action, ifnull(s.clock, 0), s.reach, ifnull(s.state, {State.CHANGED:d})"
+"""The columns for `standing_of`, where the table is joined as `s`."""
+
+
+def standing_of(turn: int | None, action: int, clock: int, reach: str, state: int) -> Standing:
+    return Standing(None if turn is None else (turn, action), clock, reach or "", state)
+
+
+def set_state(store: Store, row_ids: Sequence[int], state: State) -> None:
+    sql = "UPDATE shared_rows SET state = ? WHERE id IN (SELECT value FROM json_each(?))"
+    if row_ids:
+        store.observed.execute(sql, (state, to_json(row_ids)))
+
+
+def withhold(store: Store, names: Sequence[str]) -> None:
+    """Have these rows of the trash sent anew, should they come back from there."""
+    sql = "SELECT id FROM trash WHERE name IN (SELECT value FROM json_each(?))"
+    found = store.observed.rows(sql, (to_json(names),))
+    set_state(store, [row_id for (row_id,) in found], State.WITHHELD)
+
+
+def mark_sent(store: Store, row_ids: Sequence[int], clock: int) -> None:
+    """These rows are in the folder as they were at this clock."""
+    store.observed.execute(
+        f"UPDATE shared_rows SET state = {State.SENT:d} WHERE +state = {State.UNSENT:d} "
+        "AND clock <= ? AND id IN (SELECT value FROM json_each(?))",
+        (clock, to_json(row_ids)),
+    )
+
+
+def delete_orphans(connection: apsw.Connection) -> None:
+    """Delete what is known of the rows of threads that are gone."""
+    thread = ids.thread_sql("id")
+    connection.execute(f"DELETE FROM shared_rows WHERE {thread} NOT IN (SELECT id FROM threads)")
+
+
+def unsent_conversations(store: Store) -> list[tuple[str, str]]:
+    """The source and session of each conversation with an unsent row, the latest first."""
+    return store.observed.rows(
+        "SELECT source, session FROM threads WHERE id IN "
+        f"(SELECT {ids.thread_sql('id')} FROM shared_rows WHERE state > 0) "
+        "GROUP BY 1, 2 ORDER BY max(ended) DESC"
+    )
+
+
+class Places:
+    """The places of one conversation's rows. Use it within one transaction."""
+
+    def __init__(self, connection: apsw.Connection, source: str, session: str) -> None:
+        self._connection = connection
+        threads: list[Any] = connection.execute(
+            "SELECT id, ended FROM threads INDEXED BY threads_by_session "
+            "WHERE source = ? AND session = ? ORDER BY id",
+            (source, session),
+        ).fetchall()
+        self.threads: list[int] = [thread for thread, _ in threads]
+        self.reach: str = max((ended for _, ended in threads), default="")
+        """The time of its last row."""
+
+    def spans(self, *kinds: range) -> list[tuple[int, int]]:
+        """The first and last id of these kinds in each thread."""
+        ranges = (ids.in_thread(kind, thread) for kind in kinds for thread in self.threads)
+        return [(span[0], span[-1]) for span in ranges]
+
+    def select(self, sql: str, *kinds: range) -> Iterator[Any]:
+        """The rows of a query that takes a first and a last id, for each span."""
+        for span in self.spans(*kinds):
+            yield from self._connection.execute(sql, span).fetchall()
+
+    def last(self) -> Place:
+        """The highest place that is given."""
+        return max(self._before(kind, kind.stop) for kind in (ids.TURNS, ids.ACTIONS))
+
+    def is_complete(self) -> bool:
+        """Whether every turn and action has a place."""
+        return not (self._first_without(ids.TURNS) or self._first_without(ids.ACTIONS))
+
+    def complete(self) -> None:
+        """Give each row a place. Those after one that is put in the middle get new ones."""
+        has_shifted = False
+        if first := self._first_without(ids.TURNS):
+            has_shifted = self._place_turns(first)
+        if first := ids.ACTIONS.start if has_shifted else self._first_without(ids.ACTIONS):
+            self._place_actions(first)
+        sql = "UPDATE shared_rows SET turn = 0 WHERE id BETWEEN ? AND ? AND turn IS NULL"
+        self._connection.executemany(sql, self.spans(ids.HEADINGS))
+
+    def unsent(self) -> list[int]:
+        """The ids of the unsent rows in the order of their places, and last the heading's."""
+        sql = "SELECT turn, action, id FROM shared_rows WHERE state > 0 AND id BETWEEN ? AND ?"
+        rows = [*sorted(self.select(sql, ids.TURNS, ids.ACTIONS)), *self.select(sql, ids.HEADINGS)]
+        return [row_id for *_, row_id in rows]
+
+    def _first_without(self, kind: range) -> int | None:
+        sql = (
+            "SELECT id FROM shared_rows INDEXED BY unsent_rows "
+            "WHERE state > 0 AND id BETWEEN ? AND ? AND turn IS NULL ORDER BY id LIMIT 1"
+        )
+        return next((row_id for (row_id,) in self.select(sql, kind)), None)
+
+    def _before(self, kind: range, row_id: int) -> Place:
+        """The place of the last row of this kind that has one, and a lower id."""
+        sql = (
+            "SELECT turn, action FROM shared_rows WHERE id BETWEEN ? AND ? AND turn IS NOT NULL "
+            "ORDER BY id DESC LIMIT 1"
+        )
+        for first, last in reversed(self.spans(kind)):
+            if place := self._connection.execute(sql, (first, min(last, row_id - 1))).get:
+                return place[0], place[1]
+        return START
+
+    def _from(self, kind: range, start: int, columns: str) -> Iterator[Any]:
+        sql = f"SELECT id, {columns} FROM shared_rows s WHERE id BETWEEN ? AND ? ORDER BY id"
+        spans = ((max(first, start), last) for first, last in self.spans(kind))
+        return itertools.chain(*(self._connection.execute(sql, span).fetchall() for span in spans))
+
+    def _place_turns(self, first: int) -> bool:
+        """Returns whether a turn had to give up its place."""
+        previous, _ = self._before(ids.TURNS, first)
+        placed, has_shifted = [], False
+        for row_id, turn in self._from(ids.TURNS, first, "turn"):
+            if turn is not None and turn > previous:
+                previous = turn
+                continue
+            previous += 1
+            placed.append((previous, 0, row_id))
+            has_shifted = has_shifted or turn is not None
+        self._save(placed)
+        return has_shifted
+
+    def _place_actions(self, first: int) -> None:
+        its_turn = (
+            "(SELECT turn FROM shared_rows WHERE id = (SELECT turn_before FROM everything "
+            "WHERE id = s.id UNION ALL SELECT turn_before FROM trash WHERE id = s.id))"
+        )
+        previous = self._before(ids.ACTIONS, first)
+        placed = []
+        for row_id, turn, action, after in self._from(
+            ids.ACTIONS, first, f"turn, action, {its_turn}"
+        ):
+            place = max((after or 0, 1), (previous[0], previous[1] + 1))
+            if turn == place[0] and action >= place[1]:
+                place = turn, action
+            else:
+                placed.append((*place, row_id))
+            previous = place
+        self._save(placed)
+
+    def _save(self, placed: list[tuple[int, int, int]]) -> None:
+        self._connection.executemany(
+            f"UPDATE shared_rows SET turn = ?, action = ?, state = {State.CHANGED:d} WHERE id = ?",
+            placed,
+        )
