@@ -37,7 +37,7 @@ def add(shell: Shell, name: str, scopes: tuple[str, ...]) -> None:
       gardener-mcp token add laptop --scope read,write,observed
       gardener-mcp token add dashboard --scope read
     """
-    made, secret = access.add(shell.context, name, ",".join(scopes or access.DEFAULT_SCOPES))
+    made, secret = access.add(shell.unopened, name, ",".join(scopes or access.DEFAULT_SCOPES))
     click.echo(secret)  # Not `say`, which would mask it.
     warn(f"Made the token {made.name} ({', '.join(made.scopes)}). It is shown only this once.")
     if "observed" not in made.scopes:
@@ -56,7 +56,7 @@ def list_tokens(shell: Shell, as_json: bool) -> None:
     Examples:
       gardener-mcp token list
     """
-    found = access.listing(shell.context)
+    found = access.listing(shell.unopened)
     width = max((len(item.name) for item in found), default=0)
     lines = [
         f"{item.name:{width}}  {minute(item.created)}  {','.join(item.scopes)}" for item in found
@@ -75,4 +75,4 @@ def revoke(shell: Shell, name: str) -> None:
     Examples:
       gardener-mcp token revoke laptop
     """
-    say(f"Revoked {access.revoke(shell.context, name).name}. What it wrote stays.")
+    say(f"Revoked {access.revoke(shell.unopened, name).name}. What it wrote stays.")

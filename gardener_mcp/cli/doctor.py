@@ -27,7 +27,7 @@ def doctor(shell: Shell, repair: bool, as_json: bool) -> None:
     from gardener_mcp.server.handshake import probe
 
     findings = []
-    for finding in examine(shell.open(), probe, repair=repair):
+    for finding in examine(shell.unopened, probe, repair=repair):
         findings.append(finding)
         if not as_json:
             row(finding.subject, finding.text, finding.level)

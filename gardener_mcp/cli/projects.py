@@ -20,6 +20,6 @@ def move_project(shell: Shell, old: str, new: str) -> None:
     Examples:
       gardener-mcp move-project ~/code/shop ~/code/store
     """
-    target, written, observed = projects.move(shell.open(), old, new)
+    target, written, observed = projects.move(shell.unopened, old, new)
     moved = f"{count(written, 'entry', 'entries')} and {observed:,} observed"
     say(f"Moved {moved} to {projects.label(target)}.")

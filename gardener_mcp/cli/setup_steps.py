@@ -41,7 +41,7 @@ class Options:
 
 def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
     """Plan, ask, connect and index. False if there were clients and none could be connected."""
-    context = shell.context
+    context = shell.unopened
     clients = [client for client in clients if options.named or client.is_installed]
     launch = this_installation(context.places)
     plan = setup.plan(context, clients, launch, only=options.named)
@@ -70,7 +70,7 @@ def connect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
 
 def disconnect(shell: Shell, clients: Sequence[Client], options: Options) -> bool:
     """Plan, ask and undo. False if a file that may still name us could not be edited."""
-    context = shell.context
+    context = shell.unopened
     plan = setup.plan_undo(context, clients, only=options.named)
     if plan.store_problem:
         row("Sources", f"stay as they are: {plan.store_problem}", "note")
@@ -212,14 +212,14 @@ def _prove_on_scratch_store() -> None:
 def _index(shell: Shell, names: Sequence[str]) -> None:
     """Read the sources and show their counts. If interrupted, a running server takes it up."""
     try:
-        shell.context.config()
+        shell.unopened.config()
     except ConfigError as error:
         row("Config", f"{error} No conversation is indexed before then.", "fault")
         return
     counts, is_sound = [], True
     for name in names:
         result = index_with_progress(shell, name)[name]
-        if entries := registry.get(shell.context, name).entries:
+        if entries := registry.get(shell.unopened, name).entries:
             counts.append(f"{entries:,} from {name}")
         if result.errors:
             is_sound = False
@@ -234,7 +234,7 @@ def _index(shell: Shell, names: Sequence[str]) -> None:
 
 def _offer_import(shell: Shell, options: Options) -> None:
     """Offer to copy the entries of the prototype's store, if there is one."""
-    data_dir, earlier = shell.context.places.data_dir, Path.home() / ".gardener"
+    data_dir, earlier = shell.unopened.places.data_dir, Path.home() / ".gardener"
     has_earlier_store = (earlier / "user.db").is_file() and not is_data_folder(earlier)
     if not has_earlier_store or Ledger.load(data_dir).imported:
         return
@@ -247,7 +247,7 @@ def _offer_import(shell: Shell, options: Options) -> None:
 
     try:
         with progress_bars() as progress:
-            imported = import_path(shell.context, earlier, progress=progress)
+            imported = import_path(shell.unopened, earlier, progress=progress)
     except GardenerError as error:
         row("Earlier store", str(error), "note")
     else:

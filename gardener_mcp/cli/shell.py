@@ -48,8 +48,14 @@ class Shell:
         return context
 
     @functools.cached_property
+    def unopened(self) -> Context:
+        """For a command that may have no need to open the store, or to upgrade it."""
+        return self.open()
+
+    @functools.cached_property
     def context(self) -> Context:
-        return settled(self.open())
+        """For a command that reads or writes entries. A new clone gets its work first."""
+        return settled(self.unopened)
 
     @property
     def garden(self) -> "Gardener":
