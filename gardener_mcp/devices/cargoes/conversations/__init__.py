@@ -58,6 +58,15 @@ class ConversationsCargo:
             self._sifter = Sifter(self._context, mark)
         return self._sifter.sifted(content)
 
+    def holds_purged(self, content: bytes) -> bool:
+        purged = {
+            digest: burial
+            for digest, burial in burials.erasing(self._store).items()
+            if burial.purged == burials.Purged.EVERYWHERE
+        }
+        runs = wire.decoded(content).get("runs", []) if purged else []
+        return any(receiving.is_erased(purged, run, row) for run in runs for row in run["rows"])
+
     def erasure_mark(self) -> str:
         marks = burials.erasure_mark(self._store), self._context.exclusions.current().mark
         return " ".join((*marks, sending.masking_rules(self._store)))
