@@ -103,7 +103,7 @@ def origin(entry: Entry) -> str:
     elif entry.type == "observed":
         parts = ["observed note", f"source {entry.source}"]
     else:
-        parts = [entry.type, f"by {entry.author}"]
+        parts = [entry.type, f"by {entry.author}" + (f" on {entry.device}" if entry.device else "")]
     parts += [minute(entry.updated), clip(label(entry.project), 200)]
     if entry.type == "task":
         parts.append(entry.meta["status"])

@@ -187,7 +187,10 @@ def history(shell: Shell, name: str, restore: int | None, as_json: bool) -> None
     if as_json:
         say_json(revisions)
         return
-    for new, old in zip(revisions, [*revisions[1:], None], strict=True):
+    bases = reading.bases(shell.context, name)
+    by_number: dict[int | None, Entry] = {entry.revision: entry for entry in revisions}
+    for new in revisions:
+        old = by_number.get(bases.get(new.revision))
         say(f"revision {new.revision} | {describe.origin(new)}", bold=True)
         lines = describe.revision_diff(old, new) if old else new.content.split("\n")
         for line in lines:

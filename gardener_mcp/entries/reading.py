@@ -8,7 +8,7 @@ from gardener_mcp.errors import NotFoundError, StoreError
 from gardener_mcp.models import OBSERVED_PREFIX, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_number, check_text, shown
 from gardener_mcp.store.retrieval.conversations import Stored, find_key
-from gardener_mcp.store.tables import ids, observed, tombstones, written
+from gardener_mcp.store.tables import ancestry, ids, observed, tombstones, written
 
 _SESSION_ID = re.compile(r"[\w.-]+")
 
@@ -117,6 +117,11 @@ def history(context: Context, name: str) -> list[Entry]:
         if latest is None:
             raise not_found(context, name)
         return [latest, *written.revisions(context.store.user, name)]
+
+
+def bases(context: Context, name: str) -> dict[int, int | None]:
+    """The revision to compare each one with. Among devices, that is not always the one before."""
+    return ancestry.bases(context.store.user, check_lookup_name(name))
 
 
 def _latest(context: Context, name: str) -> Entry | None:

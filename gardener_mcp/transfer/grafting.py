@@ -142,7 +142,7 @@ def _conflict(merged: Merged) -> str | None:
         return None
     return (
         f"Edits that were made apart are in conflict: {', and '.join(clashes)}. "
-        "Get that revision to compare; the next put settles it."
+        "Get that revision to compare. The next put settles it, even one that changes nothing."
     )
 
 

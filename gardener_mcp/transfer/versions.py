@@ -41,7 +41,7 @@ def as_revisions(database: Database, record: Record, *, keeps_uids: bool) -> lis
             continue  # It follows from the others.
         is_as_given = keeps_uids and given is not None and parents == given.parents
         uid = (given.uid if given and is_as_given else "") or identities.of(version, parents)
-        uid = shared_entries.unpurged(database, uid)
+        uid = uid if parents else shared_entries.unpurged(database, uid)
         appends = given.appends if given and given.appends is not None else bool(before.text)
         graph.add(_revision(version, uid, parents, before, appends))
         states[(uid,)] = changes.state_of(version)

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from gardener_mcp.core import garden_over
+from gardener_mcp.entries import pins
 from gardener_mcp.errors import InvalidInputError, NotFoundError, RefusedError
 from gardener_mcp.models import WRITTEN_TYPES
 from gardener_mcp.store.upkeep import health
@@ -305,3 +306,72 @@ async def test_odd_but_valid_entries_can_be_shown(context, home):
         for tool in ("find", "recall"):
             assert "quokka" in await agent.call(tool, query="quokka")
         assert "quokka" in await agent.call("task")
+
+
+def without_descents(path):
+    """An export as release 1.0.0 wrote it."""
+    lines = map(json.loads, path.read_bytes().splitlines())
+    return write(path, jsonl(*map(stores.as_in_release_1, lines)))
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_edits_on_both_sides_merge_unless_the_texts_clash(context, garden, laptop, home, is_old):
+    there = garden_over(laptop)
+    there.task("job", "start", note="first")
+    carry(laptop, context)
+    garden.put("job", "ours", tags=["here"], append=True)
+    there.put("job", "theirs", meta={"priority": "high"}, append=True)
+    there.task("job", note="second")
+    export(laptop, "out")
+    if is_old:
+        without_descents(home / "out")
+
+    assert import_path(context, "out").updated == 1
+    assert import_path(context, "out").unchanged == 1
+    job = garden.get("job")
+    assert (job.content, job.tags, job.meta["priority"]) == (
+        "start\nours\ntheirs",
+        ["here"],
+        "high",
+    )
+    assert [note["text"] for note in job.meta["log"]] == ["first", "second"]
+
+
+@pytest.mark.parametrize("markdown", [False, True])
+def test_a_merged_entry_goes_through_an_export_and_back(context, garden, laptop, home, markdown):
+    there = garden_over(laptop)
+    there.put("log", "start")
+    carry(laptop, context)
+    garden.put("log", "ours", append=True)
+    there.put("log", "theirs", append=True)
+    carry(laptop, context)
+    export(context, "out", markdown=markdown)
+    with opened(home / "fresh") as fresh:
+        assert import_path(fresh, "out").added == 1
+        assert garden_over(fresh).history("log") == garden.history("log")
+    assert import_path(laptop, "out").updated == 1
+    assert import_path(laptop, "out").unchanged == import_path(context, "out").unchanged == 1
+    assert there.get("log").content == garden.get("log").content == "start\nours\ntheirs"
+
+
+@pytest.mark.parametrize("markdown", [False, True])
+def test_an_export_that_was_edited_by_hand_is_kept_beside(context, garden, home, markdown):
+    garden.put("log", "start")
+    garden.put("log", "a tpyo", append=True)
+    export(context, "out", markdown=markdown)
+    path = home / "out" / "log.md" if markdown else home / "out"
+    write(path, path.read_bytes().replace(b"tpyo", b"typo"))
+    assert "log~imported" in import_path(context, "out").conflicts[0]
+    assert garden.get("log").content == "start\na tpyo"
+    assert garden.get("log~imported").content == "start\na typo"
+
+
+def test_an_import_keeps_a_pins_reach_only_for_the_same_text(context, garden, laptop):
+    garden.put("rule", "Mine.", pinned=True)
+    carry(context, laptop)
+    garden_over(laptop).put("rule", tags=["x"])
+    carry(laptop, context)
+    assert pins.waiting_for_owner(context) == []
+    garden_over(laptop).put("rule", "Theirs.", append=True)
+    carry(laptop, context)
+    assert pins.waiting_for_owner(context) == ["rule"]

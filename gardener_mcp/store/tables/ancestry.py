@@ -79,6 +79,17 @@ def descents(database: Database, name: str) -> dict[int, Descent]:
     }
 
 
+def bases(database: Database, name: str) -> dict[int, int | None]:
+    """For each row's number, that of the row which it was made from; None for a root."""
+    numbers: dict[tuple[str, ...], int] = {}
+    found: dict[int, int | None] = {}
+    last = None
+    for number, (uid, parents, _) in sorted(descents(database, name).items()):
+        found[number] = numbers.get(parents, last) if parents else None
+        numbers[(uid,) if uid else parents] = last = number
+    return found
+
+
 def roots(database: Database, name: str) -> list[str]:
     sql = _of_all_rows("uid", "name = ?1 AND parents = ''")
     return sorted(uid for (uid,) in database.rows(sql, (name,)))

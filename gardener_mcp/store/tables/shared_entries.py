@@ -108,7 +108,7 @@ def count_purged(database: Database) -> int:
 
 
 def unpurged(database: Database, uid: str) -> str:
-    """The uid for a new revision. One that repeats a purged root needs another, or it would die."""
+    """The uid for a new root. One that repeats a purged root needs another, or it would die."""
     while purged_among(database, [uid]):
         uid = identity.of_repetition(uid)
     return uid

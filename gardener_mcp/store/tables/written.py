@@ -258,7 +258,8 @@ def _to_columns(database: Database, row: Row, log: task_notes.Log) -> dict[str, 
     columns = to_columns(entry, meta)
     uid = row.uid
     if uid is None:
-        uid = shared_entries.unpurged(database, identity.of_revision(columns, parents, last_note))
+        uid = identity.of_revision(columns, parents, last_note)
+        uid = uid if parents else shared_entries.unpurged(database, uid)
         shared_entries.note_unsent(database, entry.name, uid, shared_entries.REVISION)
     return columns | {
         "uid": uid,

@@ -1,6 +1,5 @@
 """An entry's revisions, each with what it changed."""
 
-from itertools import zip_longest
 from typing import NamedTuple
 
 from gardener_mcp.describe import field_changes
@@ -15,7 +14,7 @@ PAGE_SIZE = 10
 
 
 class Change(NamedTuple):
-    """A revision, and how it differs from the one before."""
+    """A revision, and how it differs from the one that it was made from."""
 
     entry: Entry
     is_first: bool
@@ -27,13 +26,16 @@ def history(visit: Visit) -> Page:
     context, name = visit.context, check_lookup_name(visit.text("name"))
     past = require_history(visit, name)
     paging = visit.paging(PAGE_SIZE)
-    # One more than the page shows, because its last change is from that one.
-    wanted = past.revisions[paging.start : paging.end + 1]
-    revisions = [reading.require(context, name, revision.number) for revision in wanted]
+    shown = [revision.number for revision in past.revisions[paging.start : paging.end]]
+    bases = reading.bases(context, name)
+    needed = {*shown, *map(bases.get, shown)}
+    entries = {number: reading.require(context, name, number) for number in needed if number}
     values = {
         "entry": past.latest,
         "forgotten": past.forgotten,
-        "changes": [_change(*pair) for pair in zip_longest(revisions[:PAGE_SIZE], revisions[1:])],
+        "changes": [
+            _change(entries[number], entries.get(bases.get(number) or 0)) for number in shown
+        ],
         "total": len(past.revisions),
         "paging": paging,
     }
