@@ -14,7 +14,7 @@ from gardener_mcp.entries import claims
 from gardener_mcp.store.retrieval import conversations as stored_conversations
 from gardener_mcp.store.retrieval.conversations import Key, Stored
 from gardener_mcp.store.retrieval.selection import Selection
-from gardener_mcp.store.tables import ids
+from gardener_mcp.store.tables import ids, observed
 from gardener_mcp.store.tables.conversations import claim_mark
 
 _LOOKED_AT = 20
@@ -93,24 +93,32 @@ def holder_of(
 ) -> tuple[str | None, Candidate | None]:
     """Who last held a task, other than the caller, and in which conversation."""
     claim = claims.last_claim(context, task)
-    author, session = None, None
+    author, session, device = None, None, None
     if claim and claims.is_mine(context, claim):
         author, session = claim.predecessor, claim.predecessor_session
+        device = claim.predecessor_device
     elif claim:
-        author, session = claim.author, claim.session
+        author, session, device = claim.author, claim.session, claim.device
+    holder = f"{author} on {device}" if device else author
     if claim is None or author is None or not context.caller.sees_observed:
-        return author, None
+        return holder, None
     if session:
-        return author, named(context, session)
+        return holder, named(context, session)
     candidates = _latest(context, project, None, lookup.client_name(author))
     others = without_caller(context, candidates)
+    others = [other for other in others if _device_of(context, other) == device]
 
     def likelihood(candidate: Candidate) -> tuple[bool, timedelta]:
         """Whether its transcript shows the claim, and then how near the claim it was active."""
         _, heading = candidate.stored.heading()
         return claim_mark(task) in heading.get("claims", ()), -_distance(candidate, claim.since)
 
-    return author, max(others, key=likelihood, default=None)
+    return holder, max(others, key=likelihood, default=None)
+
+
+def _device_of(context: Context, candidate: Candidate) -> str | None:
+    last = candidate.stored.last_row()
+    return observed.by_ids(context.store, [last.id])[last.id].device if last else None
 
 
 def as_candidate(context: Context, key: Key) -> Candidate:

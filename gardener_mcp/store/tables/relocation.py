@@ -45,14 +45,14 @@ def move_project(
         "UPDATE threads SET cwd = ?2 || substr(cwd, length(project) + 1) "
         f"WHERE {is_old} AND {is_in_folder(old, '?1')}"
     )
-    for database, others in ((store.user, "revisions"), (store.observed, "threads")):
-        with database.write() as connection:
+    # Both are locked first, so that a busy one does not leave the project in two places.
+    with store.observed.write() as observed, store.user.write() as user:
+        if new and with_folders:
+            observed.execute(move_folders, (old, new))
+        for connection, others in ((user, "revisions"), (observed, "threads")):
             moved.append(connection.execute(counted, (old,)).get)
-            if new and with_folders and database is store.observed:
-                connection.execute(move_folders, (old, new))
             for table in (others, "trash", "everything"):
                 connection.execute(f"UPDATE {table} SET project = ?2 WHERE {is_old}", (old, new))
-            if database is store.observed:
-                # The rows may have entered an excluded folder, so the guard must judge them again.
-                database.delete_property(EXCLUSIONS_MARK)
+        # The rows may have entered an excluded folder, so the guard must judge them again.
+        store.observed.delete_property(EXCLUSIONS_MARK)
     return moved[0], moved[1]
