@@ -50,7 +50,7 @@ def devices(ctx: click.Context, as_json: bool) -> None:
 @name_option
 @click.pass_obj
 def init(shell: Shell, folder: str, name: str | None) -> None:
-    """Start sharing through FOLDER, and print the key that your other devices need.
+    """Start sharing through FOLDER, and print the key.
 
     \b
     Examples:

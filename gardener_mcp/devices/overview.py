@@ -29,7 +29,7 @@ _NEXT_STEPS = {
     FileState.OTHER_KEY: "If a device ran `init` here, have it leave and join; then delete these.",
     FileState.UNREADABLE: "Check its permissions, and have your sync program keep it on this disk.",
     FileState.DAMAGED: (
-        "It is tried again when it changes. If it stays so, delete it: its device makes it anew."
+        "Your sync program may still be carrying it. If not, delete it: its device makes it anew."
     ),
 }
 
@@ -150,7 +150,7 @@ def _of_device(device: Device, files: Mapping[str, SeenFile]) -> Iterator[str]:
     if device.uncleansed:
         yield (
             f"What was purged is still in {count(device.uncleansed, 'file')} of "
-            f"{name}, which rewrites them when it next shares. If it never will, start afresh in a "
+            f"{name}. It goes when {name} learns of the purge. If it never will, start afresh in a "
             "new folder."
         )
 

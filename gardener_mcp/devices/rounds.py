@@ -150,8 +150,8 @@ def get_ready(visit: Visit, found: Listing) -> None:
         change_member(visit, visit.member._replace(start=membership.new_id()))
         own_files.retire(visit, lost)
         visit.notices.append(
-            f"The folder had lost {count(len(lost), 'file')} of this device, which makes "
-            "up for that from its store."
+            f"The folder had lost {count(len(lost), 'file')} of this device, so what "
+            "the folder lacks is sent again."
         )
     _start_cargoes(visit)
     _follow_exclusions(visit)
