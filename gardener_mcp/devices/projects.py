@@ -17,6 +17,7 @@ from gardener_mcp.exclusions.whereabouts import at_present
 from gardener_mcp.store.tables import project_marks, relocation, tombstones
 from gardener_mcp.store.tables.project_marks import Clone
 
+_PATH_CHARS = 4_096
 _ONE_LINE = r"[^\x00-\x1f]"
 
 
@@ -31,7 +32,7 @@ class ProjectMark(BaseModel):
     """Such as `github.com/acme/shop`."""
     root: Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")] | None = None
     """The first commit."""
-    path: Annotated[str, Field(max_length=4_096)]
+    path: Annotated[str, Field(max_length=_PATH_CHARS)]
     """Where that device has it. It is only text, and is never looked at."""
 
 
@@ -54,7 +55,8 @@ class Projects:
         if project and project not in self._marks:
             clone = self._clone_of(project)
             remote = clone.remote and clone.remote.removeprefix(checkouts.REMOTE)
-            mark = ProjectMark(id=clone.id, remote=remote, root=clone.root, path=clone.path)
+            path = clone.path[:_PATH_CHARS]  # An import may have brought any text.
+            mark = ProjectMark(id=clone.id, remote=remote, root=clone.root, path=path)
             self._marks[project] = mark
         return self._marks[project] if project else None
 

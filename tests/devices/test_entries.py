@@ -17,6 +17,7 @@ from gardener_mcp.views.brief import brief
 from support import stores
 from support.made_up_secrets import github_token
 from support.parcels import exchange, peers
+from support.transcripts import jsonl, write
 
 
 @pytest.fixture
@@ -327,6 +328,15 @@ def test_what_arrives_is_masked_and_checked(two, tmp_path):
     assert stores.files_holding(tmp_path, github_token()[4:].lower()) == []
     with pytest.raises(InvalidInputError, match="parcel"):
         desk.take(laptop, [b"[]"])
+
+
+def test_an_odd_imported_entry_does_not_hold_up_the_others(two, home):
+    laptop, desk = two
+    meta = {"log": 5, "columns": 3, "none": None, "big": 2**80, "replaces": [1, {"a": 2}]}
+    odd = {"kind": "entry", "name": "odd", "meta": meta, "project": "/\0" + "x" * 4_900}
+    import_path(laptop.context, write(home / "odd.jsonl", jsonl(odd)))
+    exchange(laptop, desk)
+    assert desk.garden.get("odd").meta == meta
 
 
 def test_what_changes_while_a_parcel_is_on_its_way_stays_unsent(two):

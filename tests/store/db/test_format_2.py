@@ -16,6 +16,7 @@ from gardener_mcp.transfer.exporting import export
 from gardener_mcp.transfer.importing import import_path
 from support import release_1, stores
 from support.doors import RawServer, wait_for
+from support.parcels import Peer, exchange, peers
 from support.release_1 import MANIFEST
 from support.stores import query
 from support.transcripts import append, claude, jsonl
@@ -113,6 +114,16 @@ def test_every_revision_reads_as_it_did_in_release_1(old, context, home, data_di
     for name in ("diary", "job", "binned"):
         for version in garden.history(name):
             assert garden.get(name, version.revision) == version
+
+
+def test_histories_of_release_1_reach_another_device_whole(old, context, data_dir, tmp_path):
+    release_1.copy_store(data_dir)
+    old.python("-c", HISTORIES)
+    with peers(tmp_path, "desk") as (desk,):
+        exchange(Peer("laptop", context, context.now), desk)
+        for name in ("diary", "job", "binned", "book"):
+            assert desk.garden.history(name) == garden_over(context).history(name)
+        assert desk.garden.get("binned") is None
 
 
 def test_the_same_writes_give_the_same_entries_as_in_release_1(old, home):
