@@ -7,7 +7,9 @@ import pytest
 
 from gardener_mcp.devices.cargoes.weights import WeightsCargo
 from gardener_mcp.store.tables import weights
+from gardener_mcp.transfer import purging
 from support.devices import connect, machines, settle, sharing
+from support.doors import bytes_under
 
 
 @pytest.fixture
@@ -125,6 +127,18 @@ def test_weights_may_come_before_their_entry(pair):
     fade(desk, 1)
     settle(*pair)
     assert weights_of(name, *pair) == [faded_by(3, 0.6)] * 2
+
+
+def test_a_purged_memory_leaves_no_name_behind(pair):
+    laptop, desk = pair
+    laptop.garden.put("walrus-rule", "text", "memory")
+    settle(*pair)
+    for machine in pair:
+        fade(machine, 1)
+    purging.purge(desk.context, purging.plan(desk.context, "walrus-rule"))
+    settle(desk, laptop)
+    stores = [data for machine in pair for data in bytes_under(machine.data_dir).values()]
+    assert not any(b"walrus" in data for data in (*stores, laptop.decrypted_folder()))
 
 
 @pytest.mark.slow
