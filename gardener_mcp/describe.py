@@ -96,14 +96,19 @@ def ending_label(ending: str) -> str:
     return _UNCLEAR_ENDINGS.get(ending, ending)
 
 
+def on_device(device: str | None) -> str:
+    """What follows the author of something that came from another device."""
+    return f" on {clip(device, 60)}" if device else ""
+
+
 def origin(entry: Entry) -> str:
     """What an entry is, who wrote it, when and where."""
     if is_in_conversation(entry):
-        parts = [what_it_is(entry), entry.author]
+        parts = [what_it_is(entry), entry.author + on_device(entry.device)]
     elif entry.type == "observed":
         parts = ["observed note", f"source {entry.source}"]
     else:
-        parts = [entry.type, f"by {entry.author}" + (f" on {entry.device}" if entry.device else "")]
+        parts = [entry.type, f"by {entry.author}{on_device(entry.device)}"]
     parts += [minute(entry.updated), clip(label(entry.project), 200)]
     if entry.type == "task":
         parts.append(entry.meta["status"])
@@ -123,7 +128,8 @@ def place(entry: Entry) -> str | None:
     if not isinstance(ref, Mapping):
         return None
     details = [f"{key} {ref[key]}" for key in ("member", "line", "table", "row_id") if key in ref]
-    return ", ".join([shorten(ref["path"]), *details])
+    path = ref["path"] + on_device(entry.device) if entry.device else shorten(ref["path"])
+    return ", ".join([path, *details])
 
 
 def titled(entry: Entry) -> str:

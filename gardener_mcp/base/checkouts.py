@@ -1,4 +1,4 @@
-"""What a git checkout's own files say of it. Only `first_commit` runs git, so the rest is quick."""
+"""What a git checkout's own files say of it. Git runs only where a commit is looked for."""
 
 import contextlib
 import functools
@@ -30,7 +30,7 @@ _OTHER_ADDRESSES = (
 """What the large hosts add to a repository's address for one protocol only."""
 _BRANCH_PREFIX = "ref: refs/heads/"
 _SWITCH = re.compile(r"checkout: moving from (\S+) to \S+")
-_COMMIT = re.compile(r"[0-9a-f]{40,}")
+_COMMIT = re.compile(r"[0-9a-f]{40,64}")
 
 
 class Move(NamedTuple):
@@ -147,6 +147,41 @@ def first_commit(shared: Path) -> str | None:
 
 @functools.lru_cache(256)
 def _ask_for_first_commit(shared: Path, _signature: str) -> str | None:
+    answer = _ask_git(shared, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+    return answer if answer and _COMMIT.fullmatch(answer) else None
+
+
+def is_commit(text: str) -> bool:
+    """Whether a text is the whole id of a commit."""
+    return _COMMIT.fullmatch(text) is not None
+
+
+def has_commit(checkout: str, commit: str) -> bool | None:
+    """Whether a checkout's repository has a commit; None if git cannot tell."""
+    shared = git_folder_of_project(checkout)
+    if shared is None or not is_commit(commit):
+        return None
+    if any(move.commit == commit for move in latest_moves(checkout)):
+        return True
+    answer = _ask_git(shared, "rev-list", "--no-walk", "--ignore-missing", commit, "--")
+    return None if answer is None else answer == commit
+
+
+def has_branch(checkout: str, branch: str) -> bool:
+    """Whether a repository has a branch of this name, or knows of one on a remote."""
+    shared = git_folder_of_project(checkout)
+    if shared is None:
+        return False
+    refs = (shared / "refs").glob("**/*")
+    names = [ref.relative_to(shared).as_posix() for ref in refs if ref.is_file()]
+    # A name that comes from elsewhere is only compared, and never made a path.
+    if os.path.isfile(packed := shared / "packed-refs"):
+        names += packed.read_text(encoding="utf-8", errors="replace").split()
+    wanted = re.compile(rf"refs/(?:heads|remotes/[^/]+)/{re.escape(branch)}")
+    return os.path.isdir(shared / "reftable") or any(map(wanted.fullmatch, names))
+
+
+def _ask_git(shared: Path, *arguments: str) -> str | None:
     """`rev-list` runs no hook or filter. It may fetch for a partial clone, which is forbidden."""
     import shutil
     import subprocess
@@ -159,7 +194,7 @@ def _ask_for_first_commit(shared: Path, _signature: str) -> str | None:
     options = (f"--git-dir={shared}", "--no-replace-objects", "--no-pager")
     try:
         answer = subprocess.run(
-            (git, *options, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"),
+            (git, *options, *arguments),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=environment,
@@ -169,8 +204,7 @@ def _ask_for_first_commit(shared: Path, _signature: str) -> str | None:
         )
     except (OSError, subprocess.SubprocessError):
         return None
-    found = _COMMIT.fullmatch(answer.stdout.decode("ascii", "replace").strip())
-    return found[0] if found else None
+    return answer.stdout.decode("ascii", "replace").strip()
 
 
 def small_text(path: Path) -> str:

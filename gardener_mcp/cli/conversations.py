@@ -21,9 +21,9 @@ from gardener_mcp.cli.shell import (
     warn,
 )
 from gardener_mcp.clients import continuing
-from gardener_mcp.conversations import listing
+from gardener_mcp.conversations import listing, phrases
 from gardener_mcp.conversations.values import Conversation, Handover
-from gardener_mcp.describe import count, ending_label, minute
+from gardener_mcp.describe import count, ending_label, minute, on_device
 from gardener_mcp.projects import label
 from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import carrying_on
@@ -99,6 +99,8 @@ def continue_(
     shell.close()  # The client may run for days.
     modal, verb = "will" if program else "would", "take over" if start.parcel else "resume"
     warn(f'{starter.title} {modal} {verb} "{state.conversation.title}" in {shorten(start.folder)}')
+    if state.conversation.device and state.conversation.folder:
+        warn(phrases.uncommitted(state.conversation), *state.since)
     if state.conversation.ending == "active":
         warn("That conversation was active just now. If its agent still runs, stop it.")
     if program:
@@ -151,7 +153,7 @@ def conversations(shell: Shell, /, as_json: bool, **options: Any) -> None:
 def _show(conversation: Conversation) -> None:
     facts = [
         ending_label(conversation.ending),
-        conversation.client,
+        conversation.client + on_device(conversation.device),
         minute(conversation.ended),
         label(conversation.project),
         conversation.branch and f"branch {conversation.branch}",

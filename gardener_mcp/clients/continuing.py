@@ -10,8 +10,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from gardener_mcp import projects
 from gardener_mcp.base.atomic import write_atomically
-from gardener_mcp.base.paths import is_share, is_unnamed_share, shorten
+from gardener_mcp.base.paths import is_local_folder, is_share, is_unnamed_share, shorten
 from gardener_mcp.clients.starting import PARCEL_PREFIX, STARTERS, Start, Starter
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import lookup
@@ -43,7 +44,13 @@ def plan(context: Context, starter: Starter, handover: Handover) -> Start:
     conversation = handover.conversation
     if resumed := _resumed(context, starter, conversation):
         return resumed
-    folder = conversation.folder or os.getcwd()  # A chat on the web has none.
+    folder = conversation.folder_here or os.getcwd()  # A chat on the web has none.
+    if conversation.device and not is_local_folder(folder):
+        raise NotFoundError(
+            f"That conversation ran on {conversation.device}, in "
+            f"{projects.label(conversation.project)}. No clone of that is known here. Clone it, "
+            "change to the clone, and run this again."
+        )
     if _is_on_another_host(folder):
         raise RefusedError(
             f"That conversation's folder, {shown(folder)}, is on another computer, which was not "
@@ -83,7 +90,7 @@ def run(program: str, start: Start) -> int:
 
 
 def _resumed(context: Context, starter: Starter, conversation: Conversation) -> Start | None:
-    is_its_own = STARTERS.get(conversation.client) is starter
+    is_its_own = STARTERS.get(conversation.client) is starter and not conversation.device
     if not is_its_own or not _SESSION_ID.fullmatch(conversation.session):
         return None
     began_in = lookup.first_folder(context, conversation.name)

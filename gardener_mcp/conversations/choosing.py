@@ -9,6 +9,7 @@ from gardener_mcp.base.clock import from_stamp, to_stamp
 from gardener_mcp.base.paths import is_same_path, path_key
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import lookup
+from gardener_mcp.conversations.tops import Tops
 from gardener_mcp.conversations.values import Conversation
 from gardener_mcp.entries import claims
 from gardener_mcp.store.retrieval import conversations as stored_conversations
@@ -53,7 +54,7 @@ def ranked(
 
 def likeliest_before(context: Context, conversation: Conversation) -> Candidate | None:
     """The conversation that this one would have been handed when it began."""
-    here = _workplace(conversation.folder)
+    here = _workplace(conversation.folder_here)
     latest = _latest(context, conversation.project, here, begun_before=conversation.started)
     earlier = [item for item in latest if item.conversation.started < conversation.started]
     return next(iter(_likeliest_first(context, earlier, here, conversation.branch)), None)
@@ -149,6 +150,8 @@ def _guess_calling_session(context: Context) -> str | None:
     here = _workplace(caller.folder)
 
     def may_be_calling(conversation: Conversation) -> bool:
+        if conversation.device:
+            return False
         is_asking = conversation.ending == "active" and conversation.ended >= just_now
         return conversation.ended >= connected or (is_asking and not conversation.actions)
 
@@ -207,7 +210,8 @@ def _workplace(folder: str | None) -> str | None:
 
 
 def _worked_in(conversation: Conversation, here: str | None) -> bool:
-    return here is not None and is_same_path(_workplace(conversation.folder), here)
+    workplace = _workplace(conversation.folder_here) if here else None
+    return workplace is not None and is_same_path(workplace, here)
 
 
 def _is_real_work(candidate: Candidate) -> bool:
@@ -220,7 +224,11 @@ def _is_real_work(candidate: Candidate) -> bool:
 
 
 def _edited(candidate: Candidate) -> set[str]:
-    return {edit.text for edit in candidate.stored.last_actions("edit", _EDITS_COMPARED)}
+    edits = candidate.stored.last_actions("edit", _EDITS_COMPARED)
+    if not candidate.conversation.device:
+        return {edit.text for edit in edits}
+    tops = Tops.of(*candidate)
+    return {tops.path_here(edit.text) for edit in edits}
 
 
 def _distance(candidate: Candidate, moment: str) -> timedelta:

@@ -24,6 +24,8 @@ def core_text(handover: Handover, now: datetime, room: int, *, with_folder: bool
     def lines(scale: Scale) -> Iterator[str]:
         yield f"- {who}, {when}, {conversation.name}"
         yield f"  {phrases.ending(conversation, scale.chars(120))}"
+        if conversation.device and conversation.folder:
+            yield f"  {phrases.uncommitted(conversation)}"
         if handover.carries_on:
             yield f"  It took over from {handover.carries_on[0].client}, whose work is included."
         yield from _users_words(handover, scale)
@@ -35,7 +37,8 @@ def core_text(handover: Handover, now: datetime, room: int, *, with_folder: bool
             yield from _failure(command, scale)
         yield from _end(handover, scale)
         if handover.since:
-            yield f"  Since then: {clip(' '.join(handover.since), scale.chars(160))}"
+            since = clip(" ".join(handover.since), scale.chars(160))
+            yield f"  {phrases.since_label(handover)}: {since}"
 
     return fitted(lines, room)
 

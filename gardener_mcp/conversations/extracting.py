@@ -2,13 +2,13 @@
 
 import bisect
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
 from gardener_mcp.base import checkouts, commands
-from gardener_mcp.base.paths import is_inside, is_share, shorten
+from gardener_mcp.base.paths import is_share
+from gardener_mcp.conversations import elsewhere
 from gardener_mcp.conversations.lookup import (
     REACTIONS,
     first_request,
@@ -16,6 +16,7 @@ from gardener_mcp.conversations.lookup import (
     only_requests,
     only_says_go_on,
 )
+from gardener_mcp.conversations.tops import Tops
 from gardener_mcp.conversations.values import (
     OUTCOMES,
     ChangedFile,
@@ -48,7 +49,7 @@ _GIT_TEXT_CHARS = 100
 
 def extract(conversation: Conversation, stored: Stored) -> Handover:
     """All of a hand-over but its text."""
-    top = _top_folder(conversation)
+    tops = Tops.of(conversation, stored)
     edits = stored.last_actions("edit", _LAST_EDITS)
     runs = stored.last_actions("command", _LAST_COMMANDS)
     notable = stored.last_notable(ids.ACTIONS, _LAST_PLANS)
@@ -66,7 +67,7 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
     requests = list(_requests(stored, latest_requests))
     # An agent that finished has dealt with its slips, though perhaps not with a failing check.
     slips_since = last_words.order if last_words and conversation.ending == "finished" else _START
-    failing = _failing(stored, runs, edits, max(asked_before, slips_since), top)
+    failing = _failing(stored, runs, edits, max(asked_before, slips_since), tops)
     if requests and last_words and last_words.order < asked:
         requests[-1] = replace(requests[-1], after=last_words.text)
     return Handover(
@@ -76,12 +77,12 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
         proposal=_proposal(_last([row for row in plans if row.meta.get("proposed")])),
         steps=tuple(_steps(steps)),
         steps_are_older=_is_older(steps, _last(latest_requests)),
-        files=tuple(_files(edits, top)),
+        files=tuple(_files(edits, tops)),
         failing=tuple(sorted(failing, key=_has_passed_since)),
-        commands=tuple(_commands_that_matter(runs, edits, top)),
+        commands=tuple(_commands_that_matter(runs, edits, tops)),
         summary=_words(summary) if summary else None,
         last_words=_words(last_words) if last_words else None,
-        end=tuple(_end(stored, asked, top)),
+        end=tuple(_end(stored, asked, tops)),
         since=tuple(_changes_since(conversation, stored)),
     )
 
@@ -99,12 +100,6 @@ def _is_older(plan: Row | None, request: Row | None) -> bool:
 
 def _words(row: Row) -> Words:
     return Words(name=row.name, time=row.time, text=row.text, occasion=row.meta.get("occasion"))
-
-
-def _top_folder(conversation: Conversation) -> str | None:
-    """Where paths are shown from."""
-    folder = conversation.folder
-    return folder and (checkouts.checkout_of(folder) or folder)
 
 
 def _requests(stored: Stored, latest: list[Row]) -> Iterator[Words]:
@@ -159,25 +154,15 @@ def _steps(plan: Row | None) -> Iterator[Step]:
             yield Step(text, states[mark])
 
 
-def _files(edits: list[Row], top: str | None) -> Iterator[ChangedFile]:
+def _files(edits: list[Row], tops: Tops) -> Iterator[ChangedFile]:
     """Each file once, the latest first. One that it made and then changed counts as made."""
-    made = {relative(edit.text, top) for edit in edits if edit.meta.get("change") == "made"}
+    made = {tops.relative(edit.text) for edit in edits if edit.meta.get("change") == "made"}
     seen = set()
     for edit in reversed(edits):
-        path, change = relative(edit.text, top), edit.meta.get("change", "changed")
+        path, change = tops.relative(edit.text), edit.meta.get("change", "changed")
         if path not in seen:
             seen.add(path)
             yield ChangedFile(path, "made" if path in made and change == "changed" else change)
-
-
-def relative(path: str, top: str | None) -> str:
-    """A path as it is shown: from the top of its checkout, if it lies there.
-
-    Such a path has slashes on every system, as in git, so that it works in any agent's shell.
-    """
-    if top and path != top and is_inside(path, top):
-        return path[len(top.rstrip(os.sep)) + 1 :].replace(os.sep, "/")
-    return shorten(path)
 
 
 def outcome_of(meta: dict[str, object]) -> str:
@@ -199,7 +184,7 @@ def _latest_runs(runs: list[Row]) -> list[Row]:
 
 
 def _failing(
-    stored: Stored, runs: list[Row], edits: list[Row], since: tuple[int, int], top: str | None
+    stored: Stored, runs: list[Row], edits: list[Row], since: tuple[int, int], tops: Tops
 ) -> Iterator[Command]:
     """The commands whose last run failed, the latest first, each without its earlier tries."""
     latest = sorted([*runs, *edits], key=lambda row: row.id)[-_RECENT_ACTIONS:]
@@ -215,10 +200,11 @@ def _failing(
         given.append(run)
         its_errors = (row.text for row in errors if row.id > run.id and row.is_error_of(run.text))
         yield replace(
-            _command(run, edits, top),
-            text=run.text,  # Word for word, since it is what a successor runs again.
-            error=_from_top(next(its_errors, ""), top),
-            passed_as=_from_top(_passed_as(run, runs), top),
+            _command(run, edits, tops),
+            # Word for word, since it is what a successor runs again.
+            text=tops.cut_others_from(run.text),
+            error=tops.cut_from(next(its_errors, "")),
+            passed_as=tops.cut_from(_passed_as(run, runs)),
         )
 
 
@@ -237,33 +223,24 @@ def _has_passed_since(command: Command) -> bool:
     return bool(command.passed_as)
 
 
-def _commands_that_matter(runs: list[Row], edits: list[Row], top: str | None) -> Iterator[Command]:
+def _commands_that_matter(runs: list[Row], edits: list[Row], tops: Tops) -> Iterator[Command]:
     for run in _latest_runs(runs):
         matters = commands.is_check(run.text) or commands.has_lasting_effect(run.text)
         if matters and outcome_of(run.meta) != "failed":
-            yield _command(run, edits, top)
+            yield _command(run, edits, tops)
 
 
-def _command(run: Row, edits: list[Row], top: str | None) -> Command:
+def _command(run: Row, edits: list[Row], tops: Tops) -> Command:
     exit_status = run.meta.get("exit_status")
     return Command(
-        text=_from_top(run.text, top),
+        text=tops.cut_from(run.text),
         outcome=outcome_of(run.meta),
         exit_status=exit_status if isinstance(exit_status, int) else None,
         edits_since=len(edits) - bisect.bisect(edits, run.id, key=lambda edit: edit.id),
     )
 
 
-def _from_top(text: str, top: str | None) -> str:
-    """A text without the long way to the checkout, in which its reader stands anyway."""
-    if top is None or os.path.dirname(top) == top:
-        return text
-    # Only where a path starts with it: with the top /app, src/app/page.tsx must stay whole.
-    start_of_path = rf"(?<![\w./\\~)}}\]-]){re.escape(top + os.sep)}(?=[\w.])"
-    return re.sub(start_of_path, "", text.removeprefix(f"cd {top} && "))
-
-
-def _end(stored: Stored, asked: tuple[int, int], top: str | None) -> Iterator[Happening]:
+def _end(stored: Stored, asked: tuple[int, int], tops: Tops) -> Iterator[Happening]:
     """The last turns after a request, with the commands and edits between them, without gaps."""
     turns = stored.last(ids.TURNS, _TURNS_AT_THE_END)
     actions = stored.last(ids.ACTIONS, _ACTIONS_AT_THE_END)
@@ -271,26 +248,29 @@ def _end(stored: Stored, asked: tuple[int, int], top: str | None) -> Iterator[Ha
     rows = [row for row in (*turns, *actions) if row.order >= first_turn and row.order > asked]
     previous = None
     for row in sorted(rows, key=lambda row: row.order):
-        happening = _happening(row, top)
+        happening = _happening(row, tops)
         if happening and happening != previous:
             yield happening
             previous = happening
 
 
-def _happening(row: Row, top: str | None) -> Happening | None:
+def _happening(row: Row, tops: Tops) -> Happening | None:
     match row.meta.get("kind"):
         case None:
             return Happening("user" if row.role in USER_ROLES else "agent", row.text)
         case "command":
-            text, purpose = _from_top(row.text, top), row.meta.get("purpose", "")
+            text, purpose = tops.cut_from(row.text), row.meta.get("purpose", "")
             return Happening("command", text, outcome_of(row.meta), purpose)
         case "edit":
-            return Happening("edit", relative(row.text, top), row.meta.get("change", "changed"))
+            return Happening("edit", tops.relative(row.text), row.meta.get("change", "changed"))
     return None
 
 
 def _changes_since(conversation: Conversation, stored: Stored) -> Iterator[str]:
     """How its folder differs now from what the conversation knew."""
+    if conversation.device:
+        yield from elsewhere.differences(conversation, stored.sighting().head)
+        return
     folder = conversation.folder
     if folder and not is_share(folder) and not os.path.isdir(folder):
         yield "Its folder is not on this machine, or is gone."

@@ -48,7 +48,7 @@ def full_text(handover: Handover, now: datetime, room: int, *, is_own: bool = Fa
         yield from _failures(handover.failing, scale)
         yield from _end(handover, scale)
         if handover.since and not is_own:
-            yield f"Since then: {' '.join(handover.since)}"
+            yield f"{phrases.since_label(handover)}: {' '.join(handover.since)}"
         if handover.others:
             yield "Other conversations that may be meant:"
             yield from (f"- {phrases.one_line(other, now)}" for other in handover.others)
@@ -66,6 +66,8 @@ def _opening(conversation: Conversation, now: datetime, is_own: bool) -> Iterato
     yield f"By {phrases.who(conversation, with_folder=True)}, until {ended}."
     yield f"{conversation.name} has {size}."
     yield phrases.ending(conversation, 300)
+    if conversation.device and conversation.folder:
+        yield phrases.uncommitted(conversation)
 
 
 def _users_words(handover: Handover, scale: Scale) -> Iterator[str]:

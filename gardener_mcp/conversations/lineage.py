@@ -44,9 +44,14 @@ def _predecessor(context: Context, conversation: Conversation, request: str) -> 
     """The conversation that the request names, or else the one that it would have been given."""
     if name := _NAMED_PREDECESSOR.search(request):
         named = choosing.named(context, name[0])
-        return named if named and named.conversation.started < conversation.started else None
+        return named if named and _may_precede(named.conversation, conversation) else None
     likeliest = choosing.likeliest_before(context, conversation)
     return likeliest if likeliest and _is_near(likeliest.conversation, conversation) else None
+
+
+def _may_precede(earlier: Conversation, later: Conversation) -> bool:
+    """The clocks of two devices cannot be compared."""
+    return earlier.device != later.device or earlier.started < later.started
 
 
 def _is_near(earlier: Conversation, later: Conversation) -> bool:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import cast
 
 from gardener_mcp.base.checkouts import branch_at, checkout_of
 from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.context import Context
+from gardener_mcp.conversations.elsewhere import folder_in_clone
 from gardener_mcp.conversations.values import Conversation
 from gardener_mcp.describe import clip
 from gardener_mcp.entries.reading import require_conversation
@@ -84,7 +85,17 @@ def described(context: Context, stored: Stored) -> Conversation:
     last_row = stored.last_row()
     last_thread = stored.thread_of(last_row) if last_row else stored.threads[-1]
     ended = max(thread.ended for thread in stored.threads)
-    folder = _last_folder(last_thread, last_row)
+    device = stored.device_of(last_row) if last_row else None
+    branch = heading.get("branch")
+    if device:
+        project, folder = last_thread.project, last_thread.cwd
+        folder = folder_in_clone(context.caller, project, folder) if project else folder
+        sighting = stored.sighting()
+        active = datetime.fromtimestamp(sighting.active, UTC)
+        branch = branch or sighting.branch or None
+    else:
+        folder, active = _last_folder(last_thread, last_row), from_stamp(ended)
+        branch = branch or _branch_from_checkout(folder, ended)
     return Conversation(
         name=stored.key.name,
         title=_as_title(title or _opening(stored)),
@@ -93,13 +104,14 @@ def described(context: Context, stored: Stored) -> Conversation:
         session=stored.key.session,
         project=last_thread.project,
         folder=folder,
-        branch=heading.get("branch") or _branch_from_checkout(folder, ended),
+        branch=branch,
         started=min(thread.started for thread in stored.threads),
         ended=ended,
         turns=stored.count(ids.TURNS),
         actions=stored.count(ids.ACTIONS),
-        ending=_ending(context, heading.get("ending"), last_row, ended),
+        ending=_ending(context, heading.get("ending"), last_row, active),
         reason=heading.get("reason", ""),
+        device=device,
     )
 
 
@@ -186,12 +198,12 @@ def _branch_from_checkout(folder: str | None, ended: str) -> str | None:
     return branch_at(checkout, ended) if checkout else None
 
 
-def _ending(context: Context, recorded: object, last_row: Row | None, ended: str) -> Ending:
+def _ending(context: Context, recorded: object, last_row: Row | None, active: datetime) -> Ending:
     """The ending that its client recorded. Without one, a last reply counts as the end."""
     if recorded not in ENDINGS:
         has_reply = (
             last_row is not None and last_row.id in ids.TURNS and last_row.role not in USER_ROLES
         )
         recorded = "finished" if has_reply else "cut"
-    is_recent = abs(context.now() - from_stamp(ended)) < _STILL_ACTIVE
+    is_recent = abs(context.now() - active) < _STILL_ACTIVE
     return "active" if recorded == "cut" and is_recent else cast(Ending, recorded)

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from gardener_mcp.base import commands
 from gardener_mcp.base.clock import from_stamp
-from gardener_mcp.base.paths import shorten
+from gardener_mcp.base.paths import is_local, shorten
 from gardener_mcp.conversations import excerpts
 from gardener_mcp.conversations.extracting import FULL_REQUEST_WORDS
 from gardener_mcp.conversations.fitting import Scale
 from gardener_mcp.conversations.lookup import has_words
 from gardener_mcp.conversations.values import OUTCOMES, Conversation, Handover, Happening, Words
-from gardener_mcp.describe import clip, count, minute
+from gardener_mcp.describe import clip, count, minute, on_device
 
 _ENDINGS = {
     "finished": "It is finished: the agent answered the latest request",
@@ -36,13 +36,32 @@ def who(conversation: Conversation, with_folder: bool) -> str:
     """The client, and where it worked."""
     folder = conversation.folder if with_folder else None
     place = f" in {clip(shorten(folder), 120)}" if folder else ""
+    if folder and conversation.device:
+        is_a_clone = conversation.project and is_local(folder)
+        place = (
+            f" (the clone here is {clip(shorten(folder), 120)})"
+            if is_a_clone
+            else f" in {clip(folder, 120)}"
+        )
     branch = f" on branch {clip(conversation.branch, 100)}" if conversation.branch else ""
-    return clip(conversation.client, 60) + place + branch
+    agent = clip(conversation.client, 60) + on_device(conversation.device)
+    return agent + ("," if conversation.device and branch and not place else "") + place + branch
+
+
+def uncommitted(conversation: Conversation) -> str:
+    """What a reader must know of work that was done on another device."""
+    return f"Any uncommitted changes are on {clip(conversation.device, 60)}, not on this device."
+
+
+def since_label(handover: Handover) -> str:
+    return "On this device" if handover.conversation.device else "Since then"
 
 
 def ending(conversation: Conversation, most: int) -> str:
     reason = f" ({clip(conversation.reason, most)})" if conversation.reason else ""
-    return f"{_ENDINGS[conversation.ending]}{reason}."
+    is_hearsay = conversation.device and conversation.ending == "cut"
+    heard = ", as far as this device has heard" if is_hearsay else ""
+    return f"{_ENDINGS[conversation.ending]}{reason}{heard}."
 
 
 def ago(stamp: str, now: datetime) -> str:

@@ -38,6 +38,13 @@ class Conversation:
     ending: Ending
     reason: str = ""
     """The client's words for a limit or an error, or the question that is open."""
+    device: str | None = None
+    """The device on which it ran last; None for this one. `folder` is then in this one's clone."""
+
+    @property
+    def folder_here(self) -> str | None:
+        """Its folder, unless that is another device's. One outside any project has no like here."""
+        return None if self.device and self.project is None else self.folder
 
 
 class Conversations(list[Conversation]):
@@ -122,7 +129,7 @@ class Handover:
     end: tuple[Happening, ...] = ()
     """The last things that were said and done after the latest request."""
     since: tuple[str, ...] = ()
-    """What has changed in its folder since it ended."""
+    """What has changed in its folder since it ended, or how this device's clone differs."""
     others: tuple[Conversation, ...] = ()
     """The conversations that were the next most likely to be meant."""
     text: str = ""

@@ -65,6 +65,7 @@ def as_entry(context: Context, stored: Stored) -> Entry:
         source=conversation.source,
         created=conversation.started,
         updated=conversation.ended,
+        device=conversation.device,
     )
 
 

@@ -8,11 +8,11 @@ from gardener_mcp.base import commands, limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import excerpts
-from gardener_mcp.conversations.extracting import relative
 from gardener_mcp.conversations.phrases import ago
 from gardener_mcp.conversations.remedies import Remedy, remedy_for
+from gardener_mcp.conversations.tops import Tops
 from gardener_mcp.conversations.values import ChangedFile
-from gardener_mcp.describe import clip, titled
+from gardener_mcp.describe import clip, on_device, titled
 from gardener_mcp.entries import pins
 from gardener_mcp.hints.complaints import (
     Complaint,
@@ -160,18 +160,20 @@ def _memories_on(context: Context, complaints: list[Complaint]) -> list[Entry]:
 def _remedy_lines(context: Context, error: PastError, remedy: Remedy, chars: int) -> Iterator[str]:
     """Stored text starts no line, so it cannot pass for ours."""
 
+    tops = Tops(context.caller.project or context.caller.folder, [error.top] if error.top else [])
+
     def command(text: str) -> str:
-        return excerpts.command(mask_part(text, 0, _READ_CHARS), chars // 2)
+        return excerpts.command(mask_part(tops.cut_others_from(text), 0, _READ_CHARS), chars // 2)
 
     when = ago(error.time, context.now())
-    yield f"This error was met before, by {clip(error.author, 40)}, {when}: {error.name}"
+    agent = clip(error.author, 40) + on_device(error.device)
+    yield f"This error was met before, by {agent}, {when}: {error.name}"
     yield f"It came from: {command(remedy.command)}"
     if remedy.explanation and remedy.is_explained_first and chars > _LINE_CHARS[-2]:
         said = excerpts.line(mask_part(remedy.explanation.text, 0, _READ_CHARS), chars // 2)
         yield f"The agent said: {said}"
     if remedy.files:
-        place = context.caller.project or context.caller.folder
-        files = [ChangedFile(relative(mask(path).text, place), "changed") for path in remedy.files]
+        files = [ChangedFile(tops.relative(mask(path).text), "changed") for path in remedy.files]
         yield f"Then it edited: {clip(excerpts.file_list(files, _FILES_NAMED, chars), chars)}"
     yield from (f"Then it ran: {command(text)}" for text in remedy.commands[-_COMMANDS_NAMED:])
     if _passed_unchanged(remedy):

@@ -8,7 +8,7 @@ from gardener_mcp.base import limits
 from gardener_mcp.base.framing import FRAME_CHARS, frame
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import lookup
-from gardener_mcp.describe import asked, clip, escape_controls, result_of, titled
+from gardener_mcp.describe import asked, clip, escape_controls, on_device, result_of, titled
 from gardener_mcp.hints.small_talk import is_small_talk
 from gardener_mcp.hints.values import Hint
 from gardener_mcp.models import USER_ROLES, Entry
@@ -39,7 +39,7 @@ def of_note(note: Entry, plan: Plan) -> Hint:
     kind = _KINDS_OF_NOTE.get(note.type, note.type)
     heading = (
         f"A stored {kind} may bear on this prompt. It may be out of date.\n"
-        f"{note.name} ({clip(note.author, _AUTHOR_CHARS)}, {note.updated[:10]})"
+        f"{note.name} ({_author(note)}, {note.updated[:10]})"
     )
     text = _fitted(heading, [_Quote("", titled(note))], "`get` its name for more.", plan)
     return Hint(text, (note.name,), (note.name,))
@@ -56,11 +56,15 @@ def of_conversation(context: Context, key: Key, best: Entry, plan: Plan) -> Hint
     is_quoted_anyway = any(title.rstrip("…") in clip(quote.text, 200) for quote in quotes)
     heading = (
         "An earlier conversation may answer this prompt. It may be out of date.\n"
-        f"{row.name} ({clip(best.author, _AUTHOR_CHARS)}, {row.time[:10]}"
+        f"{row.name} ({_author(best)}, {row.time[:10]}"
         + (")" if is_quoted_anyway else f', "{title}")')
     )
     footer = "`get` that name to read it with the turns around it."
     return Hint(_fitted(heading, quotes, footer, plan), (row.name,), (key.name, row.name))
+
+
+def _author(entry: Entry) -> str:
+    return clip(entry.author, _AUTHOR_CHARS) + on_device(entry.device)
 
 
 def _quotes(stored: Stored, row: Row) -> list[_Quote]:

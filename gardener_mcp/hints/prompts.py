@@ -151,7 +151,8 @@ def _of_conversation(
     entry = _loaded(search, row)
     if key.name in already_told or entry.name in already_told:
         return None
-    if forks.share_their_start(transcript, entry.meta["source_ref"]["path"] or ""):
+    path = entry.meta["source_ref"]["path"] or ""
+    if not entry.device and forks.share_their_start(transcript, path):
         return None
     return prompt_texts.of_conversation(search.context, key, entry, search.plan)
 

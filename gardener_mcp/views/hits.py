@@ -8,8 +8,9 @@ from gardener_mcp.base import commands
 from gardener_mcp.base.paths import is_same_path
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import excerpts, lookup
-from gardener_mcp.conversations.extracting import outcome_of, relative
+from gardener_mcp.conversations.extracting import outcome_of
 from gardener_mcp.conversations.remedies import Remedy, remedy_for
+from gardener_mcp.conversations.tops import Tops
 from gardener_mcp.conversations.values import ChangedFile
 from gardener_mcp.describe import clip, minute
 from gardener_mcp.models import CONVERSATION, USER_ROLES, Entry, Hit, Hits
@@ -136,7 +137,7 @@ class _Writer:
         if hit.meta["role"] == CONVERSATION:
             return Block(header, list(_about_the_whole(hit)))
         is_edit = hit.meta.get("kind") == "edit"
-        text = relative(hit.snippet, hit.project) if is_edit else hit.snippet
+        text = Tops.of_hit(hit).relative(hit.snippet) if is_edit else hit.snippet
         said = f"{self._label(hit)}: {text}"
         if is_edit and (header, said) in self._said:
             return Block(header, [])
@@ -150,7 +151,8 @@ class _Writer:
 
     def _header(self, key: Key, title: str) -> str:
         best = self._best[key]
-        facts = [key.name, f'"{clip(title, _TITLE)}"', best.author, minute(best.updated)]
+        agent = best.author + describe.on_device(best.device)
+        facts = [key.name, f'"{clip(title, _TITLE)}"', agent, minute(best.updated)]
         gone = ["gone from its source"] if best.meta.get("gone") else []
         return " | ".join([*facts, self._projects[best.project], *gone])
 
@@ -160,6 +162,8 @@ class _Writer:
         facts = [describe.what_it_is(hit).removesuffix(" turn")]
         if hit.updated[:10] != best.updated[:10]:
             facts.append(hit.updated[:10])
+        if hit.device != best.device:
+            facts.append(describe.on_device(hit.device).strip() or "on this device")
         if not is_same_path(hit.project, best.project):
             facts.append(self._projects[hit.project])
         return " | ".join(facts)
@@ -216,7 +220,8 @@ def _about_the_whole(conversation: Hit) -> Iterator[str]:
 
 def _steps(remedy: Remedy, hit: Hit) -> Iterator[str]:
     if remedy.files:
-        files = [ChangedFile(relative(path, hit.project), "changed") for path in remedy.files]
+        tops = Tops.of_hit(hit)
+        files = [ChangedFile(tops.relative(path), "changed") for path in remedy.files]
         yield f"edited {excerpts.file_list(files, _FILES_NAMED, _FILES)}"
     yield from (f"ran {_command(command)}" for command in remedy.commands[-_COMMANDS_NAMED:])
     if remedy.passed_as is None:

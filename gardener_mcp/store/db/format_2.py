@@ -265,6 +265,13 @@ CREATE TABLE conversations(
     name TEXT NOT NULL UNIQUE,
     source TEXT NOT NULL,
     session TEXT NOT NULL,
+    -- Of one that ran on another device. `store/tables/sightings.py` has the meanings.
+    head TEXT NOT NULL DEFAULT '',
+    branch TEXT NOT NULL DEFAULT '',
+    head_at TEXT NOT NULL DEFAULT '',
+    arrived REAL NOT NULL DEFAULT 0,
+    lag REAL NOT NULL DEFAULT 0,
+    active REAL NOT NULL DEFAULT 0,
     UNIQUE(source, session)
 );
 

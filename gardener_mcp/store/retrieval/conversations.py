@@ -11,8 +11,9 @@ from gardener_mcp.store.db.identity import conversation_name
 from gardener_mcp.store.db.spellings import is_in_folder, is_project
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.retrieval.selection import Selection
-from gardener_mcp.store.tables import ids
+from gardener_mcp.store.tables import ids, sightings
 from gardener_mcp.store.tables.rows import to_json
+from gardener_mcp.store.tables.sightings import Sighting
 
 _SHORTEST_PREFIX = 8
 # In the words of the index `everything_notable`, which spares reading the ordinary rows.
@@ -163,7 +164,7 @@ class Stored:
     """One conversation. Each query reads from one end, and stops once it has enough."""
 
     def __init__(self, store: Store, key: Key) -> None:
-        self._database, self.key = store.observed, key
+        self._store, self._database, self.key = store, store.observed, key
         rows = self._database.rows(
             f"SELECT {', '.join(ThreadRow._fields)} FROM threads INDEXED BY threads_by_session "
             "WHERE source = ? AND session = ? ORDER BY id",
@@ -194,6 +195,32 @@ class Stored:
         """Its last turn, or else its last action. None if all are forgotten or excluded."""
         rows = self.last(ids.TURNS, 1) or self.last(ids.ACTIONS, 1)
         return rows[0] if rows else None
+
+    def device_of(self, row: Row) -> str | None:
+        """The device whose transcript holds a row; None for this one."""
+        sql = "SELECT f.device FROM everything e JOIN files f ON f.id = e.file WHERE e.id = ?"
+        return next((device for (device,) in self._database.rows(sql, (row.id,))), None)
+
+    def tops_elsewhere(self) -> list[str]:
+        """The top folders of its last project's checkout on other devices, as its ends show."""
+        sql = (
+            "SELECT f.top FROM everything e JOIN files f ON f.id = e.file "
+            "WHERE e.id BETWEEN ? AND ? ORDER BY e.id {} LIMIT 1"
+        )
+        last = self.last_row()
+        project = self.thread_of(last).project if last else None
+        spans = [
+            ids.in_thread(ids.TURNS, each.id) for each in self.threads if each.project == project
+        ]
+        ends = [(span, order) for span in (*spans[-1:], *spans[:1]) for order in ("DESC", "ASC")]
+        found = (
+            self._database.rows(sql.format(order), (span[0], span[-1]))
+            for span, order in dict.fromkeys(ends)
+        )
+        return list(dict.fromkeys(top for rows in found for (top,) in rows if top))
+
+    def sighting(self) -> Sighting:
+        return sightings.get(self._store, *self.key)
 
     def thread_of(self, row: Row) -> ThreadRow:
         return next(thread for thread in self.threads if thread.id == ids.thread_of(row.id))

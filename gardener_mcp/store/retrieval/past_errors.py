@@ -19,6 +19,9 @@ class PastError(NamedTuple):
     """Only its start."""
     time: str
     author: str
+    device: str | None
+    top: str | None
+    """Of the checkout on that device."""
     conversation: Key
 
 
@@ -32,9 +35,10 @@ def errors_with(
     thread = ids.thread_sql("f.rowid")
     is_there = is_project(place, "coalesce(t.project, t.cwd)", ":place")
     rows = store.observed.rows(
-        "SELECT e.name, e.content, e.meta ->> 'command', e.created, t.author, t.source, t.session "
+        "SELECT e.name, e.content, e.meta ->> 'command', e.created, t.author, "
+        "file.device, file.top, t.source, t.session "
         f"FROM everything_fts f CROSS JOIN threads t ON t.id = {thread} "
-        "CROSS JOIN everything e ON e.id = f.rowid "
+        "CROSS JOIN everything e ON e.id = f.rowid LEFT JOIN files file ON file.id = e.file "
         f"WHERE everything_fts MATCH :match AND {ids.range_sql('f.rowid', ids.ACTIONS)} "
         f"AND {is_there} AND t.session IS NOT :session "
         "AND e.meta ->> 'kind' = 'error' ORDER BY e.created DESC, e.id DESC LIMIT :most",

@@ -57,12 +57,14 @@ class _Origin(NamedTuple):
     gone: int
     turn: str | None
     device: str | None
+    top: str | None
 
     def as_meta(self) -> dict[str, Any]:
         if self.role is None:
             return {}
         line = {"line": self.line} if self.line else {}
-        ref = {"path": self.path, **line, **json.loads(self.place or "{}")}
+        there = {"checkout": self.top} if self.top else {}
+        ref = {"path": self.path, **line, **there, **json.loads(self.place or "{}")}
         optional = {"cwd": self.cwd, "gone": bool(self.gone), "turn": self.turn}
         given = {key: value for key, value in optional.items() if value}
         return {"role": self.role, "session": self.session, "source_ref": ref, **given}
@@ -75,7 +77,7 @@ def _select(
     turn_before = _TURN_BEFORE_IN_TRASH if table == "trash" else _TURN_BEFORE
     rows = store.observed.rows(
         f"SELECT e.id, e.role, e.line, e.meta -> 'source_ref', t.session, {CWD}, f.path, f.gone, "
-        f"({turn_before}), f.device, {columns} FROM {table} e LEFT JOIN {ITS_THREAD} "
+        f"({turn_before}), f.device, f.top, {columns} FROM {table} e LEFT JOIN {ITS_THREAD} "
         f"LEFT JOIN files f ON f.id = e.file WHERE {rest}",
         bindings,
     )

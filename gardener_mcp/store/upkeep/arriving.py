@@ -41,14 +41,21 @@ class Arrival(NamedTuple):
     rows: list[Carried]
 
 
-def merge(store: Store, arrivals: Sequence[Arrival]) -> int:
-    """Store rows that have been admitted, and return how many were new or changed."""
+class Merged(NamedTuple):
+    changes: int
+    """How many rows were new or changed."""
+    grown: set[tuple[str, str]]
+    """The source and session of each conversation that now reaches further."""
+
+
+def merge(store: Store, arrivals: Sequence[Arrival]) -> Merged:
+    """Store rows that have been admitted."""
     with store.observed.write() as connection:
         merger = _Merger(store, connection)
         for arrival in arrivals:
             merger.add(arrival)
         merger.finish()
-        return merger.changes
+        return Merged(merger.changes, merger.grown)
 
 
 class _Merger:
@@ -62,6 +69,7 @@ class _Merger:
         """The rows whose standing is to be saved."""
         self._names: set[str] = set()
         self.changes = 0
+        self.grown: set[tuple[str, str]] = set()
 
     def add(self, arrival: Arrival) -> None:
         names = [row.event.name for row in arrival.rows]
@@ -90,6 +98,8 @@ class _Merger:
                 self._succeed(row, here)
                 (taken if row.id else new).append(row)
         self.changes += len(new)
+        if new and arrival.reach > places.reach:
+            self.grown.add((arrival.source, arrival.session))
         self._settled += [*new, *taken]
         self._headings += [row for row in new if row.is_heading]
         new = sorted((row for row in new if not row.is_heading), key=_order)

@@ -13,7 +13,7 @@ from gardener_mcp.store.tables.turns import EventRow, FileBatch
 
 _PAGE = 500
 _META_IN_COLUMNS = ("role", "session", "cwd", "gone", "turn", "source_ref")
-_PLACE_COLUMNS = ("path", "line")
+_PLACE_COLUMNS = ("path", "line", "checkout")
 
 
 def written_names(store: Store) -> list[str]:

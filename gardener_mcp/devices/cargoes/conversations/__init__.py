@@ -43,7 +43,7 @@ class ConversationsCargo:
         if fates := parcel.get("fates"):
             of_fates = receiving.take_in_fates(self._context, fates)
         if runs := parcel.get("runs"):
-            of_runs = receiving.Unpacker(self._context, sender).take_in(runs)
+            of_runs = receiving.Unpacker(self._context, sender).take_in(runs, parcel.get("sent"))
         changes, refused = of_fates.changes + of_runs.changes, of_fates.refused + of_runs.refused
         return Intake(changes, refused=refused)
 

@@ -17,7 +17,7 @@ from gardener_mcp.models import CONVERSATION, GARDEN_SOURCE
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.secrets import mask_observed_json
 from gardener_mcp.store.db.identity import conversation_name
-from gardener_mcp.store.tables import burials, shared_rows, tombstones
+from gardener_mcp.store.tables import burials, shared_rows, sightings, tombstones
 from gardener_mcp.store.tables.burials import Burial, Purged
 from gardener_mcp.store.tables.rows import to_json
 from gardener_mcp.store.tables.shared_rows import Standing, State
@@ -89,7 +89,7 @@ class Unpacker:
         self._screen = Screen()
         self._refused = Counter[str]()
 
-    def take_in(self, runs: list[wire.Run]) -> Intake:
+    def take_in(self, runs: list[wire.Run], sent: str | None) -> Intake:
         self._context.config()  # While it is broken, nobody knows what is meant to stay out.
         admitted = [(run, list(self._admitted(run))) for run in runs]
         store = self._store
@@ -98,11 +98,26 @@ class Unpacker:
             register_sources(store, {each.source: "agent_transcripts" for each in arrivals})
             clocks = (row["clock"] for run in runs for row in run["rows"])
             shared_rows.see_clock(store, max(clocks, default=0))
-            changes = arriving.merge(store, arrivals)
+            changes, grown = arriving.merge(store, arrivals)
+            kept = {arrival[:2] for arrival in arrivals}
+            for run in (run for run in runs if (run["source"], run["session"]) in kept):
+                self._note_sighting(run, sent if (run["source"], run["session"]) in grown else None)
         refused = (
             f"{count(rows, 'row')} of conversations {why}." for why, rows in self._refused.items()
         )
         return Intake(changes, refused=tuple(refused))
+
+    def _note_sighting(self, run: wire.Run, grown_at: str | None) -> None:
+        key = run["source"], run["session"]
+        sighting = before = sightings.get(self._store, *key)
+        if "commit" in run or "branch" in run:
+            branch = admitted_label(run.get("branch", ""), "branch")
+            sighting = sighting.at_commit(run.get("commit", ""), branch, run["reach"])
+        if grown_at and not run["device"]:
+            sent, last_row = (from_stamp(time).timestamp() for time in (grown_at, run["reach"]))
+            sighting = sighting.grown(self._context.now().timestamp(), sent, last_row)
+        if sighting != before:
+            sightings.save(self._store, *key, sighting)
 
     def _admitted(self, run: wire.Run) -> Iterator[tuple[wire.Row, Carried]]:
         """A run's rows, checked and masked."""
@@ -128,7 +143,7 @@ class Unpacker:
         for row in run["rows"]:
             try:
                 event = _admitted_event(as_event(run, row, placed), heading)
-            except (InvalidInputError, ValueError):
+            except InvalidInputError:
                 self._refused["did not pass the checks"] += 1
                 continue
             standing = Standing(row["place"], row["clock"], row.get("reach", ""), State.SENT)
@@ -195,7 +210,6 @@ def _admitted_event(event: EventRow, heading: str) -> EventRow:
         raise InvalidInputError("Only a heading has its conversation's name.")
     if not _STORED_ELSEWHERE.isdisjoint(event.meta):
         raise InvalidInputError("Its meta has a key that is not its own.")
-    from_stamp(event.time)
     event.role = admitted_label(event.role, "role")
     event.text = admitted_text(event.text).text
     event.meta = admitted_meta(event.meta)[0]

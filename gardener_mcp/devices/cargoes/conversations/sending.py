@@ -3,26 +3,29 @@
 import functools
 import json
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from typing import Any
 
 from gardener_mcp.base import checkouts
+from gardener_mcp.base.clock import from_stamp, to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.devices.cargo import Parcel
 from gardener_mcp.devices.cargoes.conversations import wire
 from gardener_mcp.devices.projects import Projects
 from gardener_mcp.policy.secrets import mask_observed_json
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import burials, shared_rows
+from gardener_mcp.store.tables import burials, shared_rows, sightings
 from gardener_mcp.store.tables.shared_rows import START, Places, State
 from gardener_mcp.store.upkeep import carried
 from gardener_mcp.store.upkeep.carried import Carried, Origin
 from gardener_mcp.store.upkeep.chores import MASKED_BY_UPGRADE
-from gardener_mcp.transfer.parts import admitted_text
+from gardener_mcp.transfer.parts import LABEL_CHARS, admitted_text
 from gardener_mcp.version import __version__
 
 PARCEL_BYTES = 1_000_000
 _ROW_BYTES = 150
 """About what a row takes beside its text."""
+_A_MOMENT = timedelta(seconds=2)
 _FATES_PER_PARCEL = 5_000
 
 
@@ -112,11 +115,30 @@ class Packer:
                     runs[shared] = self._empty_run(*shared, reach)
                 runs[shared]["rows"].append(_on_the_wire(row))
                 sent.append(row.id)
+                if event.time == reach:
+                    self._add_where_git_stood(row, runs[shared])
         shared_rows.set_state(self._store, withheld, State.WITHHELD)
         if not sent:
             return None
-        content = wire.encoded({"rules": masking_rules(self._store), "runs": list(runs.values())})
+        rules, now = masking_rules(self._store), self._context.stamp()
+        content = wire.encoded({"rules": rules, "sent": now, "runs": list(runs.values())})
         return Parcel(content, functools.partial(shared_rows.mark_sent, self._store, sent, clock))
+
+    def _add_where_git_stood(self, last: Carried, run: wire.Run) -> None:
+        """Add the commit and the branch at its conversation's last row, if known."""
+        if last.origin.device:
+            commit, branch = sightings.get(self._store, run["source"], run["session"])[:2]
+        else:
+            # A commit of its own may follow its last record by a moment.
+            until = to_stamp(min(from_stamp(run["reach"]), self._context.now()) + _A_MOMENT)
+            top = run["top"] or ""
+            earlier = [move.commit for move in checkouts.latest_moves(top) if move.time <= until]
+            commit = earlier[-1] if earlier else ""
+            branch = admitted_text(checkouts.branch_at(top, until) or "").text
+        if checkouts.is_commit(commit):
+            run["commit"] = commit
+        if branch:
+            run["branch"] = branch[:LABEL_CHARS]
 
     def _empty_run(
         self, origin: Origin, session: str, project: str | None, cwd: str | None, reach: str

@@ -3,16 +3,27 @@
 from typing import Annotated, Any, NotRequired, cast
 
 import msgspec
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from gardener_mcp.base.clock import from_stamp
 from gardener_mcp.devices.projects import ProjectMark
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import OBSERVED_PREFIX
 from gardener_mcp.store.tables.burials import Burial, Purged
 
+
+def _real_time(stamp: str) -> str:
+    from_stamp(stamp)
+    return stamp
+
+
 _Number = Annotated[int, Field(ge=0, lt=2**53)]
-_Time = Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}\.[0-9]{3}Z$")]
+_Time = Annotated[
+    str,
+    Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}\.[0-9]{3}Z$"),
+    AfterValidator(_real_time),
+]
 _Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 _Label = Annotated[str, Field(max_length=5_000)]
 
@@ -48,6 +59,10 @@ class Run(TypedDict):
     folder: _Label | None
     """The way down from `top`. Without a project, the whole path."""
     top: _Label | None
+    commit: NotRequired[Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]]
+    """Where the checkout stood when the conversation had come this far."""
+    branch: NotRequired[_Label]
+    """Likewise. It is for the clients that record none."""
     rows: list[Row]
 
 
@@ -66,6 +81,8 @@ class Fate(TypedDict):
 class Content(TypedDict, total=False):
     rules: str
     """Names the rules by which the rows were masked."""
+    sent: _Time
+    """By the sender's clock. It only tells whether a conversation is still going on."""
     runs: list[Run]
     fates: list[Fate]
 
