@@ -20,10 +20,19 @@ from gardener_mcp.version import __version__
 if TYPE_CHECKING:
     from gardener_mcp.conversations.values import Conversation, Handover
     from gardener_mcp.core import Gardener
-    from gardener_mcp.devices.values import Device, Devices, Round, SetAside
     from gardener_mcp.files.report import Change, SyncReport, Written
     from gardener_mcp.models import Entry, Hit, Hits, Refresh, Source, Trouble
-    from gardener_mcp.results import Consolidation, ForgottenEntry, GivenHint, RunResult, Status
+    from gardener_mcp.results import (
+        Consolidation,
+        Device,
+        Devices,
+        ForgottenEntry,
+        GivenHint,
+        Round,
+        RunResult,
+        SetAside,
+        Status,
+    )
 
 __all__ = [
     "Change",
@@ -72,6 +81,6 @@ def __getattr__(name: str) -> object:
     modules |= dict.fromkeys(
         ("Consolidation", "ForgottenEntry", "GivenHint", "RunResult", "Status"), "results"
     )
-    modules |= dict.fromkeys(("Device", "Devices", "Round", "SetAside"), "devices.values")
+    modules |= dict.fromkeys(("Device", "Devices", "Round", "SetAside"), "results")
     module = modules.get(name, "models")
     return getattr(import_module(f"{__name__}.{module}"), name)

@@ -22,9 +22,16 @@ from gardener_mcp.sources.search_notice import with_notice
 
 if TYPE_CHECKING:
     from gardener_mcp.conversations.values import Conversations, Handover
-    from gardener_mcp.devices.values import Devices, Round
     from gardener_mcp.files.report import SyncReport, Written
-    from gardener_mcp.results import Consolidation, ForgottenEntry, GivenHint, RunResult, Status
+    from gardener_mcp.results import (
+        Consolidation,
+        Devices,
+        ForgottenEntry,
+        GivenHint,
+        Round,
+        RunResult,
+        Status,
+    )
 
 
 class Gardener:
@@ -354,10 +361,10 @@ class Gardener:
         return joining.join(self._context, folder, key, name)
 
     def devices_sync(self) -> Round:
-        """Take in what the other devices wrote, and send what is new here."""
+        """Read the sources, take in what the other devices wrote, and send what is new here."""
         from gardener_mcp.devices import rounds
 
-        return rounds.run_round(self._context)
+        return rounds.sync(self._context)
 
     def devices_key(self) -> str:
         """The key that another device needs to join."""
@@ -373,7 +380,7 @@ class Gardener:
 
     def status(self) -> Status:
         """Where the store is, what it holds and what needs attention."""
-        from gardener_mcp.views.status import status
+        from gardener_mcp.devices.status import status
 
         return status(self._context)
 

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from gardener_mcp.background import office
+from gardener_mcp.background import catching_up, office
 from gardener_mcp.base.processes import kill_group, own_group
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
@@ -39,8 +39,19 @@ def keeping_fresh(context: Context) -> Iterator[None]:
     try:
         yield
     finally:
+        # First, since a client may kill this process at any moment now.
+        _send_last_work(context)
         stop.set()
         thread.join(1)
+
+
+def _send_last_work(context: Context) -> None:
+    """Leave an errand behind. If this server is killed instead, its worker does the same."""
+    with contextlib.suppress(OSError):
+        if catching_up.is_sharing(context):
+            from gardener_mcp.background import errands
+
+            errands.run(context, 0, is_parting=True)
 
 
 def _offer(context: Context, stop: threading.Event) -> None:
@@ -60,6 +71,7 @@ def _has_work(context: Context) -> bool:
     places = context.places
     return context.store.follows_sources and bool(
         sources.definitions(context.store)
+        or places.shares
         or places.home.is_dir()
         or (places.data_dir / "semantic").is_dir()
     )
@@ -86,7 +98,7 @@ def _host_worker(context: Context, stop: threading.Event) -> None:
     worker = office.appoint(data_dir)
     cause = None
     try:
-        # The worker ends when its stdin closes, so it cannot outlive even a killed server.
+        # The worker ends when its stdin closes, so it does not stay even after a killed server.
         with subprocess.Popen(
             [*_COMMAND, worker],
             env=os.environ | context.places.environment(),

@@ -25,10 +25,8 @@ def appoint(data_dir: Path) -> str:
     """Name a new worker in the record, in place of any other, and return its id."""
     before, worker = liveness.read_record(data_dir), os.urandom(8).hex()
     trouble = before.trouble if before.keeps_dying else None
-    save(
-        data_dir,
-        replace(before, worker=worker, changed=awake_seconds(), trouble=trouble, vouchers={}),
-    )
+    fresh = replace(before, worker=worker, changed=awake_seconds(), sharing=None, vouchers={})
+    save(data_dir, replace(fresh, trouble=trouble))
     if before.worker:
         _remove_files(data_dir, before.worker)
     return worker

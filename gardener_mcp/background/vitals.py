@@ -37,6 +37,8 @@ class Job(threading.Event):
         """Counted in beats, so that neither a machine's sleep nor its clock adds to it."""
         self.failures: dict[str, Liveness] = {}
         """By what failed, until that next succeeds."""
+        self._backlog: Liveness | None = None
+        self._stall: Liveness | None = None
 
     def is_set(self) -> bool:
         self.show_life()
@@ -44,6 +46,20 @@ class Job(threading.Event):
 
     def show_life(self) -> None:
         self.silence = 0
+
+    def note_backlog(self, has_backlog: bool) -> None:
+        began = self._backlog or Liveness("running", epoch_stamp(time.time()))
+        self._backlog = began if has_backlog else None
+
+    def stall(self) -> Liveness | None:
+        """Since when it has shown no life, if that is longer than its patience."""
+        since = epoch_stamp(time.time() - self.silence)
+        began = self._stall or Liveness("stalled", since, f"{self.name} hangs")
+        self._stall = began if self.silence > self.patience else None
+        return self._stall
+
+    def trouble(self) -> Liveness | None:
+        return self.stall() or next(iter(list(self.failures.values())), self._backlog)
 
     def attempt(self, subject: str, step: Callable[[], None]) -> bool:
         """Run a step, and say whether it worked. A failure is logged once, not at every try."""
@@ -74,23 +90,29 @@ class Vitals:
         self._writing = threading.Lock()
         self._appointed = liveness.read_record(data_dir)
         self._lived = 0.0
-        self._stall: Liveness | None = None
 
     def note_reading(self, place: str | None) -> None:
         """Leave word of the file or source in hand, for the case that it ends this process."""
         mark = liveness.mark_of(place) if place else ""
         self._write_pulse(liveness.BEAT_BYTES, f"{mark}\0")
 
-    def beat(self, jobs: Sequence[Job], vouchers: liveness.Vouchers) -> bool:
-        """Show how the jobs are doing. False if this worker is to end: it hangs, or is replaced."""
+    def beat(
+        self, jobs: Sequence[Job], vouchers: liveness.Vouchers, sharing: Job | None = None
+    ) -> bool:
+        """Show how the jobs are doing. False if this worker is to end: it hangs, or is replaced.
+
+        `sharing` is shown apart and ends no worker, as the next would meet the same folder.
+        """
         self._write_pulse(0, f"{awake_seconds():{liveness.BEAT_BYTES}.3f}")
         stored = liveness.read_record(self._data_dir)
         if stored.worker not in (self._worker, None) or not os.path.exists(self._pulse.name):
             return False
         self._lived += liveness.BEAT_SECONDS
-        for job in jobs:
+        for job in filter(None, (*jobs, sharing)):
             job.silence += liveness.BEAT_SECONDS
-        record = self._record(jobs, vouchers)
+        record = replace(
+            self._record(jobs, vouchers), sharing=sharing.trouble() if sharing else None
+        )
         if record != stored:
             with contextlib.suppress(OSError):  # A full disk must not end the worker.
                 office.save(self._data_dir, record)
@@ -102,15 +124,14 @@ class Vitals:
 
     def _record(self, jobs: Sequence[Job], vouchers: liveness.Vouchers) -> Record:
         before = self._appointed
-        hung = next((job for job in jobs if job.silence > job.patience), None)
-        self._stall = (self._stall or _stall_of(hung)) if hung else None
+        stalls = [stall for job in jobs if (stall := job.stall())]
         failures = [failure for job in jobs for failure in list(job.failures.values())]
         is_young = self._lived < _SECONDS_UNTIL_RECOVERED
         return replace(
             before,
             worker=self._worker,
             deaths=before.deaths if is_young else 0,
-            trouble=self._stall or next(iter(failures), before.trouble if is_young else None),
+            trouble=next(iter(stalls + failures), before.trouble if is_young else None),
             vouchers=vouchers,
         )
 
@@ -118,7 +139,3 @@ class Vitals:
         with self._writing, contextlib.suppress(OSError, ValueError):  # A full disk, or closed.
             self._pulse.seek(offset)
             self._pulse.write(text.encode("ascii"))
-
-
-def _stall_of(job: Job) -> Liveness:
-    return Liveness("stalled", epoch_stamp(time.time() - job.silence), f"{job.name} hangs")

@@ -1,4 +1,4 @@
-"""The worker process: indexes sources, syncs the garden and embeds, until its stdin closes."""
+"""The worker process: indexes, syncs the garden, embeds and shares, until its stdin closes."""
 
 import contextlib
 import os
@@ -13,13 +13,14 @@ from gardener_mcp.background.following import SourceFollower
 from gardener_mcp.background.vitals import Job, Vitals
 from gardener_mcp.base import garbage
 from gardener_mcp.base.processes import kill_group, lead_group, take_stdin, wait_for_end
-from gardener_mcp.context import Caller, make_context
+from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.files.watch import keep_in_sync
 from gardener_mcp.search import semantic
 from gardener_mcp.sources import liveness
 
 _PAUSE_SECONDS = 2
 _READING_PATIENCE_SECONDS = 30
+_SHARING_PATIENCE_SECONDS = 40
 _PATIENCE_SECONDS = 300
 """For the jobs that may spend minutes on one document, or on loading a model."""
 
@@ -27,6 +28,21 @@ _PATIENCE_SECONDS = 300
 def _forever(job: Job, step: Callable[[], None], pause: float) -> None:
     while True:
         time.sleep(pause if job.attempt(job.name, step) else _PAUSE_SECONDS)
+
+
+def _share(context: Context, job: Job) -> None:
+    """Share for as long as the store does. One that does not loads none of that code."""
+    while True:
+        if context.places.shares:
+            from gardener_mcp.background.sharing import Sharer
+
+            with contextlib.closing(Sharer(context, job)) as sharer:
+                while context.places.shares:
+                    if not job.attempt(job.name, sharer.step):
+                        time.sleep(_PAUSE_SECONDS)
+            job.failures.clear()
+        job.show_life()
+        time.sleep(_PAUSE_SECONDS)
 
 
 def _start(target: Callable[..., None], *arguments: object) -> None:
@@ -44,10 +60,12 @@ def main(worker: str) -> None:
     reading = Job("Following the sources", _READING_PATIENCE_SECONDS)
     syncing = Job("Syncing the garden", _PATIENCE_SECONDS)
     embedding = Job("Embedding", _PATIENCE_SECONDS)
+    sharing = Job("Sharing", _SHARING_PATIENCE_SECONDS)
     follower = SourceFollower(context, reading, vitals.note_reading)
     _start(_forever, reading, follower.step, 0)
     _start(_forever, syncing, partial(keep_in_sync, context, syncing), _PAUSE_SECONDS)
     _start(_forever, embedding, partial(semantic.catch_up, context, embedding), _PAUSE_SECONDS)
+    _start(_share, context, sharing)
     orphaned = threading.Event()
 
     def wait_for_server() -> None:
@@ -55,13 +73,17 @@ def main(worker: str) -> None:
         orphaned.set()
 
     _start(wait_for_server)
-    while vitals.beat((reading, syncing, embedding), follower.vouchers):
+    while vitals.beat((reading, syncing, embedding), follower.vouchers, sharing):
         if orphaned.wait(liveness.BEAT_SECONDS):
             vitals.close()
             with contextlib.suppress(OSError):
                 office.retire(context.places.data_dir, worker)
+            if context.places.shares:
+                from gardener_mcp.background.errand import send_last_work
+
+                send_last_work(context)
             break
-    # Every step commits atomically, so there is nothing to finish first.
+    # Every step commits atomically, so the jobs need not finish first.
     kill_group(os.getpid())
     os._exit(0)
 

@@ -139,6 +139,10 @@ def signature_at(path: PathLike) -> str | None:
         return None
 
 
+DEVICES_KEY = ("devices", "key")
+"""Where in the data folder the key lies. A store shares while it is there."""
+
+
 class Places(NamedTuple):
     """The data folder, the config file and the garden that one process works with."""
 
@@ -146,6 +150,14 @@ class Places(NamedTuple):
     config: Path
     home: Path
     """The garden."""
+
+    @property
+    def key_file(self) -> Path:
+        return self.data_dir.joinpath(*DEVICES_KEY)
+
+    @property
+    def shares(self) -> bool:
+        return os.path.exists(self.key_file)
 
     def environment(self) -> dict[str, str]:
         """The variables that lead another process to the same places."""

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gardener_mcp.background.catching_up import catch_up
 from gardener_mcp.cli.shell import Shell, json_option, project_option, report
 from gardener_mcp.describe import minute
 from gardener_mcp.hook.events import SESSION_START
 from gardener_mcp.hook.running import run_hook
 from gardener_mcp.projects import label
-from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views.brief import brief as make_brief
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from gardener_mcp.background.catching_up import catch_up
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.cli.shell import (
     Shell,
@@ -25,7 +26,6 @@ from gardener_mcp.conversations import listing, phrases
 from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.describe import count, ending_label, minute, on_device
 from gardener_mcp.projects import label
-from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import carrying_on
 
 # Where an agent runs us in its shell, one of these names its own conversation.

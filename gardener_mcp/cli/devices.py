@@ -8,7 +8,7 @@ from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.cli.shell import Shell, json_option, progress_bars, report, say, warn
 from gardener_mcp.describe import count
-from gardener_mcp.devices.values import Round
+from gardener_mcp.results import Round
 
 name_option = click.option("--name", help="What the others call this device. Default: the host.")
 
@@ -27,9 +27,10 @@ def devices(ctx: click.Context, as_json: bool) -> None:
       gardener-mcp devices join ~/Sync/gardener
       gardener-mcp devices
     """
+    ctx.obj.sends_changes = False  # These commands run their own rounds.
     if ctx.invoked_subcommand is not None:
         return
-    from gardener_mcp.devices import overview, rounds
+    from gardener_mcp.devices import overview, rounds, status
 
     context = ctx.obj.context
     with progress_bars() as progress:
@@ -37,11 +38,10 @@ def devices(ctx: click.Context, as_json: bool) -> None:
     if found.folder is None:
         report(found, as_json, found.problems or [overview.how_to_start(context)])
         return
-    width = max(len(device.name) for device in found.devices)
-    rows = [f"  {item.name:{width}}  {overview.heard_line(item)}" for item in found.devices]
+    rows = status.device_lines(found)
     verdict = found.problems or ["Nothing is missing."]
     if not found.problems and any(device.waiting for device in found.devices):
-        verdict = ["New files have come. `gardener-mcp devices sync` takes them in now."]
+        verdict = [status.NEW_FILES]
     report(found, as_json, [f"Sharing through {shorten(found.folder)}", *rows, *verdict])
 
 
@@ -110,7 +110,7 @@ def sync(shell: Shell, as_json: bool) -> None:
     from gardener_mcp.devices import rounds
 
     with progress_bars() as progress:
-        done = rounds.run_round(shell.context, progress)
+        done = rounds.sync(shell.context, progress)
     _report(done, as_json, _summary(done))
 
 

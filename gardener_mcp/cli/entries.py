@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gardener_mcp import describe
+from gardener_mcp.background.catching_up import catch_up
 from gardener_mcp.cli.shell import (
     Shell,
     TakesText,
@@ -26,7 +27,6 @@ from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry
 from gardener_mcp.projects import label
 from gardener_mcp.sources.notices import with_source_notice
-from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import hits as hit_views
 
 if TYPE_CHECKING:

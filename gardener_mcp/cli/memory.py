@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from gardener_mcp import memory
+from gardener_mcp.background.catching_up import catch_up, take_in_arrivals
 from gardener_mcp.cli.entries import FreeText, show_hits, show_written
 from gardener_mcp.cli.shell import (
     Shell,
@@ -20,7 +21,6 @@ from gardener_mcp.cli.shell import (
 )
 from gardener_mcp.describe import clip, count, titled
 from gardener_mcp.entries.fading import SEVERITIES
-from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.views import hits as hit_views
 
 _title_option = click.option("--title", help="A short title.")
@@ -114,6 +114,7 @@ def recall(
       gardener-mcp recall staging port
     """
     if query := " ".join(words).strip():
+        take_in_arrivals(shell.context)
         hits = shell.garden.recall(query, limit, project=project)
         if as_json:
             report(hits, as_json, [])

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from gardener_mcp.background.catching_up import send_changes
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.upgrading import Upgrading
 from gardener_mcp.cli.upgrading import ProgressLines, for_a_command
@@ -33,6 +34,8 @@ class Shell:
 
     def __init__(self, data_dir: str | None) -> None:
         self.data_dir = data_dir
+        self.sends_changes = True
+        """Whether what the command writes goes to the other devices when it ends."""
         self._contexts: list[Context] = []
 
     def open(self, *, read_only: bool = False, upgrading: Upgrading | None = None) -> Context:
@@ -64,8 +67,13 @@ class Shell:
         return garden_over(self.context)
 
     def close(self) -> None:
-        for context in self._contexts:
-            context.close()
+        try:
+            is_due = self.sends_changes and "context" in vars(self)
+            if is_due and (notice := send_changes(self.context)):
+                warn(notice)
+        finally:
+            for context in self._contexts:
+                context.close()
 
 
 class TakesText(click.Command):

@@ -12,7 +12,7 @@ from gardener_mcp.projects import label
 @json_option
 @click.pass_obj
 def status(shell: Shell, as_json: bool) -> None:
-    """Show where the store is, what it holds and how its sources stand.
+    """Show where the store is, what it holds and how its sources and devices stand.
 
     \b
     Examples:
@@ -35,4 +35,9 @@ def status(shell: Shell, as_json: bool) -> None:
     }
     lines = [f"{title:9} {value}" for title, value in facts.items()]
     lines += [f"  {line}" for source in state.sources for line in source_lines(source)]
+    if found := state.devices:
+        from gardener_mcp.devices.status import device_lines
+
+        lines.append(f"{'Devices':9} {len(found.devices)}, through {shorten(str(found.folder))}")
+        lines += [*device_lines(found), *(f"  {notice}" for notice in found.notices)]
     report(state, as_json, [*lines, *(f"Problem: {problem}" for problem in state.problems)])

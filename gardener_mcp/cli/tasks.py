@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from gardener_mcp.background.catching_up import take_in_arrivals
 from gardener_mcp.cli.shell import (
     Shell,
     TakesText,
@@ -75,6 +76,7 @@ def tasks(
       gardener-mcp tasks
       gardener-mcp tasks done --project .
     """
+    take_in_arrivals(shell.context)
     found = shell.garden.tasks(status or UNFINISHED, **filters)
     lines = [_line(shell, item) for item in found] or ["No tasks."]
     if materialize:

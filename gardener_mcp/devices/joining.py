@@ -11,7 +11,6 @@ from gardener_mcp.devices import membership, names, own_files, rounds, sending
 from gardener_mcp.devices.folder import envelope, keys, listing
 from gardener_mcp.devices.folder.listing import Listing
 from gardener_mcp.devices.membership import Membership
-from gardener_mcp.devices.values import Devices, Round
 from gardener_mcp.errors import (
     ConfigError,
     ConflictError,
@@ -20,6 +19,7 @@ from gardener_mcp.errors import (
     SourceError,
 )
 from gardener_mcp.policy.never_index import is_within
+from gardener_mcp.results import Devices, Round
 from gardener_mcp.store.tables import sharing
 
 _WAIT = "Wait until your sync program has carried the other device's files here, and try again."

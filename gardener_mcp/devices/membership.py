@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gardener_mcp.base.atomic import write_atomically
-from gardener_mcp.base.paths import shorten
+from gardener_mcp.base.paths import DEVICES_KEY, shorten
 from gardener_mcp.devices.folder import keys
 from gardener_mcp.errors import ConfigError, InvalidInputError
 
-_FOLDER = "devices"
+LOCK = "devices"
+"""Whoever runs a round, or changes the membership, holds it."""
+_FOLDER, _KEY = DEVICES_KEY
 _RECORD = "device.json"
-_KEY = "key"
 
 
 class Home(NamedTuple):

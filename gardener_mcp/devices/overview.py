@@ -11,11 +11,11 @@ from gardener_mcp.base import clock
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, minute
-from gardener_mcp.devices import membership, names, ranges
+from gardener_mcp.devices import arrivals, membership, names, ranges
 from gardener_mcp.devices.folder import listing
 from gardener_mcp.devices.membership import Membership
-from gardener_mcp.devices.values import Device, Devices, SetAside
 from gardener_mcp.errors import ConfigError, SourceError
+from gardener_mcp.results import Device, Devices, SetAside
 from gardener_mcp.store.tables import sharing
 from gardener_mcp.store.tables.sharing import FileState, Peer, SeenFile
 
@@ -47,14 +47,16 @@ def overview(context: Context) -> Devices:
         peers, files = sharing.peers(store), sharing.seen_files(store)
         refusals = sharing.refusals(store)
     found = problems(member, peers, files)
+    untaken = 0
     try:
-        listing.list_or_refuse(member.folder)
+        untaken = arrivals.untaken(context, listing.list_in_time(member.folder))
     except SourceError as error:
         found.insert(0, str(error))
     return Devices(
         folder=str(member.folder),
         devices=_devices(member, peers, files),
         set_aside=tuple(SetAside(path=f.path, reason=f.reason) for f in _set_aside(files)),
+        untaken=untaken,
         problems=tuple(found),
         notices=tuple(left_out(peers[sender].name, reason) for sender, reason in refusals),
     )

@@ -23,12 +23,12 @@ from gardener_mcp.devices import (
 from gardener_mcp.devices.folder import listing
 from gardener_mcp.devices.folder.listing import Listing
 from gardener_mcp.devices.membership import Membership
-from gardener_mcp.devices.values import Devices, Round
 from gardener_mcp.devices.visit import OutOfTimeError, Visit
 from gardener_mcp.errors import ConfigError, ConflictError, NotFoundError, SourceError
+from gardener_mcp.results import Devices, Round
+from gardener_mcp.sources import refresh
 from gardener_mcp.store.tables import sharing
 
-LOCK = "devices"
 PATIENCE_SECONDS = 600
 _GLANCE_SECONDS = 2
 _START = "devices_start"
@@ -59,6 +59,15 @@ def run_round(
         return complete(visit, listing.list_or_refuse(visit.member.folder))
 
 
+def sync(context: Context, progress: Progress | None = None) -> Round:
+    """Read what is new in the sources, and then run a round."""
+    context.require_owner("devices sync")
+    require_member(context)
+    if context.store.follows_sources:
+        refresh.refresh(context, progress=progress)
+    return run_round(context, progress)
+
+
 def look(context: Context, progress: Progress | None = None) -> Devices:
     """The overview, after a fresh look at the folder. Nothing is taken in or sent."""
     context.require_owner("devices")
@@ -67,14 +76,14 @@ def look(context: Context, progress: Progress | None = None) -> Devices:
         expected = (BusyError, SourceError, ConfigError)
         with contextlib.suppress(*expected), one_at_a_time(context, _GLANCE_SECONDS):
             visit = begin_visit(context, progress)
-            surveying.survey(visit, listing.list_or_refuse(visit.member.folder))
+            surveying.survey(visit, listing.list_in_time(visit.member.folder))
             tidying.inspect_others(visit)
     return overview.overview(context)
 
 
 @contextlib.contextmanager
 def one_at_a_time(context: Context, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
-    lock = context.store.lock(LOCK)
+    lock = context.store.lock(membership.LOCK)
     if not lock.acquire(patience):
         raise BusyError("Another process is sharing this store's work. Try again when it is done.")
     try:

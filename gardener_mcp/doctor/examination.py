@@ -12,6 +12,7 @@ from gardener_mcp.clients.launch import Probe
 from gardener_mcp.context import Context
 from gardener_mcp.describe import count, some_details
 from gardener_mcp.doctor.connections import check_clients
+from gardener_mcp.doctor.devices import check_devices
 from gardener_mcp.doctor.finding import Finding
 from gardener_mcp.doctor.location import check_location
 from gardener_mcp.entries import reading
@@ -36,6 +37,7 @@ def examine(context: Context, probe: Probe, *, repair: bool = False) -> Iterator
     with contextlib.suppress(ConfigError):  # These would only repeat the config's fault.
         allowed = context.config().run_allow
         checks += [("Sources", _sources(context)), ("Approvals", _approvals(context, allowed))]
+        checks.append(("Devices", check_devices(context)))
     if repair:
         checks.insert(0, ("Repair", _repair(context)))
     said: set[Finding] = set()

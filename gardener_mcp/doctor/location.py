@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gardener_mcp.base.paths import Places, holds_store, is_on_a_network, shorten, usual_data_dirs
 from gardener_mcp.doctor.finding import Finding
+from gardener_mcp.doctor.synced_folders import synced_folder_around
 
 _CLOSE_AGENTS = "Close all agents, and quit Claude Desktop from the tray."
 
@@ -16,6 +17,8 @@ def check_location(places: Places) -> Iterator[Finding]:
     safe, *in_app_data = usual_data_dirs()
     if is_on_a_network(used):
         yield _on_a_network(used, safe)
+    if synced := synced_folder_around(used):
+        yield _in_a_synced_folder(used, *synced)
     stores = [folder for folder in (safe, *in_app_data) if holds_store(folder)]
     is_usual = holds_store(used) and any(_is_same_store(used, folder) for folder in stores)
     if not is_usual:  # The owner chose this one, and may well keep several.
@@ -39,6 +42,20 @@ def _on_a_network(used: Path, safe: Path) -> Finding:
         "Then change or unset GARDENER_DATA, and run `gardener-mcp setup`."
     )
     return Finding("fault", "Store", text, remedy)
+
+
+def _in_a_synced_folder(used: Path, folder: Path, program: str) -> Finding:
+    """A note and no fault, since the owner may have told the program to leave it out."""
+    text = (
+        f"{shorten(used)} lies in {shorten(folder)}, which {program} syncs. That damages "
+        "databases in use, and copies your memory unencrypted."
+    )
+    remedy = (
+        "Close all agents, move it out of there, set GARDENER_DATA to its new place and run "
+        f"`gardener-mcp setup`; or have {program} ignore it. To share between machines, use "
+        "`gardener-mcp devices init FOLDER`."
+    )
+    return Finding("note", "Store", text, remedy)
 
 
 def _stray(stray: Path, used: Path) -> Finding:

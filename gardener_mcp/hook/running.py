@@ -72,7 +72,7 @@ def _at_start(event: Event, data_dir: str | None, project: str | None) -> str:
     from gardener_mcp.policy.secrets import mask
 
     try:
-        with _volunteer(event, data_dir) as volunteer:
+        with _volunteer(event, data_dir, takes_in=not event.is_trial) as volunteer:
             brief = volunteer.brief_at_start(source, project)
             # Not after /clear, where Gemini CLI takes the text and shows it to no model.
             if brief and is_geminis and source != "clear":
@@ -114,8 +114,13 @@ def _after_command(event: Event, data_dir: str | None) -> str:
 
 
 @contextlib.contextmanager
-def _volunteer(event: Event, data_dir: str | None) -> Iterator["Volunteer"]:
-    """The way to the store, which neither upgrades it nor waits for it."""
+def _volunteer(
+    event: Event, data_dir: str | None, *, takes_in: bool = False
+) -> Iterator["Volunteer"]:
+    """The way to the store, which neither upgrades it nor waits for it.
+
+    With `takes_in`, it first takes in what other devices have sent.
+    """
     from gardener_mcp.base.upgrading import Upgrading
     from gardener_mcp.context import Caller, make_context
     from gardener_mcp.projects import settled, working_in
@@ -129,7 +134,12 @@ def _volunteer(event: Event, data_dir: str | None) -> Iterator["Volunteer"]:
         patience=_LOCK_SECONDS,
     )
     with contextlib.closing(context):
-        yield Volunteer(settled(context), event.client, event.time)
+        context = settled(context)
+        if takes_in:
+            from gardener_mcp.background.catching_up import take_in_arrivals
+
+            take_in_arrivals(context)
+        yield Volunteer(context, event.client, event.time)
 
 
 def _awaits_brief(event: Event, data_dir: str | None) -> bool:

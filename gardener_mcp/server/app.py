@@ -15,6 +15,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool
 
 from gardener_mcp import projects
+from gardener_mcp.background.catching_up import catch_up, renew_notice
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.describe import clip
 from gardener_mcp.entries import claims
@@ -31,7 +32,6 @@ from gardener_mcp.server.owner_gated_tools import OBSERVE_SOURCE, RUN
 from gardener_mcp.server.replies import sendable
 from gardener_mcp.server.resources import add_resources_and_prompts
 from gardener_mcp.server.spec import Call, ToolSpec
-from gardener_mcp.sources.refresh import catch_up
 from gardener_mcp.version import __version__
 
 TOOLS = (FIND, GET, PUT, RUN, MEMO, RECALL, HANDOVER, TASK, OBSERVE_SOURCE, FORGET, FILE)
@@ -135,6 +135,8 @@ class GardenerServer(MCPServer[None]):
             if not self._caught_up:
                 self._caught_up = True
                 catch_up(self._context, _CATCH_UP_SECONDS)
+                return
+        renew_notice(self._context)
 
     def abandon_calls(self) -> None:
         """Once serving has ended: give running calls a moment, then leave without them."""

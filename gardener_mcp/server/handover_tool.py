@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from gardener_mcp.background.catching_up import catch_up
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
-from gardener_mcp.sources.refresh import catch_up
 
 
 def _handover(call: Call, **arguments: Any) -> str:

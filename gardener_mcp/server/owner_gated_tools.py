@@ -47,6 +47,7 @@ def _observe_source(
     if action == "list":
         sources = call.garden.observe_source_list().values()
         blocks = ["\n".join(describe.source_lines(source)) for source in sources]
+        blocks += _devices(call)
         return _report(blocks) if blocks else "There are no sources. Add one with action add."
     if action == "refresh":
         return _refreshed(call, id or None)
@@ -64,6 +65,16 @@ def _observe_source(
     outcome = _refreshed(call, id)
     notices = replies.notices([*source.notices, *registry.emptiness_notices(call.context, id)])
     return replies.lines(f"Added {id}.", outcome, notices)
+
+
+def _devices(call: Call) -> list[str]:
+    """The other machines, which are sources of work too."""
+    if not call.context.places.shares:
+        return []
+    from gardener_mcp.devices.status import device_lines, standing
+
+    found = standing(call.context)
+    return ["\n".join(["Devices:", *device_lines(found), *found.notices, *found.problems])]
 
 
 def _refreshed(call: Call, source_id: str | None) -> str:

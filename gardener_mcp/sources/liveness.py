@@ -50,6 +50,8 @@ class Record:
     deaths: int = 0
     """How many workers in a row have ended unasked."""
     trouble: Liveness | None = None
+    sharing: Liveness | None = None
+    """Set while sharing fails, hangs or has a backlog, none of which harms the index."""
     vouchers: Vouchers = field(default_factory=dict)
     strikes: dict[str, list[float]] = field(default_factory=dict)
     """By the mark of a file or source, the times at which a worker died while reading it."""
@@ -94,6 +96,12 @@ def worker_liveness(data_dir: Path) -> Liveness:
     if silence > STALL_SECONDS:
         return Liveness("stalled", epoch_stamp(time.time() - silence))
     return record.trouble or Liveness("running", epoch_stamp(time.time() - record.age))
+
+
+def sharing_liveness(data_dir: Path) -> Liveness | None:
+    """Whether the worker's sharing is failing, stalled, or running behind. None if all is well."""
+    record = read_record(data_dir)
+    return None if seconds_of_silence(data_dir, record) is None else record.sharing
 
 
 def blocked_since(data_dir: Path, source_id: str) -> str | None:
@@ -150,6 +158,7 @@ def read_record(data_dir: Path) -> Record:
     try:
         record = Record(**json.loads(record_path(data_dir).read_bytes()))
         record.trouble = Liveness(*record.trouble) if record.trouble else None
+        record.sharing = Liveness(*record.sharing) if record.sharing else None
     except (OSError, ValueError, TypeError):
         return Record()
     return record

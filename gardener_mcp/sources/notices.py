@@ -108,7 +108,12 @@ def has_conversations(source: Definition) -> bool:
 def on_sources(
     context: Context, reaches: Reach, is_empty: bool, most: int = _LINE_CHARS
 ) -> tuple[str, ...]:
-    """The line on the sources that a call reaches, if there is one to be said."""
+    """The line on the sources that a call reaches and the one on other devices, where needed."""
+    line = _on_own_sources(context, reaches, is_empty, most)
+    return (*line, of_devices) if (of_devices := context.store.devices_notice) else line
+
+
+def _on_own_sources(context: Context, reaches: Reach, is_empty: bool, most: int) -> tuple[str, ...]:
     if not context.caller.sees_observed:
         return ()
     try:

@@ -32,6 +32,8 @@ class Store:
         self.presence = Presence(data_dir)
         self.failed_passes: dict[str, str] = {}
         """By source: why this process's last pass could not write. No file could keep that."""
+        self.devices_notice: str | None = None
+        """Why other devices' work may be missing, as this process last found."""
         database = partial(
             Database,
             data_dir,

@@ -18,6 +18,7 @@ from gardener_mcp.web.guard import Guard, address_without_token
 from gardener_mcp.web.pages import (
     board,
     conversation,
+    devices,
     entry,
     hints,
     history,
@@ -42,6 +43,7 @@ VIEWS: dict[str, View] = {
     "/hints": hints.hints,
     "/tools": tools.tools,
     "/sources": overview.sources,
+    "/devices": devices.devices,
 }
 _ASSETS = {
     "/static/viewer.css": "text/css",

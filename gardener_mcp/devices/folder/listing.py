@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from gardener_mcp.base.atomic import replace_file
+from gardener_mcp.base.deadline import within
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.errors import SourceError
 
@@ -24,6 +25,7 @@ _UNDER_WAY = re.compile(
 )
 _PLACEHOLDER = re.compile(rf"-([0-9a-f]{{32}}){re.escape(SUFFIX)}\.i?cloud$")
 _NAME = re.compile(r"\d+-\d+-([0-9a-f]{32})")
+_PATIENCE_SECONDS = 5
 _DRAFT = ".draft.tmp"
 NOTHING_LOST = "Nothing is lost, and nothing was written there."
 
@@ -65,6 +67,17 @@ def list_or_refuse(folder: Path) -> Listing:
             f"`gardener-mcp devices init {shorten(folder)}`."
         )
     return found
+
+
+def list_in_time(folder: Path, seconds: float = _PATIENCE_SECONDS) -> Listing:
+    """As `list_or_refuse`, but it also refuses a folder that hangs."""
+    try:
+        return within(seconds, lambda: list_or_refuse(folder), subject=folder)
+    except TimeoutError:
+        raise SourceError(
+            f"The shared folder {shorten(folder)} does not answer. Nothing is lost. Check its "
+            "drive, or the connection to it."
+        ) from None
 
 
 def _entries(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -86,6 +86,8 @@ class Database:
         self.path = folder / layout.file_name
         self.layout = layout
         self.guard: Guard | None = None
+        self.has_changed = False
+        """Whether this process has changed a row."""
         self._read_only = read_only
         self._migrator = migrator or Migrator()
         self._busy_ms = int(patience * 1000)
@@ -176,7 +178,9 @@ class Database:
                 raise StoreError(f"{self.path} is being written to. Try again.")
             try:
                 with self._transaction(writing=True) as connection:
+                    before = connection.total_changes()
                     yield connection
+                    self.has_changed |= connection.total_changes() != before
             finally:
                 self._writer.release()
         elif self._thread.is_writing:

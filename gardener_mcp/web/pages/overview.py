@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from gardener_mcp import tasks
 from gardener_mcp.describe import health_label
+from gardener_mcp.devices.status import status
 from gardener_mcp.entries.task_rules import UNFINISHED
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source
 from gardener_mcp.results import Status
 from gardener_mcp.search.engine import find
 from gardener_mcp.views.activity import SPANS, Chart, activity_chart
-from gardener_mcp.views.status import status
 from gardener_mcp.web.pages.board import cards
 from gardener_mcp.web.visit import Page, Visit
 
