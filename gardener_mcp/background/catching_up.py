@@ -7,25 +7,32 @@ import contextlib
 
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError
+from gardener_mcp.projects import settled
 
 
-def catch_up(context: Context, seconds: float = 0.5) -> None:
+def catch_up(context: Context, seconds: float = 0.5) -> Context:
     """Before a first read: index the sources for `seconds`, and take in what devices have sent."""
     from gardener_mcp.sources import refresh
 
     refresh.catch_up(context, seconds)
-    take_in_arrivals(context)
+    return take_in_arrivals(context)
 
 
-def take_in_arrivals(context: Context) -> None:
-    """Take in what other devices have sent. If that takes too long, replies will say so."""
+def take_in_arrivals(context: Context) -> Context:
+    """Take in what other devices have sent. If that takes too long, replies will say so.
+
+    Returns the context to read with, since what came may belong to the caller's clone.
+    """
+    if not is_sharing(context):
+        context.store.devices_notice = None
+        return context
+    from gardener_mcp.background import errands
+
     notice = None
-    if is_sharing(context):
-        from gardener_mcp.background import errands
-
-        with contextlib.suppress(GardenerError, OSError):  # The call reports a broken store.
-            notice = errands.take_in(context, waits=context.store.devices_notice is None)
+    with contextlib.suppress(GardenerError, OSError):  # The call reports a broken store.
+        notice = errands.take_in(context, waits=context.store.devices_notice is None)
     context.store.devices_notice = notice
+    return settled(context)
 
 
 def renew_notice(context: Context) -> None:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gardener_mcp.background.catching_up import catch_up
 from gardener_mcp.cli.shell import Shell, json_option, project_option, report
 from gardener_mcp.describe import minute
 from gardener_mcp.hook.events import SESSION_START
@@ -35,7 +34,7 @@ def brief(shell: Shell, project: str | None, hook: bool, as_json: bool) -> None:
     if hook:
         run_hook(SESSION_START, shell.data_dir, project)
     else:
-        catch_up(shell.context)
+        shell.catch_up()
         text = make_brief(shell.context, project)
         report({"brief": text}, as_json, [text])
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-from gardener_mcp.background.catching_up import catch_up
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.cli.shell import (
     Shell,
@@ -113,7 +112,7 @@ def continue_(
 
 def _chosen(shell: Shell, conversation: str | None, options: dict[str, Any]) -> Handover:
     """The hand-over of the conversation that is meant, with the latest turns indexed."""
-    catch_up(shell.context)
+    shell.catch_up()
     session = next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), None)
     context = shell.context.acting_as(replace(shell.context.caller, session=session))
     return carrying_on.handover(context, conversation, **options)
@@ -136,7 +135,7 @@ def conversations(shell: Shell, /, as_json: bool, **options: Any) -> None:
       gardener-mcp conversations --since 7d
       gardener-mcp conversations --project . --client claude-code
     """
-    catch_up(shell.context)
+    shell.catch_up()
     found = carrying_on.conversations(shell.context, **options)
     if as_json:
         say_json(found)

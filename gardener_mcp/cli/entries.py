@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gardener_mcp import describe
-from gardener_mcp.background.catching_up import catch_up
 from gardener_mcp.cli.shell import (
     Shell,
     TakesText,
@@ -85,7 +84,7 @@ def find(shell: Shell, /, words: tuple[str, ...], as_json: bool, **options: Any)
       gardener-mcp find how did we fix the login bug
       gardener-mcp find '"connection pool" -staging' --source codex --since 7d
     """
-    catch_up(shell.context)
+    shell.catch_up()
     hits = shell.garden.find(" ".join(words), **options)
     shown = hit_views.offered(hits)
     if as_json:
@@ -126,6 +125,7 @@ def get(
     """
     from gardener_mcp.views import detail  # It loads the tasks, which a search need not.
 
+    shell.take_in_arrivals()
     entry = with_source_notice(shell.context, whole.require(shell.context, name, revision))
     warn(*entry.notices)
     if as_json:

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from gardener_mcp import memory
-from gardener_mcp.background.catching_up import catch_up, take_in_arrivals
 from gardener_mcp.cli.entries import FreeText, show_hits, show_written
 from gardener_mcp.cli.shell import (
     Shell,
@@ -114,7 +113,7 @@ def recall(
       gardener-mcp recall staging port
     """
     if query := " ".join(words).strip():
-        take_in_arrivals(shell.context)
+        shell.take_in_arrivals()
         hits = shell.garden.recall(query, limit, project=project)
         if as_json:
             report(hits, as_json, [])
@@ -123,7 +122,7 @@ def recall(
             show_hits(hit_views.memory_denial(hits), blocks)
             warn(*hit_views.notices(hits))
     else:
-        catch_up(shell.context)
+        shell.catch_up()
         text = shell.garden.brief(project)
         report({"brief": text}, as_json, [text])
 

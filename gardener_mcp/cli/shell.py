@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gardener_mcp.background.catching_up import send_changes
+from gardener_mcp.background import catching_up
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.base.upgrading import Upgrading
 from gardener_mcp.cli.upgrading import ProgressLines, for_a_command
@@ -66,10 +66,18 @@ class Shell:
 
         return garden_over(self.context)
 
+    def catch_up(self) -> None:
+        """Before a read of conversations, for which no worker may have prepared."""
+        self.context = catching_up.catch_up(self.context)
+
+    def take_in_arrivals(self) -> None:
+        """Before a read of written entries."""
+        self.context = catching_up.take_in_arrivals(self.context)
+
     def close(self) -> None:
         try:
             is_due = self.sends_changes and "context" in vars(self)
-            if is_due and (notice := send_changes(self.context)):
+            if is_due and (notice := catching_up.send_changes(self.context)):
                 warn(notice)
         finally:
             for context in self._contexts:

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from gardener_mcp.background.catching_up import take_in_arrivals
 from gardener_mcp.cli.shell import (
     Shell,
     TakesText,
@@ -76,7 +75,7 @@ def tasks(
       gardener-mcp tasks
       gardener-mcp tasks done --project .
     """
-    take_in_arrivals(shell.context)
+    shell.take_in_arrivals()
     found = shell.garden.tasks(status or UNFINISHED, **filters)
     lines = [_line(shell, item) for item in found] or ["No tasks."]
     if materialize:

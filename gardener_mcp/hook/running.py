@@ -138,7 +138,7 @@ def _volunteer(
         if takes_in:
             from gardener_mcp.background.catching_up import take_in_arrivals
 
-            take_in_arrivals(context)
+            context = take_in_arrivals(context)
         yield Volunteer(context, event.client, event.time)
 
 

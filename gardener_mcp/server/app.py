@@ -113,14 +113,15 @@ class GardenerServer(MCPServer[None]):
 
         def in_thread() -> _T:
             context = self._context.acting_as(self._identify(request))
-            call = Call(projects.settled(context), cancelled)
+            call = Call(context, cancelled)
             self.calls_in_flight.add(call)
             try:
                 with contextlib.suppress(StoreError):
                     claims.renew(call.context)
                 if reads:
                     self._catch_up_once()
-                return work(call)
+                # Only now, since what was just taken in may belong to the caller's clone.
+                return work(Call(projects.settled(context), cancelled))
             finally:
                 self.calls_in_flight.discard(call)
 

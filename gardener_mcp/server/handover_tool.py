@@ -10,7 +10,7 @@ from gardener_mcp.server.spec import Argument, Call, ToolSpec
 
 def _handover(call: Call, **arguments: Any) -> str:
     # After /clear, the old conversation would pass for the caller's until the new one is indexed.
-    catch_up(call.context)
+    call = Call(catch_up(call.context), call.cancelled)
     try:
         state = call.garden.handover(**arguments)
     except NotFoundError as error:
