@@ -105,6 +105,7 @@ def test_the_first_read_shows_what_came_while_no_server_ran(pair, door):
         words = ["export"] if door == "find" else []
         shown = desk.cli(door, *words, cwd=there, stdin=json.dumps(event)).stdout
     assert "Add a CSV export" in shown
+    assert "laptop" in shown
 
 
 def loaded_by(machine, *arguments):
