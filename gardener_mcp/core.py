@@ -343,9 +343,10 @@ class Gardener:
 
     def devices(self) -> Devices:
         """Who shares this memory, when each was last heard, and what is missing."""
-        from gardener_mcp.devices import rounds
+        from gardener_mcp.devices import status
 
-        return rounds.look(self._context)
+        self._context.require_owner("devices")
+        return status.standing(self._context)
 
     def devices_init(self, folder: PathLike, name: str | None = None) -> str:
         """Start sharing through a folder that another program carries. Returns the key."""

@@ -102,6 +102,8 @@ class Devices:
     set_aside: tuple[SetAside, ...] = ()
     untaken: int = 0
     """How many files have come that no round has taken in yet."""
+    has_unsent: bool = False
+    """Whether work here is known to be waiting for a round that sends it."""
     problems: tuple[str, ...] = ()
     """Each with its next step."""
     notices: tuple[str, ...] = ()

@@ -11,8 +11,11 @@ from gardener_mcp.context import Context
 from gardener_mcp.devices import membership, rounds
 from gardener_mcp.devices.folder import listing
 
-_REST_SECONDS = 2.5
-"""After it wrote a file. What a busy agent does meanwhile goes into the next one together."""
+_REST_SECONDS = 2
+"""After it wrote a file. What a busy agent does meanwhile goes into the next one together.
+
+A file from another device ends the rest, so that the delays of two busy devices do not add up.
+"""
 _SLICE_SECONDS = 5
 """A long round lets go of its lock so often, so that a command gets its turn."""
 _BETWEEN_SLICES_SECONDS = 0.2
@@ -40,6 +43,7 @@ class Sharer:
         """As it was before the last whole round, so that a write during that is not missed."""
         self._folder_before: dict[str, str] = {}
         self._next_poll = 0.0
+        self._rest_ends = 0.0
         self._next_round = 0.0
         """Zero until a round has come to its end."""
 
@@ -49,8 +53,12 @@ class Sharer:
         if member is None:
             return
         now = time.monotonic()
-        is_due = self._store_state() != self._store_before or now >= self._next_round
-        if is_due or (now >= self._next_poll and self._look(member.folder)):
+        changed = self._look(member.folder) if now >= self._next_poll else set()
+        if now < self._rest_ends:
+            is_due = bool(changed - {member.id})
+        else:
+            is_due = bool(changed) or self._store_state() != self._store_before
+        if is_due or now >= self._next_round:
             self._round(member.folder)
         if self._next_round and self._watcher.wait() and self._watcher.has_events:
             self._next_poll = 0
@@ -61,8 +69,8 @@ class Sharer:
     def _store_state(self) -> list[str | None]:
         return [signature_at(path) for path in self._own_files]
 
-    def _look(self, folder: Path) -> bool:
-        """List the folder, and say whether it has changed."""
+    def _look(self, folder: Path) -> set[str]:
+        """List the folder, and name the subfolders in which something has changed."""
         started = time.monotonic()
         before, self._folder_before = self._folder_before, listing.list_or_refuse(folder).signatures
         pause = max(_POLL_SECONDS, _pause_after(started, _PAUSE_PER_SECOND_LISTING))
@@ -70,7 +78,7 @@ class Sharer:
         # On Windows a watched folder cannot be renamed, and one watch covers the tree.
         inner = set() if ON_WINDOWS else {os.path.dirname(path) for path in self._folder_before}
         self._watcher.watch({str(folder), *(str(folder / name) for name in inner)})
-        return self._folder_before != before
+        return {os.path.dirname(path) for path, _ in self._folder_before.items() ^ before.items()}
 
     def _round(self, folder: Path) -> None:
         started, store_before = time.monotonic(), self._store_state()
@@ -96,7 +104,7 @@ class Sharer:
         self._store_before = store_before
         self._next_round = time.monotonic() + _IDLE_ROUND_SECONDS
         if done.files_written:
-            time.sleep(_REST_SECONDS)
+            self._rest_ends = time.monotonic() + _REST_SECONDS
 
 
 def _pause_after(started: float, factor: float) -> float:

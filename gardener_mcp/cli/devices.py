@@ -30,18 +30,16 @@ def devices(ctx: click.Context, as_json: bool) -> None:
     ctx.obj.sends_changes = False  # These commands run their own rounds.
     if ctx.invoked_subcommand is not None:
         return
-    from gardener_mcp.devices import overview, rounds, status
+    from gardener_mcp.devices import overview, status
 
     context = ctx.obj.context
     with progress_bars() as progress:
-        found = rounds.look(context, progress)
+        found = status.standing(context, progress)
     if found.folder is None:
         report(found, as_json, found.problems or [overview.how_to_start(context)])
         return
-    rows = status.device_lines(found)
-    verdict = found.problems or ["Nothing is missing."]
-    if not found.problems and any(device.waiting for device in found.devices):
-        verdict = [status.NEW_FILES]
+    rows = status.device_lines(found, context.now())
+    verdict = [*found.problems, *status.next_steps(found)] or ["Nothing is missing."]
     report(found, as_json, [f"Sharing through {shorten(found.folder)}", *rows, *verdict])
 
 

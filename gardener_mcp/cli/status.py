@@ -18,6 +18,7 @@ def status(shell: Shell, as_json: bool) -> None:
     Examples:
       gardener-mcp status
     """
+    shell.sends_changes = False  # It only looks, though it records what it sees in the folder.
     state = shell.garden.status()
     counts = ", ".join(f"{number:,} {kind}" for kind, number in state.entries.items() if number)
     if state.conversations:
@@ -36,8 +37,9 @@ def status(shell: Shell, as_json: bool) -> None:
     lines = [f"{title:9} {value}" for title, value in facts.items()]
     lines += [f"  {line}" for source in state.sources for line in source_lines(source)]
     if found := state.devices:
-        from gardener_mcp.devices.status import device_lines
+        from gardener_mcp.devices.status import device_lines, next_steps
 
         lines.append(f"{'Devices':9} {len(found.devices)}, through {shorten(str(found.folder))}")
-        lines += [*device_lines(found), *(f"  {notice}" for notice in found.notices)]
+        lines += device_lines(found, shell.context.now())
+        lines += [f"  {line}" for line in (*found.notices, *next_steps(found))]
     report(state, as_json, [*lines, *(f"Problem: {problem}" for problem in state.problems)])

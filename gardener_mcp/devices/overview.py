@@ -10,7 +10,7 @@ from datetime import timedelta
 from gardener_mcp.base import clock
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.context import Context
-from gardener_mcp.describe import count, minute
+from gardener_mcp.describe import count
 from gardener_mcp.devices import arrivals, membership, names, ranges
 from gardener_mcp.devices.folder import listing
 from gardener_mcp.devices.membership import Membership
@@ -79,17 +79,12 @@ def left_out(sender: str, reason: str) -> str:
     return f"Left out of what {sender} sent: {reason}"
 
 
-def heard_line(device: Device) -> str:
-    """A device's state in a few words, such as "last heard 2026-03-01 09:00Z"."""
-    if device.is_this:
-        return "this device"
-    if not (device.last_heard and device.last_wrote):
-        return "not heard yet, but known to the others"
-    line = f"{'left; ' if device.has_left else ''}last heard {minute(device.last_heard)}"
+def came_late(device: Device) -> bool:
+    """Whether its latest file was long on its way, or its clock is wrong."""
+    if device.is_this or not (device.last_heard and device.last_wrote):
+        return False
     delay = clock.from_stamp(device.last_heard) - clock.from_stamp(device.last_wrote)
-    if abs(delay) > _NOTABLE_DELAY:
-        line += f" (written {minute(device.last_wrote)} by its own clock)"
-    return line
+    return abs(delay) > _NOTABLE_DELAY
 
 
 def _devices(
@@ -141,8 +136,8 @@ def _of_device(device: Device, files: Mapping[str, SeenFile]) -> Iterator[str]:
     name = device.name
     if device.missing:
         yield (
-            f"Missing from {name}: {_numbers(device.missing)}. The rest is taken in. If this "
-            f"stays, check your sync program, and run `gardener-mcp devices sync` on {name}."
+            f"Missing from {name}: {_numbers(device.missing)}. Later files do not wait. If "
+            f"this stays, check your sync program, and run `gardener-mcp devices sync` on {name}."
         )
     if any(file.device == device.id and file.state == FileState.WAITS for file in files.values()):
         yield (

@@ -4,6 +4,7 @@ import contextlib
 import json
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.base.progress import Progress
@@ -24,7 +25,7 @@ from gardener_mcp.devices.folder import listing
 from gardener_mcp.devices.folder.listing import Listing
 from gardener_mcp.devices.membership import Membership
 from gardener_mcp.devices.visit import OutOfTimeError, Visit
-from gardener_mcp.errors import ConfigError, ConflictError, NotFoundError, SourceError
+from gardener_mcp.errors import ConfigError, ConflictError, NotFoundError, SourceError, StoreError
 from gardener_mcp.results import Devices, Round
 from gardener_mcp.sources import refresh
 from gardener_mcp.store.tables import sharing
@@ -71,14 +72,16 @@ def sync(context: Context, progress: Progress | None = None) -> Round:
 def look(context: Context, progress: Progress | None = None) -> Devices:
     """The overview, after a fresh look at the folder. Nothing is taken in or sent."""
     context.require_owner("devices")
+    has_unsent = False
     if membership.is_sharing(context.store.data_dir):
         # The overview says what is wrong with the folder, and a round under way looks for us.
-        expected = (BusyError, SourceError, ConfigError)
+        expected = (BusyError, SourceError, ConfigError, StoreError)
         with contextlib.suppress(*expected), one_at_a_time(context, _GLANCE_SECONDS):
             visit = begin_visit(context, progress)
+            has_unsent = any(next(cargo.parcels(), None) for cargo in visit.cargoes.values())
             surveying.survey(visit, listing.list_in_time(visit.member.folder))
             tidying.inspect_others(visit)
-    return overview.overview(context)
+    return replace(overview.overview(context), has_unsent=has_unsent)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gardener_mcp.base.paths import ON_WINDOWS, shorten
 from gardener_mcp.context import Context
-from gardener_mcp.devices import membership, overview, rounds, status
+from gardener_mcp.devices import membership, status
 from gardener_mcp.devices.folder import listing
 from gardener_mcp.doctor.finding import Finding
 from gardener_mcp.errors import ConfigError, SourceError
@@ -30,12 +30,12 @@ def check_devices(context: Context) -> Iterator[Finding]:
     else:
         said = ""
         yield _folder(member.folder, member.id)
-        rounds.look(context)
     found = status.standing(context)
     for device in found.devices:
-        yield Finding("ok", "Device", f"{device.name}: {overview.heard_line(device)}")
+        text = f"{device.name}: {status.device_state(device, context.now())}"
+        yield Finding("note" if device.missing else "ok", "Device", text)
     # Each has its next step in it. They are no faults, since most pass once a file has come.
-    for line in (*found.problems, *found.notices):
+    for line in (*found.problems, *found.notices, *status.next_steps(found)):
         if line != said:
             yield Finding("note", "Devices", line)
 

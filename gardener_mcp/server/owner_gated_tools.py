@@ -74,7 +74,8 @@ def _devices(call: Call) -> list[str]:
     from gardener_mcp.devices.status import device_lines, standing
 
     found = standing(call.context)
-    return ["\n".join(["Devices:", *device_lines(found), *found.notices, *found.problems])]
+    rows = device_lines(found, call.context.now())
+    return ["\n".join(["Devices:", *rows, *found.notices, *found.problems])]
 
 
 def _refreshed(call: Call, source_id: str | None) -> str:

@@ -1,5 +1,6 @@
 """Work reaches the other machine unasked: while servers run, as they end, and with none."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -10,7 +11,7 @@ import time
 import pytest
 
 from gardener_mcp.background import catching_up, errands, office
-from gardener_mcp.background.sharing import Sharer
+from gardener_mcp.background.sharing import _REST_SECONDS, Sharer
 from gardener_mcp.background.vitals import Job, Vitals
 from gardener_mcp.devices import membership
 from gardener_mcp.devices.folder import listing
@@ -179,6 +180,22 @@ def test_an_idle_device_writes_nothing_and_a_folder_without_events_is_polled(pai
     wait_for(lambda: sharer.step() or has(desk, MEMO), seconds=30)  # Sooner than an idle round.
 
 
+def test_a_device_that_rests_from_sending_still_takes_in(pair, monkeypatch):
+    laptop, desk = pair
+    monkeypatch.setattr("gardener_mcp.background.sharing._REST_SECONDS", 600)
+    monkeypatch.setattr("gardener_mcp.base.watching._TICK_SECONDS", 0.05)
+    with contextlib.closing(Sharer(desk.context, Job("Sharing", 30))) as sharer:
+        for text in ("Deploy on Mondays", "Never on Fridays"):
+            desk.garden.memo(text)
+            for _ in range(3):
+                sharer.step()
+        assert b"Mondays" in desk.decrypted_folder()
+        assert b"Fridays" not in desk.decrypted_folder()
+        laptop.garden.memo(MEMO)
+        laptop.sync()
+        wait_for(lambda: sharer.step() or has(desk, MEMO), seconds=30)
+
+
 def test_the_turns_of_a_busy_agent_share_files(pair):
     laptop, _ = pair
     session = session_on(laptop, clone_on(laptop, "shop"))
@@ -189,4 +206,4 @@ def test_the_turns_of_a_busy_agent_share_files(pair):
             session.says(f"Part {number} is done.")
             wait_for(lambda number=number: has(laptop, f"Part {number} is done."))
         wait_for(lambda: b"Part 4 is done." in laptop.decrypted_folder())
-        assert len(laptop.files()) - before <= 1 + (time.monotonic() - started) / 2.5
+        assert len(laptop.files()) - before <= 1 + (time.monotonic() - started) / _REST_SECONDS

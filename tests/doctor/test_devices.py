@@ -1,6 +1,7 @@
 """What status, the doctor and an agent's list of sources say of devices."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -41,10 +42,47 @@ def test_the_doctor_names_each_device_and_what_is_missing(pair):
     assert texts(desk, "fault") == texts(desk, "note") == []
     assert any(text.startswith("laptop: last heard") for text in texts(desk, "ok"))
     cut_a_file(laptop)
-    missing, set_aside, new = texts(desk, "note")
+    device, missing, set_aside, new = texts(desk, "note")
+    assert device == "laptop: last heard just now; 1 file missing"
     assert missing.startswith("Missing from laptop")
     assert set_aside.startswith("Set aside")
     assert "devices sync" in new
+
+
+def test_unsent_work_is_named_until_it_is_sent(pair):
+    laptop, _ = pair
+    laptop.garden.memo("Staging runs on port 6432")
+    before = laptop.files()
+    [note] = texts(laptop, "note")
+    assert "not sent yet" in note
+    assert laptop.files() == before
+    assert laptop.sync().files_written == 1
+    assert texts(laptop, "note") == []
+
+
+def test_a_device_that_is_alone_is_told_how_another_joins(tmp_path):
+    with sharing(tmp_path, "laptop") as [laptop]:
+        [note] = texts(laptop, "note")
+    assert "devices join" in note
+
+
+def test_a_late_file_shows_when_it_was_written(pair):
+    laptop, desk = pair
+    laptop.garden.memo("Staging runs on port 6432")
+    laptop.sync()
+    desk.skew += timedelta(days=3)
+    desk.sync()
+    desk.skew += timedelta(hours=5)
+    heard = texts(desk, "ok")[-1]
+    assert heard.startswith("laptop: last heard 5 hours ago; written 20")
+
+
+def test_what_was_left_out_is_shown_by_the_doctor_and_status(pair, monkeypatch):
+    laptop, desk = pair
+    monkeypatch.setattr("gardener_mcp.store.tables.sharing.refusals", lambda _: [(laptop.id, "X.")])
+    said = "Left out of what laptop sent: X."
+    assert texts(desk, "note") == [said]
+    assert desk.garden.status().devices.notices == (said,)
 
 
 def test_a_missing_folder_is_one_fault(pair, tmp_path):
@@ -70,10 +108,10 @@ def test_a_key_that_others_can_read_is_a_fault(pair):
 async def test_status_and_agents_see_the_devices(pair, monkeypatch):
     laptop, desk = pair
     cut_a_file(laptop)
-    assert desk.garden.status().devices.untaken == 2
-    desk.sync()
+    assert desk.garden.status().devices.untaken == 1
     shown = desk.cli("status").stdout
-    assert "laptop  last heard" in shown
+    assert "laptop  last heard just now; 1 file missing" in shown
+    assert "New files have come" in shown
     assert "Problem: Missing from laptop" in shown
     found = json.loads(desk.cli("status", "--json").stdout)["devices"]
     assert [device["name"] for device in found["devices"]] == ["desk", "laptop"]

@@ -59,7 +59,16 @@ def every_view(viewer, garden, home):
     return [
         *map(
             viewer.url,
-            ("/", "/conversations", "/tasks", "/hints", "/tools", "/sources", "/nowhere"),
+            (
+                "/",
+                "/conversations",
+                "/tasks",
+                "/hints",
+                "/tools",
+                "/sources",
+                "/devices",
+                "/nowhere",
+            ),
         ),
         viewer.url("/search", q="staging"),
         viewer.url("/search", since="soon"),

@@ -223,7 +223,7 @@ def test_last_heard_goes_by_our_own_clock(pair, skew):
     seen = view(desk, "laptop")
     assert start <= seen.last_heard <= desk.context.stamp()
     assert abs(clock.from_stamp(seen.last_wrote) - laptop.now()) < timedelta(hours=1)
-    assert "by its own clock" in overview.heard_line(seen)
+    assert overview.came_late(seen)
 
 
 @pytest.mark.parametrize("leaves_mount_point", [True, False])
