@@ -11,18 +11,17 @@ from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.tables import sharing
 from gardener_mcp.store.tables.sharing import FileState, SeenFile
 
-# It is set from the first parcel until the cargoes have finished, so that a kill skips nothing.
+# A database has it from its first parcel until its cargoes have finished, so a kill skips nothing.
 _UNFINISHED = "devices_intake_unfinished"
 _WAITS = "builds on something that has not come"
+_HALTED = "is for a database that is damaged"
 
 
 def take_in(visit: Visit, ignored_ids: set[str]) -> None:
     """Take in what is new, and then what was waiting for it."""
     usable = [file for file in visit.files.values() if file.id and file.id not in ignored_ids]
     due = _due(visit, usable)
-    if due:
-        visit.store.user.set_property(_UNFINISHED, 1)
-    elif not visit.store.user.get_property(_UNFINISHED):
+    if not (due or _unfinished(visit)):
         return
     try:
         for done, file in enumerate(due):
@@ -35,12 +34,19 @@ def take_in(visit: Visit, ignored_ids: set[str]) -> None:
         _finish(visit)
         raise
     _finish(visit)
-    visit.store.user.delete_property(_UNFINISHED)
+    for database in _unfinished(visit):
+        database.delete_property(_UNFINISHED)
+
+
+def _unfinished(visit: Visit) -> list[Database]:
+    return [each for each in visit.databases_of(visit.cargoes) if each.get_property(_UNFINISHED)]
 
 
 def _finish(visit: Visit) -> None:
+    unfinished = _unfinished(visit)
     for cargo in visit.cargoes.values():
-        cargo.finish_intake()
+        if cargo.database in unfinished:
+            cargo.finish_intake()
 
 
 def _in_order(files: Iterable[SeenFile]) -> list[SeenFile]:
@@ -115,9 +121,13 @@ def _offer_parcels(visit: Visit, letter: Letter, taken: dict[Database, list[int]
 
 def _offer(visit: Visit, parcel: Packed, device: str, sender: str) -> str | None:
     """Hand one parcel to its cargo. Returns why it is not wholly taken in, if so."""
+    if parcel.cargo in visit.halted:
+        return _HALTED
     cargo = visit.cargoes.get(parcel.cargo)
     if cargo is None:
         return f"holds a kind of data that this release does not know ({parcel.cargo})"
+    if not cargo.database.get_property(_UNFINISHED):
+        cargo.database.set_property(_UNFINISHED, 1)
     try:
         intake = cargo.take_in(parcel.content, sender)
     except InvalidInputError:
@@ -133,7 +143,7 @@ def _offer(visit: Visit, parcel: Packed, device: str, sender: str) -> str | None
 def _record(visit: Visit, file: SeenFile, holds: list[str]) -> None:
     if holds:
         state = FileState.WAITS if _WAITS in holds else FileState.HELD
-        reason = next((hold for hold in holds if hold != _WAITS), "")
+        reason = next((hold for hold in holds if hold not in (_WAITS, _HALTED)), "")
         visit.save_file(file._replace(state=state, reason=reason, release=visit.release))
         return
     peer = visit.peers[file.device]

@@ -7,7 +7,7 @@ from pathlib import Path
 from gardener_mcp.base.paths import PathLike, absolute, is_same_path, shorten
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
-from gardener_mcp.devices import membership, names, own_files, rounds, sending
+from gardener_mcp.devices import membership, names, own_files, rounds, sending, surveying
 from gardener_mcp.devices.folder import envelope, keys, listing
 from gardener_mcp.devices.folder.listing import Listing
 from gardener_mcp.devices.membership import Membership
@@ -41,7 +41,8 @@ def init(
             _enrol(context, path, keys.new_key(), wanted or names.of_this_host())
         visit = rounds.begin_visit(context, progress)
         with rounds.writing_to_the_folder(visit):
-            rounds.get_ready(visit, Listing({}, set()))
+            surveying.survey(visit, Listing({}, set()))
+            rounds.get_ready(visit)
             sending.introduce(visit)  # Rounds do not write into an empty folder.
         return rounds.complete(visit, listing.list_or_refuse(path))
 
@@ -64,7 +65,8 @@ def join(
         else:
             _enrol(context, path, secret, wanted, _former_member(context, found))
         visit = rounds.begin_visit(context, progress)
-        rounds.get_ready(visit, found)
+        surveying.survey(visit, found)
+        rounds.get_ready(visit)
         wanted = wanted or visit.member.name
         others = (peer for peer in visit.peers.values() if peer.id != visit.member.id)
         rounds.change_member(visit, visit.member._replace(name=names.free(wanted, others)))

@@ -14,6 +14,7 @@ from gardener_mcp.base.paths import comparable, is_local_folder
 from gardener_mcp.context import Context
 from gardener_mcp.exclusions.decision import Exclusions
 from gardener_mcp.exclusions.whereabouts import at_present
+from gardener_mcp.store.db.failures import DamagedError
 from gardener_mcp.store.tables import project_marks, relocation, tombstones
 from gardener_mcp.store.tables.project_marks import Clone
 
@@ -155,7 +156,7 @@ class Projects:
         known = project_marks.load(self._store)
         members = [clone for clone in known if clone.project == project]
         if not (clones.is_label(project) and members):
-            own = clones.record(self._store, self._look_at(project, known))
+            own = self._keep(self._look_at(project, known))
             if own.remote or own.root or not members:
                 return own
         # Where the owner has joined two plain folders, both devices then use one mark.
@@ -183,7 +184,17 @@ class Projects:
             self._look_around()
             known = {clone.id: clone for clone in project_marks.load(self._store)}
             heard = heard._replace(project=known.get(heard.id, heard).project)
-        return clones.record(self._store, heard)
+        return self._keep(heard)
+
+    def _keep(self, clone: Clone) -> Clone:
+        """Record a clone, even while `observed.db` is damaged. A later call gathers its work."""
+        try:
+            return clones.record(self._store, clone)
+        except DamagedError as error:
+            kept = [each for each in project_marks.load(self._store) if each.id == clone.id]
+            if error.path != self._store.observed.path or not kept:
+                raise
+            return kept[0]
 
     def _look_around(self) -> None:
         """Learn the marks of the projects here, any of which may be the clone that is wanted."""

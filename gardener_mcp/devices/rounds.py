@@ -24,10 +24,11 @@ from gardener_mcp.devices import (
 from gardener_mcp.devices.folder import listing
 from gardener_mcp.devices.folder.listing import Listing
 from gardener_mcp.devices.membership import Membership
-from gardener_mcp.devices.visit import OutOfTimeError, Visit
+from gardener_mcp.devices.visit import OutOfTimeError, Visit, halted_by
 from gardener_mcp.errors import ConfigError, ConflictError, NotFoundError, SourceError, StoreError
 from gardener_mcp.results import Devices, Round
 from gardener_mcp.sources import refresh
+from gardener_mcp.store.db.failures import DamagedError
 from gardener_mcp.store.tables import sharing
 
 PATIENCE_SECONDS = 600
@@ -64,8 +65,12 @@ def sync(context: Context, progress: Progress | None = None) -> Round:
     """Read what is new in the sources, and then run a round."""
     context.require_owner("devices sync")
     require_member(context)
-    if context.store.follows_sources:
-        refresh.refresh(context, progress=progress)
+    try:
+        if context.store.follows_sources:
+            refresh.refresh(context, progress=progress)
+    except DamagedError as error:
+        done = run_round(context, progress)
+        return replace(done, problems=tuple(dict.fromkeys([halted_by(error), *done.problems])))
     return run_round(context, progress)
 
 
@@ -78,9 +83,10 @@ def look(context: Context, progress: Progress | None = None) -> Devices:
         expected = (BusyError, SourceError, ConfigError, StoreError)
         with contextlib.suppress(*expected), one_at_a_time(context, _GLANCE_SECONDS):
             visit = begin_visit(context, progress)
-            has_unsent = any(next(cargo.parcels(), None) for cargo in visit.cargoes.values())
+            with contextlib.suppress(DamagedError):
+                has_unsent = any(next(each.parcels(), None) for each in visit.cargoes.values())
             surveying.survey(visit, listing.list_in_time(visit.member.folder))
-            tidying.inspect_others(visit)
+            visit.despite_damage(tidying.inspect_others)
     return replace(overview.overview(context), has_unsent=has_unsent)
 
 
@@ -120,12 +126,8 @@ def complete(visit: Visit, found: Listing) -> Round:
     is_complete = True
     try:
         with writing_to_the_folder(visit):
-            get_ready(visit, found)
-            intake.take_in(visit, ignored_ids=own_files.retired_ids(visit))
-            sending.send(visit)
-            own_files.remove_retired(visit)
-            tidying.cleanse(visit)
-            tidying.fold(visit)
+            surveying.survey(visit, found)
+            visit.despite_damage(_take_steps)
     except OutOfTimeError:
         is_complete = False
     problems = overview.problems(visit.member, visit.peers, visit.files)
@@ -140,6 +142,15 @@ def complete(visit: Visit, found: Listing) -> Round:
     )
 
 
+def _take_steps(visit: Visit) -> None:
+    get_ready(visit)
+    intake.take_in(visit, ignored_ids=own_files.retired_ids(visit))
+    sending.send(visit)
+    own_files.remove_retired(visit)
+    tidying.cleanse(visit)
+    tidying.fold(visit)
+
+
 @contextlib.contextmanager
 def writing_to_the_folder(visit: Visit) -> Iterator[None]:
     try:
@@ -152,9 +163,8 @@ def writing_to_the_folder(visit: Visit) -> Iterator[None]:
         ) from error
 
 
-def get_ready(visit: Visit, found: Listing) -> None:
-    """Learn what is in the folder, who this device is, and whether it must start over."""
-    surveying.survey(visit, found)
+def get_ready(visit: Visit) -> None:
+    """After a survey, learn who this device is, and whether it must start over."""
     if membership.is_copy(visit.store.data_dir, visit.member) or own_files.has_twin(visit):
         _become_new_device(visit)
     own_files.settle_after_kill(visit)
@@ -204,14 +214,14 @@ def _start_cargoes(visit: Visit) -> None:
 
 def _follow_exclusions(visit: Visit) -> None:
     """Take the folder in again once an exclusion has ended, for what it kept out."""
-    exclusions, user = visit.context.exclusions.current(), visit.store.user
+    exclusions = visit.context.exclusions.current()
     now = {*exclusions.folders, "actions"} if exclusions.actions else set(exclusions.folders)
-    before = set(json.loads(user.get_property(_EXCLUDED) or "[]"))
-    if before - now:
-        for database in visit.databases_of(visit.cargoes):
+    for database in visit.databases_of(visit.cargoes):
+        before = set(json.loads(database.get_property(_EXCLUDED) or "[]"))
+        if before - now:
             sharing.clear_receipts(database)
-    if before != now:
-        user.set_property(_EXCLUDED, json.dumps(sorted(now)))
+        if before != now:
+            database.set_property(_EXCLUDED, json.dumps(sorted(now)))
 
 
 def stop_cargoes(context: Context) -> None:

@@ -1,7 +1,7 @@
 """What the steps of one round share."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from gardener_mcp.base.progress import Progress
@@ -12,6 +12,7 @@ from gardener_mcp.devices.folder import envelope
 from gardener_mcp.devices.folder.envelope import Letter, Packed
 from gardener_mcp.devices.membership import Membership
 from gardener_mcp.store.db.database import Database
+from gardener_mcp.store.db.failures import DamagedError
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import sharing
 from gardener_mcp.store.tables.sharing import Peer, SeenFile
@@ -35,6 +36,8 @@ class Visit:
     progress: Progress = lambda *_: None
     deadline: float | None = None
     in_the_cloud: set[str] = field(default_factory=set)
+    halted: set[str] = field(default_factory=set)
+    """The cargoes that were taken out of `cargoes`, because their database is damaged."""
     changes: int = 0
     files_read: int = 0
     files_written: int = 0
@@ -48,7 +51,9 @@ class Visit:
     @property
     def release(self) -> str:
         """Changes when this program may be able to read more."""
-        return " ".join([__version__, str(envelope.VERSION), *sorted(self.cargoes)])
+        return " ".join(
+            [__version__, str(envelope.VERSION), *sorted({*self.cargoes, *self.halted})]
+        )
 
     @property
     def me(self) -> Peer:
@@ -63,6 +68,18 @@ class Visit:
     def databases_of(self, cargoes: Iterable[str]) -> list[Database]:
         known = (self.cargoes[name] for name in cargoes if name in self.cargoes)
         return list(dict.fromkeys(cargo.database for cargo in known))
+
+    def despite_damage(self, steps: Callable[["Visit"], None]) -> None:
+        """Run steps. If `observed.db` proves damaged, run them again without its cargoes."""
+        try:
+            steps(self)
+        except DamagedError as error:
+            if error.path != self.store.observed.path:
+                raise
+            sound = {n: c for n, c in self.cargoes.items() if c.database is not self.store.observed}
+            self.cargoes, self.halted = sound, self.cargoes.keys() - sound.keys()
+            self.problems.append(halted_by(error))
+            steps(self)
 
     def open(self, file: SeenFile) -> Letter | None:
         """None if the carrier has removed or changed it since. The next round looks again."""
@@ -93,6 +110,10 @@ class Visit:
         """Call it after a piece of work, so that even the shortest round gets on."""
         if self.deadline is not None and time.monotonic() >= self.deadline:
             raise OutOfTimeError
+
+
+def halted_by(error: DamagedError) -> str:
+    return f"Conversations wait for a repair. {error}"
 
 
 def tag_of(item: SeenFile | Packed) -> int:

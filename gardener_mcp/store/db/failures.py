@@ -24,6 +24,7 @@ class DamagedError(StoreError):
             else "Run `gardener-mcp doctor --repair`, or restore a backup."
         )
         super().__init__(f"{path} is damaged ({detail}) and was left as it is. {remedy}")
+        self.path = path
 
 
 class UpgradingError(StoreError):
