@@ -1,17 +1,23 @@
 """The folder and the real cargoes together, on a store with every kind of entry."""
 
 import shutil
+from datetime import timedelta
 
 import pytest
 
+from gardener_mcp import RefusedError
 from gardener_mcp.devices.folder import envelope
 from gardener_mcp.transfer.backup import backup
-from support import stores
+from support import release_1, stores
 from support.devices import connect, machines, settle
 from support.doors import bytes_under
+from support.shared_work import clone, read, session, state
 from support.worklog import purge
 
 pytestmark = pytest.mark.slow
+
+NOT_SHARED = "observed/notes/soil.md"
+"""Each device indexes its own folders of notes."""
 
 
 @pytest.fixture
@@ -97,3 +103,66 @@ def test_what_an_exclusion_kept_out_comes_when_it_ends(three):
     spare.configure("")
     spare.sync()
     assert "It rounds floats." in texts(spare).values()
+
+
+def test_a_tool_that_is_approved_on_one_device_does_not_run_on_another(three):
+    laptop, desk, spare = three
+    laptop.garden.allow("word-count")
+    assert laptop.garden.run("word-count", {"text": "a b"}, confirm=True).ok
+    settle(laptop, desk)
+    spare.join(laptop.garden.devices_key())
+    for garden in (desk.garden, desk.agent(), spare.garden):
+        assert garden.get("word-count").content == stores.TOOL
+        with pytest.raises(RefusedError, match="allow"):
+            garden.run("word-count", {"text": "a b"}, confirm=True)
+
+
+def test_a_device_that_was_away_for_months_catches_up(three):
+    laptop, desk, _ = three
+    first_files = set(laptop.files())
+    desk.garden.put("diary", "Written on the way.", append=True)
+    desk.garden.task("zone", note="Asked the registrar.")
+    desk.garden.put("report", "Edited after the purge.")
+    work = session(laptop, clone(laptop))
+    purge(laptop.context, "report")
+    laptop.garden.task_done("zone")
+    weeks = [f"Week {number}." for number in range(30)]
+    for week in weeks:
+        laptop.skew += timedelta(days=7)
+        laptop.garden.put("diary", week, append=True)
+        work.asks(week)
+        read(laptop)
+        laptop.sync()
+    assert first_files.isdisjoint(laptop.files()), "Every file that the desk knew is replaced."
+    desk.skew = laptop.skew
+    assert desk.sync().problems == laptop.sync().problems == ()
+    assert texts(laptop) == texts(desk) | {NOT_SHARED: texts(laptop)[NOT_SHARED]}
+    assert state(desk) == state(laptop)
+    assert desk.garden.get("diary").content.splitlines() == ["Written on the way.", *weeks]
+    zone = laptop.garden.get("zone").meta
+    assert (zone["status"], "Asked the registrar." in repr(zone["log"])) == ("done", True)
+    assert laptop.garden.get("report") is desk.garden.get("report") is None
+
+
+def without_places(record):
+    """A record with no more of its paths than is the same on every device."""
+    meta = {key: value for key, value in record["meta"].items() if key not in ("cwd", "source_ref")}
+    project = record["project"] and record["project"].rpartition("/")[2]
+    return record | {"meta": meta, "project": project}
+
+
+def test_a_store_that_release_1_wrote_shares_whole(tmp_path):
+    release_1.copy_store(tmp_path / "laptop" / "data")
+    not_shared = ("observed/notes/", "observed/wiki/", "observed/garden/")
+    written = release_1.MANIFEST["entries"]
+    expected = {name: written[name] for name in written if not name.startswith(not_shared)}
+    with machines(tmp_path, "laptop", "desk") as (laptop, desk):
+        connect(laptop, desk)
+        arrived = stores.contents(desk.context)
+        assert arrived.keys() == expected.keys()
+        for name, record in expected.items():
+            assert without_places(arrived[name]) == without_places(record)
+        for name, content in (("minutes.md", stores.SMALL_FILE), ("photo.bin", stores.LARGE_FILE)):
+            desk.garden.materialize(name, tmp_path / "out")
+            assert (tmp_path / "out" / name).read_bytes() == content
+        assert desk.garden.devices().problems == desk.garden.devices().notices == ()
