@@ -24,6 +24,7 @@ class Machine:
         self.home.mkdir(parents=True, exist_ok=True)
         self.data_dir = self.home / "data"
         self.folder = folder or root / "shared"
+        self.clock = lambda: datetime.now(UTC)
         self.skew = timedelta()
         owner = Caller(author="owner", is_owner=True)
         with self.at_home():
@@ -32,7 +33,7 @@ class Machine:
         self.garden = garden_over(self.context)
 
     def now(self):
-        return datetime.now(UTC) + self.skew
+        return self.clock() + self.skew
 
     def agent(self, name="codex", **traits):
         """The facade as an agent on this machine has it."""

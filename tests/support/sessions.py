@@ -14,11 +14,11 @@ REJECTED = (
 class Session:
     """Each method appends to the transcript, a second later, and returns the session."""
 
-    def __init__(self, name, folder, *, minutes_ago=30, branch="main", chats=None):
+    def __init__(self, name, folder, *, minutes_ago=30, branch="main", chats=None, now=None):
         self.name, self.folder, self.branch = name, folder, branch
         chats = chats or Path.home() / ".claude" / "projects" / "p"
         self.path = write(chats / f"{name}.jsonl", b"")
-        self._start = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+        self._start = (now or datetime.now(UTC)) - timedelta(minutes=minutes_ago)
         self._count = 0
 
     def record(self, role, content, **fields):
