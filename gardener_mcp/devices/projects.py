@@ -13,7 +13,7 @@ from gardener_mcp.base import checkouts
 from gardener_mcp.base.paths import comparable, is_local_folder
 from gardener_mcp.context import Context
 from gardener_mcp.exclusions.decision import Exclusions
-from gardener_mcp.exclusions.whereabouts import at_present
+from gardener_mcp.exclusions.whereabouts import at_present, folders_on
 from gardener_mcp.store.db.failures import DamagedError
 from gardener_mcp.store.tables import project_marks, relocation, tombstones
 from gardener_mcp.store.tables.project_marks import Clone
@@ -67,11 +67,25 @@ class Projects:
             self._projects[mark] = self._recorded(_as_clone(mark)).project
         return self._projects[mark] if mark else None
 
+    def top_of(self, project: str | None, folder: str) -> str:
+        """The top of a working folder's checkout, also of one that is gone by now."""
+        if top := checkouts.checkout_of(folder):
+            return top
+        if not project:
+            return folder
+        path, main = comparable(folder), comparable(project)
+        timelines = self._exclusions.whereabouts.timelines
+        for above in folders_on(path):
+            was_a_worktree = any(tenancy.place == main for tenancy in timelines.get(above, ()))
+            if was_a_worktree:
+                return folder[: len(folder) - len(path.removeprefix(above))]
+        return project if path.startswith(main + "/") else folder
+
     def folder_within(self, project: str | None, folder: str | None) -> str:
         """What to send for a working folder: its way down from the top of its checkout, or ""."""
         if not (project and folder):
             return ""
-        top = checkouts.checkout_of(folder) or project
+        top = self.top_of(project, folder)
         if comparable(folder).startswith(comparable(top) + "/"):
             return "/".join(_names(folder)[len(_names(top)) :])
         return ""

@@ -15,7 +15,8 @@ from gardener_mcp.core import garden_over
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.views import detail, hits
 from support.devices import machines
-from support.shared_work import NAME, cargo, clone, deliver, job, outbox, read, session
+from support.shared_work import NAME, SESSION, cargo, clone, deliver, job, outbox, read, session
+from support.transcripts import append, jsonl
 
 
 @pytest.fixture
@@ -64,6 +65,21 @@ def test_a_hand_over_in_a_clone_at_another_path(pair):
     assert "claude-code on laptop" in brief
     assert "uncommitted changes are on laptop" in brief
     assert "uncommitted" not in garden_in(laptop, there).handover().text
+
+
+def test_paths_of_a_deleted_worktree_are_shown_from_its_own_top(pair):
+    laptop, desk = pair
+    there, here = clone(laptop), clone(desk, "store")
+    worktree = there / ".claude" / "worktrees" / "csv"
+    work = session(laptop, worktree)
+    places = {"worktreePath": str(worktree), "originalCwd": str(there)}
+    record = {"type": "worktree-state", "sessionId": SESSION, "worktreeSession": places}
+    append(work.path, jsonl(record))
+    job(work)
+    share(laptop, desk)
+    state = garden_in(desk, here).handover()
+    assert [file.path for file in state.files] == ["src/export.py"]
+    assert state.conversation.folder == str(here)
 
 
 def test_hits_lists_and_get_name_the_device(pair):

@@ -146,7 +146,7 @@ class Packer:
         within = self._projects.folder_within(project, cwd)
         top = origin.top
         if cwd and not origin.device:
-            top = checkouts.checkout_of(cwd) or (project if within else cwd)
+            top = self._projects.top_of(project, cwd)
         return wire.Run(
             source=origin.source,
             session=session,
