@@ -5,6 +5,7 @@ its turn, and of an action after that turn. Its clock tells a later state from a
 Triggers note what changes. They exist only while the store is shared, so no other pays for them.
 """
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -50,11 +51,12 @@ BEGIN
     UPDATE OR REPLACE shared_rows
     SET id = new.id, state = {State.CHANGED:d}, turn = iif({_STAYS}, turn) WHERE id = old.id;
 END"""
+_NOTE_NEW = f"""INSERT INTO shared_rows(id, state) VALUES ({{}}, {State.CHANGED:d})
+    ON CONFLICT DO UPDATE SET state = excluded.state WHERE state = {State.WITHHELD:d}"""
+_IS_TRACKING = "SELECT 1 FROM sqlite_schema WHERE name = 'share_new_row'"
 _TRIGGERS = {
-    "share_new_row": f"""AFTER INSERT ON everything WHEN {_IS_PART} BEGIN
-        INSERT INTO shared_rows(id, state) VALUES (new.id, {State.CHANGED:d})
-        ON CONFLICT DO UPDATE SET state = excluded.state WHERE state = {State.WITHHELD:d};
-    END""",
+    "share_new_row": f"AFTER INSERT ON everything WHEN {_IS_PART} "
+    f"BEGIN {_NOTE_NEW.format('new.id')}; END",
     **{
         f"share_change_in_{table}": f"AFTER UPDATE OF id, turn_before, content, meta ON {table}"
         + _ON_UPDATE
@@ -64,7 +66,24 @@ _TRIGGERS = {
 
 
 def is_tracking(store: Store) -> bool:
-    return bool(store.observed.rows("SELECT 1 FROM sqlite_schema WHERE name = 'share_new_row'"))
+    return bool(store.observed.rows(_IS_TRACKING))
+
+
+@contextlib.contextmanager
+def inserting(connection: apsw.Connection, row_ids: Sequence[int]) -> Iterator[None]:
+    """Note the rows that this block inserts all at once, in place of the trigger.
+
+    With a trigger, SQLite copies each page that an INSERT touches to a temporary file.
+    """
+    if not (row_ids and connection.execute(_IS_TRACKING).get):
+        yield
+        return
+    connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
+    try:
+        yield
+    finally:
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 1)
+    connection.executemany(_NOTE_NEW.format("?"), zip(row_ids))
 
 
 def start(store: Store) -> None:

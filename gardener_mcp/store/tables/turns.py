@@ -14,7 +14,7 @@ from gardener_mcp.models import is_still_open
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index import lexicon
 from gardener_mcp.store.index.searchable import searchable_event
-from gardener_mcp.store.tables import conversations, ids, tombstones, transcript_files
+from gardener_mcp.store.tables import conversations, ids, shared_rows, tombstones, transcript_files
 from gardener_mcp.store.tables.rows import indexed_text, to_json
 from gardener_mcp.store.tables.threads import Numbering, Thread, last_turn_if_from_elsewhere
 from gardener_mcp.store.tables.transcript_files import FileState, Rank
@@ -375,12 +375,13 @@ class _Writer:
                 )
             )
             indexed.append((new.id, title, event.text if body is None else body, extra))
-        self._connection.executemany(
-            "INSERT INTO everything(id, file, role, line, turn_before, name, type, tags, meta, "
-            "project, author, source, created, updated, content, search_body, search_extra) "
-            "VALUES (?, ?, ?, ?, ?, ?, 'observed', ?, ?, ?, ?, ?, ?12, ?12, ?, ?, ?)",
-            rows,
-        )
+        with shared_rows.inserting(self._connection, [row[0] for row in indexed]):
+            self._connection.executemany(
+                "INSERT INTO everything(id, file, role, line, turn_before, name, type, tags, meta, "
+                "project, author, source, created, updated, content, search_body, search_extra) "
+                "VALUES (?, ?, ?, ?, ?, ?, 'observed', ?, ?, ?, ?, ?, ?12, ?12, ?, ?, ?)",
+                rows,
+            )
         return indexed
 
 

@@ -48,14 +48,13 @@ class Merged(NamedTuple):
     """The source and session of each conversation that now reaches further."""
 
 
-def merge(store: Store, arrivals: Sequence[Arrival]) -> Merged:
-    """Store rows that have been admitted."""
-    with store.observed.write() as connection:
-        merger = _Merger(store, connection)
-        for arrival in arrivals:
-            merger.add(arrival)
-        merger.finish()
-        return Merged(merger.changes, merger.grown)
+def merge(store: Store, connection: apsw.Connection, arrivals: Sequence[Arrival]) -> Merged:
+    """Store admitted rows in the open transaction. A savepoint would journal every page."""
+    merger = _Merger(store, connection)
+    for arrival in arrivals:
+        merger.add(arrival)
+    merger.finish()
+    return Merged(merger.changes, merger.grown)
 
 
 class _Merger:

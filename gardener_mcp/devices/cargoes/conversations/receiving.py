@@ -93,12 +93,15 @@ class Unpacker:
         self._context.config()  # While it is broken, nobody knows what is meant to stay out.
         admitted = [(run, list(self._admitted(run))) for run in runs]
         store = self._store
-        with self._context.exclusions.admitting() as exclusions, store.observed.write():
+        with (
+            self._context.exclusions.admitting() as exclusions,
+            store.observed.write() as connection,
+        ):
             arrivals = self._arrivals(admitted, exclusions)
             register_sources(store, {each.source: "agent_transcripts" for each in arrivals})
             clocks = (row["clock"] for run in runs for row in run["rows"])
             shared_rows.see_clock(store, max(clocks, default=0))
-            changes, grown = arriving.merge(store, arrivals)
+            changes, grown = arriving.merge(store, connection, arrivals)
             kept = {arrival[:2] for arrival in arrivals}
             for run in (run for run in runs if (run["source"], run["session"]) in kept):
                 self._note_sighting(run, sent if (run["source"], run["session"]) in grown else None)
