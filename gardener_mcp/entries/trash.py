@@ -132,6 +132,7 @@ def _restore_conversation(context: Context, conversation: Stored) -> Entry:
     with store.observed.write():
         parts = conversation.names("trash")
         transcript_files.mark_unread(store, parts)  # It may have gone on meanwhile.
+        transcript_files.read_passed_over(store, tombstones.of_name(name))
         observed.restore(store, name, parts)
     if not conversation.names("everything"):
         raise NotFoundError(

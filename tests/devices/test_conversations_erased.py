@@ -75,6 +75,22 @@ def test_turns_that_come_for_a_forgotten_conversation_return_with_it(scene):
     assert state(desk) == state(laptop)
 
 
+@pytest.mark.parametrize("restorer", [0, 1], ids=["there", "here"])
+def test_a_transcript_that_was_first_read_while_forgotten_is_read_again(scene, restorer):
+    laptop, desk, work = scene
+    laptop.garden.forget(NAME)
+    settle(laptop, desk)
+    copy = session(desk, clone(desk))
+    copy.path.write_bytes(work.asks("Mind the narwhal.").path.read_bytes())
+    work.path.unlink()
+    read(desk)
+    scene[restorer].garden.forget(NAME, undo=True)
+    settle(laptop, desk)
+    read(desk)
+    settle(desk, laptop)
+    assert texts(desk)[-1] == texts(laptop)[-1] == "Mind the narwhal."
+
+
 def test_a_forgetting_and_its_undoing_may_come_in_any_order(tmp_path):
     with machines(tmp_path, "laptop", *"abcdef") as (laptop, *others):
         cargo(laptop).start()

@@ -14,6 +14,8 @@ from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables.rows import to_json
 
 _MARK_GONE = "UPDATE files SET gone = 1, position = NULL WHERE id = ?"
+_PASSED_OVER = "passed_over"
+"""Starts the key of a property, which goes on with a conversation's digest and a file's id."""
 _READINGS_OF_ENTRIES = " UNION ".join(
     f"SELECT file FROM {table} WHERE name IN (SELECT value FROM json_each(?1))"
     for table in ("everything", "trash")
@@ -148,6 +150,25 @@ def mark_unread(store: Store, names: Iterable[str]) -> None:
     """Have the transcripts of these entries read again from their start."""
     sql = f"UPDATE files SET reading = NULL WHERE {_HOLDS_ENTRIES}"
     store.observed.execute(sql, (to_json(list(names)),))
+
+
+def note_passed_over(connection: apsw.Connection, file_id: int, digest: str) -> None:
+    """Record that a transcript has parts of a buried conversation, which were not stored."""
+    key = f"{_PASSED_OVER} {digest} {file_id}"
+    connection.execute("INSERT OR IGNORE INTO properties VALUES (?, ?)", (key, file_id))
+
+
+def read_passed_over(store: Store, digest: str) -> None:
+    """Have the transcripts read again in which this conversation was passed over.
+
+    Its stored rows need not lead to them: those may all have come from another device.
+    """
+    noted = "FROM properties WHERE key GLOB ?1"
+    with store.observed.write() as connection:
+        pattern = (f"{_PASSED_OVER} {digest} *",)
+        sql = f"UPDATE files SET reading = NULL WHERE id IN (SELECT value {noted})"
+        connection.execute(sql, pattern)
+        connection.execute(f"DELETE {noted}", pattern)
 
 
 def erase_remembered_text(store: Store, names: Iterable[str]) -> None:

@@ -242,8 +242,12 @@ class _Writer:
         """None for a conversation that was forgotten or purged."""
         key = file_id, session
         if key not in self._readings:
-            is_buried = tombstones.of_conversation(self._source, session) in self._buried
-            self._readings[key] = None if is_buried else self._resumed(file_id, session)
+            digest = tombstones.of_conversation(self._source, session)
+            if digest in self._buried:
+                transcript_files.note_passed_over(self._connection, file_id, digest)
+                self._readings[key] = None
+            else:
+                self._readings[key] = self._resumed(file_id, session)
         return self._readings[key]
 
     def _numbering(self, session: str, author: str) -> Numbering:

@@ -17,7 +17,7 @@ from gardener_mcp.models import CONVERSATION, GARDEN_SOURCE
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.secrets import mask_observed_json
 from gardener_mcp.store.db.identity import conversation_name
-from gardener_mcp.store.tables import burials, shared_rows, sightings, tombstones
+from gardener_mcp.store.tables import burials, shared_rows, sightings, tombstones, transcript_files
 from gardener_mcp.store.tables.burials import Burial, Purged
 from gardener_mcp.store.tables.rows import to_json
 from gardener_mcp.store.tables.shared_rows import Standing, State
@@ -65,6 +65,9 @@ def take_in_fates(context: Context, fates: list[wire.Fate]) -> Intake:
         flipped = {burial.digest: burial for burial in merged if burial.flips}
         for digest, name in burying.names_of(store, flipped.values()).items():
             trash.follow(context, name, is_forgotten=flipped[digest].is_forgotten)
+        for burial in flipped.values():
+            if not burial.is_forgotten:
+                transcript_files.read_passed_over(store, burial.digest)
     return Intake(news)
 
 
