@@ -27,7 +27,8 @@ def killer():
 
     One process starts them all, so that where it can fork, the imports are paid for once.
     """
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    paths = map(str, Path(__file__).parents[2:4])  # The tests, and the package beside them.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen([sys.executable, "-m", __name__], env=environment, **pipes) as starter:
 

@@ -6,6 +6,7 @@ import zlib
 from datetime import timedelta
 
 from gardener_mcp import ConflictError, InvalidInputError, NotFoundError
+from gardener_mcp.store.db.identity import conversation_name
 from support.shared_work import read, session
 from support.simulation.ledger import words_in
 from support.transcripts import write
@@ -24,6 +25,10 @@ def history(machine, name):
     return []
 
 
+def name_of_conversation(session):
+    return conversation_name("claude-code", session)
+
+
 class Work:
     """Few names are used, so that the machines often change one entry without knowing."""
 
@@ -31,6 +36,8 @@ class Work:
         self.ledger, self.chance, self.counts = ledger, chance, counts
         self._numbers = itertools.count()
         self._whole_words = {}
+        self.excluding = []
+        """The machines that keep the project out at present."""
         self._sessions = {}
         self._purged_sessions = set()
 
@@ -93,7 +100,11 @@ class Work:
 
     def memo(self, machine):
         word = self.word()
-        entry = machine.agent().memo(f"Remember the orchard {word}")
+        memos = [name for name in self.ledger.writes if name.startswith("memo/")]
+        outdated = self._live(machine, memos[-1:] if self.chance.random() < 0.5 else [])
+        entry = machine.agent().memo(f"Remember the orchard {word}", replaces=outdated)
+        for name in outdated:
+            self.ledger.note_forget(name, history(machine, name), undo=False)
         self.ledger.note_write(entry, "text", words_in(word)[0], [], was_live=False)
         self.counts["writes"] += 1
 
@@ -174,6 +185,23 @@ class Work:
                 self.ledger.note_purged_turns([word])
             else:
                 purge(machine.context, hit.meta["session"])
-                self.ledger.note_purged_turns(self.ledger.turns[hit.meta["session"]])
-                self._purged_sessions.add(hit.meta["session"])
+                self._note_purged_session(hit.meta["session"])
             self.counts["purges"] += 1
+
+    def _note_purged_session(self, session):
+        self.ledger.note_purged_turns(self.ledger.turns[session])
+        self._purged_sessions.add(session)
+
+    def empty_trash(self, machine):
+        if machine in self.excluding:
+            return  # That would also erase what is set aside, some of it here alone.
+        sessions = {name_of_conversation(session): session for session in self.ledger.turns}
+        for item in machine.garden.trash():
+            if item.name in sessions:
+                self._note_purged_session(sessions[item.name])
+            elif item.name.startswith(OBSERVED):
+                self.ledger.note_purged_turns(words_in(item.excerpt))
+            else:
+                self.ledger.note_purge(item.name, history(machine, item.name))
+            self.counts["purges"] += 1
+        purge(machine.context, trash=True)

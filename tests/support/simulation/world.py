@@ -11,12 +11,13 @@ from datetime import UTC, datetime, timedelta
 from unittest import mock
 
 from gardener_mcp.store.upkeep import health
+from support import shared_work
 from support.devices import Machine
-from support.shared_work import clone, read
+from support.shared_work import clone
 from support.simulation import kills
 from support.simulation.carrier import Carrier
 from support.simulation.ledger import WORD, Ledger, version_of, words_in
-from support.simulation.work import OBSERVED, Work, history
+from support.simulation.work import OBSERVED, Work, history, name_of_conversation
 
 _SKEWS = [timedelta(days=days) for days in (0, 0, 0, 0.002, -0.002, 0.3, -0.3, 400, -400)]
 _MOST_TURNS_TO_REST = 12
@@ -45,6 +46,7 @@ class World:
         self.root, self._kill, self._stack = root, kill, stack
         self.chance, self.counts, self.ledger = random.Random(seed), Counter(), Ledger()
         self._time = datetime(2027, 3, 1, tzinfo=UTC)
+        self._away = []
         self.machines = [self._new_machine(name) for name in ("laptop", "desk", "attic")]
         self.carrier = Carrier(self.machines, self.chance, self.counts)
         self.work = Work(self.ledger, self.chance, self.counts)
@@ -79,10 +81,14 @@ class World:
             work.talk: 4,
             work.forget_talk: 1.5,
             work.purge_talk: 0.7,
+            work.empty_trash: 0.3,
             self._round: 14,
             self._hurried_round: 2,
             self._killed_round: 3,
             self._set_clock: 1,
+            self._leave: 0.3,
+            self._lose_index: 0.3,
+            self._switch_exclusion: 0.5,
             lambda _: carrier.carry_badly(): 28,
             lambda _: carrier.repeat_a_file(): 2,
             lambda _: carrier.spoil_an_original(): 0.3,
@@ -95,14 +101,45 @@ class World:
                 step(machine)
 
     def _round(self, machine):
-        machine.garden.devices_sync()
+        if machine in self._away:
+            self._away.remove(machine)
+            machine.join(self._key)
+        else:
+            machine.garden.devices_sync()
         self.counts["rounds"] += 1
 
     def _hurried_round(self, machine):
-        self.counts["rounds out of time"] += not machine.sync(seconds=0).is_complete
+        if machine not in self._away:
+            self.counts["rounds out of time"] += not machine.sync(seconds=0).is_complete
 
     def _killed_round(self, machine):
-        self.counts["rounds killed"] += self._kill(machine, int(300 ** self.chance.random()))
+        if machine not in self._away:
+            self.counts["rounds killed"] += self._kill(machine, int(300 ** self.chance.random()))
+
+    def _leave(self, machine):
+        """Stop sharing until this machine's next round."""
+        if machine not in self._away:
+            machine.garden.devices_leave()
+            self._away.append(machine)
+            self.counts["leaves"] += 1
+
+    def _lose_index(self, machine):
+        """A forgotten turn is not read again, so only the folder can bring it back."""
+        if machine in self._away or machine in self.work.excluding:
+            return
+        machine.sync()
+        machine.close()
+        (machine.data_dir / "observed.db").unlink()
+        self.counts["indexes lost"] += 1
+
+    def _switch_exclusion(self, machine):
+        if machine in self.work.excluding:
+            self.work.excluding.remove(machine)
+            machine.configure("")
+        else:
+            self.work.excluding.append(machine)
+            machine.configure(f"exclude_projects = ['{machine.clone}']")
+            self.counts["exclusions"] += 1
 
     def _set_clock(self, machine):
         machine.skew = self.chance.choice(_SKEWS)
@@ -110,7 +147,12 @@ class World:
 
     def come_to_rest(self):
         """Let the carrier do its job, until no round changes the folder."""
+        for machine in list(self.work.excluding):
+            self._switch_exclusion(machine)
         self.carrier.carry_all()
+        for machine in self.machines:
+            with machine.at_home():
+                self._round(machine)
         for _ in range(_MOST_TURNS_TO_REST):
             rounds = [machine.sync() for machine in self.machines]
             if not self.carrier.carry_all() and not any(done.changes for done in rounds):
@@ -130,13 +172,14 @@ class World:
                 if item.name.startswith(OBSERVED):
                     self.work.bring_back(first, item.name)
         self.come_to_rest()
-        read(*self.machines)  # A conversation may have gone on while it was forgotten.
-        self.come_to_rest()
+        self.come_to_rest()  # Only now is read what was said in a forgotten conversation.
         newcomer = self._new_machine("spare")
         self._join(newcomer)
         self._check_machines([*self.machines, newcomer])
         for session in self.ledger.turns:
-            assert _talk(first, session) == self.ledger.kept_turns(session), f"{session} differs"
+            stored = words_in([text for _, text, _ in _talk(first, session)])
+            written = self.ledger.kept_turns(session)
+            assert stored == written, f"{session} has {stored}, and not {written}"
         for machine in self.machines:
             assert health.check(machine.context.store) == []
 
@@ -187,6 +230,6 @@ class World:
 
 
 def _talk(machine, session):
-    """The words of a conversation's live turns and commands, in their order."""
-    entry = machine.garden.get(session)
-    return words_in(entry.content) if entry else []
+    """The name, text and meta of a conversation's live turns and commands, in their order."""
+    found = shared_work.state(machine, name_of_conversation(session))
+    return found[0] if found else []
