@@ -14,6 +14,8 @@ from gardener_mcp.conversations.tops import Tops
 from gardener_mcp.core import garden_over
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.views import detail, hits
+from support import hooks
+from support.browser import running_viewer, words
 from support.devices import machines
 from support.shared_work import NAME, SESSION, cargo, clone, deliver, job, outbox, read, session
 from support.transcripts import append, jsonl
@@ -100,6 +102,34 @@ def test_hits_lists_and_get_name_the_device(pair):
     [listed] = json.loads(desk.cli("conversations", "--json").stdout)
     assert listed["device"] == "laptop"
     assert json.loads(desk.cli("find", "walrus", "--json").stdout)[0]["device"] == "laptop"
+
+
+def test_hints_name_the_device_and_leave_out_its_paths(pair):
+    laptop, desk = pair
+    there, here = clone(laptop), clone(desk, "code/store")
+    work = session(laptop, there).asks("Why is the walrus invoice rounding a cent off?")
+    work.runs(hooks.COMMAND_THAT_FAILS, hooks.ERROR, 1).edits("src/orm.py")
+    work.runs(f"cd {there} && {hooks.REMEDY}").runs(hooks.COMMAND_THAT_FAILS)
+    work.says("The walrus invoice rounding was off because of floats, so it uses cents now.")
+    share(laptop, desk)
+    with desk.at_home():
+        on_error = hooks.hook(hooks.command("claude-code", here))
+        question = "Why was the walrus invoice rounding off?"
+        on_prompt = hooks.hook(hooks.prompt("claude-code", here, question, session="other"))
+    assert "by claude-code on laptop" in on_error
+    assert "Then it edited: src/orm.py" in on_error
+    assert f"Then it ran: {hooks.REMEDY}" in on_error
+    assert "(claude-code on laptop, " in on_prompt
+
+
+def test_the_viewer_names_the_device(pair):
+    laptop, desk = pair
+    job(session(laptop, clone(laptop)))
+    share(laptop, desk)
+    with desk.at_home(), running_viewer() as viewer:
+        assert "from laptop" in words(viewer.get("/conversations"))
+        assert "from laptop" in words(viewer.get("/conversation", name=NAME))
+        assert "from laptop" in words(viewer.get("/search", q="walrus"))
 
 
 def test_the_work_on_this_clones_branch_comes_first(pair):
