@@ -62,6 +62,7 @@ def test_work_without_a_clone_has_a_label_and_is_found_by_its_name(desk):
 )
 def test_the_first_call_in_a_new_clone_adopts_the_work(desk, door):
     own = clone(desk.home / "code" / "web", "git@example.com:acme/shop")
+    (own / "src").mkdir()
     assert "walrus" in door(desk, own)
     [conversation] = desk.garden.conversations()
     assert (conversation.project, conversation.folder) == (str(own), str(own / "src"))
