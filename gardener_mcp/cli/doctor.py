@@ -14,7 +14,7 @@ from gardener_mcp.describe import count
 @json_option
 @click.pass_obj
 def doctor(shell: Shell, repair: bool, as_json: bool) -> None:
-    """Check the store, config, clients, sources and approvals.
+    """Check the store, config, clients, sources, approvals and devices.
 
     Each fault comes with its remedy. The exit code is 1 if there is one.
 

@@ -136,7 +136,7 @@ def _of_device(device: Device, files: Mapping[str, SeenFile]) -> Iterator[str]:
     name = device.name
     if device.missing:
         yield (
-            f"Missing from {name}: {_numbers(device.missing)}. Later files do not wait. If "
+            f"Missing from {name}: {_numbers(device.missing)}. That holds up no other file. If "
             f"this stays, check your sync program, and run `gardener-mcp devices sync` on {name}."
         )
     if any(file.device == device.id and file.state == FileState.WAITS for file in files.values()):

@@ -78,7 +78,7 @@ def next_steps(found: Devices) -> list[str]:
         lines.append("New files have come. `gardener-mcp devices sync` takes them in now.")
     if found.has_unsent:
         lines.append("Some work here is not sent yet. `gardener-mcp devices sync` sends it now.")
-    if len(found.devices) == 1 and not found.untaken:
+    if len(found.devices) == 1 and not (found.untaken or found.problems):
         lines.append(
             "No other device has been heard yet. Run `gardener-mcp devices join FOLDER` there, "
             "with the key that `gardener-mcp devices key` prints here."
