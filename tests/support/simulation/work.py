@@ -41,6 +41,25 @@ class Work:
         self._sessions = {}
         self._purged_sessions = set()
 
+    def weights(self):
+        """Each kind of work, and how often it is done."""
+        return {
+            self.put: 8,
+            self.append: 12,
+            self.change_fields: 5,
+            self.change_task: 12,
+            self.memo: 1,
+            self.recall: 1,
+            self.absorb: 1,
+            self.forget: 3,
+            self.restore: 3,
+            self.purge: 1.5,
+            self.talk: 4,
+            self.forget_talk: 1.5,
+            self.purge_talk: 0.7,
+            self.empty_trash: 0.3,
+        }
+
     def word(self):
         """A new word, whose end stays whole in the search index, and is like no other's.
 

@@ -10,6 +10,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from unittest import mock
 
+from gardener_mcp.devices.folder import listing
 from gardener_mcp.store.upkeep import health
 from support import shared_work
 from support.devices import Machine
@@ -66,23 +67,10 @@ class World:
         return machine.join(self._key)
 
     def run(self, steps):
-        work, carrier = self.work, self.carrier
-        weights = {
-            work.put: 8,
-            work.append: 12,
-            work.change_fields: 5,
-            work.change_task: 12,
-            work.memo: 1,
-            work.recall: 1,
-            work.absorb: 1,
-            work.forget: 3,
-            work.restore: 3,
-            work.purge: 1.5,
-            work.talk: 4,
-            work.forget_talk: 1.5,
-            work.purge_talk: 0.7,
-            work.empty_trash: 0.3,
-            self._round: 14,
+        carrier = self.carrier
+        weights = self.work.weights() | {
+            self._round: 11,
+            self._round_amid_work: 3,
             self._hurried_round: 2,
             self._killed_round: 3,
             self._set_clock: 1,
@@ -94,11 +82,13 @@ class World:
             lambda _: carrier.spoil_an_original(): 0.3,
         }
         for step in self.chance.choices(list(weights), list(weights.values()), k=steps):
-            # The odd milliseconds keep two steps from having one time, whatever the clocks say.
-            self._time += timedelta(minutes=self.chance.randrange(30), milliseconds=1)
-            machine = self.chance.choice(self.machines)
-            with machine.at_home():
-                step(machine)
+            self._take(step, self.chance.choice(self.machines))
+
+    def _take(self, step, machine):
+        # The odd milliseconds keep two steps from having one time, whatever the clocks say.
+        self._time += timedelta(minutes=self.chance.randrange(30), milliseconds=1)
+        with machine.at_home():
+            step(machine)
 
     def _round(self, machine):
         if machine in self._away:
@@ -107,6 +97,18 @@ class World:
         else:
             machine.garden.devices_sync()
         self.counts["rounds"] += 1
+
+    def _round_amid_work(self, machine):
+        """Work goes on between two files of a round, and while one is being written."""
+        weights, put_file = self.work.weights(), listing.put_file
+
+        def work(*_):
+            self._take(self.chance.choices(list(weights), list(weights.values()))[0], machine)
+
+        if machine not in self._away:
+            with mock.patch.object(listing, "put_file", lambda *a: work() or put_file(*a)):
+                machine.sync(progress=lambda *_: self.chance.random() < 0.2 and work())
+            self.counts["rounds amid work"] += 1
 
     def _hurried_round(self, machine):
         if machine not in self._away:
