@@ -91,6 +91,27 @@ def test_a_transcript_that_was_first_read_while_forgotten_is_read_again(scene, r
     assert texts(desk)[-1] == texts(laptop)[-1] == "Mind the narwhal."
 
 
+@pytest.mark.parametrize("was_sent", [True, False])
+def test_what_is_forgotten_returns_to_the_folder_when_its_exclusion_ends(tmp_path, was_sent):
+    with machines(tmp_path, "laptop", "desk") as (laptop, desk):
+        key, shop = laptop.init(), clone(laptop)
+        job(session(laptop, shop))
+        read(laptop)
+        before = state(laptop)
+        laptop.garden.forget(NAME)
+        if was_sent:
+            settle(laptop)
+        laptop.configure(f"exclude_projects = [{json.dumps(str(shop))}]")
+        settle(laptop)
+        assert CORRECTION.encode() not in laptop.decrypted_folder()
+        laptop.configure("")
+        settle(laptop)
+        desk.join(key)
+        assert [item.name for item in desk.garden.trash()] == [NAME]
+        desk.garden.forget(NAME, undo=True)
+        assert state(desk) == before
+
+
 def test_a_forgetting_and_its_undoing_may_come_in_any_order(tmp_path):
     with machines(tmp_path, "laptop", *"abcdef") as (laptop, *others):
         cargo(laptop).start()

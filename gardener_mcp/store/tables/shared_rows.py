@@ -41,6 +41,7 @@ class Standing(NamedTuple):
 
 
 _CLOCK = "shared_clock"
+_WITHHELD_BY = "shared_withheld_by"
 _IS_PART = f"new.id >= {ids.TURNS.start}"
 _STAYS = "new.id = old.id AND new.turn_before IS old.turn_before"
 # A transcript that meets a row from elsewhere gives it another file and folder, which is no news.
@@ -139,17 +140,27 @@ def standing_of(turn: int | None, action: int, clock: int, reach: str, state: in
     return Standing(None if turn is None else (turn, action), clock, reach or "", state)
 
 
-def set_state(store: Store, row_ids: Sequence[int], state: State) -> None:
+def withhold(store: Store, row_ids: Sequence[int], mark: str) -> None:
+    """Note that the exclusions with this mark keep these rows out of the folder."""
     sql = "UPDATE shared_rows SET state = ? WHERE id IN (SELECT value FROM json_each(?))"
     if row_ids:
-        store.observed.execute(sql, (state, to_json(row_ids)))
+        with store.observed.write():
+            reconsider_withheld(store, mark)
+            store.observed.execute(sql, (State.WITHHELD, to_json(row_ids)))
 
 
-def withhold(store: Store, names: Sequence[str]) -> None:
-    """Have these rows of the trash sent anew, should they come back from there."""
+def reconsider_withheld(store: Store, mark: str) -> None:
+    """Count as unsent what other exclusions withheld. A forgotten row has no other way back."""
+    if (store.observed.get_property(_WITHHELD_BY) or "") != mark:
+        with store.observed.write() as connection:
+            sql = "UPDATE shared_rows SET state = ? WHERE state = ?"
+            connection.execute(sql, (State.CHANGED, State.WITHHELD))
+            store.observed.set_property(_WITHHELD_BY, mark)
+
+
+def ids_in_trash(store: Store, names: Sequence[str]) -> list[int]:
     sql = "SELECT id FROM trash WHERE name IN (SELECT value FROM json_each(?))"
-    found = store.observed.rows(sql, (to_json(names),))
-    set_state(store, [row_id for (row_id,) in found], State.WITHHELD)
+    return [row_id for (row_id,) in store.observed.rows(sql, (to_json(names),))]
 
 
 def mark_sent(store: Store, row_ids: Sequence[int], clock: int) -> None:

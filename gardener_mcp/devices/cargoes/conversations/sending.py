@@ -15,7 +15,7 @@ from gardener_mcp.devices.projects import Projects
 from gardener_mcp.policy.secrets import mask_observed_json
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import burials, shared_rows, sightings
-from gardener_mcp.store.tables.shared_rows import START, Places, State
+from gardener_mcp.store.tables.shared_rows import START, Places
 from gardener_mcp.store.upkeep import carried
 from gardener_mcp.store.upkeep.carried import Carried, Origin
 from gardener_mcp.store.upkeep.chores import MASKED_BY_UPGRADE
@@ -69,6 +69,7 @@ class Packer:
         self._hidden = hidden_by_mark(context)
 
     def parcels(self) -> Iterator[Parcel]:
+        shared_rows.reconsider_withheld(self._store, self._context.exclusions.current().mark)
         waiting = shared_rows.unsent_conversations(self._store)[::-1]
         begun: list[tuple[int, int]] = []
         reach = ""
@@ -100,7 +101,8 @@ class Packer:
 
     def _parcel(self, taken: list[tuple[str, list[Carried]]], clock: int) -> Parcel | None:
         has_trash = any(row.is_in_trash for _, rows in taken for row in rows)
-        hidden = self._hidden(self._context.exclusions.current().mark) if has_trash else set()
+        mark = self._context.exclusions.current().mark
+        hidden = self._hidden(mark) if has_trash else set()
         is_excluded = functools.cache(self._projects.is_excluded)
         runs: dict[tuple[Any, ...], wire.Run] = {}
         sent, withheld = [], []
@@ -117,7 +119,7 @@ class Packer:
                 sent.append(row.id)
                 if event.time == reach:
                     self._add_where_git_stood(row, runs[shared])
-        shared_rows.set_state(self._store, withheld, State.WITHHELD)
+        shared_rows.withhold(self._store, withheld, mark)
         if not sent:
             return None
         rules, now = masking_rules(self._store), self._context.stamp()

@@ -57,5 +57,6 @@ class Sifter:
             else:
                 kept.append(row)
         if excluded:
-            shared_rows.withhold(self._store, excluded)
+            row_ids = shared_rows.ids_in_trash(self._store, excluded)
+            shared_rows.withhold(self._store, row_ids, self._exclusions.mark)
         return kept
