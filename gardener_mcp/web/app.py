@@ -1,95 +1,133 @@
-"""The viewer's routes, and how a failure becomes a page."""
+"""How a request reaches its view or action, and how a failure becomes a page."""
 
+import hmac
+import html
 import logging
 import os
-from collections.abc import Callable
-from importlib.resources import files
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from gardener_mcp.base import limits
 from gardener_mcp.context import Context
-from gardener_mcp.errors import GardenerError, InvalidInputError, NotFoundError, RefusedError
-from gardener_mcp.policy.checks import shown
-from gardener_mcp.web.guard import Guard, address_without_token
-from gardener_mcp.web.pages import (
-    board,
-    conversation,
-    devices,
-    entry,
-    hints,
-    history,
-    overview,
-    search,
-    tools,
+from gardener_mcp.errors import (
+    ConflictError,
+    GardenerError,
+    InvalidInputError,
+    NotFoundError,
+    RefusedError,
 )
+from gardener_mcp.policy.checks import shown
+from gardener_mcp.web.assets import ASSET_PATHS, asset_routes
+from gardener_mcp.web.forms import CSRF_FIELD, Done, Receipts
+from gardener_mcp.web.guard import Guard, address_without_token
 from gardener_mcp.web.rendering import render
+from gardener_mcp.web.routes import ACTIONS, VIEWS
 from gardener_mcp.web.visit import Page, Visit
 
-View = Callable[[Visit], Page]
-
-VIEWS: dict[str, View] = {
-    "/": overview.overview,
-    "/search": search.search,
-    "/entry": entry.entry,
-    "/history": history.history,
-    "/conversations": conversation.listing,
-    "/conversation": conversation.from_start,
-    "/handover": conversation.handover,
-    "/tasks": board.board,
-    "/hints": hints.hints,
-    "/tools": tools.tools,
-    "/sources": overview.sources,
-    "/devices": devices.devices,
-}
-_ASSETS = {
-    "/static/viewer.css": "text/css",
-    "/static/viewer.js": "text/javascript",
-    "/static/icon.svg": "image/svg+xml",
-}
-_FAILURES = {
-    InvalidInputError: (400, "That address has a mistake"),
-    NotFoundError: (404, "Nothing here"),
-}
+_STATUSES = {InvalidInputError: 400, RefusedError: 403, NotFoundError: 404, ConflictError: 409}
+_TITLES_OF_READS = {400: "That address has a mistake", 404: "Nothing here"}
+# In a form, each of a character's four bytes may take three.
+_FIELD_BYTES = 12 * limits.CONTENT_CHARS
 
 
-def viewer_app(context: Context, port: int, token: str) -> ASGIApp:
-    """The viewer behind its guard, which asks for this launch token."""
+def viewer_app(context: Context, port: int, token: str, writer: Context | None = None) -> ASGIApp:
+    """The viewer behind its guard, which asks for this launch token.
+
+    Pages are read through `context`. Only a posted form reaches `writer`. Without a writer, the
+    viewer takes no form.
+    """
     if not context.read_only:
-        raise RefusedError("The viewer takes only a store that is open read-only.")
+        raise RefusedError("The viewer's pages take only a store that is open read-only.")
+    viewer = _Viewer(context, writer, receipt_cookie=f"gardener_receipt_{port}")
+    writable_paths = frozenset(ACTIONS if writer else ())
     routes = [
-        *(Route(path, _asset(path, media_type)) for path, media_type in _ASSETS.items()),
-        *(Route(path, _endpoint(context, view)) for path, view in VIEWS.items()),
-        Route("/{unknown:path}", _endpoint(context, _unknown)),
+        *asset_routes(),
+        *(Route(path, viewer.write, methods=["POST"]) for path in writable_paths),
+        Route("/{path:path}", viewer.read),
     ]
     app = Starlette(routes=routes)
-    return Guard(app, port, token, public_paths=frozenset(_ASSETS), locked=_locked)
+    return Guard(
+        app, port, token, public_paths=ASSET_PATHS, writable_paths=writable_paths, locked=_locked
+    )
 
 
-def _asset(path: str, media_type: str) -> Callable[[Request], Response]:
-    content = files(__package__).joinpath(path.removeprefix("/")).read_bytes()
-    return lambda _: Response(content, media_type=media_type)
+@dataclass(frozen=True)
+class _Viewer:
+    """One launch of the viewer, which answers the requests that the guard lets through."""
 
+    reader: Context
+    writer: Context | None
+    receipt_cookie: str
+    csrf: str = field(default_factory=lambda: secrets.token_hex(16))
+    receipts: Receipts = field(default_factory=Receipts)
 
-def _endpoint(context: Context, view: View) -> Callable[[Request], Response]:
-    def respond(request: Request) -> Response:
-        visit = Visit(context, request.scope["path"], dict(request.query_params))
+    def read(self, request: Request) -> Response:
+        visit = self._visit(self.reader, request)
+        done = self.receipts.take(request.cookies.get(self.receipt_cookie, ""))
         try:
-            return render(view(visit), visit)
-        except GardenerError as error:
-            status, title = _FAILURES.get(type(error), (503, "The store cannot be read"))
-            message = str(error)
+            answer = VIEWS.get(visit.path, _unknown)(visit)
+            return render(answer, visit, done) if isinstance(answer, Page) else answer
         except Exception as error:
-            message = f"Unexpected {shown(error)}. Run `gardener-mcp doctor`."
-            status, title = 500, "Something went wrong"
-            debugging = bool(os.environ.get("GARDENER_DEBUG"))
-            logging.getLogger(__name__).error("%s", message, exc_info=debugging)
-        return render(Page("error", {"title": title, "message": message}, status), visit)
+            status, message = _explain(error)
+        title = _TITLES_OF_READS.get(status, "The store cannot be read")
+        title = "Something went wrong" if status == 500 else title
+        return render(Page("error", {"title": title, "message": message}, status), visit, done)
 
-    return respond
+    async def write(self, request: Request) -> Response:
+        async with request.form(max_files=limits.UPLOADS, max_part_size=_FIELD_BYTES) as posted:
+            fields: dict[str, Any] = dict(posted)
+            fields["files"] = posted.getlist("files")
+            return await run_in_threadpool(self._act, request, fields)
+
+    def _act(self, request: Request, fields: Mapping[str, Any]) -> Response:
+        """Run the form's action. If it fails, the page gives back what was typed."""
+        assert self.writer is not None
+        visit = self._visit(self.writer, request)
+        try:
+            self._check_csrf(fields.get(CSRF_FIELD))
+            answer = ACTIONS[visit.path](visit, fields)
+            return self._redirect(answer) if isinstance(answer, Done) else render(answer, visit)
+        except Exception as error:
+            status, message = _explain(error)
+        typed = fields.get("text")
+        values = {"message": message, "typed": typed if isinstance(typed, str) else ""}
+        return render(Page("unsaved", values, status), visit)
+
+    def _check_csrf(self, given: object) -> None:
+        if not hmac.compare_digest(str(given).encode(errors="replace"), self.csrf.encode()):
+            raise RefusedError(
+                "This form is not from this launch of the viewer. Open its page anew."
+            )
+
+    def _redirect(self, done: Done) -> Response:
+        # `address` escapes for a page, and a header takes the address as it is.
+        response = RedirectResponse(html.unescape(done.address), 303)
+        key = self.receipts.keep(done)
+        response.set_cookie(self.receipt_cookie, key, httponly=True, samesite="strict")
+        return response
+
+    def _visit(self, context: Context, request: Request) -> Visit:
+        csrf = self.csrf if self.writer else None
+        return Visit(context, request.scope["path"], dict(request.query_params), csrf)
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    """The status and the message for a failure. One that nobody expected is logged too."""
+    if isinstance(error, GardenerError):
+        return _STATUSES.get(type(error), 503), str(error)
+    message = f"Unexpected {shown(error)}. Run `gardener-mcp doctor`."
+    debugging = bool(os.environ.get("GARDENER_DEBUG"))
+    logging.getLogger(__name__).error("%s", message, exc_info=error if debugging else None)
+    return 500, message
 
 
 def _unknown(visit: Visit) -> Page:

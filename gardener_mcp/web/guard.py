@@ -14,7 +14,8 @@ _HEADERS = {
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
-    "referrer-policy": "no-referrer",
+    # Other sites get no referrer. Under `no-referrer`, our own forms would lose their Origin too.
+    "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
     "x-frame-options": "DENY",
     "x-dns-prefetch-control": "off",
@@ -25,9 +26,10 @@ _HEADERS = {
 
 
 class Guard:
-    """Lets through only reads of this host that carry the launch token.
+    """Lets through only requests to this host that carry the launch token.
 
-    The `public_paths` need no token. `locked` answers a request that lacks it.
+    The `public_paths` need no token. `locked` answers a request that lacks it. The `writable_paths`
+    take a POST as well, if it comes from one of our own pages.
     """
 
     def __init__(
@@ -37,10 +39,12 @@ class Guard:
         token: str,
         *,
         public_paths: frozenset[str],
+        writable_paths: frozenset[str],
         locked: Callable[[Request], Response],
     ) -> None:
         self._app, self._token = app, token
-        self._public_paths, self._locked = public_paths, locked
+        self._public_paths, self._writable_paths = public_paths, writable_paths
+        self._locked = locked
         # Browsers keep cookies by host alone, so two viewers would overwrite a shared name.
         self._cookie = f"gardener_viewer_{port}"
         suffixes = (f":{port}", "") if port == 80 else (f":{port}",)
@@ -63,9 +67,11 @@ class Guard:
                 "This Host is not the viewer's. Open the address that `gardener-mcp gui` printed.",
                 403,
             )
+        if request.method == "POST" and request.scope["path"] in self._writable_paths:
+            return self._intercept_write(request, host)
         if request.method not in ("GET", "HEAD"):
             return PlainTextResponse(
-                "The viewer only reads. Write through an agent or the command line.",
+                "This address only reads. To edit, start `gardener-mcp gui` without --read-only.",
                 405,
                 {"allow": "GET, HEAD"},
             )
@@ -77,6 +83,12 @@ class Guard:
         if not (self._is_token(in_address) or self._is_token(in_cookie)):
             return self._locked(request)
         return None if in_address is None else self._trade_token_for_cookie(request, host)
+
+    def _intercept_write(self, request: Request, host: str) -> Response | None:
+        # The cookie is not enough: a page on another port of this host is the same "site".
+        if request.headers.get("origin") != f"http://{host}":
+            return PlainTextResponse("Only the viewer's own pages may write.", 403)
+        return None if self._is_token(request.cookies.get(self._cookie)) else self._locked(request)
 
     def _is_token(self, given: str | None) -> bool:
         return hmac.compare_digest((given or "").encode(errors="replace"), self._token.encode())

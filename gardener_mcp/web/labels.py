@@ -53,7 +53,7 @@ def is_verbatim(entry: Entry) -> bool:
 
 def hue(author: str) -> int:
     """The number of an agent's colour, which is the same on every page."""
-    name = "cli" if author in (SHIPPED_AUTHOR, "python") else author.lower()
+    name = "cli" if author in (SHIPPED_AUTHOR, "python", "viewer") else author.lower()
     known = (number for number, family in enumerate(_HUES) if name.startswith(family))
     agent_hues = len(_HUES) - 1  # The last one is the owner's alone.
     return next(known, zlib.crc32(name.encode()) % agent_hues)

@@ -3,7 +3,7 @@
 import functools
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
 from gardener_mcp import describe, projects
@@ -11,12 +11,14 @@ from gardener_mcp.base.paths import shorten
 from gardener_mcp.entries.task_rules import is_finished
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.web import labels, markup
+from gardener_mcp.web.forms import Done
 from gardener_mcp.web.visit import Page, Visit, address
 
 
-def render(page: Page, visit: Visit | None) -> HTMLResponse:
+def render(page: Page, visit: Visit | None, done: Done | None = None) -> HTMLResponse:
+    """The page, headed by what the write before it has to say."""
     template = _environment().get_template(f"{page.template}.html")
-    html = template.render(page.values, visit=visit, now=visit and visit.context.now())
+    html = template.render(page.values, visit=visit, done=done, now=visit and visit.context.now())
     return HTMLResponse(html, page.status)
 
 
@@ -24,6 +26,11 @@ def _showable(value: object) -> object:
     """Mask any text that a template prints, and spell out its control characters."""
     is_raw = isinstance(value, str) and not isinstance(value, Markup)
     return markup.visible(mask(str(value)).text) if is_raw else value
+
+
+def _editable(text: str) -> Markup:
+    """A text for a form's field. Its control characters stay, or saving would spell them out."""
+    return escape(mask(text).text)
 
 
 @functools.cache
@@ -50,6 +57,7 @@ def _environment() -> jinja2.Environment:
         "clip": describe.clip,
         "count": describe.count,
         "day": labels.day,
+        "editable": _editable,
         "ending_label": describe.ending_label,
         "excerpt": markup.excerpt,
         "heading": labels.heading,

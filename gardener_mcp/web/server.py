@@ -9,29 +9,43 @@ from collections.abc import Callable
 import uvicorn
 
 from gardener_mcp.base.listening import bind
-from gardener_mcp.context import Context
+from gardener_mcp.context import Caller, Context
 from gardener_mcp.errors import GardenerError
 from gardener_mcp.web.app import viewer_app
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8377
+# It has no project: where `gui` was started says nothing about what is written in the browser.
+OWNER_IN_VIEWER = Caller(author="viewer", is_owner=True)
 
 
-def serve_viewer(context: Context, port: int | None, announce: Callable[[str], None]) -> None:
-    """Serve until Ctrl-C or SIGTERM. `announce` gets the launch address once it can be opened."""
+def serve_viewer(
+    context: Context,
+    port: int | None,
+    announce: Callable[[str], None],
+    writer: Context | None = None,
+) -> None:
+    """Serve until Ctrl-C or SIGTERM. `announce` gets the launch address once it can be opened.
+
+    Without a `writer`, the viewer is read-only.
+    """
+    if writer:
+        writer.open()  # First, since only a writer can create or upgrade the store.
     context.open()
     with _listener(port) as listener, contextlib.suppress(KeyboardInterrupt):
         # uvicorn raises the signal again after its shutdown; either one is an ordinary end.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
-        server = make_server(context, port, token)
+        server = make_server(context, port, token, writer)
         announce(f"http://{HOST}:{port}/?token={token}")
         server.run([listener])
 
 
-def make_server(context: Context, port: int, token: str) -> uvicorn.Server:
+def make_server(
+    context: Context, port: int, token: str, writer: Context | None = None
+) -> uvicorn.Server:
     config = uvicorn.Config(
-        viewer_app(context, port, token),
+        viewer_app(context, port, token, writer and writer.acting_as(OWNER_IN_VIEWER)),
         log_config=None,
         access_log=False,
         lifespan="off",

@@ -30,6 +30,12 @@ class Visit:
     context: Context
     path: str
     parameters: Mapping[str, str]
+    csrf: str | None = None
+    """The token that every form must post. A read-only viewer has none."""
+
+    @property
+    def can_edit(self) -> bool:
+        return self.csrf is not None
 
     def text(self, key: str) -> str:
         return self.parameters.get(key, "").strip()

@@ -18,6 +18,7 @@ from gardener_mcp.base.listening import bind
 from gardener_mcp.context import Caller, make_context
 from gardener_mcp.web.server import HOST, make_server
 
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 NO_BROWSER = "needs Chromium on PATH (Debian: apt-get install chromium)"
 
 
@@ -42,10 +43,10 @@ class Viewer(NamedTuple):
     def url(self, path="/", /, **parameters):
         return f"{self.origin}{path}?{urlencode(parameters)}".removesuffix("?")
 
-    def request(self, target, method="GET", headers=None):
+    def request(self, target, method="GET", headers=None, body=None):
         connection = http.client.HTTPConnection(HOST, self.port, timeout=60)
         with contextlib.closing(connection):
-            connection.request(method, target, headers=headers or {})
+            connection.request(method, target, body, headers or {})
             response = connection.getresponse()
             return Reply(response.status, response.headers, response.read().decode())
 
@@ -53,6 +54,21 @@ class Viewer(NamedTuple):
         reply = self.request(f"{path}?{urlencode(parameters)}", headers=self.cookie)
         assert reply.status == expect, reply.text
         return reply.text
+
+    @property
+    def csrf(self):
+        return re.search('name="csrf" value="(.*?)"', self.get("/edit"))[1]
+
+    def post(self, path, /, expect=303, **fields):
+        """Send a form as one of our pages does. Returns the page that the user then sees."""
+        headers = self.cookie | {"Origin": self.origin} | FORM
+        reply = self.request(path, "POST", headers, urlencode({"csrf": self.csrf} | fields))
+        assert reply.status == expect, reply.text
+        if reply.status != 303:
+            return reply.text
+        receipt = reply.headers["set-cookie"].split(";")[0]
+        cookies = {"Cookie": f"{self.cookie['Cookie']}; {receipt}"}
+        return self.request(reply.headers["location"].partition("#")[0], headers=cookies).text
 
 
 def words(page):
@@ -66,11 +82,14 @@ def items(page):
 
 
 @contextlib.contextmanager
-def running_viewer():
-    context = make_context(Caller(author="cli", is_owner=True), read_only=True)
-    with contextlib.closing(context.store), bind(HOST, 0) as listener:
+def running_viewer(read_only=False):
+    owner = Caller(author="cli", is_owner=True)
+    context, writer = make_context(owner, read_only=True), make_context(owner)
+    if not read_only:
+        writer.open()
+    with contextlib.closing(context), contextlib.closing(writer), bind(HOST, 0) as listener:
         viewer = Viewer(listener.getsockname()[1], os.urandom(16).hex())
-        server = make_server(context, *viewer)
+        server = make_server(context, *viewer, None if read_only else writer)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -1,7 +1,8 @@
 import pytest
 
 from gardener_mcp.errors import RefusedError
-from gardener_mcp.web.app import VIEWS, viewer_app
+from gardener_mcp.web.app import viewer_app
+from gardener_mcp.web.routes import VIEWS
 
 
 def test_the_launch_token_becomes_a_cookie_and_leaves_the_address(viewer):
@@ -72,7 +73,7 @@ def test_every_response_carries_the_policy(viewer):
         assert policy.startswith("default-src 'none'")
         assert "frame-ancestors 'none'" in policy
         assert "unsafe" not in policy
-        assert reply.headers["referrer-policy"] == "no-referrer"
+        assert reply.headers["referrer-policy"] == "same-origin"
         assert reply.headers["x-content-type-options"] == "nosniff"
         assert reply.headers["cache-control"] == "no-store"
 

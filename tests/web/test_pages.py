@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from gardener_mcp.core import garden_over
-from gardener_mcp.web import app
+from gardener_mcp.web.pages import board
 from support import hooks
 from support.browser import items, words, write_conversation
 from support.doors import as_agent, checkout, cli, write_config
@@ -317,7 +317,7 @@ def test_a_secret_in_old_text_is_masked(viewer, planted, context):
 
 
 def test_a_bug_gives_a_page_and_one_line(viewer, monkeypatch, caplog):
-    monkeypatch.setattr(app.board.tasks, "listing", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(board.tasks, "listing", lambda *_, **__: 1 / 0)
     assert "gardener-mcp doctor" in viewer.get("/tasks", expect=500)
     assert [bool(record.exc_info) for record in caplog.records] == [False]
 
