@@ -10,6 +10,7 @@ from gardener_mcp.web.pages import (
     board,
     conversation,
     devices,
+    editor,
     entry,
     hints,
     history,
@@ -25,6 +26,7 @@ VIEWS: dict[str, View] = {
     "/": overview.overview,
     "/search": search.search,
     "/entry": entry.entry,
+    "/edit": editor.editor,
     "/history": history.history,
     "/conversations": conversation.listing,
     "/conversation": conversation.from_start,
@@ -35,4 +37,6 @@ VIEWS: dict[str, View] = {
     "/sources": overview.sources,
     "/devices": devices.devices,
 }
-ACTIONS: dict[str, Action[Any]] = {}
+ACTIONS: dict[str, Action[Any]] = {
+    "/new": Action(editor.NewEntry, editor.create),
+}

@@ -57,7 +57,7 @@ document.addEventListener("keydown", (event) => {
   // AltGr, which some layouts need for / and ?, arrives as Ctrl and Alt together.
   const modified = event.metaKey || event.ctrlKey !== event.altKey;
   if (modified || event.isComposing || one("dialog[open]")) return;
-  if (event.target.matches("input, select")) {
+  if (event.target.matches("input, select, textarea")) {
     if (event.key !== "Escape") return;
     event.preventDefault();
     return event.target.blur();
@@ -79,7 +79,7 @@ document.addEventListener("click", (event) => {
 
 // A filter picked with the pointer applies at once. Keys step through values, so they do not.
 let pointed = null;
-document.addEventListener("pointerdown", (event) => (pointed = event.target.closest(".field")));
+document.addEventListener("pointerdown", (event) => (pointed = event.target.closest("form:not([method=post]) .field")));
 document.addEventListener("keydown", () => (pointed = null));
 document.addEventListener("change", (event) => {
   if (pointed?.contains(event.target)) event.target.form.requestSubmit();
@@ -87,6 +87,7 @@ document.addEventListener("change", (event) => {
 
 // Empty filters stay out of the address.
 document.addEventListener("formdata", (event) => {
+  if (event.target.matches("[method=post]")) return;
   for (const [name, value] of [...event.formData]) if (!value) event.formData.delete(name);
 }, true);
 
