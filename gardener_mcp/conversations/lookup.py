@@ -90,11 +90,9 @@ def described(context: Context, stored: Stored) -> Conversation:
     if device:
         project, folder = last_thread.project, last_thread.cwd
         folder = folder_in_clone(context.caller, project, folder) if project else folder
-        sighting = stored.sighting()
-        active = datetime.fromtimestamp(sighting.active, UTC)
-        branch = branch or sighting.branch or None
+        branch = branch or stored.sighting().branch or None
     else:
-        folder, active = _last_folder(last_thread, last_row), from_stamp(ended)
+        folder = _last_folder(last_thread, last_row)
         branch = branch or _branch_from_checkout(folder, ended)
     return Conversation(
         name=stored.key.name,
@@ -109,10 +107,15 @@ def described(context: Context, stored: Stored) -> Conversation:
         ended=ended,
         turns=stored.count(ids.TURNS),
         actions=stored.count(ids.ACTIONS),
-        ending=_ending(context, heading.get("ending"), last_row, active),
+        ending=_ending(context, stored, heading.get("ending"), last_row),
         reason=heading.get("reason", ""),
         device=device,
     )
+
+
+def ending_of(context: Context, stored: Stored) -> Ending:
+    """How a conversation ended, without the cost of describing it."""
+    return _ending(context, stored, stored.heading()[1].get("ending"), stored.last_row())
 
 
 def titles(context: Context, keys: Collection[Key]) -> dict[Key, str]:
@@ -198,12 +201,20 @@ def _branch_from_checkout(folder: str | None, ended: str) -> str | None:
     return branch_at(checkout, ended) if checkout else None
 
 
-def _ending(context: Context, recorded: object, last_row: Row | None, active: datetime) -> Ending:
+def _ending(context: Context, stored: Stored, recorded: object, last_row: Row | None) -> Ending:
     """The ending that its client recorded. Without one, a last reply counts as the end."""
     if recorded not in ENDINGS:
         has_reply = (
             last_row is not None and last_row.id in ids.TURNS and last_row.role not in USER_ROLES
         )
         recorded = "finished" if has_reply else "cut"
-    is_recent = abs(context.now() - active) < _STILL_ACTIVE
-    return "active" if recorded == "cut" and is_recent else cast(Ending, recorded)
+    if recorded == "cut" and abs(context.now() - _last_active(stored, last_row)) < _STILL_ACTIVE:
+        return "active"
+    return cast(Ending, recorded)
+
+
+def _last_active(stored: Stored, last_row: Row | None) -> datetime:
+    """When it last wrote, by this device's clock."""
+    if last_row and stored.device_of(last_row):
+        return datetime.fromtimestamp(stored.sighting().active, UTC)
+    return from_stamp(max(thread.ended for thread in stored.threads))

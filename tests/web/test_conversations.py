@@ -7,6 +7,7 @@ import re
 import pytest
 
 from support.browser import items, words, write_conversation
+from support.sessions import Session, index
 from support.work import ERROR, GOAL, LIMIT, index_work
 
 FACTS = "usage limit claude-code shop on coupons 5 turns, 6 actions"
@@ -106,3 +107,20 @@ def test_a_forgotten_conversation_says_how_it_comes_back(viewer, garden, work):
         page = words(viewer.get(path, name=work.name, expect=404))
         assert "in the trash" in page
         assert "--undo" in page
+
+
+def test_the_list_is_filtered_by_one_ending_or_several(viewer, garden, home):
+    Session("a", home, minutes_ago=50).asks("Done job").says("Done.")
+    Session("b", home, minutes_ago=40).asks("Limited job").hits_limit()
+    Session("c", home, minutes_ago=30).asks("Cut job").starts("Bash", command="make")
+    Session("d", home, minutes_ago=0).asks("Active job").starts("Bash", command="make")
+    index(garden)
+    for ending, titles in {
+        "finished": ["Done job"],
+        "cut": ["Cut job"],
+        "active": ["Active job"],
+        "limit, cut,": ["Cut job", "Limited job"],
+        "error": [],
+    }.items():
+        assert items(viewer.get("/conversations", ending=ending)) == titles
+    assert "interrupted" in words(viewer.get("/conversations", ending="limit,nope", expect=400))

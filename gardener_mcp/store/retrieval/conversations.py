@@ -3,7 +3,7 @@
 import contextlib
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from gardener_mcp.models import USER_ROLES
@@ -24,6 +24,11 @@ _NOTABLE = (
 _HAS_TURNS = (
     f"EXISTS (SELECT 1 FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} "
     f"AND e.id < (t.id + 1) << {ids.POSITION_BITS})"
+)
+_MAY_HAVE_ENDING = (
+    "NOT EXISTS (SELECT 1 FROM conversations c JOIN everything h ON h.name = c.name "
+    "WHERE c.source = t.source AND c.session = t.session "
+    "AND h.meta ->> 'ending' IN (SELECT value FROM json_each(:not_endings)))"
 )
 # All turns of a source have its tags, so the first one speaks for its thread.
 HAS_TAGS = (
@@ -100,11 +105,14 @@ def latest(
     *,
     client: str | None = None,
     folder: str | None = None,
+    not_endings: Sequence[str] = (),
+    is_wanted: Callable[[Key], bool] = lambda _: True,
 ) -> list[Key]:
     """The conversations that ended last. Narrowing leaves out those that belong to no project.
 
     With `folder`, only those that began in it or below it. One that is dated in the future comes
-    last, or it would be the latest for years.
+    last, or it would be the latest for years. Those whose client recorded one of `not_endings`
+    are left out before `is_wanted` is asked.
     """
     tests = {
         "source IN (SELECT value FROM json_each(:sources))": selection.sources,
@@ -116,12 +124,14 @@ def latest(
         is_in_folder(folder): folder,
         "'observed' IN (SELECT value FROM json_each(:types))": selection.types,
         HAS_TAGS: selection.tags,
+        _MAY_HAVE_ENDING: not_endings,
         _HAS_TURNS: True,
     }
     bindings = selection._asdict() | {
         name: to_json(getattr(selection, name)) for name in ("sources", "threads", "types", "tags")
     }
     bindings |= {"client": client, "folder": folder, "now": now}
+    bindings["not_endings"] = to_json(not_endings)
     where = " AND ".join(test for test, applies in tests.items() if applies)
     found: dict[Key, None] = {}
     with store.observed.read() as connection:
@@ -135,7 +145,8 @@ def latest(
                 for row in rows:
                     if len(found) == most:
                         break
-                    found[Key(*row)] = None
+                    if is_wanted(key := Key(*row)):
+                        found[key] = None
     return list(found)
 
 

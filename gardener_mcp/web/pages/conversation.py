@@ -6,8 +6,8 @@ from markupsafe import Markup
 
 from gardener_mcp.base import limits
 from gardener_mcp.conversations import lookup, passages
-from gardener_mcp.describe import is_turn
-from gardener_mcp.models import Entry
+from gardener_mcp.describe import ending_label, is_turn
+from gardener_mcp.models import ENDINGS, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text
 from gardener_mcp.projects import GLOBAL
 from gardener_mcp.sources import registry
@@ -21,6 +21,8 @@ from gardener_mcp.web.visit import Page, Visit
 PAGE_SIZE = 25
 _TURNS_BEFORE_FOCUS = 4
 _NEIGHBOUR_CHARS = 4_000
+_UNFINISHED = ",".join(ending for ending in ENDINGS if ending != "finished")
+_ENDING_CHOICES = {_UNFINISHED: "not finished"} | {name: ending_label(name) for name in ENDINGS}
 
 
 class Turn(NamedTuple):
@@ -36,6 +38,7 @@ def listing(visit: Visit) -> Page:
         context,
         source=visit.text("source"),
         project=visit.text("project"),
+        ending=visit.text("ending"),
         limit=PAGE_SIZE + 1,
         offset=paging.start,
     )
@@ -44,6 +47,7 @@ def listing(visit: Visit) -> Page:
         "notices": found.notices,
         "more": len(found) > PAGE_SIZE,
         "paging": paging,
+        "endings": _ENDING_CHOICES,
         "sources": {item: item for item in registry.ids_ever_added(context, "agent_transcripts")},
         "projects": project_choices(lookup.projects_with_turns(context)) | {GLOBAL: "No project"},
     }
