@@ -144,6 +144,25 @@ def test_a_device_that_was_away_for_months_catches_up(three):
     assert laptop.garden.get("report") is desk.garden.get("report") is None
 
 
+def test_a_device_that_joins_again_while_a_file_is_late_keeps_a_conversation_in_order(tmp_path):
+    with machines(tmp_path, "laptop", "desk") as (laptop, desk):
+        connect(laptop, desk)
+        work = session(laptop, clone(laptop)).asks("First.")
+        read(laptop)
+        settle(laptop, desk)
+        late = laptop.files()[-1]
+        desk.garden.devices_leave()
+        work.asks("Second.")
+        read(laptop)
+        laptop.sync()
+        aside = late.rename(tmp_path / "late")
+        desk.join(laptop.garden.devices_key())
+        aside.rename(late)
+        settle(laptop, desk)
+        for machine in (laptop, desk):
+            assert [text for _, text, _ in state(machine)[0]] == ["First.", "Second."]
+
+
 def without_places(record):
     """A record with no more of its paths than is the same on every device."""
     meta = {key: value for key, value in record["meta"].items() if key not in ("cwd", "source_ref")}

@@ -286,7 +286,7 @@ CREATE INDEX threads_by_time ON threads(ended);
 ALTER TABLE files ADD COLUMN device TEXT;
 ALTER TABLE files ADD COLUMN top TEXT;
 
--- Empty unless the store is shared. `store/tables/shared_rows.py` has the meanings.
+-- Empty unless the store has shared. `store/tables/shared_rows.py` has the meanings.
 CREATE TABLE shared_rows(
     id INTEGER PRIMARY KEY,
     turn INTEGER,

@@ -2,7 +2,7 @@
 
 A row's id gives its order only in this store. So a row that travels gets a place: the number of
 its turn, and of an action after that turn. Its clock tells a later state from an earlier one.
-Triggers note what changes. They exist only while the store is shared, so no other pays for them.
+Triggers note what changes. They exist only once the store has shared, so no other pays for them.
 """
 
 import contextlib
@@ -103,10 +103,8 @@ def start(store: Store) -> None:
 
 
 def stop(store: Store) -> None:
-    with store.observed.write() as connection:
-        for name in _TRIGGERS:
-            connection.execute(f"DROP TRIGGER IF EXISTS {name}")
-        connection.execute("DELETE FROM shared_rows")
+    """Note no new rows. The others keep their places, which the other devices have too."""
+    store.observed.execute("DROP TRIGGER IF EXISTS share_new_row")
 
 
 def next_clock(store: Store, now: datetime) -> int:
