@@ -15,26 +15,26 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
+from gardener_mcp.base.markdown.parser import new_parser
 from gardener_mcp.describe import clip, escape_controls, is_in_conversation
 from gardener_mcp.models import Hit
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.search.highlighting import highlight_spans
 from gardener_mcp.web.labels import heading, split_heading
 
-_SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _TAG = re.compile(r"(<[^>]*>)")
 _CODE_SPAN = re.compile(r"`(?!\s)([^`]+)(?<!\s)`")
 _BLOCK_MARKS = re.compile(r"^#{1,6} |(?<= )#{2,6} |```\w*|(?<=- )\[[ x]\] ")
-_STRONG = re.compile(r"(?<![\w*/])\*\*(\w[^*]{0,200})\*\*(?![\w*])")
-_MASK = "***REDACTED***"
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_LATIN_RUN = re.compile(r"(?:(?<!\S)[!-~]|[A-Za-z])(?:[ -~]*[!-~])?")
 # Lexers are regular expressions that odd text can stall, so only common ones see short blocks.
 _LANGUAGES = re.compile(
     r"bash|sh|shell|console|c|cpp|css|diff|go|html|ini|java|javascript|js|json|python|py|rust|sql"
     r"|toml|typescript|ts|yaml"
 )
 _COLOURED_CHARS = 8_000
-_DEEPEST = 20
 _PREVIEW_CHARS = 5_000
+_TABLE_OPEN = '<div class="scrolls" tabindex="0" dir="auto"><table>'
 
 
 def visible(text: str) -> str:
@@ -43,11 +43,7 @@ def visible(text: str) -> str:
 
 
 def markdown(text: str, query: str = "", *, keep_line_breaks: bool = False) -> Markup:
-    parser = _parser(keep_line_breaks)
-    tokens = parser.parse(visible(text))
-    if any(token.level >= _DEEPEST - 1 for token in tokens):  # The parser dropped what lies deeper.
-        return plain(text, query)
-    return _marked(parser.renderer.render(tokens, parser.options, {}), query)
+    return _marked(_parser(keep_line_breaks).render(visible(text)), query)
 
 
 def plain(text: str, query: str = "") -> Markup:
@@ -57,8 +53,8 @@ def plain(text: str, query: str = "") -> Markup:
 
 def excerpt(text: str, query: str = "", most: int = 320) -> Markup:
     """One line for a list, without the Markdown marks that only make sense in a block."""
-    line = _BLOCK_MARKS.sub("", _STRONG.sub(r"\1", clip(text, most)))
-    return _marked(message(line), query)
+    line = _BLOCK_MARKS.sub("", visible(mask(clip(text, most)).text))
+    return _marked(_line_parser().renderInline(line), query)
 
 
 def preview(hit: Hit, query: str, most: int) -> Markup:
@@ -113,34 +109,31 @@ def _marked(source: str, query: str) -> Markup:
     return Markup("".join(pieces))
 
 
-class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        """Allow web and mail links. Any other stays text, so its target can still be read."""
-        return _SAFE_LINK.match(url) is not None
-
-
 @functools.cache
-def _parser(breaks: bool) -> MarkdownIt:
-    options = {"html": False, "breaks": breaks, "highlight": _coloured, "maxNesting": _DEEPEST}
-    parser = _Parser("commonmark", options).enable(["table", "strikethrough"])
-    # A link's definition would vanish from the page, and each use would copy its whole address.
-    parser.disable("reference")
-    parser.inline.ruler.before("emphasis", "mask", _keep_mask)
-    parser.core.ruler.push("fit_page", _fit_page)
+def _parser(keep_line_breaks: bool) -> MarkdownIt:
+    parser = _new_parser(keep_line_breaks)
+    parser.options["highlight"] = _coloured
     parser.add_render_rule("image", _image_as_link)
-    parser.add_render_rule("table_open", lambda *_: '<div class="scrolls" tabindex="0"><table>')
+    parser.add_render_rule("table_open", lambda *_: _TABLE_OPEN)
     parser.add_render_rule("table_close", lambda *_: "</table></div>\n")
     return parser
 
 
-def _keep_mask(state: Any, silent: bool) -> bool:
-    """Take a masked secret as plain text, so that its stars are no emphasis."""
-    if not state.src.startswith(_MASK, state.pos, state.posMax):
-        return False
-    if not silent:
-        state.pending += _MASK
-    state.pos += len(_MASK)
-    return True
+@functools.cache
+def _line_parser() -> MarkdownIt:
+    """For a line in a list, which is itself a link, and in which only a match may stand out."""
+    parser = _new_parser(keep_line_breaks=False).disable(["link", "image", "autolink"])
+    for rule in ("strong_open", "strong_close", "em_open", "em_close"):
+        parser.add_render_rule(rule, lambda *_: "")
+    return parser
+
+
+def _new_parser(keep_line_breaks: bool) -> MarkdownIt:
+    parser = new_parser(keep_line_breaks=keep_line_breaks)
+    parser.core.ruler.push("fit_page", _fit_page)
+    parser.core.ruler.push("set_directions", _set_directions)
+    parser.add_render_rule("mixed_text", _mixed_text)
+    return parser
 
 
 def _fit_page(state: StateCore) -> None:
@@ -156,8 +149,38 @@ def _fit_page(state: StateCore) -> None:
         for child in children:
             if child.type == "link_open":
                 child.attrs |= {"rel": "noopener noreferrer", "title": child.attrs["href"]}
-            elif child.type == "text":  # Entities such as &#x202e; are decoded by now.
-                child.content = visible(child.content)
+
+
+def _set_directions(state: StateCore) -> None:
+    """In a text with Arabic or Hebrew, each block has its own direction, and code has no say."""
+    if not _RIGHT_TO_LEFT.search(state.src):
+        return
+    for token in state.tokens:
+        if token.level == 0 and token.nesting == 1:
+            token.attrSet("dir", "auto")
+        first_letter = _first_letter(token.children or [])
+        for child in token.children or []:
+            if child.type == "code_inline":
+                child.attrSet("dir", "ltr")
+            elif child.type == "text" and _RIGHT_TO_LEFT.match(first_letter):
+                child.type = "mixed_text"
+
+
+def _first_letter(tokens: list[Token]) -> str:
+    prose = "".join(token.content for token in tokens if token.type == "text")
+    return next(filter(str.isalpha, prose), "")
+
+
+def _mixed_text(renderer: Any, tokens: Sequence[Token], index: int, *_: object) -> str:
+    """Keep code without backticks in one piece, or `--force` would read `force--`."""
+    text, parts, done = tokens[index].content, [], 0
+    for run in _LATIN_RUN.finditer(text):
+        code = run[0].rstrip(".,:;!?")
+        is_whole = all(code.count(left) == code.count(right) for left, right in ("()", "[]", "{}"))
+        if is_whole and code.count('"') % 2 == 0 and any(map(str.isalpha, code)):
+            parts += [text[done : run.start()], Markup('<bdi dir="ltr">{}</bdi>').format(code)]
+            done = run.start() + len(code)
+    return str(Markup().join([*parts, text[done:]]))
 
 
 def _tick_box(item: Token, text: Token) -> None:

@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 from gardener_mcp.web import markup
 
 ELEMENTS = {"p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "span", "mark", "blockquote"}
-ELEMENTS |= {"ul", "ol", "li", "div", "table", "thead", "tbody", "tr", "th", "td"}
+ELEMENTS |= {"ul", "ol", "li", "div", "table", "thead", "tbody", "tr", "th", "td", "bdi"}
 ELEMENTS |= {f"h{level}" for level in range(2, 7)}
+ATTRIBUTES = {"class", "href", "title", "rel", "start", "tabindex", "dir", "value", "data-marker"}
 PIECES = [
     *"<>&\"'`*_[]()!|#\\\n ",
     *("\n\n", "```", "```python\n", "- ", "> ", "|:-:|\n", "&#x3c;", "&lt;", "word", "amp"),
+    *("שלום ", "1. ", "+ ", "~~"),
     *("<script>", "<img src=x onerror=f()>", "](javascript:f())", "](https://a.invalid/"),
     *("](data:text/html,x)", "](//a.invalid)", "![", "<https://a.invalid>", "***REDACTED***"),
 ]
@@ -23,7 +25,7 @@ class Inert(HTMLParser):
     def handle_starttag(self, tag, attrs):
         assert tag in ELEMENTS
         for name, value in attrs:
-            assert name in ("class", "href", "title", "rel", "start", "tabindex")
+            assert name in ATTRIBUTES
             assert name != "href" or value.startswith(("https://", "http://", "mailto:"))
 
 
@@ -67,7 +69,7 @@ def test_an_image_becomes_a_link_and_a_table_needs_no_inline_style():
 
 
 def test_characters_that_reorder_text_are_spelled_out():
-    assert text_of(markup.markdown("a\u202eb &#x202e; c\r\nd")) == "a\\u202eb \\u202e c\nd\n"
+    assert text_of(markup.markdown("a\u202eb &#x202e; c\r\nd")) == "a\\u202eb &#x202e; c\nd\n"
 
 
 def test_words_are_marked_in_prose_and_in_coloured_code_but_not_in_tags():
@@ -77,10 +79,15 @@ def test_words_are_marked_in_prose_and_in_coloured_code_but_not_in_tags():
 
 
 def test_a_word_is_marked_on_both_sides_of_a_tag():
-    rendered = markup.markdown("A wal**rus** and a walrus", "walrus")
+    rendered = markup.markdown("A wal`rus` and a walrus", "walrus")
     assert re.findall("<mark>(.*?)</mark>", rendered) == ["wal", "rus", "walrus"]
 
 
 def test_a_checklist_gets_boxes():
     rendered = markup.markdown("- [ ] one\n- [x] two\n- [X] three\n- [y] four")
     assert text_of(rendered).split("\n")[1:5] == ["☐ one", "☑ two", "☑ three", "[y] four"]
+
+
+def test_a_line_in_a_list_drops_marks_by_the_same_rules():
+    line = markup.excerpt("## **Done:** `a|b` in pkg/__init__.py, **kwargs and src/** [x](y)")
+    assert line == "Done: <code>a|b</code> in pkg/__init__.py, **kwargs and src/** [x](y)"

@@ -1,0 +1,1 @@
+"""Markdown that loses no character: a mark counts only where it can hardly be anything else."""
