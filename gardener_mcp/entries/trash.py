@@ -92,6 +92,16 @@ def restore(context: Context, name: str) -> Entry:
     raise NotFoundError(f"Nothing named {shown(name)} is in the trash. Check the name.")
 
 
+def holds(context: Context, name: str) -> bool:
+    """Whether this entry or conversation is in the trash."""
+    name = check_lookup_name(name)
+    if conversation := conversation_named(context, name):
+        return is_forgotten_whole(context, conversation)
+    if name.startswith(OBSERVED_PREFIX):
+        return observed.is_forgotten(context.store, name)
+    return written.in_trash(context.store.user, name) is not None
+
+
 def follow(context: Context, name: str, *, is_forgotten: bool) -> None:
     """Move a conversation or a part of one to the trash or back, as another device has."""
     store, whole = context.store, conversation_named(context, name)

@@ -17,6 +17,8 @@ from gardener_mcp.policy.checks import Names, shown
 from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.store.tables import changes, written
 
+_REPLACED = "This replaced"
+
 
 def put(
     context: Context,
@@ -68,13 +70,14 @@ def put(
     return entry
 
 
-def revert(context: Context, name: str, revision: int) -> Entry:
+def revert(context: Context, name: str, revision: int, *, if_revision: int | None = None) -> Entry:
     """Make an earlier revision current again, as a new revision."""
     name = checks.check_name(name)
     _shipped_base(context, name)
     with context.store.user.write():
         earlier = require(context, name, revision)
         previous = written.get(context.store.user, name)
+        _require_revision(name, previous, if_revision)
         if previous:
             require_project(context, previous, None)
             earlier = replace(earlier, project=previous.project)
@@ -100,6 +103,11 @@ def masking_notice(families: tuple[str, ...]) -> tuple[str, ...]:
     if not families:
         return ()
     return (f"A secret was masked as ***REDACTED*** ({', '.join(dict.fromkeys(families))}).",)
+
+
+def without_replacement_notice(entry: Entry) -> Entry:
+    """For a writer who had the old revision before their eyes, and needs no telling."""
+    return replace(entry, notices=tuple(n for n in entry.notices if not n.startswith(_REPLACED)))
 
 
 def masked(entry: Entry) -> Entry:
@@ -188,7 +196,7 @@ def _store(
 def _replacement_notice(entry: Entry, last: Entry, *, was_forgotten: bool) -> str:
     which = "the forgotten revision" if was_forgotten else "revision"
     notice = (
-        f"This replaced {which} {last.revision} by {last.author} ({last.updated[:10]}), "
+        f"{_REPLACED} {which} {last.revision} by {last.author} ({last.updated[:10]}), "
         "which is kept in the history."
     )
     if last.content and not entry.content:

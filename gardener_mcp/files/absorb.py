@@ -3,6 +3,7 @@
 import hashlib
 import os
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from gardener_mcp.base import limits
 from gardener_mcp.base.paths import PathLike, absolute, signature
@@ -11,15 +12,25 @@ from gardener_mcp.entries.reading import get
 from gardener_mcp.entries.writing import put
 from gardener_mcp.errors import ConflictError, RefusedError, StoreError
 from gardener_mcp.files import garden, names, originals
-from gardener_mcp.files.text import FileText, file_text
+from gardener_mcp.files.text import FileText, file_text, text_of_copy
 from gardener_mcp.models import OBSERVED_PREFIX, Attachment, Entry
 from gardener_mcp.policy.checks import Names, check_flag, check_name, shown
+from gardener_mcp.policy.never_index import is_forbidden_file
 from gardener_mcp.policy.read_access import ReadPolicy
 from gardener_mcp.policy.secrets import mask
 from gardener_mcp.store.tables import blobs, written
 
 MEGABYTE = 10**6
 _ROOM_FOR_A_NUMBER = 10
+
+
+class _Arrival(NamedTuple):
+    """A file that has been copied and read, and is ready to be stored."""
+
+    staged: blobs.Staged
+    text: FileText
+    filename: str
+    path: Path | None
 
 
 def absorb(
@@ -54,6 +65,26 @@ def absorb(
     return entry
 
 
+def absorb_stream(
+    context: Context,
+    stream: IO[bytes],
+    filename: str,
+    *,
+    tags: Names | None = None,
+    project: object = None,
+) -> Entry:
+    """As `absorb`, for a file that comes without a path, as one from a browser does."""
+    filename = filename.rpartition("/")[2]
+    if is_forbidden_file(filename):
+        raise RefusedError(
+            f"{names.readable(filename)} is never read, because its name is on the never-index "
+            "list. Copy what you need, without secrets, to another file."
+        )
+    with blobs.stage(context.store, blobs.chunks_of(stream)) as staged:
+        arrival = _Arrival(staged, text_of_copy(staged.path, filename, mask), filename, None)
+        return _store(context, arrival, filename, None, tags, project)
+
+
 def store_file(
     context: Context,
     path: Path,
@@ -65,7 +96,7 @@ def store_file(
     project: object = None,
 ) -> Entry:
     """Copy the file into the store, under `name` or else under a free name made of `label`."""
-    config = context.config()
+    context.config()  # While it is broken, no file is read.
     _require_readable(context, policy, path)
     with originals.reading_errors(path), originals.open_regular(path) as file:
         before = os.fstat(file.fileno())
@@ -78,14 +109,28 @@ def store_file(
                 if signature(os.fstat(file.fileno())) != signature(before):
                     raise originals.StillWrittenError(path)
                 text = file_text(context, path, mask, staged.path)
-                with context.store.user.write():
-                    if name:
-                        _require_document(context, name)
-                    name = name or _free_name(context, label, staged.sha256)
-                    entry = _save(context, name, path, staged, text, tags, project)
-                    blob = blobs.keep(context.store, staged, config.files_inline_mb * MEGABYTE)
+                arrival = _Arrival(staged, text, path.name, path)
+                return _store(context, arrival, label, name, tags, project)
         except StoreError as error:
             raise StoreError(f"{error} {originals.shown_path(path)} is untouched.") from error
+
+
+def _store(
+    context: Context,
+    arrival: _Arrival,
+    label: str,
+    name: str | None,
+    tags: Names | None,
+    project: object,
+) -> Entry:
+    """Save the entry and its bytes in one transaction."""
+    config, staged, text = context.config(), arrival.staged, arrival.text
+    with context.store.user.write():
+        if name:
+            _require_document(context, name)
+        name = name or _free_name(context, label, staged.sha256)
+        entry = _save(context, name, arrival, tags, project)
+        blob = blobs.keep(context.store, staged, config.files_inline_mb * MEGABYTE)
     if not blob.external and blob.size > config.files_notice_mb * MEGABYTE:
         entry = entry.noting(f"Its {blob.size / MEGABYTE:.1f} MB are kept inside user.db.")
     if text.secret_families:
@@ -158,24 +203,19 @@ def _require_document(context: Context, name: str) -> None:
 
 
 def _save(
-    context: Context,
-    name: str,
-    path: Path,
-    staged: blobs.Staged,
-    text: FileText,
-    tags: Names | None,
-    project: object,
+    context: Context, name: str, arrival: _Arrival, tags: Names | None, project: object
 ) -> Entry:
+    staged, text = arrival.staged, arrival.text
     current = written.get(context.store.user, name)
     if current and _holds(current, staged.sha256) and not _reads_better(current, text):
         # The store wins: text that was edited there stays as it is.
         if tags is not None:
             current = put(context, name, tags=tags, project=project)
         return current.noting("These bytes were already stored under this name.")
-    filename = names.readable(path.name)
+    filename = names.readable(arrival.filename)
     meta = {
         "original_name": filename,
-        "original_path": names.readable(str(path)),
+        "original_path": names.readable(str(arrival.path)) if arrival.path else None,
         "size": staged.size,
         "text_problem": text.problem,
     }

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from gardener_mcp.base.paths import PathLike, absolute
 from gardener_mcp.context import Context
@@ -33,21 +35,50 @@ _FORMAT = re.compile(r"\.?[A-Za-z0-9]{1,10}")
 _TASKS_DIGEST = "tasks_file_sha256"
 
 
+class EntryFile(NamedTuple):
+    """An entry as a file."""
+
+    name: str
+    read: Callable[[], Iterable[bytes]]
+    """Gives the bytes in chunks. It raises after the last one if stored bytes are damaged."""
+    notices: tuple[str, ...] = ()
+    original: "EntryFile | None" = None
+    """The file that was absorbed, where this one holds its text as it was edited since."""
+
+
 def materialize(context: Context, name: str, dest: PathLike | None = None) -> Written:
     """Write an entry into `.output/`, or into the owner's folder `dest`, and return the path."""
     if dest is not None:
         context.require_owner("materialize --dest")
     entry = require(context, name)
     folder = _output_folder(context) if dest is None else absolute(dest)
+    file, notices = file_of(context, entry), []
+    if original := file.original:
+        beside = write_output(folder, original.name, original.read())
+        notices.append(
+            "Its text was edited in the store, and this is the edited text. The original file, "
+            f"which lacks those edits, is beside it as {beside.name}."
+        )
+    return write_output(folder, file.name, file.read()).noting(*file.notices, *notices)
+
+
+def file_of(context: Context, entry: Entry) -> EntryFile:
+    """An entry's file name and bytes, for `materialize` and for the viewer's download."""
     if entry.type == "shelf":
         # Without the mark, Excel reads UTF-8 as a legacy encoding.
         data = shelves.render_csv(context, entry).encode("utf-8-sig")
-        return write_output(folder, _with_suffix(_wished_name(entry), ".csv"), [data])
+        return EntryFile(_with_suffix(_wished_name(entry), ".csv"), lambda: [data])
     if entry.type == "tool":
-        return _write_tool(folder, entry)
+        return _tool_file(entry)
     if entry.attachment:
-        return _write_document(context, folder, entry, entry.attachment)
-    return _write_text(folder, _text_filename(entry), entry.content)
+        return _document_file(context, entry, entry.attachment)
+    return _text_file(_text_filename(entry), entry.content)
+
+
+def is_text_edited(entry: Entry) -> bool:
+    """Whether this is a document whose text is no longer the one that was read from its file."""
+    original = entry.attachment
+    return original is not None and original.text_sha256 != text_digest(entry.content)
 
 
 def materialize_tasks(context: Context, tasks: Sequence[Entry]) -> Written:
@@ -74,43 +105,37 @@ def _output_folder(context: Context) -> Path:
     return home / garden.OUTPUT
 
 
-def _write_document(context: Context, folder: Path, entry: Entry, original: Attachment) -> Written:
-    """Write a document's original bytes, and beside them its text if that was edited."""
+def _document_file(context: Context, entry: Entry, original: Attachment) -> EntryFile:
+    """A document's original bytes, or its text if that was edited."""
     filename = safe_filename(original.filename, portable=False)
     if absence := where_it_is(context, original):
         if not entry.content:
             raise NotFoundError(f"{absence} It has no text, so nothing was written.")
-        return _write_text(folder, _with_suffix(filename, ".txt"), entry.content).noting(
-            f"{absence} This is its text."
-        )
-    chunks = blobs.read(context.store, original.sha256)
-    if text_digest(entry.content) == original.text_sha256:
-        return write_output(folder, filename, chunks)
+        text = _text_file(_with_suffix(filename, ".txt"), entry.content)
+        return text._replace(notices=(f"{absence} This is its text.",))
+    read = partial(blobs.read, context.store, original.sha256)
+    if not is_text_edited(entry):
+        return EntryFile(filename, read)
     if original.text_sha256 == text_digest(""):
-        return write_output(folder, filename, chunks).noting(
-            "This is the original file, without the text that was edited into its entry since."
-        )
-    stale = write_output(folder, tagged(filename, ".original"), chunks)
+        notice = "This is the original file, without the text that was edited into its entry since."
+        return EntryFile(filename, read, (notice,))
+    unedited = EntryFile(tagged(filename, ".original"), read)
     if _BINARY_SUFFIX.search(filename) or _MARKUP_SUFFIX.search(filename):
         filename = _with_suffix(filename, ".txt")
-    return _write_text(folder, filename, entry.content).noting(
-        "Its text was edited in the store, and this is the edited text. The original file, "
-        f"which lacks those edits, is beside it as {stale.name}."
-    )
+    return _text_file(filename, entry.content)._replace(original=unedited)
 
 
-def _write_tool(folder: Path, entry: Entry) -> Written:
+def _tool_file(entry: Entry) -> EntryFile:
     from gardener_mcp.run.approvals import code_of
 
-    return _write_text(folder, _with_suffix(_wished_name(entry), ".py"), code_of(entry))
+    return _text_file(_with_suffix(_wished_name(entry), ".py"), code_of(entry))
 
 
-def _write_text(folder: Path, filename: str, text: str) -> Written:
+def _text_file(filename: str, text: str) -> EntryFile:
     if not _BINARY_SUFFIX.search(filename):
-        return write_output(folder, filename, [text.encode()])
-    return write_output(folder, _with_suffix(filename, ".txt"), [text.encode()]).noting(
-        f"The entry holds only text, so it is not named {filename}."
-    )
+        return EntryFile(filename, lambda: [text.encode()])
+    notice = f"The entry holds only text, so it is not named {filename}."
+    return EntryFile(_with_suffix(filename, ".txt"), lambda: [text.encode()], (notice,))
 
 
 def _wished_name(entry: Entry) -> str:

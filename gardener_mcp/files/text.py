@@ -28,9 +28,16 @@ def file_text(
     context: Context, original: Path, mask: Callable[[str], Masked], copy: Path | None = None
 ) -> FileText:
     """Extract a file's text, from `copy` if that is given, and pass it through `mask`."""
-    extracted = extract_text(copy or original, original.name)
-    content, families = mask(extracted.text)
+    text = text_of_copy(copy or original, original.name, mask)
+    families = text.secret_families
     left_the_machine = bool(families) and bool(
         report_cloud_secrets(context.places, str(original), families, context.now())
     )
-    return FileText(content, extracted.problem, families, left_the_machine)
+    return text._replace(left_the_machine=left_the_machine)
+
+
+def text_of_copy(copy: Path, filename: str, mask: Callable[[str], Masked]) -> FileText:
+    """As `file_text`, for a file of which only the name and the bytes are known."""
+    extracted = extract_text(copy, filename)
+    content, families = mask(extracted.text)
+    return FileText(content, extracted.problem, families, left_the_machine=False)

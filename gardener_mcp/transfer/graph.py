@@ -18,6 +18,8 @@ _FINISHED = ("done", "cancelled")
 class Merged(NamedTuple):
     state: State
     latest: Revision
+    text_writers: list[Revision]
+    """The rewrites whose text shows."""
     other_texts: list[Revision]
     """The rewrites whose text lost, and that no later writer has seen beside the winner."""
     other_projects: list[Revision]
@@ -84,6 +86,7 @@ class Graph:
         return Merged(
             state,
             revisions[-1],
+            text.winners,
             self._unsettled(text.losers, text.winners, heads),
             self._unsettled(elsewhere, here, heads),
         )

@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from python_multipart.exceptions import FormParserError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
@@ -37,6 +39,7 @@ _STATUSES = {InvalidInputError: 400, RefusedError: 403, NotFoundError: 404, Conf
 _TITLES_OF_READS = {400: "That address has a mistake", 404: "Nothing here"}
 # In a form, each of a character's four bytes may take three.
 _FIELD_BYTES = 12 * limits.CONTENT_CHARS
+_MOST_FIELDS = 100
 
 
 def viewer_app(context: Context, port: int, token: str, writer: Context | None = None) -> ASGIApp:
@@ -83,10 +86,26 @@ class _Viewer:
         return render(Page("error", {"title": title, "message": message}, status), visit, done)
 
     async def write(self, request: Request) -> Response:
-        async with request.form(max_files=limits.UPLOADS, max_part_size=_FIELD_BYTES) as posted:
-            fields: dict[str, Any] = dict(posted)
-            fields["files"] = posted.getlist("files")
+        try:
+            posted = await request.form(
+                max_files=limits.UPLOADS, max_fields=_MOST_FIELDS, max_part_size=_FIELD_BYTES
+            )
+        except (HTTPException, FormParserError, ClientDisconnect) as error:
+            return self._unreadable(request, error)
+        try:
+            fields = {**posted, "files": posted.getlist("files")}
             return await run_in_threadpool(self._act, request, fields)
+        finally:
+            await posted.close()
+
+    def _unreadable(self, request: Request, error: Exception) -> Response:
+        cause = error.detail if isinstance(error, HTTPException) else "It is cut or malformed."
+        message = (
+            f"The form could not be read, so nothing was changed. {cause} "
+            "Go back, and send it again with less in it."
+        )
+        page = Page("unsaved", {"message": message, "typed": ""}, 400)
+        return render(page, self._visit(self.reader, request))
 
     def _act(self, request: Request, fields: Mapping[str, Any]) -> Response:
         """Run the form's action. If it fails, the page gives back what was typed."""

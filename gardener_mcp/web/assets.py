@@ -19,7 +19,7 @@ _STYLES = (
 )
 _ASSETS = {
     "/static/viewer.css": ("text/css", [f"styles/{name}.css" for name in _STYLES]),
-    "/static/viewer.js": ("text/javascript", ["viewer.js"]),
+    "/static/viewer.js": ("text/javascript", ["viewer.js", "editing.js"]),
     "/static/icon.svg": ("image/svg+xml", ["icon.svg"]),
 }
 ASSET_PATHS = frozenset(_ASSETS)

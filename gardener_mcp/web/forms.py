@@ -33,6 +33,8 @@ class Done(NamedTuple):
     address: str
     message: str
     notices: tuple[str, ...] = ()
+    forgotten: str | None = None
+    """The name of what the write put in the trash, for a button that undoes it."""
 
 
 FormT = TypeVar("FormT", bound=Form)

@@ -5,6 +5,7 @@ from typing import Any
 
 from starlette.responses import Response
 
+from gardener_mcp.web.drafts import Draft
 from gardener_mcp.web.forms import Action
 from gardener_mcp.web.pages import (
     board,
@@ -12,11 +13,14 @@ from gardener_mcp.web.pages import (
     devices,
     editor,
     entry,
+    entry_actions,
+    files,
     hints,
     history,
     overview,
     search,
     tools,
+    trash,
 )
 from gardener_mcp.web.visit import Page, Visit
 
@@ -27,6 +31,9 @@ VIEWS: dict[str, View] = {
     "/search": search.search,
     "/entry": entry.entry,
     "/edit": editor.editor,
+    "/upload": files.upload_form,
+    "/download": files.download,
+    "/trash": trash.listing,
     "/history": history.history,
     "/conversations": conversation.listing,
     "/conversation": conversation.from_start,
@@ -38,5 +45,11 @@ VIEWS: dict[str, View] = {
     "/devices": devices.devices,
 }
 ACTIONS: dict[str, Action[Any]] = {
-    "/new": Action(editor.NewEntry, editor.create),
+    "/edit": Action(Draft, editor.save),
+    "/pin": Action(entry_actions.Pin, entry_actions.pin),
+    "/revert": Action(entry_actions.Choice, entry_actions.revert),
+    "/settle": Action(entry_actions.Choice, entry_actions.settle),
+    "/forget": Action(trash.Named, trash.forget),
+    "/restore": Action(trash.Named, trash.restore),
+    "/upload": Action(files.Upload, files.upload),
 }

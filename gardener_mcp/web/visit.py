@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from markupsafe import Markup, escape
 
 from gardener_mcp.context import Context
+from gardener_mcp.errors import NotFoundError
 from gardener_mcp.policy.checks import check_choice, check_number
 
 _MOST_DIGITS = 19
@@ -36,6 +37,14 @@ class Visit:
     @property
     def can_edit(self) -> bool:
         return self.csrf is not None
+
+    def require_editing(self) -> None:
+        """Refuse a page that a read-only viewer does not have."""
+        if not self.can_edit:
+            raise NotFoundError(
+                "This viewer only reads. For this page, start `gardener-mcp gui` without "
+                "`--read-only`."
+            )
 
     def text(self, key: str) -> str:
         return self.parameters.get(key, "").strip()

@@ -9,6 +9,7 @@ from gardener_mcp.entries import fading, reading
 from gardener_mcp.entries.task_log import log_of
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.files.elsewhere import where_it_is
+from gardener_mcp.files.materialize import is_text_edited
 from gardener_mcp.models import MEMORY_TYPES, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text, shown
 from gardener_mcp.run.approvals import approval_of, digest_of
@@ -46,6 +47,7 @@ def entry(visit: Visit) -> Page:
         "latest": latest,
         "forgotten": history.forgotten,
         "is_current": is_current,
+        "is_text_edited": is_text_edited(item),
         "body": body_of(visit, item),
         "meta": {key: value for key, value in item.meta.items() if key not in hidden},
         "revisions": history.revisions,

@@ -64,7 +64,8 @@ document.addEventListener("keydown", (event) => {
   }
   const going = performance.now() < goUntil;
   goUntil = event.key === "g" ? performance.now() + 2000 : 0;
-  const link = going && all("[data-go]").find((item) => item.dataset.go === event.key);
+  const withKey = (kind) => all(`[data-${kind}]`).find((item) => item.dataset[kind] === event.key);
+  const link = withKey(going ? "go" : "key");
   const action = link ? () => link.click() : ACTIONS[event.key];
   if (action) {
     event.preventDefault();
