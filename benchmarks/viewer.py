@@ -1,0 +1,100 @@
+"""What the viewer's pages cost, on a small store and on a large one.
+
+usage: python benchmarks/viewer.py [CORPUS]
+
+CORPUS is a folder written by corpus.py; without one, a temporary one is written first. The small
+store has a hundredth of its transcripts, from the same projects and months.
+"""
+
+import argparse
+import contextlib
+import http.client
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from statistics import median
+
+from gardener_mcp import Gardener
+from gardener_mcp.base.listening import bind
+from gardener_mcp.context import Caller, make_context
+from gardener_mcp.web.server import HOST, make_server
+
+ROUNDS = 30
+TOKEN = "benchmark"
+OVERVIEWS = {"Overview": "/", "Overview, with all turns in the chart": "/?by=months"}
+
+
+@contextlib.contextmanager
+def viewer_over(transcripts, folder):
+    """Index the transcripts into a new store, and yield a function that times one of its pages."""
+    places = {"home": folder / "garden", "data_dir": folder / "data"}
+    with Gardener(**places) as garden:
+        garden.observe_source_add("work", "agent_transcripts", path=f"{transcripts}/**/*.jsonl")
+        garden.observe_sources()
+        state = garden.status()
+    print(f"{folder.name}: {state.entries['observed']:,} turns, {state.conversations:,} sessions")
+    context = make_context(Caller(author="cli", is_owner=True), read_only=True, **places)
+    with contextlib.closing(context), bind(HOST, 0) as listener:
+        port = listener.getsockname()[1]
+        server = make_server(context, port, TOKEN)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield lambda address: milliseconds(port, address)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def milliseconds(port, address):
+    """The CPU time of one request, in the client and the server together."""
+    began = time.process_time()
+    with contextlib.closing(http.client.HTTPConnection(HOST, port)) as connection:
+        connection.request("GET", address, headers={"Cookie": f"gardener_viewer_{port}={TOKEN}"})
+        response = connection.getresponse()
+        response.read()
+    if response.status != 200:
+        sys.exit(f"{address} answered {response.status}")
+    return (time.process_time() - began) * 1_000
+
+
+def compare(label, small, large):
+    """Print a row for two timed calls, which take turns so that a drift in speed hits both."""
+    rounds = [(small(), large()) for _ in range(ROUNDS)]
+    quick, slow = map(median, zip(*rounds, strict=True))
+    print(f"| {label} | {quick:.1f} | {slow:.1f} | {slow / quick:.2f} |")
+
+
+def overviews(corpus, scratch):
+    sample = scratch / "sample"
+    sample.mkdir()
+    for path in sorted(corpus.rglob("*.jsonl"))[::100]:
+        shutil.copy(path, sample)
+    with (
+        viewer_over(sample, scratch / "small") as small,
+        viewer_over(corpus, scratch / "large") as large,
+    ):
+        print("| CPU, ms | Small | Large | Ratio |\n|---|---:|---:|---:|")
+        for label, address in OVERVIEWS.items():
+            compare(label, lambda at=address: small(at), lambda at=address: large(at))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=Path, nargs="?")
+    corpus = parser.parse_args().corpus
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary).resolve()
+        if corpus is None:
+            corpus = scratch / "corpus"
+            writer = Path(__file__).with_name("corpus.py")
+            subprocess.run([sys.executable, writer, corpus], check=True)
+        overviews(corpus.resolve(), scratch)
+
+
+if __name__ == "__main__":
+    main()
