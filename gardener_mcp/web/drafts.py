@@ -3,6 +3,8 @@
 import re
 from typing import Any, Self
 
+from pydantic import NonNegativeInt
+
 from gardener_mcp.describe import compact_json
 from gardener_mcp.models import MEMORY_TYPES, Entry
 from gardener_mcp.policy.checks import check_tags
@@ -16,7 +18,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 class Draft(Form):
     """The editor's fields."""
 
-    revision: int = 0
+    revision: NonNegativeInt = 0
     """The revision that the fields were filled from; 0 for a new entry."""
     type: str = "memory"
     name: str = ""

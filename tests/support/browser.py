@@ -19,13 +19,19 @@ from gardener_mcp.context import Caller, make_context
 from gardener_mcp.web.server import HOST, make_server
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+BOUNDARY = "between-the-parts"
+MULTIPART = {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"}
 NO_BROWSER = "needs Chromium on PATH (Debian: apt-get install chromium)"
 
 
 class Reply(NamedTuple):
     status: int
     headers: http.client.HTTPMessage
-    text: str
+    body: bytes
+
+    @property
+    def text(self):
+        return self.body.decode()
 
 
 class Viewer(NamedTuple):
@@ -48,7 +54,7 @@ class Viewer(NamedTuple):
         with contextlib.closing(connection):
             connection.request(method, target, body, headers or {})
             response = connection.getresponse()
-            return Reply(response.status, response.headers, response.read().decode())
+            return Reply(response.status, response.headers, response.read())
 
     def get(self, path="/", /, expect=200, **parameters):
         reply = self.request(f"{path}?{urlencode(parameters)}", headers=self.cookie)
@@ -61,8 +67,23 @@ class Viewer(NamedTuple):
 
     def post(self, path, /, expect=303, **fields):
         """Send a form as one of our pages does. Returns the page that the user then sees."""
-        headers = self.cookie | {"Origin": self.origin} | FORM
-        reply = self.request(path, "POST", headers, urlencode({"csrf": self.csrf} | fields))
+        return self.send(path, FORM, urlencode({"csrf": self.csrf} | fields), expect)
+
+    def upload(self, files, expect=303, **fields):
+        """As `post`, with pairs of a file's name and its bytes."""
+        fields = {"csrf": self.csrf} | fields
+        parts = [(f'name="{name}"', value.encode()) for name, value in fields.items()]
+        parts += [(f'name="files"; filename="{name}"', data) for name, data in files]
+        body = b"".join(
+            f"--{BOUNDARY}\r\nContent-Disposition: form-data; {head}\r\n\r\n".encode()
+            + data
+            + b"\r\n"
+            for head, data in parts
+        )
+        return self.send("/upload", MULTIPART, body + f"--{BOUNDARY}--\r\n".encode(), expect)
+
+    def send(self, path, headers, body, expect):
+        reply = self.request(path, "POST", self.cookie | {"Origin": self.origin} | headers, body)
         assert reply.status == expect, reply.text
         if reply.status != 303:
             return reply.text
@@ -74,6 +95,15 @@ class Viewer(NamedTuple):
 def words(page):
     main = page[page.index("<main") : page.index("</main>")]
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", re.sub("</?mark>", "", main))).split())
+
+
+def every_row(context):
+    rows = {}
+    for database in context.store.databases:
+        tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND sql NOT LIKE '%VIRTUAL%'"
+        for (table,) in database.rows(tables):
+            rows[database.path.name, table] = database.rows(f"SELECT * FROM {table}")
+    return rows
 
 
 def items(page):

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import pytest_asyncio
 
-from support.browser import chromium, visiting
+from support.browser import chromium, every_row, visiting
 from support.doors import as_agent
 from support.work import call, index_work, write_work
 
@@ -67,27 +67,21 @@ def every_view(viewer, garden, home):
                 "/tools",
                 "/sources",
                 "/devices",
+                "/edit",
+                "/upload",
+                "/trash",
                 "/nowhere",
             ),
         ),
         viewer.url("/search", q="staging"),
         viewer.url("/search", since="soon"),
-        viewer.url("/history", name="deploy"),
+        *(viewer.url(path, name="deploy") for path in ("/history", "/edit")),
         *(viewer.url("/entry", name=n) for n in ("deploy", "bills", "refactor", "double", memo)),
         viewer.url("/entry", name=turn, q="walrus"),
         *(viewer.url(path, name=work) for path in ("/conversation", "/handover")),
         *(viewer.url("/search", kind=kind) for kind in ("command,edit", "conversation")),
         viewer.url("/entry", name=garden.find("pytest", kind="command")[0].name),
     ]
-
-
-def every_row(context):
-    rows = {}
-    for database in context.store.databases:
-        tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND sql NOT LIKE '%VIRTUAL%'"
-        for (table,) in database.rows(tables):
-            rows[database.path.name, table] = database.rows(f"SELECT * FROM {table}")
-    return rows
 
 
 async def focused(page):
@@ -225,7 +219,7 @@ async def test_stored_text_stays_text_in_every_view(browser, viewer, garden, hom
             *(viewer.url("/entry", name=name, q="alert img") for name in names),
             *(viewer.url("/search", q="alert", kind=kind) for kind in kinds),
             viewer.url("/handover", name=names[-1]),
-            viewer.url("/history", name=HOSTILE),
+            *(viewer.url(path, name=HOSTILE) for path in ("/history", "/edit")),
             viewer.url("/entry", name=f"unknown {HOSTILE}"),
             viewer.url("/search", q=HOSTILE),
             viewer.url("/search", type=HOSTILE, since=HOSTILE, tags=HOSTILE),
@@ -242,6 +236,7 @@ async def test_every_view_fits_is_labelled_has_contrast_and_changes_no_row(
 ):
     planted.put("deploy", f"\n{'wide' * 90}\n\n{'| cell ' * 30}|\n{'|---' * 30}|", append=True)
     planted.task("long" * 70, "word" * 90)
+    planted.forget(planted.put("gone" * 70, "word" * 90).name)
     views, before = every_view(viewer, planted, home), every_row(context)
     size = {"width": width, "height": 800}
     async with visiting(browser, viewer, color_scheme=scheme, viewport=size) as page:

@@ -1,8 +1,11 @@
+from urllib.parse import urlencode
+
 import pytest
 
 from gardener_mcp.errors import RefusedError
 from gardener_mcp.web.app import viewer_app
-from gardener_mcp.web.routes import VIEWS
+from gardener_mcp.web.routes import ACTIONS, VIEWS
+from support.browser import BOUNDARY, FORM, MULTIPART, every_row, running_viewer, words
 
 
 def test_the_launch_token_becomes_a_cookie_and_leaves_the_address(viewer):
@@ -81,3 +84,81 @@ def test_every_response_carries_the_policy(viewer):
 def test_a_writable_store_is_refused(context):
     with pytest.raises(RefusedError, match="read-only"):
         viewer_app(context, 1, "token")
+
+
+# With these fields, a form that got through would change the planted store.
+FIELDS = {"name": "deploy", "text": "changed", "revision": 2, "chosen": 1, "pinned": False}
+
+
+def test_every_action_needs_the_key_the_form_token_and_our_origin(viewer, planted, context):
+    origin, signed = {"Origin": viewer.origin}, FIELDS | {"csrf": viewer.csrf}
+    with running_viewer() as other_launch:
+        old_token = other_launch.csrf
+    foreign = ("null", f"http://127.0.0.1:{viewer.port + 1}", f"https://127.0.0.1:{viewer.port}")
+    attempts = [
+        (origin, signed),
+        (origin | {"Cookie": f"gardener_viewer_{viewer.port}=wrong"}, signed),
+        (viewer.cookie, signed),
+        *((viewer.cookie | {"Origin": other}, signed) for other in foreign),
+        (viewer.cookie | origin, FIELDS),
+        *((viewer.cookie | origin, FIELDS | {"csrf": wrong}) for wrong in ("", "ü", old_token)),
+    ]
+    before = every_row(context)
+    for path in ACTIONS:
+        for headers, fields in attempts:
+            reply = viewer.request(path, "POST", headers | FORM, urlencode(fields))
+            assert reply.status == 403, (path, headers, fields)
+    assert every_row(context) == before
+    viewer.post("/edit", **signed)
+    assert planted.get("deploy").content == "changed"
+
+
+def test_a_form_from_an_earlier_launch_gives_the_text_back(viewer):
+    assert ">\nmy words</textarea>" in viewer.post("/edit", expect=403, csrf="old", text="my words")
+
+
+def test_no_get_writes(viewer, planted, context):
+    planted.forget("bills")
+    before, csrf = every_row(context), viewer.csrf
+    for path in {*ACTIONS, *VIEWS}:
+        for name in ("deploy", "bills"):
+            target = f"{path}?{urlencode(FIELDS | {'name': name, 'csrf': csrf})}"
+            reply = viewer.request(target, headers=viewer.cookie | {"Origin": viewer.origin})
+            assert reply.status in (200, 400, 404), target
+    assert every_row(context) == before
+
+
+def test_a_read_only_viewer_has_no_form_and_takes_no_post(planted, context):
+    planted.forget("bills")
+    before = every_row(context)
+    with running_viewer(read_only=True) as viewer:
+        for path in VIEWS:
+            for query in ("", "name=deploy", "name=deploy&revision=1", "name=bills", "name=ship"):
+                page = viewer.request(f"{path}?{query}", headers=viewer.cookie).text
+                for sign in ('method="post"', 'href="/edit', 'href="/download', "<textarea"):
+                    assert sign not in page, (path, query)
+        for path in ("/edit", "/upload", "/download"):
+            assert "--read-only" in viewer.get(path, name="deploy", expect=404)
+        for path in ACTIONS:
+            viewer.send(path, FORM, urlencode(FIELDS), expect=405)
+    assert every_row(context) == before
+
+
+@pytest.mark.parametrize(
+    ("headers", "body", "said"),
+    [
+        (MULTIPART, "no parts", "could not be read"),
+        (MULTIPART, f"--{BOUNDARY}\r\n\r\nnameless\r\n--{BOUNDARY}--\r\n", "must be provided"),
+        ({"Content-Type": "multipart/form-data"}, "", "Missing boundary"),
+        (FORM, "a=1&" * 200, "Too many fields"),
+        (FORM, "text=" + "x" * 5_000, "exceeded maximum size"),
+        (FORM, "csrf={csrf}&revision=soon", "revision is wrong"),
+        (FORM, "csrf={csrf}&name=%FF&revision=-1", "revision is wrong"),
+    ],
+    ids=["not parts", "nameless", "no boundary", "many", "large", "no number", "negative"],
+)
+def test_a_malformed_or_oversized_body_gets_a_clear_answer(
+    viewer, monkeypatch, headers, body, said
+):
+    monkeypatch.setattr("gardener_mcp.web.app._FIELD_BYTES", 4_096)
+    assert said in words(viewer.send("/edit", headers, body.format(csrf=viewer.csrf), expect=400))
