@@ -5,6 +5,7 @@ import html
 import logging
 import os
 import secrets
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,9 +22,7 @@ from starlette.types import ASGIApp
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
 from gardener_mcp.errors import (
-    ConflictError,
     GardenerError,
-    InvalidInputError,
     NotFoundError,
     RefusedError,
 )
@@ -33,9 +32,8 @@ from gardener_mcp.web.forms import CSRF_FIELD, Done, Receipts
 from gardener_mcp.web.guard import Guard, address_without_token
 from gardener_mcp.web.rendering import render
 from gardener_mcp.web.routes import ACTIONS, VIEWS
-from gardener_mcp.web.visit import Page, Visit
+from gardener_mcp.web.visit import Page, Visit, status_of
 
-_STATUSES = {InvalidInputError: 400, RefusedError: 403, NotFoundError: 404, ConflictError: 409}
 _TITLES_OF_READS = {400: "That address has a mistake", 404: "Nothing here"}
 # In a form, each of a character's four bytes may take three.
 _FIELD_BYTES = 12 * limits.CONTENT_CHARS
@@ -72,6 +70,8 @@ class _Viewer:
     receipt_cookie: str
     csrf: str = field(default_factory=lambda: secrets.token_hex(16))
     receipts: Receipts = field(default_factory=Receipts)
+    # The second form of a double click must see what the first one wrote.
+    one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
 
     def read(self, request: Request) -> Response:
         visit = self._visit(self.reader, request)
@@ -113,7 +113,8 @@ class _Viewer:
         visit = self._visit(self.writer, request)
         try:
             self._check_csrf(fields.get(CSRF_FIELD))
-            answer = ACTIONS[visit.path](visit, fields)
+            with self.one_at_a_time:
+                answer = ACTIONS[visit.path](visit, fields)
             return self._redirect(answer) if isinstance(answer, Done) else render(answer, visit)
         except Exception as error:
             status, message = _explain(error)
@@ -142,7 +143,7 @@ class _Viewer:
 def _explain(error: Exception) -> tuple[int, str]:
     """The status and the message for a failure. One that nobody expected is logged too."""
     if isinstance(error, GardenerError):
-        return _STATUSES.get(type(error), 503), str(error)
+        return status_of(error), str(error)
     message = f"Unexpected {shown(error)}. Run `gardener-mcp doctor`."
     debugging = bool(os.environ.get("GARDENER_DEBUG"))
     logging.getLogger(__name__).error("%s", message, exc_info=error if debugging else None)

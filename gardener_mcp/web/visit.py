@@ -8,16 +8,27 @@ from urllib.parse import urlencode
 from markupsafe import Markup, escape
 
 from gardener_mcp.context import Context
-from gardener_mcp.errors import NotFoundError
+from gardener_mcp.errors import (
+    ConflictError,
+    GardenerError,
+    InvalidInputError,
+    NotFoundError,
+    RefusedError,
+)
 from gardener_mcp.policy.checks import check_choice, check_number
 
 _MOST_DIGITS = 19
+_STATUSES = {InvalidInputError: 400, RefusedError: 403, NotFoundError: 404, ConflictError: 409}
 
 
 def address(path: str, /, **parameters: object) -> Markup:
     """A view's address. Names go in its query, where no browser tidies their dots and slashes."""
     given = {key: value for key, value in parameters.items() if value not in (None, "")}
     return escape(f"{path}?{urlencode(given, safe='/')}" if given else path)
+
+
+def status_of(error: GardenerError) -> int:
+    return _STATUSES.get(type(error), 503)
 
 
 class Page(NamedTuple):

@@ -2,6 +2,7 @@
 
 import html
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -225,6 +226,15 @@ def test_sending_any_form_twice_does_no_harm(viewer, garden):
     twice("/forget", name="doc")
     twice("/restore", name="doc")
     assert garden.get("doc").revision == 4
+
+
+def test_forms_that_arrive_together_make_one_revision(viewer, garden):
+    garden.put("doc", "old")
+    fields = opened(viewer, "doc") | {"text": "new"}
+    with ThreadPoolExecutor(6) as pool:
+        pages = list(pool.map(lambda _: viewer.post("/edit", **fields), range(6)))
+    assert all("Saved." in words(page) for page in pages)
+    assert garden.get("doc").revision == 2
 
 
 def test_pinning_and_unpinning(viewer, garden):

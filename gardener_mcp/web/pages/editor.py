@@ -6,7 +6,7 @@ from gardener_mcp import memory
 from gardener_mcp.base import limits
 from gardener_mcp.describe import field_changes
 from gardener_mcp.entries import reading, trash, writing
-from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError
+from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError, StoreError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_choice, check_name, check_text, shown
 from gardener_mcp.policy.secrets import mask
@@ -19,7 +19,7 @@ from gardener_mcp.web.drafts import Draft, as_stored
 from gardener_mcp.web.forms import Done
 from gardener_mcp.web.labels import command
 from gardener_mcp.web.pages.entry import require_history
-from gardener_mcp.web.visit import Page, Visit, address
+from gardener_mcp.web.visit import Page, Visit, address, status_of
 
 NEW_TYPES = {"memory": "Memo", "lesson": "Lesson", "knowledge": "Note", "tool": "Tool"}
 _KINDS_OF_MEMORY = {entry_type: kind for kind, entry_type in memory.KINDS.items()}
@@ -39,9 +39,8 @@ def editor(visit: Visit) -> Page:
 def save(visit: Visit, draft: Draft) -> Done | Page:
     try:
         return _update(visit, draft) if draft.revision else _create(visit, draft)
-    except (InvalidInputError, ConflictError) as error:
-        status = 409 if isinstance(error, ConflictError) else 400
-        return _form(visit, draft, status, problem=str(error))
+    except (InvalidInputError, ConflictError, StoreError) as error:
+        return _form(visit, draft, status_of(error), problem=str(error))
 
 
 def _create(visit: Visit, draft: Draft) -> Done:
@@ -66,10 +65,8 @@ def _update(visit: Visit, draft: Draft) -> Done | Page:
     context = visit.context
     history = history_of(context, draft.name)
     if history is None or history.latest.revision < draft.revision:
-        entry_type = draft.type if draft.type in NEW_TYPES else "knowledge"
-        anew = draft.model_copy(update={"revision": 0, "type": entry_type})
         problem = "This entry was erased while you edited it. Saving makes a new one."
-        return _form(visit, anew, 409, problem=problem)
+        return _form(visit, _as_new(draft), 409, problem=problem)
     _require_editable(history)
     latest, base = history.latest, reading.require(context, draft.name, draft.revision)
     before, now = Draft.of(base), Draft.of(latest)
@@ -92,6 +89,12 @@ def _update(visit: Visit, draft: Draft) -> Done | Page:
         allow = command("allow", entry.name)
         entry = entry.noting(f"Its approval has lapsed. To let it run again: `{allow}`")
     return _saved(entry)
+
+
+def _as_new(draft: Draft) -> Draft:
+    entry_type = draft.type if draft.type in NEW_TYPES else "knowledge"
+    name = draft.title if entry_type in _KINDS_OF_MEMORY else draft.name
+    return draft.model_copy(update={"revision": 0, "type": entry_type, "name": name})
 
 
 def _put(visit: Visit, latest: Entry, edits: dict[str, Any]) -> Entry:

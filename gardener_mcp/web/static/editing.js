@@ -10,6 +10,11 @@ document.addEventListener("keydown", (event) => {
   form.requestSubmit();
 });
 
+// A double click sends once, so that the next page tells what the first click did.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.matches("form[method=post] button")) event.preventDefault();
+});
+
 // Leaving a draft that is not saved asks first, unless that is what the button says.
 document.addEventListener("input", (event) => event.target.closest(".draft")?.classList.add("unsaved"));
 document.addEventListener("submit", (event) => event.target.classList.remove("unsaved"));
