@@ -90,6 +90,7 @@ def check_joinable(context: Context, folder: PathLike, name: str | None) -> Path
             f"{shorten(path)} cannot be read ({error.strerror}). Check the path. {_WAIT}"
         ) from error
     if is_empty:
+        _refuse_if_above_one(path)
         raise SourceError(
             f"{shorten(path)} holds no device's files. {_WAIT} If this is your first device, run "
             f"`gardener-mcp devices init {shorten(path)}`."
@@ -136,7 +137,22 @@ def checked_folder(context: Context, folder: PathLike) -> Path:
                 f"The shared folder {shorten(path)} and the {what} {shorten(own)} may not lie in "
                 "one another. Choose a folder of its own, such as ~/Sync/gardener."
             )
+    if listing.is_one_devices(path):
+        raise InvalidInputError(
+            f"{shorten(path)} holds only one device's files, and the others would not look into "
+            f"it. Give the shared folder, {shorten(path.parent)}."
+        )
     return path
+
+
+def _refuse_if_above_one(path: Path) -> None:
+    """The carrier's own folder is easily taken for the shared one inside it."""
+    if inside := listing.shared_folder_in(path):
+        raise ConflictError(
+            f"{shorten(path)} is not the shared folder, but {shorten(inside)} is one. To take "
+            f"part, run `gardener-mcp devices join {shorten(inside)}`. To start afresh, give a "
+            "new folder."
+        )
 
 
 def _checked_name(name: str | None) -> str | None:
@@ -162,6 +178,8 @@ def _make_unused_folder(path: Path, member: Membership | None) -> None:
             f"{shorten(path)} is already in use. To take part, run `gardener-mcp devices join "
             f"{shorten(path)}`. To start afresh, give a new folder."
         )
+    if not member:
+        _refuse_if_above_one(path)
 
 
 def _already_shares(member: Membership) -> GardenerError:

@@ -80,6 +80,16 @@ def list_in_time(folder: Path, seconds: float = _PATIENCE_SECONDS) -> Listing:
         ) from None
 
 
+def is_one_devices(folder: Path) -> bool:
+    """Whether it is a device's own subfolder of a shared folder."""
+    return bool(_DEVICE_FOLDER.fullmatch(folder.name)) and any(folder.glob(f"*{SUFFIX}"))
+
+
+def shared_folder_in(folder: Path) -> Path | None:
+    """A shared folder that lies directly in this one."""
+    return next((own.parent for own in folder.glob("*/*/") if is_one_devices(own)), None)
+
+
 def _entries(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
     for entry in list(os.scandir(folder)):
         if _DEVICE_FOLDER.match(entry.name) and entry.is_dir():

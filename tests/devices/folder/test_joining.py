@@ -80,6 +80,17 @@ def test_a_folder_or_a_device_that_is_in_use_is_not_started_anew(pair, another, 
     assert laptop.garden.devices_key() == key
 
 
+def test_a_folder_one_level_off_is_refused_and_the_right_one_named(another, tmp_path):
+    laptop, desk = another("laptop", tmp_path / "Sync" / "ours"), another("desk")
+    key = laptop.init()
+    for wrong in (laptop.folder.parent, laptop.folder / laptop.id):
+        with pytest.raises((ConflictError, InvalidInputError), match=r"ours(`|\.$)"):
+            desk.garden.devices_join(wrong, key)
+        with pytest.raises((ConflictError, InvalidInputError), match=r"ours(`|\.$)"):
+            desk.garden.devices_init(wrong)
+    assert not (desk.data_dir / "devices").exists()
+
+
 def test_the_folder_lies_apart_from_the_data_folder_and_the_garden(another, tmp_path):
     laptop = another("laptop")
     garden = laptop.context.places.home
