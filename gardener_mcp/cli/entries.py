@@ -180,6 +180,7 @@ def history(shell: Shell, name: str, restore: int | None, as_json: bool) -> None
       gardener-mcp history deploy-steps
       gardener-mcp history deploy-steps --restore 2
     """
+    shell.take_in_arrivals()
     if restore is not None:
         show_written(shell.garden.revert(name, restore), as_json)
         return
@@ -212,6 +213,7 @@ def forget(shell: Shell, name: str, undo: bool, as_json: bool) -> None:
       gardener-mcp forget old-plan
       gardener-mcp forget old-plan --undo
     """
+    shell.take_in_arrivals()
     entry = shell.garden.forget(name, undo)
     moved = f"Moved {entry.name} to the trash; --undo brings it back."
     report(entry, as_json, [f"Restored {entry.name}." if undo else moved])
@@ -231,6 +233,7 @@ def trash(shell: Shell, limit: int, as_json: bool) -> None:
       gardener-mcp trash
       gardener-mcp trash --limit 500 --json
     """
+    shell.take_in_arrivals()
     found = shell.garden.trash(limit + 1)
     if as_json:
         say_json(found[:limit])

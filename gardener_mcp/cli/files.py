@@ -55,6 +55,7 @@ def materialize(shell: Shell, name: str, dest: str | None, as_json: bool) -> Non
       gardener-mcp materialize invoice.pdf
       gardener-mcp materialize receipts --dest ~/Desktop
     """
+    shell.take_in_arrivals()
     path = shell.garden.materialize(name, dest)
     report(path, as_json, [str(path)])
 

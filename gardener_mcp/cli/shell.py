@@ -71,8 +71,14 @@ class Shell:
         self.context = catching_up.catch_up(self.context)
 
     def take_in_arrivals(self) -> None:
-        """Before a read of written entries."""
+        """Before a command that reads stored entries, or acts on them as they stand.
+
+        It warns at once if some may be missing, since the command may well fail for that reason.
+        """
         self.context = catching_up.take_in_arrivals(self.context)
+        if notice := self.context.store.devices_notice:
+            warn(notice)
+            self.context.store.devices_notice = None  # The reply need not repeat it.
 
     def close(self) -> None:
         try:

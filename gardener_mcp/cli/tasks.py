@@ -51,6 +51,7 @@ def task(shell: Shell, /, name: str, text: str | None, as_json: bool, **options:
       gardener-mcp task renew-cert "Renew the TLS certificate" --priority high --due 2027-01-15
       gardener-mcp task renew-cert --status waiting --note "Ordered it"
     """
+    shell.take_in_arrivals()
     entry = shell.garden.task(name, text_or_stdin(text), **options)
     report(entry, as_json, [_line(shell, entry)])
 
@@ -99,5 +100,6 @@ def done(shell: Shell, name: str, note: str | None, as_json: bool) -> None:
     Examples:
       gardener-mcp done renew-cert
     """
+    shell.take_in_arrivals()
     entry = shell.garden.task_done(name, note=note)
     report(entry, as_json, [_line(shell, entry)])

@@ -34,6 +34,7 @@ def run(shell: Shell, name: str, input_json: str | None, confirmed: bool, as_jso
       gardener-mcp run text-stats --input '{"text": "one two three"}' --confirm
     """
     arguments = check_object(text_or_stdin(input_json) or {}, "--input", most=2**31)
+    shell.take_in_arrivals()
     result = shell.garden.run(name, arguments, confirmed)
     lines = [result.output.rstrip("\r\n")] if result.output else []
     if result.result is not None:
@@ -55,6 +56,7 @@ def allow(shell: Shell, name: str, yes: bool) -> None:
     Examples:
       gardener-mcp allow text-stats
     """
+    shell.take_in_arrivals()
     seen = review(shell.context, name)
     tool, earlier = seen.tool, seen.approved_before
     say(f"{_visible(tool.name)} | {origin(tool)} | revision {tool.revision}", bold=True)

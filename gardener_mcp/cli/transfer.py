@@ -58,6 +58,7 @@ def export(shell: Shell, /, path: str, as_json: bool, **options: bool) -> None:
     """
     from gardener_mcp.transfer.exporting import export
 
+    shell.take_in_arrivals()
     with progress_bars() as progress:
         done = export(shell.context, path, progress=progress, **options)
     report(done, as_json, done.lines())
@@ -126,6 +127,7 @@ def purge(
     targets = [name is not None, source is not None, trash or faded]
     if targets.count(True) != 1:
         raise click.UsageError("Give one of NAME, --trash, --faded and --source ID.")
+    shell.take_in_arrivals()
     planned = purging.plan(shell.context, name, trash=trash, faded=faded, source=source)
     erased, outcome = 0, "There is nothing to erase."
     if planned.is_empty:

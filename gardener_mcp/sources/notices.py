@@ -96,9 +96,10 @@ def on_source(context: Context, source_id: str | None) -> tuple[str, ...]:
 
 
 def with_source_notice(context: Context, entry: Entry) -> Entry:
-    """An entry, with the line on its source if it is a whole conversation."""
+    """An entry, with the line on other devices; a whole conversation also with its source's."""
     is_conversation = entry.type == "observed" and entry.meta.get("kind") == "conversation"
-    return entry.noting(*on_source(context, entry.source)) if is_conversation else entry
+    lines = on_source(context, entry.source) if is_conversation else _on_devices(context)
+    return entry.noting(*lines) if lines else entry
 
 
 def has_conversations(source: Definition) -> bool:
@@ -109,8 +110,11 @@ def on_sources(
     context: Context, reaches: Reach, is_empty: bool, most: int = _LINE_CHARS
 ) -> tuple[str, ...]:
     """The line on the sources that a call reaches and the one on other devices, where needed."""
-    line = _on_own_sources(context, reaches, is_empty, most)
-    return (*line, of_devices) if (of_devices := context.store.devices_notice) else line
+    return (*_on_own_sources(context, reaches, is_empty, most), *_on_devices(context))
+
+
+def _on_devices(context: Context) -> tuple[str, ...]:
+    return (notice,) if (notice := context.store.devices_notice) else ()
 
 
 def _on_own_sources(context: Context, reaches: Reach, is_empty: bool, most: int) -> tuple[str, ...]:

@@ -89,6 +89,24 @@ def test_a_command_sends_what_it_wrote_and_says_if_it_cannot(pair, tmp_path):
     found = laptop.cli("find", "deploy")
     assert "Deploy on Mondays" in found.stdout
     assert "cannot be reached" in found.stderr
+    assert laptop.cli("tasks").stderr.count("cannot be reached") == 1
+    assert "cannot be reached" in laptop.cli("get", "written-elsewhere", code=1).stderr
+
+
+def test_a_command_acts_on_what_has_come(pair):
+    laptop, desk = pair
+    laptop.garden.put("plan", "Ship on Friday")
+    laptop.garden.forget("plan")
+    settle(laptop, desk)
+    laptop.garden.forget("plan", undo=True)
+    laptop.sync()
+    desk.cli("purge", "--trash", "--yes")
+    laptop.garden.task("renew-cert", "Renew the certificate")
+    laptop.sync()
+    desk.cli("done", "renew-cert")
+    settle(laptop, desk)
+    assert laptop.garden.get("plan").content == "Ship on Friday"
+    assert laptop.garden.get("renew-cert").meta["status"] == "done"
 
 
 @pytest.mark.parametrize("door", ["handover", "conversations", "brief", "find", "hook", "mcp"])
