@@ -46,12 +46,14 @@ def overview(context: Context) -> Devices:
     with store.user.read():
         peers, files = sharing.peers(store), sharing.seen_files(store)
         refusals = sharing.refusals(store)
-    found = problems(member, peers, files)
-    untaken = 0
+    found, untaken = [], 0
     try:
         untaken = arrivals.untaken(context, listing.list_in_time(member.folder))
     except SourceError as error:
-        found.insert(0, str(error))
+        found.append(str(error))
+        # Nobody can mend or delete a file in a folder that is away or empty.
+        files = {path: file._replace(reason="") for path, file in files.items()}
+    found += problems(member, peers, files)
     return Devices(
         folder=str(member.folder),
         devices=_devices(member, peers, files),
@@ -62,14 +64,19 @@ def overview(context: Context) -> Devices:
     )
 
 
+def lost_key(context: Context) -> str | None:
+    """For a store that does not share: what to say if it did, and never left."""
+    if not (context.store.exists and sharing.peers(context.store)):
+        return None
+    return (
+        "This store once shared, but has no key, as after a restore from a backup. Run "
+        "`gardener-mcp devices join FOLDER`, and it takes part as a new device."
+    )
+
+
 def how_to_start(context: Context) -> str:
     """What to tell the owner of a store that does not share."""
-    if sharing.peers(context.store):
-        return (
-            "This store once shared, but has no key, as after a restore from a backup. Run "
-            "`gardener-mcp devices join FOLDER`, and it takes part as a new device."
-        )
-    return (
+    return lost_key(context) or (
         "This device does not share. Run `gardener-mcp devices init FOLDER` on your first device, "
         "and `gardener-mcp devices join FOLDER` on the others."
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gardener_mcp.base.paths import ON_WINDOWS, shorten
 from gardener_mcp.context import Context
-from gardener_mcp.devices import membership, status
+from gardener_mcp.devices import membership, overview, status
 from gardener_mcp.devices.folder import listing
 from gardener_mcp.doctor.finding import Finding
 from gardener_mcp.errors import ConfigError, SourceError
@@ -16,10 +16,12 @@ _NOT_THE_OWNERS = stat.S_IRWXG | stat.S_IRWXO
 
 
 def check_devices(context: Context) -> Iterator[Finding]:
-    """Nothing for a store that does not share. It writes nothing to the shared folder."""
+    """Nothing for a store that never shared, or left. It writes nothing to the shared folder."""
     data_dir = context.places.data_dir
     try:
         if (member := membership.current(data_dir)) is None:
+            if notice := overview.lost_key(context):
+                yield Finding("note", "Devices", notice)
             return
         yield from _key_file(context.places.key_file)
         membership.read_key(data_dir)

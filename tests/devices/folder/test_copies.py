@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from gardener_mcp import NotFoundError
+from gardener_mcp.doctor.devices import check_devices
 from gardener_mcp.transfer.backup import backup
 from support.devices import settle
 from support.doors import bytes_under
@@ -33,6 +34,7 @@ def test_a_restored_backup_joins_and_neither_overwrites_nor_repeats(pair, anothe
     words(restored).add("new")
     with pytest.raises(NotFoundError, match=r"restore from a backup.*devices join"):
         restored.sync()
+    assert "restore from a backup" in next(check_devices(restored.context)).text
     done = restored.garden.devices_join(laptop.folder, desk.garden.devices_key(), "laptop")
     assert (done.device, restored.id != laptop.id) == ("laptop-2", True)
     assert before.items() <= bytes_under(laptop.folder).items()

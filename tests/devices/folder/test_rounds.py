@@ -353,3 +353,12 @@ def test_the_files_survive_gits_line_endings(another, tmp_path, attributes):
     git(tmp_path, "-c", "core.autocrlf=true", "clone", "ours", "theirs")
     assert desk.join(key).problems == ()
     assert words(desk).all() == words(laptop).all()
+
+
+def test_a_file_is_not_reported_as_set_aside_once_the_folder_is_away(pair, tmp_path):
+    laptop, _ = pair
+    (laptop.folder / "junk.gardener").write_bytes(b"junk")
+    assert len(laptop.garden.devices().set_aside) == 1
+    laptop.folder.rename(tmp_path / "away")
+    found = laptop.garden.devices()
+    assert (found.set_aside, len(found.problems)) == ((), 1)
