@@ -127,8 +127,9 @@ def put_file(folder: Path, header: "Header", sealed: bytes) -> str:
     own.mkdir(exist_ok=True)  # Never the folder itself, whose drive may be away.
     _keep_git_from_converting(own)
     draft = own / _DRAFT
+    draft.unlink(missing_ok=True)  # Carriers bring links too, which could lead to any file.
     try:
-        with draft.open("wb") as file:
+        with draft.open("xb") as file:
             file.write(sealed)
             file.flush()
             os.fsync(file.fileno())
@@ -147,7 +148,7 @@ def remove_draft(folder: Path, device: str) -> None:
 def _keep_git_from_converting(own: Path) -> None:
     """A repository's `* text` would otherwise have git convert line endings even in our files."""
     attributes = own / ".gitattributes"
-    if not attributes.exists() and any((above / ".git").exists() for above in own.parents):
+    if any((above / ".git").exists() for above in own.parents) and not os.path.lexists(attributes):
         attributes.write_bytes(b"* binary\n")
 
 

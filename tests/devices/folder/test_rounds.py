@@ -362,3 +362,17 @@ def test_a_file_is_not_reported_as_set_aside_once_the_folder_is_away(pair, tmp_p
     laptop.folder.rename(tmp_path / "away")
     found = laptop.garden.devices()
     assert (found.set_aside, len(found.problems)) == ((), 1)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege there")
+def test_a_link_that_the_carrier_brings_is_not_written_through(pair, tmp_path):
+    laptop, desk = pair
+    (laptop.folder / ".git").mkdir()
+    (tmp_path / "diary").write_bytes(b"mine")
+    (laptop.folder / laptop.id / ".draft.tmp").symlink_to(tmp_path / "diary")
+    (laptop.folder / laptop.id / ".gitattributes").symlink_to(tmp_path / "absent")
+    say(laptop, "news")
+    desk.sync()
+    assert (tmp_path / "diary").read_bytes() == b"mine"
+    assert not (tmp_path / "absent").exists()
+    assert words(desk).all() == ["news"]
