@@ -57,6 +57,7 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
     last_words = _last(stored.last(ids.TURNS, 1, by_user=False))
     summary = _last([row for row in notable if row.meta["kind"] == "summary"])
     steps = _last([row for row in plans if not row.meta.get("proposed")])
+    listed_steps = steps_in(steps.text if steps else "")
     latest_turns = stored.last(ids.TURNS, _LAST_REQUESTS + _LAST_REACTIONS, by_user=True)
     # After "continue", the request before it is still the one that is being worked on.
     latest_requests = [
@@ -75,7 +76,7 @@ def extract(conversation: Conversation, stored: Stored) -> Handover:
         requests=tuple(requests),
         corrections=tuple(_reactions(stored)),
         proposal=_proposal(_last([row for row in plans if row.meta.get("proposed")])),
-        steps=tuple(_steps(steps)),
+        steps=tuple(step for step in listed_steps if step.state != "dropped"),
         steps_are_older=_is_older(steps, _last(latest_requests)),
         files=tuple(_files(edits, tops)),
         failing=tuple(sorted(failing, key=_has_passed_since)),
@@ -146,11 +147,12 @@ def _proposal(plan: Row | None) -> Words | None:
     return replace(_words(plan), occasion=verdict)
 
 
-def _steps(plan: Row | None) -> Iterator[Step]:
+def steps_in(plan: str) -> Iterator[Step]:
+    """The steps in the text of a plan that is a list."""
     states = {mark: cast(StepState, state) for state, mark in STEP_MARKS.items()}
-    for line in plan.text.splitlines() if plan else ():
+    for line in plan.splitlines():
         mark, text = line[:_MARK_CHARS], line[_MARK_CHARS + 1 :]
-        if mark in states and states[mark] != "dropped":
+        if mark in states:
             yield Step(text, states[mark])
 
 

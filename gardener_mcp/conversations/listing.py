@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from gardener_mcp import projects
 from gardener_mcp.context import Context
+from gardener_mcp.conversations.changed_files import threads_that_changed
 from gardener_mcp.conversations.lookup import client_name, described, ending_of
 from gardener_mcp.conversations.values import Conversation
 from gardener_mcp.models import ENDINGS
@@ -25,12 +26,14 @@ def latest(
     since: object = None,
     until: object = None,
     ending: str = "",
+    file: object = None,
     limit: int = 20,
     offset: int = 0,
 ) -> list[Conversation]:
     """The conversations that ended last. The project "global" means those outside any project.
 
-    `ending` names one ending, or several with commas between them.
+    `ending` names one ending, or several with commas between them. `file` is the path of a file
+    that they must have changed, in whichever checkout; a relative one starts at the project's top.
     """
     context.require_observed()
     end = check_number(limit, "limit", 1, _MOST_LISTED) + check_number(offset, "offset", 0)
@@ -39,7 +42,7 @@ def latest(
     endings = {check_choice(name, "ending", ENDINGS) for name in names}
     projects.prepare(context, project)
     with context.store.observed.read():
-        keys = latest_keys(context, filters, end, client_name(client), endings)
+        keys = latest_keys(context, filters, end, client_name(client), endings, file)
         return [described(context, Stored(context.store, key)) for key in keys[offset:]]
 
 
@@ -49,15 +52,22 @@ def latest_keys(
     most: int,
     client: str | None = None,
     endings: Collection[str] = (),
+    file: object = None,
 ) -> list[Key]:
     def has_ending(key: Key) -> bool:
         return not endings or ending_of(context, Stored(context.store, key)) in endings
 
+    selection = selection_of(context, filters)
+    if file:
+        threads = threads_that_changed(context, file, selection.project)
+        if not threads:
+            return []
+        selection = selection._replace(threads=tuple(threads))
     # One that is still active was recorded as cut.
     recorded = {*endings, "cut"} if "active" in endings else endings or ENDINGS
     return stored_conversations.latest(
         context.store,
-        selection_of(context, filters),
+        selection,
         most,
         context.stamp(),
         client=client,

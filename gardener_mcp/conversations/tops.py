@@ -33,8 +33,8 @@ class Tops:
         Such a path has slashes on every system, as in git, so that it works in any agent's shell.
         """
         for top in self.elsewhere:
-            if (below := _below(path, top)) is not None:
-                return below
+            if (way_down := below(path, top)) is not None:
+                return way_down
         here = self.here
         if here and path != here and is_inside(path, here):
             return path[len(here.rstrip(os.sep)) + 1 :].replace(os.sep, "/")
@@ -43,8 +43,8 @@ class Tops:
     def path_here(self, path: str) -> str:
         """The path that a file of another device's checkout has in this one."""
         for top in self.elsewhere if self.here else ():
-            if (below := _below(path, top)) is not None:
-                return os.path.join(str(self.here), *below.split("/"))
+            if (way_down := below(path, top)) is not None:
+                return os.path.join(str(self.here), *way_down.split("/"))
         return path
 
     def cut_from(self, text: str) -> str:
@@ -62,7 +62,7 @@ class Tops:
         return text
 
 
-def _below(path: str, top: str) -> str | None:
+def below(path: str, top: str) -> str | None:
     """The way down from a top of any system to a path; None if it lies outside."""
     if not is_windows_path(top):
         start = top.rstrip("/") + "/"

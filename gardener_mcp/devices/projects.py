@@ -13,7 +13,7 @@ from gardener_mcp.base import checkouts
 from gardener_mcp.base.paths import comparable, is_local_folder
 from gardener_mcp.context import Context
 from gardener_mcp.exclusions.decision import Exclusions
-from gardener_mcp.exclusions.whereabouts import at_present, folders_on
+from gardener_mcp.exclusions.whereabouts import at_present
 from gardener_mcp.store.db.failures import DamagedError
 from gardener_mcp.store.tables import project_marks, relocation, tombstones
 from gardener_mcp.store.tables.project_marks import Clone
@@ -73,13 +73,9 @@ class Projects:
             return top
         if not project:
             return folder
-        path, main = comparable(folder), comparable(project)
-        timelines = self._exclusions.whereabouts.timelines
-        for above in folders_on(path):
-            was_a_worktree = any(tenancy.place == main for tenancy in timelines.get(above, ()))
-            if was_a_worktree:
-                return folder[: len(folder) - len(path.removeprefix(above))]
-        return project if path.startswith(main + "/") else folder
+        if worktree := self._exclusions.whereabouts.worktree_around(folder, project):
+            return worktree
+        return project if comparable(folder).startswith(comparable(project) + "/") else folder
 
     def folder_within(self, project: str | None, folder: str | None) -> str:
         """What to send for a working folder: its way down from the top of its checkout, or ""."""

@@ -112,6 +112,14 @@ class Whereabouts:
             if timeline := self.timelines.get(folder):
                 yield from (place + path[len(folder) :] for _, place in choose(folder, timeline))
 
+    def worktree_around(self, folder: str, project: str) -> str | None:
+        """The top of this project's worktree that a folder lies in, or lay in before it went."""
+        path, main = comparable(folder), comparable(project)
+        for above in folders_on(path):
+            if any(tenancy.place == main for tenancy in self.timelines.get(above, ())):
+                return folder[: len(folder) - len(path.removeprefix(above))]
+        return None
+
     def was_reused(self, path: str) -> bool:
         """Whether the path has stood for different places at different times."""
         folders = (folder for place in self.places(path, ever) for folder in folders_on(place))

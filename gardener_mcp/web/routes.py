@@ -37,6 +37,8 @@ VIEWS: dict[str, View] = {
     "/history": history.history,
     "/conversations": conversation.listing,
     "/conversation": conversation.from_start,
+    "/conversation/requests": conversation.requests,
+    "/conversation/files": conversation.files,
     "/handover": conversation.handover,
     "/tasks": board.board,
     "/hints": hints.hints,

@@ -46,9 +46,9 @@ def test_forgotten_turns_leave_no_gap_in_a_passage_or_its_numbers(context, garde
     garden.forget(turns[3])
     passage = passages.starting_at(context, turns[9], 2, most=3)
     assert (passage.start, numbers_in(passage)) == (2, [2, 4, 5])
-    passage, preceding = passages.around(context, turns[9], before=1, most=3)
-    assert (passage.start, numbers_in(passage), preceding) == (7, [8, 9, 10], 7)
-    assert passages.around(context, turns[2], before=4, most=5)[0].start == 1
+    passage = passages.around(context, turns[9], before=1, most=3)
+    assert (passage.start, numbers_in(passage)) == (7, [8, 9, 10])
+    assert passages.around(context, turns[2], before=4, most=5).start == 1
 
 
 def test_a_passage_needs_a_conversation_and_a_start_within_it(context, garden, turns):

@@ -52,11 +52,11 @@ def test_any_of_its_names_leads_to_the_whole_conversation(viewer, garden, work):
 
 def test_the_hand_over_is_linked_and_is_what_an_agent_gets(viewer, garden, work):
     assert f'href="/handover?name={work.name}"' in viewer.get("/conversation", name=work.name)
-    text = re.search(
-        '<pre class="plain">\n(.*)</pre>', viewer.get("/handover", name=work.name), re.S
-    )
-    assert html.unescape(text[1]) == garden.handover(work.name).text
-    assert ERROR in html.unescape(text[1])
+    shown = re.search("<pre.*?>(.*)</pre>", viewer.get("/handover", name=work.name), re.DOTALL)
+    text = html.unescape(re.sub("</?b>", "", shown[1]))
+    assert text == garden.handover(work.name).text
+    assert text == viewer.get("/handover", name=work.name, view="text")
+    assert ERROR in text
 
 
 @pytest.mark.slow
@@ -80,7 +80,7 @@ def test_an_action_says_what_it_is_and_leads_to_its_place(
     before, focus = open_first_hit(viewer, hits).split('id="focus"')
     focus = words(f"<main {focus.split('</li>')[0]}</main>")
     assert focus.startswith(label)
-    assert text in focus
+    assert text.removeprefix("[>] ") in focus  # A plan is a checklist.
     assert re.findall(r'id="turn-(\d+)"', before)[-1] == str(turn_before)
     assert (ERROR in focus) == ("pytest **" in focus) == (query in ("pytest", "KeyError"))
 

@@ -258,6 +258,17 @@ def _move_notes_out(
     return notes
 
 
+IS_EDIT = "role = 'action' AND json_extract(meta, '$.kind') = 'edit'"
+"""A query that is to use the index `edits_by_file_name` must repeat this, and `file_name_sql`."""
+
+
+def file_name_sql(path: str) -> str:
+    """SQL for the last part of a path of any system, in small letters."""
+    slashed = f"replace({path}, '\\', '/')"
+    folder = f"rtrim({slashed}, replace({slashed}, '/', ''))"
+    return f"lower(substr({path}, length({folder}) + 1))"
+
+
 _OBSERVED_TABLES = f"""
 -- One session of one client. Its threads have the same source and session.
 CREATE TABLE conversations(
@@ -280,6 +291,10 @@ ALTER TABLE everything ADD COLUMN turn_before INTEGER;
 ALTER TABLE trash ADD COLUMN turn_before INTEGER;
 ALTER TABLE threads ADD COLUMN actions INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX threads_by_time ON threads(ended);
+CREATE INDEX actions_by_turn ON everything(turn_before) WHERE role = 'action';
+
+-- A file has another path in each worktree and on each device, but the same name.
+CREATE INDEX edits_by_file_name ON everything({file_name_sql("content")}) WHERE {IS_EDIT};
 
 -- A transcript on another device, and the top of the checkout there. Its `source` goes on with `@`
 -- and the device's name, so that no source here takes it for one of its own.

@@ -1,8 +1,10 @@
 """Finding conversations, and reading parts of one without the cost of the whole."""
 
 import contextlib
+import itertools
 import json
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +18,7 @@ from gardener_mcp.store.tables.rows import to_json
 from gardener_mcp.store.tables.sightings import Sighting
 
 _SHORTEST_PREFIX = 8
+_ROW = "id, turn_before, name, role, created, content, meta"
 # In the words of the index `everything_notable`, which spares reading the ordinary rows.
 _NOTABLE = (
     "meta != '{}' AND coalesce(json_extract(meta, '$.occasion'), json_extract(meta, '$.kind')) "
@@ -77,6 +80,10 @@ class Row(NamedTuple):
     def is_error_of(self, command: str) -> bool:
         """Whether it is an error of this command, of which it keeps only the start."""
         return self.meta.get("kind") == "error" and command.startswith(self.meta["command"])
+
+
+def _as_row(columns: Sequence[Any]) -> Row:
+    return Row._make((*columns[:-1], json.loads(columns[-1])))
 
 
 def find_key(store: Store, reference: str) -> Key | None:
@@ -198,9 +205,33 @@ class Stored:
 
     def turn_ids(self) -> list[int]:
         """The ids of its live turns, in their order."""
-        sql = "SELECT id FROM everything_fts_docsize WHERE id BETWEEN ? AND ? ORDER BY id"
-        spans = self._spans(ids.TURNS)
-        return [turn for span in spans for (turn,) in self._database.rows(sql, span)]
+        # Thousands of numbers are read far sooner from one text than from a row each.
+        sql = "SELECT json_group_array(id) FROM everything_fts_docsize WHERE id BETWEEN ? AND ?"
+        texts = (self._database.rows(sql, span)[0][0] for span in self._spans(ids.TURNS))
+        return sorted(itertools.chain.from_iterable(map(json.loads, texts)))
+
+    def actions_between(self, turn: int | None, next_turn: int) -> list[Row]:
+        """The actions after one turn, or else from the start, until another, in their order."""
+        sql = f"SELECT {_ROW} FROM everything WHERE role = 'action' AND turn_before BETWEEN ? AND ?"
+        spans = [(max(a, turn or 0), min(b, next_turn - 1)) for a, b in self._spans(ids.TURNS)]
+        rows = [_as_row(row) for span in spans for row in self._database.rows(sql, span)]
+        if turn is None:
+            source = "everything WHERE role = 'action' AND turn_before IS NULL"
+            rows += self._rows(self._spans(ids.ACTIONS), source, "ASC", sys.maxsize)
+        return sorted(rows, key=lambda row: row.order)
+
+    def requests(
+        self, turns: range, most: int, not_occasions: Sequence[str], *, backwards: bool = False
+    ) -> list[Row]:
+        """The first of the user's turns with such ids, or the last, without some occasions."""
+        spans = [(max(a, turns.start), min(b, turns.stop - 1)) for a, b in self._spans(ids.TURNS)]
+        source = (
+            f"everything WHERE role IN {USER_ROLES} "
+            "AND ifnull(meta ->> 'occasion', '') NOT IN (SELECT value FROM json_each(?))"
+        )
+        if backwards:
+            return self._rows(spans[::-1], source, "DESC", most, to_json(not_occasions))[::-1]
+        return self._rows(spans, source, "ASC", most, to_json(not_occasions))
 
     def last_row(self) -> Row | None:
         """Its last turn, or else its last action. None if all are forgotten or excluded."""
@@ -315,14 +346,11 @@ class Stored:
     def _rows(
         self, spans: Sequence[tuple[int, int]], source: str, direction: str, most: int, *values: Any
     ) -> list[Row]:
-        sql = (
-            f"SELECT id, turn_before, name, role, created, content, meta FROM {source} "
-            f"AND id BETWEEN ? AND ? ORDER BY id {direction} LIMIT ?"
-        )
+        sql = f"SELECT {_ROW} FROM {source} AND id BETWEEN ? AND ? ORDER BY id {direction} LIMIT ?"
         found: list[Row] = []
         for span in spans:
             if len(found) == most:
                 break
             rows = self._database.rows(sql, (*values, *span, most - len(found)))
-            found += [Row._make((*columns, json.loads(meta))) for *columns, meta in rows]
+            found += map(_as_row, rows)
         return found

@@ -29,7 +29,6 @@ _OPENINGS = (
     f"WHERE id >= t.id << {ids.POSITION_BITS} AND id < (t.id + 1) << {ids.POSITION_BITS} "
     f"AND role IN {USER_ROLES} ORDER BY id LIMIT 1) ORDER BY j.key"
 )
-# No index has the turn before an action, but the index of times leads there as quickly.
 _COMMANDS_AFTER = (
     "SELECT a.name, a.content, a.meta FROM everything t CROSS JOIN everything a "
     "INDEXED BY everything_by_time WHERE t.name = ? AND a.updated >= t.updated "

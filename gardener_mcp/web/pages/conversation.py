@@ -1,11 +1,14 @@
-"""Conversations: their list, the turns of one, and its hand-over."""
+"""Conversations: their list, and the work, requests, files and hand-over of one."""
 
-from typing import Any, NamedTuple
+import re
+from typing import NamedTuple
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
+from starlette.responses import PlainTextResponse, Response
 
 from gardener_mcp.base import limits
-from gardener_mcp.conversations import lookup, passages
+from gardener_mcp.clients.starting import STARTERS
+from gardener_mcp.conversations import changed_files, lookup, passages, phrases
 from gardener_mcp.describe import ending_label, is_turn
 from gardener_mcp.models import ENDINGS, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text
@@ -15,19 +18,25 @@ from gardener_mcp.sources.notices import on_source
 from gardener_mcp.views import carrying_on
 from gardener_mcp.web import markup
 from gardener_mcp.web.choices import project_choices
-from gardener_mcp.web.parts import body_of, rendered, split
+from gardener_mcp.web.labels import is_verbatim
+from gardener_mcp.web.parts import Body, body_of, rendered, split
 from gardener_mcp.web.visit import Page, Visit
 
 PAGE_SIZE = 25
 _TURNS_BEFORE_FOCUS = 4
 _NEIGHBOUR_CHARS = 4_000
+_LINES_PER_PAGE = 500
+_EDITS_IN_MARGIN = 40
+_REASON_CHARS = 500
+_LABEL = re.compile(r"^[A-Z][\w' ]{2,40}(?=:| \()", re.MULTILINE)
+"""What starts a part of a hand-over."""
 _UNFINISHED = ",".join(ending for ending in ENDINGS if ending != "finished")
 _ENDING_CHOICES = {_UNFINISHED: "not finished"} | {name: ending_label(name) for name in ENDINGS}
 
 
-class Turn(NamedTuple):
-    entry: Entry
-    number: int
+class Opening(NamedTuple):
+    """As much of a turn or an action as is shown while it is not in focus."""
+
     html: Markup
     is_cut: bool
 
@@ -39,6 +48,7 @@ def listing(visit: Visit) -> Page:
         source=visit.text("source"),
         project=visit.text("project"),
         ending=visit.text("ending"),
+        file=visit.text("file"),
         limit=PAGE_SIZE + 1,
         offset=paging.start,
     )
@@ -63,40 +73,70 @@ def from_start(visit: Visit) -> Page:
 
 def around(visit: Visit, focus: Entry) -> Page:
     """A turn or an action, whole and in focus, among the turns before and after it."""
-    passage, preceding = passages.around(visit.context, focus.name, _TURNS_BEFORE_FOCUS, PAGE_SIZE)
+    passage = passages.around(visit.context, focus.name, _TURNS_BEFORE_FOCUS, PAGE_SIZE)
     error = "" if is_turn(focus) else passages.error_of(visit.context, focus)
-    return _page(
-        visit,
-        passage,
-        focus=focus,
-        body=body_of(visit, focus),
-        preceding=preceding,
-        error=error and markup.plain(error, visit.text("q")),
+    return _page(visit, passage, focus, body_of(visit, focus), error)
+
+
+def requests(visit: Visit) -> Page:
+    paging = visit.paging(_LINES_PER_PAGE)
+    conversation, found = passages.requests_in(
+        visit.context, visit.text("name"), paging.start, paging.size + 1
     )
+    values = {"requests": found[: paging.size], "more": len(found) > paging.size}
+    return Page("conversation_requests", values | {"conversation": conversation, "paging": paging})
 
 
-def handover(visit: Visit) -> Page:
+def files(visit: Visit) -> Page:
+    paging = visit.paging(_LINES_PER_PAGE)
+    conversation = lookup.get(visit.context, visit.text("name"))
+    found = changed_files.of_conversation(visit.context, conversation.name)
+    values = {"files": found[paging.start : paging.end], "total": len(found)}
+    return Page("conversation_files", values | {"conversation": conversation, "paging": paging})
+
+
+def handover(visit: Visit) -> Page | Response:
     """A conversation's hand-over, letter for letter as an agent gets it."""
     state = carrying_on.handover(visit.context, check_lookup_name(visit.text("name")))
-    values = {"conversation": state.conversation, "notices": state.notices}
-    return Page("handover", values | {"text": markup.plain(state.text)})
+    text = markup.visible(state.text)
+    if visit.choice("view", ("text",)):
+        return PlainTextResponse(text)
+    values = {
+        "conversation": state.conversation,
+        "notices": state.notices,
+        "text": Markup(_LABEL.sub(r"<b>\g<0></b>", escape(text))),
+        "starters": STARTERS.values(),
+    }
+    return Page("handover", values)
 
 
 def _page(
-    visit: Visit, passage: passages.Passage, focus: Entry | None = None, **of_focus: Any
+    visit: Visit,
+    passage: passages.Passage,
+    focus: Entry | None = None,
+    body: Body | None = None,
+    error: str = "",
 ) -> Page:
-    numbered = enumerate(passage.turns, passage.start)
+    context, conversation = visit.context, passage.conversation
     values = {
-        "conversation": passage.conversation,
-        "turns": [_turn(entry, number, visit.text("q")) for number, entry in numbered],
+        "conversation": conversation,
+        "turns": passage.turns,
         "first": passage.start,
+        "stretches": passage.stretches,
+        "requests": passage.requests,
+        "files": changed_files.of_conversation(context, conversation.name, _EDITS_IN_MARGIN),
+        "ending": phrases.ending(conversation, _REASON_CHARS),
+        "opening": _opening,
         "page_size": PAGE_SIZE,
         "focus": focus,
-        "notices": on_source(visit.context, passage.conversation.source),
+        "body": body,
+        "error": error,
+        "notices": on_source(context, conversation.source),
     }
-    return Page("conversation", values | of_focus)
+    return Page("conversation", values)
 
 
-def _turn(entry: Entry, number: int, query: str) -> Turn:
-    opening, *rest = split(entry.content, _NEIGHBOUR_CHARS)
-    return Turn(entry, number, rendered(entry, opening, query), bool(rest))
+def _opening(entry: Entry, query: str) -> Opening:
+    text, *rest = split(entry.content, _NEIGHBOUR_CHARS)
+    html = markup.plain(text, query) if is_verbatim(entry) else rendered(entry, text, query)
+    return Opening(html, bool(rest))

@@ -73,7 +73,22 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Where the browser refuses the clipboard, the text is left selected for the keyboard.
+async function copy(button) {
+  const source = document.getElementById(button.dataset.copy);
+  button.dataset.label ??= button.textContent;
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(source);
+    button.textContent = "Selected: copy it now";
+  }
+  setTimeout(() => (button.textContent = button.dataset.label), 2500);
+}
+
 document.addEventListener("click", (event) => {
+  if (event.target.matches("[data-copy]")) copy(event.target);
   if (event.target.closest("[data-theme-switch]")) switchTheme();
   if (event.target.closest("[data-help]")) showHelp();
 });
