@@ -136,6 +136,27 @@ async def test_a_found_turn_is_in_view_and_the_keys_go_on_from_it(browser, viewe
         assert (await page.evaluate("document.activeElement.ariaLabel")).startswith("Turn 31,")
 
 
+async def test_the_work_is_unfolded_by_key_and_its_hand_over_copied(browser, viewer, garden, home):
+    work = index_work(garden, home)
+    clipboard = ["clipboard-read", "clipboard-write"]
+    async with visiting(browser, viewer, permissions=clipboard) as page:
+        await page.goto(viewer.url("/conversation", name=work.name))
+        assert not await page.get_by_text("KeyError").is_visible()
+        for key in ("j", "j", "j", "j", "Enter"):
+            await page.keyboard.press(key)
+        assert await page.get_by_text("KeyError").is_visible()
+        await page.get_by_role("link", name="Hand-over").click()
+        for label, text in (
+            ("Copy the hand-over", garden.handover(work.name).text),
+            ("Copy for Codex", f"gardener-mcp continue codex {work.name}"),
+        ):
+            button = await page.get_by_role("button", name=label).element_handle()
+            await button.click()
+            await button.wait_for_selector("text=Copied")
+            copied = await page.evaluate("navigator.clipboard.readText()")
+            assert copied.splitlines() == text.splitlines()
+
+
 async def test_a_filter_picked_with_the_pointer_applies_at_once(browser, viewer, planted):
     async with visiting(browser, viewer) as page:
         await page.goto(viewer.url("/search", q="staging", since="7d"))

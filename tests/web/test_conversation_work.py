@@ -5,10 +5,9 @@ import re
 import shlex
 
 import pytest
-from click.testing import CliRunner
 
-from support.browser import items, words
-from support.doors import checkout
+from support.browser import items, running_viewer, words
+from support.doors import checkout, cli
 from support.sessions import Session, index
 from support.work import ERROR, GOAL, LIMIT, index_work
 
@@ -118,12 +117,20 @@ def test_a_changed_file_leads_to_the_conversations_that_changed_it(viewer, garde
 
 
 def test_each_continue_command_is_one_that_runs(viewer, garden, home):
-    from gardener_mcp.cli.main import cli
-
     work = index_work(garden, home)
     page = viewer.get("/handover", name=work.name)
-    lines = [shlex.split(html.unescape(line)) for line in re.findall('"continue-\\w+">(.*?)<', page)]
+    lines = [
+        shlex.split(html.unescape(line)) for line in re.findall('"continue-\\w+">(.*?)<', page)
+    ]
     assert [line[2] for line in lines] == ["claude", "codex", "gemini"]
-    result = CliRunner().invoke(cli, [*lines[1][1:], "--print"])
-    assert result.exit_code == 0, result.output
-    assert f"Carry on the work of {work.name}" in result.output
+    assert f"Carry on the work of {work.name}" in cli(*lines[1][1:], "--print").stdout
+
+
+def test_a_conversation_is_forgotten_from_its_page_unless_that_is_read_only(viewer, garden, home):
+    work = index_work(garden, home)
+    page = viewer.get("/entry", name=garden.find(kind="edit")[0].name)
+    name = re.search('action="/forget".*?name="name" value="(.*?)"', page, re.DOTALL)[1]
+    with running_viewer(read_only=True) as reader:
+        assert "Forget this" not in reader.get("/conversation", name=work.name)
+    assert "Moved the conversation to the trash" in words(viewer.post("/forget", name=name))
+    assert garden.conversations() == []

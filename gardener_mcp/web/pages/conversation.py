@@ -104,7 +104,7 @@ def handover(visit: Visit) -> Page | Response:
     values = {
         "conversation": state.conversation,
         "notices": state.notices,
-        "text": Markup(_LABEL.sub(r"<b>\g<0></b>", escape(text))),
+        "text": Markup(_LABEL.sub(r"<b>\g<0></b>", str(escape(text)))),
         "starters": STARTERS.values(),
     }
     return Page("handover", values)
