@@ -18,6 +18,8 @@ from gardener_mcp.base.paths import is_local, is_local_folder, is_windows_path, 
 from gardener_mcp.context import Context
 from gardener_mcp.conversations.tops import below
 from gardener_mcp.entries.reading import require_conversation
+from gardener_mcp.exclusions.ledger import Ledger
+from gardener_mcp.exclusions.whereabouts import at_present
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_text
 from gardener_mcp.store.retrieval import edits
@@ -64,7 +66,7 @@ def of_conversation(context: Context, reference: str, most: int = sys.maxsize) -
 
 
 def threads_that_changed(context: Context, path: object, project: str | None) -> set[int]:
-    """The threads with an edit of this file. A relative path starts at the project's top."""
+    """The threads of the conversations that edited a file. A relative path starts at `project`."""
     given = os.path.expanduser(check_text(path, "file", _PATH_CHARS))
     locator = Locator(context)
     meant = locator.file_of(Edit(given, project, project, None, None)).path
@@ -80,7 +82,9 @@ class Locator:
     """Tells which file an edit means. It keeps what it saw on disk, so make one for each answer."""
 
     def __init__(self, context: Context) -> None:
-        self._whereabouts = context.exclusions.current().whereabouts
+        ledger = Ledger(context.places.data_dir)
+        ledger.load()  # The context's own lacks the worktrees that the worker has met since.
+        self._whereabouts = ledger.whereabouts
         self._homes = clones.homes(context.store)
         self.file_of = functools.cache(self._file_of)
         self._home_of_folder = functools.cache(self._look_for_home)
@@ -106,6 +110,9 @@ class Locator:
         """The like of one of this device's folders in the main checkout of its repository."""
         if project and (worktree := self._whereabouts.worktree_around(folder, project)):
             return _joined(project, below(folder, worktree) or "")
+        if not is_local_folder(folder):  # It may have been in a link, or in any worktree.
+            _, *places = self._whereabouts.places(folder, at_present)
+            folder = next(filter(_is_absolute, reversed(places)), folder)
         if not is_local(folder) or (project and _is_in_gone_project(folder, project)):
             return folder
         folder = os.path.realpath(folder)

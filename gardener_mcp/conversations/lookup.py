@@ -15,10 +15,9 @@ from gardener_mcp.entries.reading import require_conversation
 from gardener_mcp.models import ENDINGS, USER_ROLES, Ending
 from gardener_mcp.policy.checks import check_text
 from gardener_mcp.policy.secrets import mask_part
-from gardener_mcp.store.retrieval import conversations as stored_conversations
 from gardener_mcp.store.retrieval import digests
 from gardener_mcp.store.retrieval.conversations import Key, Row, Stored, ThreadRow
-from gardener_mcp.store.tables import ids
+from gardener_mcp.store.tables import ids, observed
 
 REACTIONS = ("correction", "answer", "aside")
 """The occasions on which the user's words are no request."""
@@ -53,7 +52,7 @@ _STILL_ACTIVE = timedelta(minutes=2)
 
 def projects_with_turns(context: Context) -> set[str]:
     context.require_observed()
-    return stored_conversations.projects_with_turns(context.store)
+    return observed.projects(context.store)
 
 
 def get(context: Context, reference: str) -> Conversation:

@@ -10,6 +10,7 @@ from support.devices import machines
 from support.doors import checkout
 from support.sessions import Session, index
 from support.shared_work import cargo, clone, deliver, outbox, read, session
+from support.transcripts import append, jsonl
 
 
 def changers(context, file, **filters):
@@ -76,6 +77,22 @@ def test_a_project_that_is_not_here_is_known_by_its_text(garden, context, top):
     [changes] = changed_files.of_conversation(context, "absolute")
     assert changes.file.label == "src/cart.py"
     assert changers(context, changes.file.path) == {"absolute", "relative"}
+
+
+def test_a_worktree_that_only_a_transcript_tells_of_has_the_same_files(garden, context, home):
+    shop, side = home / "gone" / "shop", home / "gone" / "side"
+    edit("main", shop, shop / "src/cart.py")
+    index(garden)
+    assert changers(context, shop / "src/cart.py") == {"main"}
+    work = Session("side", side)
+    places = {"worktreePath": str(side), "originalCwd": str(shop)}
+    record = {"type": "worktree-state", "sessionId": "side", "worktreeSession": places}
+    append(work.path, jsonl(record))
+    work.asks("Change it").folder = side / "src"
+    work.edits("cart.py")
+    index(garden)
+    for top in (shop, side):
+        assert changers(context, top / "src/cart.py") == {"main", "side"}
 
 
 @pytest.mark.parametrize("has_clone", [True, False])

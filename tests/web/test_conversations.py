@@ -53,7 +53,7 @@ def test_any_of_its_names_leads_to_the_whole_conversation(viewer, garden, work):
 def test_the_hand_over_is_linked_and_is_what_an_agent_gets(viewer, garden, work):
     assert f'href="/handover?name={work.name}"' in viewer.get("/conversation", name=work.name)
     shown = re.search("<pre.*?>(.*)</pre>", viewer.get("/handover", name=work.name), re.DOTALL)
-    text = html.unescape(re.sub("</?b>", "", shown[1]))
+    text = html.unescape(re.sub("<[^>]*>", "", shown[1]))
     assert text == garden.handover(work.name).text
     assert text == viewer.get("/handover", name=work.name, view="text")
     assert ERROR in text

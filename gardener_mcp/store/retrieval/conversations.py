@@ -163,12 +163,6 @@ def all_keys(store: Store) -> list[Key]:
     return [Key(*row) for row in store.observed.rows(sql)]
 
 
-def projects_with_turns(store: Store) -> set[str]:
-    """The projects that have a turn which is neither forgotten nor excluded."""
-    sql = f"SELECT DISTINCT project FROM threads t WHERE project IS NOT NULL AND {_HAS_TURNS}"
-    return {project for (project,) in store.observed.rows(sql)}
-
-
 def keys_in_trash(store: Store) -> list[Key]:
     """The conversations that have a turn in the trash."""
     sql = (

@@ -25,9 +25,11 @@ _JOINS = f"CROSS JOIN {ITS_THREAD} LEFT JOIN files f ON f.id = e.file"
 
 
 def threads_by_edit(store: Store, path: str) -> list[tuple[Edit, int]]:
-    """The edits of all files that have the same name as this one, each with its thread."""
+    """The edits of all files named like this one, each with every thread of its conversation."""
     sql = (
-        f"SELECT DISTINCT {_EDIT}, t.id FROM everything e {_JOINS} "
+        f"SELECT DISTINCT {_EDIT}, o.id FROM everything e {_JOINS} "
+        "CROSS JOIN threads o INDEXED BY threads_by_session "
+        "ON o.source = t.source AND o.session = t.session "
         f"WHERE {IS_EDIT} AND {file_name_sql('content')} = {file_name_sql('?1')}"
     )
     return [(Edit(*edit), thread) for *edit, thread in store.observed.rows(sql, (path,))]

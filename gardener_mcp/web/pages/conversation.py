@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from starlette.responses import PlainTextResponse, Response
 
 from gardener_mcp.base import limits
@@ -28,7 +28,7 @@ _NEIGHBOUR_CHARS = 4_000
 _LINES_PER_PAGE = 500
 _EDITS_IN_MARGIN = 40
 _REASON_CHARS = 500
-_LABEL = re.compile(r"^[A-Z][\w' ]{2,40}(?=:| \()", re.MULTILINE)
+_LABEL = re.compile(r"[A-Z][^:(]{2,60}?(?=:\s| \(.*\):\s)")
 """What starts a part of a hand-over."""
 _UNFINISHED = ",".join(ending for ending in ENDINGS if ending != "finished")
 _ENDING_CHOICES = {_UNFINISHED: "not finished"} | {name: ending_label(name) for name in ENDINGS}
@@ -104,10 +104,17 @@ def handover(visit: Visit) -> Page | Response:
     values = {
         "conversation": state.conversation,
         "notices": state.notices,
-        "text": Markup(_LABEL.sub(r"<b>\g<0></b>", str(escape(text)))),
+        "text": Markup().join(map(_handover_line, text.splitlines(keepends=True))),
         "starters": STARTERS.values(),
     }
     return Page("handover", values)
+
+
+def _handover_line(line: str) -> Markup:
+    """A line, marked for its layout. It keeps every character, so that a copy is exact."""
+    if label := _LABEL.match(line):
+        return Markup('<span class="part"><b>{}</b>{}</span>').format(label[0], line[label.end() :])
+    return Markup('<span class="{}">{}</span>').format("item" if line[0] in " -[$" else "", line)
 
 
 def _page(
