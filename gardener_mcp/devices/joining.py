@@ -38,7 +38,7 @@ def init(
             again = member._replace(name=wanted or member.name, start=membership.new_id())
             membership.save(context.store.data_dir, again)
         else:
-            _enrol(context, path, keys.new_key(), wanted or names.of_this_host())
+            _enrol(context, path, keys.new_key(), wanted)
         visit = rounds.begin_visit(context, progress)
         with rounds.writing_to_the_folder(visit):
             surveying.survey(visit, Listing({}, set()))
@@ -230,6 +230,12 @@ def _former_member(context: Context, found: Listing) -> Membership | None:
     return former if is_same_folder else None
 
 
+def _usual_name(data_dir: Path) -> str:
+    """The name that this device had in its last folder, or else its host's."""
+    last = membership.latest(data_dir)
+    return last.name if last and not membership.is_copy(data_dir, last) else names.of_this_host()
+
+
 def _enrol(
     context: Context,
     folder: Path,
@@ -241,7 +247,7 @@ def _enrol(
     if former:
         member = former._replace(folder=folder, start=start)
     else:
-        home, name = membership.home_of(data_dir), name or names.of_this_host()
+        home, name = membership.home_of(data_dir), name or _usual_name(data_dir)
         member = Membership(folder, membership.new_id(), name, context.stamp(), start, home)
     membership.delete_key(data_dir)
     sharing.forget_folder(context.store)

@@ -91,6 +91,14 @@ def test_a_folder_one_level_off_is_refused_and_the_right_one_named(another, tmp_
     assert not (desk.data_dir / "devices").exists()
 
 
+def test_devices_keep_their_names_when_they_start_afresh(pair, tmp_path):
+    laptop, desk = pair
+    for machine in pair:
+        machine.garden.devices_leave()
+    desk.garden.devices_join(tmp_path / "new", laptop.garden.devices_init(tmp_path / "new"))
+    assert listed(desk) == [("desk", False), ("laptop", False)]
+
+
 def test_the_folder_lies_apart_from_the_data_folder_and_the_garden(another, tmp_path):
     laptop = another("laptop")
     garden = laptop.context.places.home
