@@ -35,6 +35,12 @@ def take_in_arrivals(context: Context) -> Context:
     return settled(context)
 
 
+def pop_notice(context: Context) -> str | None:
+    """What replies would say of other devices, for a door that says it itself instead."""
+    notice, context.store.devices_notice = context.store.devices_notice, None
+    return notice
+
+
 def renew_notice(context: Context) -> None:
     """Before a later read: see whether what replies say of other devices still holds."""
     if context.store.devices_notice:

@@ -76,9 +76,8 @@ class Shell:
         It warns at once if some may be missing, since the command may well fail for that reason.
         """
         self.context = catching_up.take_in_arrivals(self.context)
-        if notice := self.context.store.devices_notice:
+        if notice := catching_up.pop_notice(self.context):
             warn(notice)
-            self.context.store.devices_notice = None  # The reply need not repeat it.
 
     def close(self) -> None:
         try:
