@@ -10,7 +10,7 @@ from typing import Any
 
 import apsw
 
-from gardener_mcp.store.db import format_2_places, format_2_sharing, identity
+from gardener_mcp.store.db import format_2_places, format_2_sharing, format_2_tallies, identity
 from gardener_mcp.store.db.steps import Chore, Job, Step
 
 _REFUSE = "SELECT RAISE(ABORT, 'A newer gardener-mcp has upgraded the store. Restart this one.')"
@@ -357,7 +357,7 @@ USER = Step(
     asks_for=(Chore.REINDEX_NOTES_AND_SCRIPTS,),
 )
 OBSERVED = Step(
-    _OBSERVED_TABLES + format_2_sharing.RECEIPTS,
+    _OBSERVED_TABLES + format_2_sharing.RECEIPTS + format_2_tallies.TABLES,
     then=Job("listing conversations", "SELECT count(*) FROM threads", _list_conversations),
     asks_for=(Chore.MASK_AGAIN, Chore.REINDEX_NOTES_AND_SCRIPTS),
 )

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables.ids import POSITION_BITS
+from gardener_mcp.store.tables import tallies
 from gardener_mcp.store.tables.rows import to_json
 
 Counts = dict[str, Counter[int]]
@@ -14,17 +14,11 @@ Counts = dict[str, Counter[int]]
 
 
 def turns_per_period(store: Store, bounds: Sequence[str]) -> Counts:
-    """Count the turns between each two stamps, from the time index alone."""
+    """Count the turns between each two stamps."""
     counts: Counts = defaultdict(Counter)
-    sql = (
-        "SELECT author, sum(turns) FROM "
-        f"(SELECT id >> {POSITION_BITS} AS thread, count(*) AS turns "
-        "FROM everything INDEXED BY everything_by_time WHERE updated >= ? AND updated < ? "
-        "GROUP BY 1) CROSS JOIN threads ON threads.id = thread GROUP BY author"
-    )
     with store.observed.read():
         for period, span in enumerate(pairwise(bounds)):
-            for author, turns in store.observed.rows(sql, span):
+            for author, turns in tallies.turns_by_author(store.observed, *span):
                 counts[author][period] = turns
     return counts
 

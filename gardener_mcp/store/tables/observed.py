@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from gardener_mcp.models import Entry
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index.searchable import searchable_entry
-from gardener_mcp.store.tables import burials, ids, sources, tombstones
+from gardener_mcp.store.tables import burials, ids, sources, tallies, tombstones
 from gardener_mcp.store.tables.rows import (
     FIELDS,
     delete_row,
@@ -114,9 +114,7 @@ def projects(store: Store, source: str | None = None) -> set[str]:
 
 def count(store: Store, source: str | None = None) -> int:
     """How many notes and turns there are. Actions and headings do not count."""
-    prefix = f"observed/{source}/" if source else "observed/"
-    sql = "SELECT count(*) FROM everything WHERE name >= ? AND name < ? AND +id < ?"
-    return int(store.observed.rows(sql, (prefix, prefix[:-1] + "0", ids.COUNTED.stop))[0][0])
+    return tallies.total(store.observed, source)
 
 
 def note_signatures(store: Store, source: str, names: list[str] | None = None) -> dict[str, str]:

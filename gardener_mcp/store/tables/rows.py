@@ -1,7 +1,8 @@
 """Entries as rows of `everything`, kept in step with the search index of the same file."""
 
+import contextlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -60,6 +61,19 @@ def to_entry(
     if values["attachment"]:
         values["attachment"] = Attachment(**json.loads(values["attachment"]))
     return Entry(**values)
+
+
+@contextlib.contextmanager
+def without_triggers(connection: apsw.Connection) -> Iterator[None]:
+    """For inserting many rows. The caller must then do the triggers' work, for all at once.
+
+    With a trigger, SQLite copies each page that an INSERT touches to a temporary file.
+    """
+    connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
+    try:
+        yield
+    finally:
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 1)
 
 
 def insert_row(connection: apsw.Connection, table: str, columns: Mapping[str, Any]) -> None:

@@ -5,7 +5,6 @@ its turn, and of an action after that turn. Its clock tells a later state from a
 Triggers note what changes. They exist only once the store has shared, so no other pays for them.
 """
 
-import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -70,21 +69,10 @@ def is_tracking(store: Store) -> bool:
     return bool(store.observed.rows(_IS_TRACKING))
 
 
-@contextlib.contextmanager
-def inserting(connection: apsw.Connection, row_ids: Sequence[int]) -> Iterator[None]:
-    """Note the rows that this block inserts all at once, in place of the trigger.
-
-    With a trigger, SQLite copies each page that an INSERT touches to a temporary file.
-    """
-    if not (row_ids and connection.execute(_IS_TRACKING).get):
-        yield
-        return
-    connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
-    try:
-        yield
-    finally:
-        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 1)
-    connection.executemany(_NOTE_NEW.format("?"), zip(row_ids))
+def note_new(connection: apsw.Connection, row_ids: Sequence[int]) -> None:
+    """Note rows that were inserted with the triggers off."""
+    if connection.execute(_IS_TRACKING).get:
+        connection.executemany(_NOTE_NEW.format("?"), zip(row_ids))
 
 
 def start(store: Store) -> None:

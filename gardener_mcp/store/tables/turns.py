@@ -14,8 +14,15 @@ from gardener_mcp.models import is_still_open
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.index import lexicon
 from gardener_mcp.store.index.searchable import searchable_event
-from gardener_mcp.store.tables import conversations, ids, shared_rows, tombstones, transcript_files
-from gardener_mcp.store.tables.rows import indexed_text, to_json
+from gardener_mcp.store.tables import (
+    conversations,
+    ids,
+    shared_rows,
+    tallies,
+    tombstones,
+    transcript_files,
+)
+from gardener_mcp.store.tables.rows import indexed_text, to_json, without_triggers
 from gardener_mcp.store.tables.threads import Numbering, Thread, last_turn_if_from_elsewhere
 from gardener_mcp.store.tables.transcript_files import FileState, Rank
 
@@ -217,7 +224,7 @@ class _Writer:
     def finish(self) -> int:
         for numbering in self._numberings.values():
             numbering.save()
-        indexed = self._insert_new()
+        indexed = self._insert_new() if self._new else []
         for numbering, new_ids in self._moved_turns.items():
             numbering.follow_turns(new_ids)
         indexed += [indexed_text(self._connection, row_id) for row_id in self._to_index]
@@ -355,7 +362,7 @@ class _Writer:
 
     def _insert_new(self) -> list[tuple[Any, ...]]:
         """Insert the new rows, and return what the index is to see of each."""
-        rows, indexed = [], []
+        rows, indexed, new_turns = [], [], []
         for new in sorted(self._new.values(), key=attrgetter("id")):
             event, thread = new.event, new.thread
             title, body, extra = searchable_event(event.text, event.meta)
@@ -378,14 +385,18 @@ class _Writer:
                     extra,
                 )
             )
+            if new.id in ids.TURNS:
+                new_turns.append((event.time, new.author))
             indexed.append((new.id, title, event.text if body is None else body, extra))
-        with shared_rows.inserting(self._connection, [row[0] for row in indexed]):
+        with without_triggers(self._connection):
             self._connection.executemany(
                 "INSERT INTO everything(id, file, role, line, turn_before, name, type, tags, meta, "
                 "project, author, source, created, updated, content, search_body, search_extra) "
                 "VALUES (?, ?, ?, ?, ?, ?, 'observed', ?, ?, ?, ?, ?, ?12, ?12, ?, ?, ?)",
                 rows,
             )
+        shared_rows.note_new(self._connection, [row[0] for row in indexed])
+        tallies.add_turns(self._connection, self._source, new_turns)
         return indexed
 
 
