@@ -9,7 +9,7 @@ from gardener_mcp.store.tables import ids, observed, tallies
 from gardener_mcp.store.upkeep.rescue import rescue_observed
 from support import release_1
 from support.browser import write_conversation
-from support.doors import checkout, write_config
+from support.doors import checkout, cli, write_config
 from support.work import index_work
 
 
@@ -51,7 +51,7 @@ def test_they_follow_every_change(context, garden, home):
     write_config('exclude_projects = ["~/diary"]')
     garden.observe_sources()
     assert counted(context) == 6
-    garden.purge(conversation.name)
+    cli("purge", conversation.name, "--yes")
     assert counted(context) == 1
 
 
