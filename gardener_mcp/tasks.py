@@ -1,5 +1,7 @@
 """Tasks: creating and updating them, and how each one stands."""
 
+import itertools
+import re
 from datetime import date, datetime, time
 from typing import Any, NamedTuple
 
@@ -15,14 +17,16 @@ from gardener_mcp.entries.task_rules import (
     check_status,
     is_finished,
 )
-from gardener_mcp.errors import ConflictError
+from gardener_mcp.errors import ConflictError, InvalidInputError
 from gardener_mcp.models import Entry
 from gardener_mcp.policy import checks
 from gardener_mcp.policy.checks import Names, shown
+from gardener_mcp.policy.secrets import mask
 from gardener_mcp.store.tables import written
 from gardener_mcp.store.tables.claims import Claim
 
 _NOTE_CHARS = 20_000
+_WORDS_IN_A_NAME, _CHARS_IN_A_NAME = 5, 48
 
 
 def save(
@@ -80,13 +84,62 @@ def _new_name_notice(context: Context, name: str) -> str:
     return f"No task had this name, so a new one was created.{hint}"
 
 
-def set_status(context: Context, name: str, status: str, note: str | None = None) -> Entry:
-    """Change an existing task's status. Unlike with `save`, a mistyped name is an error."""
+def create(context: Context, content: str, *, name: str = "", **fields: Any) -> Entry:
+    """Create a task, and never change one. Without a name, its first words give it one."""
+    if not (content.strip() or name.strip()):
+        raise InvalidInputError("The task has no text and no name. Say what is to be done.")
+    projects.prepare(context, fields.get("project"))
     with context.store.user.write():
-        task = reading.require(context, name)
-        if task.type != "task":
-            raise _not_a_task(task.name, task.type)
-        return save(context, name, status=check_status(status), note=note)
+        name = checks.check_name(name) if name.strip() else _free_name(context, content)
+        if reading.get(context, name):
+            raise ConflictError(f"The name {shown(name)} is taken. Choose another, or give none.")
+        return save(context, name, content, **fields)
+
+
+def _free_name(context: Context, content: str) -> str:
+    first_line = mask(content).text.strip().partition("\n")[0]
+    words = re.findall(r"[^\W_]+", first_line.lower())[:_WORDS_IN_A_NAME]
+    stem = "-".join(words)[:_CHARS_IN_A_NAME].strip("-") or "task"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    user = context.store.user
+    return next(n for n in names if not (reading.get(context, n) or written.in_trash(user, n)))
+
+
+def update(context: Context, name: str, **fields: Any) -> Entry:
+    """Change fields of an existing task. Unlike with `save`, a mistyped name is an error."""
+    with context.store.user.write():
+        return save(context, _require(context, name).name, **fields)
+
+
+def set_status(context: Context, name: str, status: str, note: str | None = None) -> Entry:
+    """Change an existing task's status."""
+    return update(context, name, status=check_status(status), note=note)
+
+
+def move(context: Context, name: str, status: str, *, known_claim: str) -> Entry:
+    """Change a status for the owner, who decided by a view that may be old.
+
+    That ends any claim, so it is refused if an agent has claimed the task meanwhile. `known_claim`
+    is the `since` of the claim that the view showed, or empty.
+    """
+    with context.store.user.write():
+        before = standing(context, _require(context, name))
+        if before.held and before.claim and before.claim.since != known_claim:
+            raise ConflictError(
+                f"{before.holder} has claimed {shown(name)} since you last looked, so it was not "
+                "moved. Look at it again; moving it then ends that claim."
+            )
+        task = set_status(context, name, status)
+    if task.meta["status"] == "doing":
+        return task.noting("Only agents hold claims, so one may still take this task.")
+    return task
+
+
+def _require(context: Context, name: str) -> Entry:
+    task = reading.require(context, name)
+    if task.type != "task":
+        raise _not_a_task(task.name, task.type)
+    return task
 
 
 def _not_a_task(name: str, entry_type: object) -> ConflictError:
@@ -147,6 +200,14 @@ class Standing(NamedTuple):
     waiting_for: tuple[str, ...]
     overdue: bool
     ready: bool
+    lapsed: bool
+    """Whether it is still `doing`, though its holder has quit or fallen silent."""
+
+    @property
+    def holder(self) -> str | None:
+        """Who holds it, or held it until the claim lapsed."""
+        is_claimed = self.held or self.lapsed
+        return claims.holder_label(self.claim) if self.claim and is_claimed else None
 
 
 def standing(context: Context, task: Entry) -> Standing:
@@ -160,14 +221,15 @@ def standing(context: Context, task: Entry) -> Standing:
         if blocker and blocker.type == "task" and not is_finished(blocker)
     )
     unblocked = status == "blocked" and "blocked_by" in task.meta
-    abandoned = status == "doing" and not held and claim is not None and claim.expires is not None
+    lapsed = status == "doing" and not held and claim is not None and claim.expires is not None
     return Standing(
         claim=claim,
         held=held,
         mine=held and claim is not None and claims.is_mine(context, claim),
         waiting_for=waiting_for,
         overdue=not is_finished(task) and _is_past(context, task.meta.get("due")),
-        ready=not waiting_for and (status == "open" or unblocked or abandoned),
+        ready=not waiting_for and (status == "open" or unblocked or lapsed),
+        lapsed=lapsed,
     )
 
 
@@ -187,10 +249,10 @@ def summary(context: Context, task: Entry) -> str:
     """How a task stands, in a few words."""
     state = standing(context, task)
     parts = [task.meta["status"]]
-    if state.claim and state.held:
-        parts.append(f"held by {'you' if state.mine else claims.holder_label(state.claim)}")
-    elif state.claim and state.claim.expires and task.meta["status"] == "doing":
-        parts.append(f"claim by {claims.holder_label(state.claim)} lapsed")
+    if state.held:
+        parts.append(f"held by {'you' if state.mine else state.holder}")
+    elif state.lapsed:
+        parts.append(f"claim by {state.holder} lapsed")
     if task.meta["priority"] != "normal":
         parts.append(task.meta["priority"])
     if "due" in task.meta:

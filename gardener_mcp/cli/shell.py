@@ -132,12 +132,12 @@ def warn(*lines: str) -> None:
 
 
 def say_json(value: object) -> None:
-    plain = json.loads(json.dumps(value, default=_plain))
+    plain = json.loads(json.dumps(value, default=as_plain))
     masked, _ = mask_json(plain)
     click.echo(json.dumps(masked, indent=2, ensure_ascii=not sys.stdout.isatty()))
 
 
-def _plain(value: Any) -> object:
+def as_plain(value: Any) -> Any:
     """A path or a dataclass as JSON has it. What few values have is left out if it is empty."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)

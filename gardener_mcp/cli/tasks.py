@@ -7,6 +7,7 @@ import click
 from gardener_mcp.cli.shell import (
     Shell,
     TakesText,
+    as_plain,
     json_option,
     project_filter,
     project_option,
@@ -19,7 +20,7 @@ from gardener_mcp.describe import clip
 from gardener_mcp.entries.task_rules import PRIORITIES, STATUSES, UNFINISHED
 from gardener_mcp.models import Entry
 from gardener_mcp.projects import label
-from gardener_mcp.tasks import summary
+from gardener_mcp.tasks import standing, summary
 
 _priority_option = click.option("--priority", metavar="|".join(PRIORITIES), help="How urgent.")
 _note_option = click.option("--note", help="Add this to the task's log.")
@@ -28,6 +29,18 @@ _note_option = click.option("--note", help="Add this to the task's log.")
 def _line(shell: Shell, task: Entry) -> str:
     heading = f"{task.name} [{summary(shell.context, task)}] {label(task.project)}"
     return f"{heading}\n  {clip(task.content, 160)}" if task.content else heading
+
+
+def _with_standing(shell: Shell, task: Entry) -> dict[str, Any]:
+    state = standing(shell.context, task)
+    return {
+        **as_plain(task),
+        "holder": state.holder if state.held else None,
+        "lapsed": state.lapsed,
+        "ready": state.ready,
+        "overdue": state.overdue,
+        "waiting_for": state.waiting_for,
+    }
 
 
 @click.command(cls=TakesText)
@@ -85,7 +98,7 @@ def tasks(
         path = materialize_tasks(shell.context, found)
         warn(*path.notices)
         lines = [str(path)]
-    report(found, as_json, lines)
+    report([_with_standing(shell, item) for item in found] if as_json else found, as_json, lines)
 
 
 @click.command()

@@ -52,6 +52,15 @@ def ranked(
     return _likeliest_first(context, candidates, here, branch_of(here) if here else None)
 
 
+def ranked_within(context: Context, project: str | None) -> list[Candidate]:
+    """As `ranked` in a project's own folder, but None stands for the work outside any project."""
+    if project is not None:
+        return ranked(context, project, project)
+    outside = Selection(narrowed=True)
+    keys = stored_conversations.latest(context.store, outside, _LOOKED_AT, context.stamp())
+    return _likeliest_first(context, [as_candidate(context, key) for key in keys], None, None)
+
+
 def likeliest_before(context: Context, conversation: Conversation) -> Candidate | None:
     """The conversation that this one would have been handed when it began."""
     here = _workplace(conversation.folder_here)

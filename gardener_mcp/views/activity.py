@@ -2,13 +2,18 @@
 
 import contextlib
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
 from gardener_mcp.context import Context
+from gardener_mcp.conversations import lookup
 from gardener_mcp.conversations.lookup import transcript_author
+from gardener_mcp.conversations.values import Conversation
+from gardener_mcp.entries import reading
 from gardener_mcp.errors import StoreError
+from gardener_mcp.models import Entry
 from gardener_mcp.search.parse.periods import midnight
 from gardener_mcp.store.retrieval import activity
 
@@ -28,6 +33,8 @@ class Row(NamedTuple):
     counts: list[int]
     turns: int
     writes: int
+    members: list[str]
+    """The agents that it counts: its own, or those that share it."""
 
 
 class Chart(NamedTuple):
@@ -35,6 +42,24 @@ class Chart(NamedTuple):
     periods: list[Period]
     rows: list[Row]
     peak: int
+
+
+class Doing(NamedTuple):
+    """The turns in one conversation, or the writes to one entry."""
+
+    time: str
+    number: int
+    entry: Entry
+    """The first of those turns, or the last of those revisions."""
+    conversation: Conversation | None = None
+    is_current: bool = True
+
+
+class Doings(NamedTuple):
+    page: list[Doing]
+    total: int
+    turns: int
+    writes: int
 
 
 def activity_chart(context: Context, unit: str) -> Chart:
@@ -49,7 +74,7 @@ def activity_chart(context: Context, unit: str) -> Chart:
     for agent in {*turns, *writes}:
         said, written = turns.get(agent, Counter()), writes.get(agent, Counter())
         counts = [said[period] + written[period] for period in range(SPANS[unit])]
-        rows.append(Row(agent, counts, said.total(), written.total()))
+        rows.append(Row(agent, counts, said.total(), written.total(), [agent]))
     rows.sort(key=lambda row: (-row.turns - row.writes, row.agent))
     if len(rows) > _MOST_ROWS:
         rows[_MOST_ROWS - 1 :] = [_together(rows[_MOST_ROWS - 1 :])]
@@ -86,4 +111,35 @@ def _by_agent(counts: activity.Counts) -> activity.Counts:
 def _together(rows: list[Row]) -> Row:
     counts = [sum(column) for column in zip(*(row.counts for row in rows), strict=True)]
     turns, writes = sum(row.turns for row in rows), sum(row.writes for row in rows)
-    return Row(f"{len(rows)} others", counts, turns, writes)
+    return Row(f"{len(rows)} others", counts, turns, writes, [row.agent for row in rows])
+
+
+def doings(context: Context, agents: Sequence[str], first: date, last: date, page: slice) -> Doings:
+    """All that the chart counts for these agents, or for all, from one day to another."""
+    bounds = midnight(first), midnight(last + timedelta(1))
+    store, spells = context.store, []
+
+    def wanted(counts: activity.Counts) -> list[str]:
+        return [author for author in counts if not agents or transcript_author(author) in agents]
+
+    with contextlib.suppress(StoreError):  # As in the chart.
+        speakers = wanted(activity.turns_per_period(store, bounds))
+        spells = activity.spells_of_turns(store, speakers, *bounds) if speakers else []
+    writers = wanted(activity.writes_per_period(store.user, bounds))
+    written = activity.spells_of_writes(store.user, writers, *bounds)
+    latest_first = sorted([*spells, *written], key=lambda spell: spell[:3], reverse=True)
+    return Doings(
+        page=[_doing(context, spell) for spell in latest_first[page]],
+        total=len(latest_first),
+        turns=sum(spell.number for spell in spells),
+        writes=sum(spell.number for spell in written),
+    )
+
+
+def _doing(context: Context, spell: activity.Spell) -> Doing:
+    entry = reading.require(context, spell.name, spell.revision)
+    if spell.revision is None:
+        return Doing(spell.time, spell.number, entry, lookup.get(context, spell.name))
+    current = reading.get(context, spell.name)
+    is_current = current is not None and current.revision == spell.revision
+    return Doing(spell.time, spell.number, entry, is_current=is_current)

@@ -3,6 +3,7 @@
 import re
 import shlex
 import zlib
+from collections.abc import Sequence
 from datetime import date, datetime
 
 from gardener_mcp.base.clock import from_stamp
@@ -118,6 +119,12 @@ def value(item: object) -> str:
     if isinstance(item, list) and item and all(isinstance(part, str) for part in item):
         item = ", ".join(item)
     return clip(item if isinstance(item, str) else compact_json(item), 2_000)
+
+
+def name_list(names: Sequence[str]) -> str:
+    """Names as one text, which a field or a parameter for several names reads back the same."""
+    needs_json = any("," in name or name.startswith("[") for name in names)
+    return compact_json(list(names)) if needs_json else ", ".join(names)
 
 
 def command(verb: str, name: str, *options: str) -> str:

@@ -67,6 +67,7 @@ def _environment() -> jinja2.Environment:
         "local_time": labels.local_time,
         "marked": markup.marked,
         "message": markup.message,
+        "name_list": labels.name_list,
         "number": "{:,}".format,
         "place": describe.place,
         "preview": markup.preview,

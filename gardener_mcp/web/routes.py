@@ -8,6 +8,7 @@ from starlette.responses import Response
 from gardener_mcp.web.drafts import Draft
 from gardener_mcp.web.forms import Action
 from gardener_mcp.web.pages import (
+    activity,
     board,
     conversation,
     devices,
@@ -19,6 +20,7 @@ from gardener_mcp.web.pages import (
     history,
     overview,
     search,
+    task_actions,
     tools,
     trash,
 )
@@ -28,6 +30,7 @@ View = Callable[[Visit], Page | Response]
 
 VIEWS: dict[str, View] = {
     "/": overview.overview,
+    "/activity": activity.activity,
     "/search": search.search,
     "/entry": entry.entry,
     "/edit": editor.editor,
@@ -41,6 +44,7 @@ VIEWS: dict[str, View] = {
     "/conversation/files": conversation.files,
     "/handover": conversation.handover,
     "/tasks": board.board,
+    "/tasks/new": task_actions.new_task,
     "/hints": hints.hints,
     "/tools": tools.tools,
     "/sources": overview.sources,
@@ -54,4 +58,8 @@ ACTIONS: dict[str, Action[Any]] = {
     "/forget": Action(trash.Named, trash.forget),
     "/restore": Action(trash.Named, trash.restore),
     "/upload": Action(files.Upload, files.upload),
+    "/tasks/new": Action(task_actions.NewTask, task_actions.create),
+    "/tasks/move": Action(task_actions.Move, task_actions.move),
+    "/tasks/change": Action(task_actions.Change, task_actions.change),
+    "/tasks/note": Action(task_actions.Note, task_actions.add_note),
 }

@@ -24,7 +24,7 @@ _NOTABLE = (
     "meta != '{}' AND coalesce(json_extract(meta, '$.occasion'), json_extract(meta, '$.kind')) "
     "NOT IN ('command', 'error', 'edit')"
 )
-_HAS_TURNS = (
+HAS_TURNS = (
     f"EXISTS (SELECT 1 FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} "
     f"AND e.id < (t.id + 1) << {ids.POSITION_BITS})"
 )
@@ -132,7 +132,7 @@ def latest(
         "'observed' IN (SELECT value FROM json_each(:types))": selection.types,
         HAS_TAGS: selection.tags,
         _MAY_HAVE_ENDING: not_endings,
-        _HAS_TURNS: True,
+        HAS_TURNS: True,
     }
     bindings = selection._asdict() | {
         name: to_json(getattr(selection, name)) for name in ("sources", "threads", "types", "tags")
@@ -159,7 +159,7 @@ def latest(
 
 def all_keys(store: Store) -> list[Key]:
     """The conversations that have a live turn."""
-    sql = f"SELECT DISTINCT source, session FROM threads t WHERE {_HAS_TURNS}"
+    sql = f"SELECT DISTINCT source, session FROM threads t WHERE {HAS_TURNS}"
     return [Key(*row) for row in store.observed.rows(sql)]
 
 

@@ -7,6 +7,7 @@ from gardener_mcp.base import limits
 from gardener_mcp.describe import is_in_conversation
 from gardener_mcp.entries import fading, reading
 from gardener_mcp.entries.task_log import log_of
+from gardener_mcp.entries.task_rules import UNFINISHED
 from gardener_mcp.errors import NotFoundError
 from gardener_mcp.files.elsewhere import where_it_is
 from gardener_mcp.files.materialize import is_text_edited
@@ -77,7 +78,14 @@ def _by_type(visit: Visit, item: Entry, is_current: bool) -> dict[str, Any]:
             for note in log[paging.start : paging.end]
         ]
         standing = tasks.standing(context, item) if is_current else None
-        return {"notes": notes, "note_count": len(log), "paging": paging, "standing": standing}
+        unfinished = tasks.listing(context, UNFINISHED) if standing and visit.can_edit else []
+        return {
+            "notes": notes,
+            "note_count": len(log),
+            "paging": paging,
+            "standing": standing,
+            "blockers": [task.name for task in unfinished if task.name != item.name],
+        }
     if item.type == "tool" and is_current:
         return {"approval": approval_of(context, item), "digest": digest_of(item)}
     if item.type == "shelf" and is_current:

@@ -1,20 +1,25 @@
-"""The first page, and the sources with their health."""
+"""The first page, which starts from the projects, and the sources with their health."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from gardener_mcp import tasks
+from gardener_mcp import projects
+from gardener_mcp.base.paths import is_same_path
 from gardener_mcp.describe import health_label
 from gardener_mcp.devices.status import status
-from gardener_mcp.entries.task_rules import UNFINISHED
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source
 from gardener_mcp.results import Status
 from gardener_mcp.search.engine import find
+from gardener_mcp.views import project_work
 from gardener_mcp.views.activity import SPANS, Chart, activity_chart
+from gardener_mcp.views.project_work import Project
+from gardener_mcp.web.choices import project_choices
 from gardener_mcp.web.pages.board import cards
 from gardener_mcp.web.visit import Page, Visit
 
 _NOTE_TYPES = tuple(kind for kind in WRITTEN_TYPES if kind not in ("task", *MEMORY_TYPES))
 _LISTED = 5
+_PROJECTS_IN_FULL = 4
+_ROWS_OF_A_PROJECT, _ROWS_OF_ONE_PROJECT = 3, 20
 _TONES = {"fault": "bad", "note": "warn"}
 
 
@@ -42,8 +47,7 @@ def overview(visit: Visit) -> Page:
     notes = sum(counts.get(kind, 0) for kind in _NOTE_TYPES)
     # Shipped entries are listed last, so the first ones are what was written here.
     latest = find(context, type=(*_NOTE_TYPES, *MEMORY_TYPES), limit=_LISTED)[: memories + notes]
-    unfinished = tasks.listing(context, UNFINISHED)
-    unfinished.sort(key=lambda task: task.meta["status"] != "doing")
+    every_project = project_work.latest_first(context)
     is_empty = not (memories or notes or counts.get("task") or counts.get("observed"))
     values = {
         "state": state,
@@ -53,14 +57,32 @@ def overview(visit: Visit) -> Page:
         "notes": notes,
         "note_types": ",".join(_NOTE_TYPES),
         "conversations": state.conversations,
-        "unfinished": len(unfinished),
-        "cards": cards(context, unfinished[: _LISTED - 1]),
+        "unfinished": sum(len(project.tasks) for project in every_project),
         "latest": latest,
         "chart": _chart(visit),
         "spans": SPANS,
         "sources": _with_health(state),
     }
-    return Page("overview", values)
+    return Page("overview", values | _projects(visit, every_project))
+
+
+def _projects(visit: Visit, every_project: list[Project]) -> dict[str, Any]:
+    """The latest projects in full, or the one that is asked for; and the others by name."""
+    context, shown, rows = visit.context, every_project[:_PROJECTS_IN_FULL], _ROWS_OF_A_PROJECT
+    if visit.text("project"):
+        chosen = projects.resolve(context, visit.text("project"))
+        shown = [project for project in every_project if is_same_path(project.path, chosen)]
+        rows = _ROWS_OF_ONE_PROJECT
+    names = project_choices(project.path for project in every_project if project.path)
+    return {
+        "panels": [
+            (item, project_work.work_in(context, item.path), cards(context, item.tasks[:rows]))
+            for item in shown
+        ],
+        "rows": rows,
+        "others": [project for project in every_project if project not in shown],
+        "names": names | {projects.GLOBAL: "Outside any project"},
+    }
 
 
 def _chart(visit: Visit) -> Chart:

@@ -1,0 +1,114 @@
+"""Where the work of each project stands: what a hand-over would take, and what waits."""
+
+import contextlib
+from collections import defaultdict
+from datetime import timedelta
+from typing import NamedTuple
+
+from gardener_mcp import projects, tasks
+from gardener_mcp.base.clock import from_stamp
+from gardener_mcp.base.paths import path_key
+from gardener_mcp.context import Context
+from gardener_mcp.conversations import choosing, phrases
+from gardener_mcp.conversations.lineage import state_of
+from gardener_mcp.conversations.values import Conversation, Handover
+from gardener_mcp.entries.task_rules import UNFINISHED
+from gardener_mcp.errors import StoreError
+from gardener_mcp.models import Entry
+from gardener_mcp.store.retrieval import activity
+
+_LEFT_OPEN_FOR = timedelta(days=7)
+"""A conversation that stopped longer than this before its project's latest was given up."""
+
+
+class Project(NamedTuple):
+    path: str | None
+    """None for the work outside any project."""
+    last_worked: str
+    """The time of its latest turn, or of the latest change to one of its unfinished tasks."""
+    tasks: list[Entry]
+    """Its unfinished tasks: those under way first, and then the most urgent."""
+
+
+class Work(NamedTuple):
+    """What a project's conversations say of its work."""
+
+    conversation: Conversation
+    """The one that a hand-over would take."""
+    request: str
+    """The latest request that says by itself what is wanted."""
+    next_step: str
+    """The first step of its plan that is not done, unless a request has come since."""
+    progress: str
+    failing: str
+    """The latest command that failed and has not passed since."""
+    left_open: list[Conversation]
+    """The project's other recent conversations that did not finish, the active ones first."""
+
+
+def latest_first(context: Context) -> list[Project]:
+    """Every project that has a conversation or an unfinished task."""
+    times: list[tuple[str | None, str]] = []
+    with contextlib.suppress(StoreError):  # `status` names the damage.
+        context.require_observed()
+        times = activity.last_turn_times(context.store, context.stamp())
+    unfinished = defaultdict(list)
+    for task in sorted(tasks.listing(context, UNFINISHED), key=_is_not_under_way):
+        unfinished[path_key(task.project)].append(task)
+        times.append((task.project, task.updated))
+    paths = projects.spelled_once(path for path, _ in times if path)
+    now = context.stamp()
+    # A time that a wrong clock put in the future counts only where there is no other.
+    in_order = sorted(times, key=lambda pair: (_is_believable(pair[1], now), pair[1]), reverse=True)
+    found: dict[str | None, Project] = {}
+    for path, time in in_order:
+        key = path_key(path)
+        found.setdefault(key, Project(paths.get(key), time, unfinished[key]))
+    return list(found.values())
+
+
+def _is_not_under_way(task: Entry) -> bool:
+    return bool(task.meta["status"] != "doing")
+
+
+def _is_believable(time: str, now: str) -> bool:
+    return from_stamp(time) - from_stamp(now) < timedelta(days=2)
+
+
+def work_in(context: Context, project: str | None) -> Work | None:
+    """How the work stands. None if the project has no conversation, or the index is damaged."""
+    context.require_observed()
+    with contextlib.suppress(StoreError), context.store.observed.read():
+        if candidates := choosing.ranked_within(context, project):
+            conversations = [candidate.conversation for candidate in candidates]
+            return _work(state_of(context, candidates[0]), conversations)
+    return None
+
+
+def _work(state: Handover, conversations: list[Conversation]) -> Work:
+    steps_left = [step.text for step in state.steps if step.state != "done"]
+    has_plan = bool(steps_left) and not (state.steps_are_older and not state.carries_on)
+    return Work(
+        conversation=state.conversation,
+        request=_latest_request(state),
+        next_step=steps_left[0] if has_plan else "",
+        progress=phrases.progress(state) if has_plan else "",
+        failing=next((command.text for command in state.failing if not command.passed_as), ""),
+        left_open=_left_open(conversations, (state.conversation, *state.carries_on)),
+    )
+
+
+def _latest_request(state: Handover) -> str:
+    return state.requests[-1].text if state.requests else ""
+
+
+def _left_open(recent: list[Conversation], taken: tuple[Conversation, ...]) -> list[Conversation]:
+    since = from_stamp(taken[0].ended) - _LEFT_OPEN_FOR
+    left_open = (
+        conversation
+        for conversation in recent
+        if conversation.ending != "finished"
+        and conversation not in taken
+        and from_stamp(conversation.ended) > since
+    )
+    return sorted(left_open, key=lambda item: (item.ending == "active", item.ended), reverse=True)

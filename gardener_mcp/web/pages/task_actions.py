@@ -1,0 +1,102 @@
+"""Creating a task, moving it, changing its fields and adding notes."""
+
+from gardener_mcp import tasks
+from gardener_mcp.entries.task_rules import UNFINISHED
+from gardener_mcp.errors import ConflictError, InvalidInputError
+from gardener_mcp.projects import GLOBAL
+from gardener_mcp.web.choices import all_project_choices
+from gardener_mcp.web.forms import Done, Form
+from gardener_mcp.web.visit import Page, Visit, address
+
+
+class NewTask(Form):
+    text: str = ""
+    name: str = ""
+    project: str = GLOBAL
+    priority: str = "normal"
+    due: str = ""
+    blocked_by: str = ""
+
+
+class Move(Form):
+    name: str
+    status: str
+    claim: str = ""
+    """When the claim began that the page showed, if it showed one."""
+    on_board: bool = False
+    # The board's own parameters, with which it is shown again.
+    project: str = ""
+    priority: str = ""
+    column: str = ""
+    page: str = ""
+
+
+class Change(Form):
+    """A task's fields, each with the value that the page showed."""
+
+    name: str
+    priority: str = ""
+    old_priority: str = ""
+    due: str = ""
+    old_due: str = ""
+    blocked_by: str = ""
+    old_blocked_by: str = ""
+
+
+class Note(Form):
+    name: str
+    text: str
+
+
+def new_task(visit: Visit) -> Page:
+    visit.require_editing()
+    return _form_page(visit, NewTask(project=visit.text("project") or GLOBAL))
+
+
+def _form_page(visit: Visit, form: NewTask, mistake: str = "", status: int = 200) -> Page:
+    values = {
+        "form": form,
+        "mistake": mistake,
+        "projects": all_project_choices(visit.context) | {GLOBAL: "No project"},
+        "blockers": [task.name for task in tasks.listing(visit.context, UNFINISHED)],
+    }
+    return Page("new_task", values, status)
+
+
+def create(visit: Visit, form: NewTask) -> Done | Page:
+    fields = form.model_dump(exclude={"text"})
+    try:
+        task = tasks.create(visit.context, form.text, **fields)
+    except (InvalidInputError, ConflictError) as error:
+        return _form_page(visit, form, str(error), 409 if type(error) is ConflictError else 400)
+    return Done(address("/entry", name=task.name), "The task is created.", task.notices)
+
+
+def move(visit: Visit, form: Move) -> Done:
+    task = tasks.move(visit.context, form.name, form.status, known_claim=form.claim)
+    onward = address("/entry", name=task.name)
+    if form.on_board:
+        filters = {"project": form.project, "priority": form.priority, "status": form.column}
+        onward = address("/tasks", **filters, page=form.page)
+    return Done(onward, f"{task.name} is {task.meta['status']} now.", task.notices)
+
+
+def change(visit: Visit, form: Change) -> Done:
+    """Write only what the user changed, so that an agent's change to another field stays."""
+    sent = form.model_dump()
+    changes = {
+        field: sent[field]
+        for field in ("priority", "due", "blocked_by")
+        if sent[field] != sent[f"old_{field}"]
+    }
+    onward = address("/entry", name=form.name)
+    if not changes:
+        return Done(onward, "Nothing was changed.")
+    return Done(onward, "Saved.", tasks.update(visit.context, form.name, **changes).notices)
+
+
+def add_note(visit: Visit, form: Note) -> Done:
+    if not form.text.strip():
+        raise InvalidInputError("The note is empty. Write something, and send it again.")
+    task = tasks.update(visit.context, form.name, note=form.text)
+    return Done(address("/entry", name=task.name), "The note is added.", task.notices)
