@@ -36,7 +36,9 @@ class Work(NamedTuple):
     conversation: Conversation
     """The one that a hand-over would take."""
     request: str
-    """The latest request that says by itself what is wanted."""
+    """The latest, unless that only says to go on."""
+    answer: str
+    """The agent's last words, if they came after that request."""
     next_step: str
     """The first step of its plan that is not done, unless a request has come since."""
     progress: str
@@ -87,19 +89,18 @@ def work_in(context: Context, project: str | None) -> Work | None:
 
 def _work(state: Handover, conversations: list[Conversation]) -> Work:
     steps_left = [step.text for step in state.steps if step.state != "done"]
-    has_plan = bool(steps_left) and not (state.steps_are_older and not state.carries_on)
+    is_outdated = state.steps_are_older and not state.carries_on
+    has_plan = bool(steps_left) and not is_outdated
+    has_answered = any(event.kind == "agent" for event in state.end)
     return Work(
         conversation=state.conversation,
-        request=_latest_request(state),
+        request=state.requests[-1].text if state.requests else "",
+        answer=state.last_words.text if state.last_words and has_answered else "",
         next_step=steps_left[0] if has_plan else "",
         progress=phrases.progress(state) if has_plan else "",
         failing=next((command.text for command in state.failing if not command.passed_as), ""),
         left_open=_left_open(conversations, (state.conversation, *state.carries_on)),
     )
-
-
-def _latest_request(state: Handover) -> str:
-    return state.requests[-1].text if state.requests else ""
 
 
 def _left_open(recent: list[Conversation], taken: tuple[Conversation, ...]) -> list[Conversation]:

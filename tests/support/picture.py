@@ -76,7 +76,7 @@ def latest_work(laptop, desk):
 
     texts = ["Move the nightly backup to the new bucket", "It is moved, and a restore passed."]
     codex(desk, "backup", "infra", 5 * HOUR, texts)
-    field = claude(desk, "offline", "field-app", 20 * HOUR, "offline")
+    field = claude(desk, "offline", "field-app", 20 * HOUR, "upload-queue")
     field.asks("Queue uploads while the phone is offline")
     field.plans(["Store the queue"], ["Retry with back-off"], ["Show a badge"]).edits("queue.kt")
     field.is_interrupted()
@@ -90,6 +90,7 @@ def tasks_and_memories(desk):
     garden.task("drop-old-bucket", "Drop it.", due=today + timedelta(9), project=infra)
     garden.task("vat-report", "File it.", "high", project=billing)
     garden.task("ship-2.4", "Ship it.", status="blocked", blocked_by="vat-report", project=billing)
+    garden.put("deploy", "Tag a release, and the pipeline does the rest.", project=infra)
     desk.agent("codex", project=infra).memo("Backups go to the bucket acme-nightly at 02:00.")
     desk.skew = -timedelta(minutes=40)
     agent = desk.agent("claude-code", project=shop)

@@ -3,7 +3,7 @@
 import html
 import re
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from gardener_mcp.core import garden_over
 from gardener_mcp.views.project_work import latest_first, work_in
@@ -58,7 +58,8 @@ def test_each_of_three_projects_shows_where_its_work_stands(viewer, garden, cont
         "Why is it slow? claude-code interrupted",
     ):
         assert fact in words(shown["shop"])
-    assert "finished" in words(shown["shed"])
+    assert "finished claude-code on main" in words(shown["shed"])
+    assert "It said It is mended." in words(shown["shed"])
     assert words(shown["shed"]).endswith("Tasks paint overdue since 2 Jan 2020 ready")
     for folder in (shop, blog, shed):
         [handover] = opened(viewer, shown[folder.name], "/handover")
@@ -102,7 +103,8 @@ def test_a_plan_from_before_the_latest_request_is_not_the_next_step(context, gar
     assert work_in(context, str(shop)).next_step == "Round"
     work.says("Planned.").asks("Drop that, and mend the login")
     index(garden)
-    assert work_in(context, str(shop))[1:3] == ("Drop that, and mend the login", "")
+    now = work_in(context, str(shop))
+    assert (now.request, now.answer, now.next_step) == ("Drop that, and mend the login", "", "")
 
 
 def test_a_wrong_clock_keeps_no_project_at_the_top(context, garden, home):
@@ -161,7 +163,7 @@ def test_the_bar_of_several_agents_lists_them_all(viewer):
 def test_a_period_is_paged_and_its_mistakes_are_named(viewer, garden):
     for number in range(26):
         garden.put(f"note-{number}", "Hello.")
-    period = {"since": "2020-01-01", "until": date.max.replace(year=2999).isoformat()}
+    period = {"since": "2020-01-01", "until": "2999-12-31"}
     assert [len(items(viewer.get("/activity", **period, page=n))) for n in (1, 2)] == [25, 1]
     assert "past the end" in viewer.get("/activity", **period, page=3)
     assert "Nothing was said" in viewer.get("/activity", **period, agent="nobody")

@@ -36,7 +36,7 @@ def test_a_task_without_a_name_gets_a_free_one_from_its_words(viewer, garden):
         "renew-the-tls-certificate-by",
         "renew-the-tls-certificate-by-2",
         "task-2",
-        "revoke-redacted",
+        "revoke-ghp-redacted",
     ]
 
 

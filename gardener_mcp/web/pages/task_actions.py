@@ -2,7 +2,9 @@
 
 from gardener_mcp import tasks
 from gardener_mcp.entries.task_rules import UNFINISHED
+from gardener_mcp.entries.writing import without_replacement_notice
 from gardener_mcp.errors import ConflictError, InvalidInputError
+from gardener_mcp.models import Entry
 from gardener_mcp.projects import GLOBAL
 from gardener_mcp.web.choices import all_project_choices
 from gardener_mcp.web.forms import Done, Form
@@ -69,16 +71,16 @@ def create(visit: Visit, form: NewTask) -> Done | Page:
         task = tasks.create(visit.context, form.text, **fields)
     except (InvalidInputError, ConflictError) as error:
         return _form_page(visit, form, str(error), 409 if type(error) is ConflictError else 400)
-    return Done(address("/entry", name=task.name), "The task is created.", task.notices)
+    return _done(task, "The task is created.")
 
 
 def move(visit: Visit, form: Move) -> Done:
     task = tasks.move(visit.context, form.name, form.status, known_claim=form.claim)
-    onward = address("/entry", name=task.name)
-    if form.on_board:
-        filters = {"project": form.project, "priority": form.priority, "status": form.column}
-        onward = address("/tasks", **filters, page=form.page)
-    return Done(onward, f"{task.name} is {task.meta['status']} now.", task.notices)
+    done = _done(task, f"{task.name} is {task.meta['status']} now.")
+    if not form.on_board:
+        return done
+    filters = {"project": form.project, "priority": form.priority, "status": form.column}
+    return done._replace(address=address("/tasks", **filters, page=form.page))
 
 
 def change(visit: Visit, form: Change) -> Done:
@@ -89,14 +91,17 @@ def change(visit: Visit, form: Change) -> Done:
         for field in ("priority", "due", "blocked_by")
         if sent[field] != sent[f"old_{field}"]
     }
-    onward = address("/entry", name=form.name)
     if not changes:
-        return Done(onward, "Nothing was changed.")
-    return Done(onward, "Saved.", tasks.update(visit.context, form.name, **changes).notices)
+        return Done(address("/entry", name=form.name), "Nothing was changed.")
+    return _done(tasks.update(visit.context, form.name, **changes), "Saved.")
 
 
 def add_note(visit: Visit, form: Note) -> Done:
     if not form.text.strip():
         raise InvalidInputError("The note is empty. Write something, and send it again.")
-    task = tasks.update(visit.context, form.name, note=form.text)
-    return Done(address("/entry", name=task.name), "The note is added.", task.notices)
+    return _done(tasks.update(visit.context, form.name, note=form.text), "The note is added.")
+
+
+def _done(task: Entry, message: str) -> Done:
+    notices = without_replacement_notice(task).notices
+    return Done(address("/entry", name=task.name), message, notices)
