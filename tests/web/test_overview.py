@@ -52,7 +52,7 @@ def test_each_of_three_projects_shows_where_its_work_stands(viewer, garden, cont
     for fact in (
         "claude-code on coupons",
         "You asked Apply them before tax",
-        "Next step Round 1 of 3 done",
+        "Next step Round · 1 of 3 done",
         "Failing pytest cart",
         "Stopped You've hit your limit",
         "Why is it slow? claude-code interrupted",
