@@ -21,6 +21,20 @@ def clip(text: object, most: int) -> str:
     return line if len(line) <= most else line[: most - 1].rstrip() + "…"
 
 
+def without_middle(text: str, most: int) -> str:
+    """At most this much of a program's output: its start, and its end, which says what failed."""
+    if len(text) <= most:
+        return text
+    gap = "\n[… {:,} characters left out …]\n"
+    half = (most - len(gap.format(len(text)))) // 2
+    head, tail = text[:half], text[-half:]
+    # Both cuts move to the end of a line, if one is near.
+    if (line_end := head.rfind("\n", half // 2)) > 0:
+        head = head[:line_end]
+    tail = tail[tail.find("\n", 0, half // 2) + 1 :]
+    return head + gap.format(len(text) - len(head) - len(tail)) + tail
+
+
 def escape_controls(text: str) -> str:
     """Spell out the characters that would steer a terminal or reorder a line."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)

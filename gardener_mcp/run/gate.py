@@ -10,7 +10,7 @@ from typing import Any
 from gardener_mcp.base import limits
 from gardener_mcp.base.frozen import freeze
 from gardener_mcp.context import Context
-from gardener_mcp.describe import compact_json
+from gardener_mcp.describe import compact_json, without_middle
 from gardener_mcp.entries.writing import masking_notice
 from gardener_mcp.errors import RefusedError
 from gardener_mcp.models import LoggedRun
@@ -62,7 +62,7 @@ def run(
         "own_paths": policy.own_paths,
     }
     masked_input, _ = mask_json(arguments)
-    logged_input = compact_json(masked_input)[:_LOGGED_CHARS]
+    logged_input = without_middle(compact_json(masked_input), _LOGGED_CHARS)
     author, now = context.caller.author, context.stamp()
     run_id = runs.begin(
         context.store.user,
@@ -71,7 +71,8 @@ def run(
     result = _masked(run_in_child(tool.name, job, config.run_timeout, cancelled))
     text = "\n".join(filter(None, [result.error or compact_json(result.result), result.output]))
     outcome = "ok" if result.ok else "failed"
-    runs.finish(context.store.user, run_id, result.seconds, outcome, text[:_LOGGED_CHARS])
+    logged_output = without_middle(text, _LOGGED_CHARS)
+    runs.finish(context.store.user, run_id, result.seconds, outcome, logged_output)
     return result
 
 

@@ -26,7 +26,7 @@ def _run(call: Call, name: str, input: dict[str, Any] | None = None, confirm: bo
     is_cut = len(text) > _RUN_CHARS
     reply = replies.lines(
         f"{result.name} {'ran' if result.ok else 'failed'} in {result.seconds:g} s.",
-        text and frame(text[:_RUN_CHARS]),
+        text and frame(describe.without_middle(text, _RUN_CHARS)),
         f"Cut: {len(text):,} characters in all. Ask the tool for less." if is_cut else None,
         replies.notices(result.notices),
     )

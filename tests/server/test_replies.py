@@ -1,4 +1,4 @@
-"""How `get` shares a reply between a turn and its neighbours."""
+"""How a reply is kept within its limit: a turn with its neighbours, and the output of a run."""
 
 import re
 
@@ -67,3 +67,13 @@ def test_the_command_line_has_no_limit_and_cuts_nothing(garden, home):
     name, texts = middle_turn(garden, home, [5_000] * 5)
     printed = cli("get", name).stdout
     assert all(text in printed for text in texts)
+
+
+async def test_a_long_output_of_a_run_keeps_its_start_and_its_end(garden):
+    code = "def execute(input):\n    for n in range(2000):\n        print(f'copied file {n}.')\n"
+    garden.put("copy", f"```python\n{code}```", "tool")
+    garden.allow("copy")
+    async with agent_in_memory() as agent:
+        reply = await agent.call("run", name="copy", confirm=True)
+    assert len(reply) <= limits.REPLY_CHARS
+    assert re.search(r"file 0\..*characters left out.*file 1999\.", reply, re.DOTALL)
