@@ -1,7 +1,7 @@
 """What changed between two texts, line by line and word by word."""
 
 import re
-from itertools import islice
+from itertools import islice, product
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
@@ -13,10 +13,12 @@ from gardener_mcp.web.markup import visible
 _LINES_AROUND = 2
 _MOST_LINES = 300
 _LINE_CHARS = 4_000
-_SHARED_CHARS = 400
+_UNCHANGED_LINE_CHARS = 160
+_CHARS_AROUND = 50
 _MOST_MARKED_LINES = 50
 _MOST_MARKS = 200
-_WORDS = re.compile(r"\w+|\s+|\W")
+# Chinese, Japanese and Thai have no spaces, so there each letter is a word.
+_WORDS = re.compile(r"[^\W\u0e00-\u0eff\u3040-\u9fff]+|\s+|.")
 
 
 class Line(NamedTuple):
@@ -50,7 +52,8 @@ def _gap(text: str) -> Line:
 
 
 def _whole(kind: str, lines: list[str]) -> list[Line]:
-    shown = [Line(kind, escape(_shortened(line, _LINE_CHARS))) for line in lines[:_MOST_LINES]]
+    most = _UNCHANGED_LINE_CHARS if kind == "same" else _LINE_CHARS
+    shown = [Line(kind, escape(_shortened(line, most))) for line in lines[:_MOST_LINES]]
     more = len(lines) - len(shown)
     return [*shown, _gap(count(more, f"more {kind} line"))] if more else shown
 
@@ -70,10 +73,25 @@ def _unchanged(lines: list[str], first: int, last: int) -> list[Line]:
 
 def _changed(removed: list[str], added: list[str]) -> list[Line]:
     old, new = _whole("removed", removed), _whole("added", added)
-    for number, pair in enumerate(zip(removed[:_MOST_MARKED_LINES], added, strict=False)):
-        if marked := _by_word(*pair):
-            old[number], new[number] = marked
+    for before, after in _pairs(removed[:_MOST_MARKED_LINES], added[:_MOST_MARKED_LINES]):
+        if marked := _by_word(removed[before], added[after]):
+            old[before], new[after] = marked
     return old + new
+
+
+def _pairs(removed: list[str], added: list[str]) -> list[tuple[int, int]]:
+    """Which line became which: those that share most words, since lines also come and go."""
+    old, new = ([set(_WORDS.findall(line)) for line in lines] for lines in (removed, added))
+
+    def distance(pair: tuple[int, int]) -> tuple[float, int]:
+        before, after = old[pair[0]], new[pair[1]]
+        return -len(before & after) / (len(before | after) or 1), abs(pair[0] - pair[1])
+
+    partners: dict[int, int] = {}
+    for before, after in sorted(product(range(len(old)), range(len(new))), key=distance):
+        if before not in partners and after not in partners.values():
+            partners[before] = after
+    return list(partners.items())
 
 
 def _by_word(old: str, new: str) -> tuple[Line, Line] | None:
@@ -84,8 +102,9 @@ def _by_word(old: str, new: str) -> tuple[Line, Line] | None:
         before, after = "".join(stretch.before), "".join(stretch.after)
         if stretch.is_same:
             shared += len(before)
-            left += _shortened(before, _SHARED_CHARS)
-            right += _shortened(after, _SHARED_CHARS)
+            around = _near_changes(before, stretch is stretches[0], stretch is stretches[-1])
+            left += around
+            right += around
             continue
         if before:
             left += Markup("<del>{}</del>").format(_shortened(before, _LINE_CHARS))
@@ -95,3 +114,12 @@ def _by_word(old: str, new: str) -> tuple[Line, Line] | None:
     if not shares_a_third or len(stretches) == _MOST_MARKS:
         return None
     return Line("removed", left), Line("added", right)
+
+
+def _near_changes(shared: str, is_first: bool, is_last: bool) -> str:
+    """Of the unchanged part of a line, only the words next to a change."""
+    if len(shared) <= 3 * _CHARS_AROUND:
+        return shared
+    head, tail = shared[:_CHARS_AROUND], shared[-_CHARS_AROUND:]
+    head, tail = head.rpartition(" ")[0] or head, tail.partition(" ")[2] or tail
+    return f"{'' if is_first else f'{head} '}[…]{'' if is_last else f' {tail}'}"

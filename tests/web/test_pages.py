@@ -102,7 +102,7 @@ def test_an_entry_shows_its_text_origin_and_history(viewer, planted):
     history = viewer.get("/history", name="deploy")
     assert "<del>5433</del>" in history
     assert "<ins>6432</ins>" in history
-    assert "pinned: false → true" in history
+    assert "pinned no → yes" in words(history)
 
 
 def test_a_long_history_is_paged_and_each_page_ends_with_a_real_diff(viewer, garden):

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from gardener_mcp.describe import field_changes
 from gardener_mcp.entries import reading
 from gardener_mcp.models import Entry
 from gardener_mcp.policy.checks import check_lookup_name
 from gardener_mcp.web.diffs import Line, diff
+from gardener_mcp.web.field_changes import FieldChange, field_changes
 from gardener_mcp.web.pages.entry import require_history
 from gardener_mcp.web.visit import Page, Visit
 
@@ -18,7 +18,7 @@ class Change(NamedTuple):
 
     entry: Entry
     is_first: bool
-    fields: list[str]
+    fields: list[FieldChange]
     lines: list[Line]
 
 
