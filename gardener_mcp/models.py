@@ -148,6 +148,7 @@ class Hits(FrozenList[Hit]):
         more: bool = False,
         missing: Iterable[str] = (),
         is_absent: bool = False,
+        stand_ins: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         super().__init__(hits)
         self.notices = tuple(notices)
@@ -156,12 +157,15 @@ class Hits(FrozenList[Hit]):
         """The query's words that occur nowhere."""
         self.is_absent = is_absent
         """Whether the topic is not stored. Any hits are then only the nearest."""
+        self.stand_ins = dict(stand_ins or {})
+        """For a word of the query, the stored words that also counted, as after a typing error."""
 
     def noting(self, *notices: str) -> "Hits":
-        return Hits(self, (*self.notices, *notices), self.more, self.missing, self.is_absent)
+        all_notices = (*self.notices, *notices)
+        return Hits(self, all_notices, self.more, self.missing, self.is_absent, self.stand_ins)
 
     def with_hits(self, hits: Iterable[Hit]) -> "Hits":
-        return Hits(hits, self.notices, self.more, self.missing, self.is_absent)
+        return Hits(hits, self.notices, self.more, self.missing, self.is_absent, self.stand_ins)
 
 
 class Forgotten(NamedTuple):

@@ -50,7 +50,10 @@ def find(
             if hit and hit.snippet != entry.content:
                 snippet += f": {hit.snippet}"
             hits.append(Hit.of(entry, snippet, hit.score if hit else 0.0))
-    return Hits(hits, searched.notices, len(best) > end, searched.missing, searched.is_absent)
+    more = len(best) > end
+    return Hits(
+        hits, searched.notices, more, searched.missing, searched.is_absent, searched.stand_ins
+    )
 
 
 def _best_hits(

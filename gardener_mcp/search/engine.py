@@ -12,7 +12,7 @@ from gardener_mcp.search import browsing
 from gardener_mcp.search.match import candidates, fallback, scope
 from gardener_mcp.search.match.frequencies import Frequencies
 from gardener_mcp.search.match.scope import Found
-from gardener_mcp.search.match.terms import Plan, make_plan
+from gardener_mcp.search.match.terms import Plan, make_plan, stand_ins
 from gardener_mcp.search.page import Result, page_of
 from gardener_mcp.search.parse import speakers
 from gardener_mcp.search.parse.filters import Filters, is_given
@@ -100,6 +100,7 @@ def _rank(
 
     files = list(dict.fromkeys(part.database for part in parts))
     lexicons = [file for file in files if file is not context.store.shipped]
+    typed = {form.pattern for term in query.terms for form in term.forms}
     plan = make_plan(query, Frequencies(files), lexicons)
     plan = fallback.with_guesses(plan, parts, lexicons)
     pool = candidates.gather(parts, plan, favoured)
@@ -124,7 +125,8 @@ def _rank(
     # Other words can say what a missing word says, but not what a missing name does.
     if fused.is_clearly_close and not any(absence.is_name(term, plan) for term in missing):
         is_absent = False
-    return Result(found, notices, terms, [term.text for term in missing], is_absent)
+    missing_words = [term.text for term in missing]
+    return Result(found, notices, terms, missing_words, is_absent, stand_ins(plan, typed))
 
 
 def _browse(

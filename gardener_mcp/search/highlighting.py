@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gardener_mcp.policy.checks import well_formed
@@ -114,6 +114,17 @@ def highlight_spans(text: str, query: str) -> list[tuple[int, int]]:
         else:
             merged.append((start, end))
     return merged
+
+
+def as_matched(query: str, stand_ins: Mapping[str, Sequence[str]], text: str) -> str:
+    """The query in the words that a text has for it: "staging" where "stagign" was typed."""
+    for typed, words in stand_ins.items():
+        if found := [word for word in words if highlight_spans(text, word)]:
+            kept = [typed] if highlight_spans(text, typed) else []
+            pieces = re.split(rf"(?<!\w){re.escape(typed)}(?!\w)", query, maxsplit=1)
+            before, after = pieces if len(pieces) == 2 else (f"{query} ", "")
+            query = before + " ".join([*kept, *found]) + after
+    return query
 
 
 def _word_needles(word: str, sense: int, is_prefix: bool) -> Iterator[_Needle]:

@@ -43,6 +43,7 @@ class Result:
     """The query's words that occur nowhere."""
     is_absent: bool = False
     """Whether the topic is not stored, so that what was found is only the nearest."""
+    stand_ins: dict[str, list[str]] = field(default_factory=dict)
 
 
 def page_of(context: Context, result: Result, start: int, end: int) -> Hits:
@@ -65,7 +66,8 @@ def page_of(context: Context, result: Result, start: int, end: int) -> Hits:
     missing = [mask(word).text for word in result.missing]
     notices = [missing_notice(missing)] if missing else []
     notices += map(_masked, result.notices)
-    return Hits(hits, dict.fromkeys(notices), len(result.found) > end, missing, result.is_absent)
+    more = len(result.found) > end
+    return Hits(hits, dict.fromkeys(notices), more, missing, result.is_absent, result.stand_ins)
 
 
 def missing_notice(words: Sequence[str]) -> str:

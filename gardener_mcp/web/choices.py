@@ -12,6 +12,32 @@ from gardener_mcp.projects import GLOBAL, label, spelled_once, with_written_entr
 from gardener_mcp.sources import registry
 from gardener_mcp.web.labels import project_name
 
+KIND_GROUPS = {
+    "From conversations": {
+        "turn": "Messages",
+        "command": "Commands",
+        "error": "Errors",
+        "edit": "Changed files",
+        "plan": "Plans",
+        "summary": "Summaries",
+        "conversation": "Whole conversations",
+    },
+    "Written down": {
+        "knowledge": "Knowledge",
+        "memory": "Memories",
+        "lesson": "Lessons",
+        "session": "Session notes",
+        "task": "Tasks",
+        "document": "Documents",
+        "shelf": "Shelves",
+        "tool": "Tools",
+        "config": "Settings",
+        "export": "Exports",
+    },
+    "From sources": {"observed": "All that was indexed"},
+}
+"""Every kind and every type. To a person they answer one question: what sort of thing is it?"""
+
 
 def source_choices(context: Context) -> dict[str, str]:
     ids = [*registry.ids_ever_added(context), GARDEN_SOURCE]

@@ -162,9 +162,9 @@ async def test_the_work_is_unfolded_by_key_and_its_hand_over_copied(browser, vie
 async def test_a_filter_picked_with_the_pointer_applies_at_once(browser, viewer, planted):
     async with visiting(browser, viewer) as page:
         await page.goto(viewer.url("/search", q="staging", since="7d"))
-        await page.get_by_label("Type").dispatch_event("pointerdown")
-        await page.get_by_label("Type").select_option("memory")
-        await page.wait_for_url("**/search?q=staging&type=memory&since=7d")
+        await page.get_by_label("Kind").dispatch_event("pointerdown")
+        await page.get_by_label("Kind").select_option("memory")
+        await page.wait_for_url("**/search?q=staging&kind=memory&since=7d")
         assert await page.locator("[data-item]").count() == 1
 
 

@@ -76,7 +76,7 @@ def test_an_action_says_what_it_is_and_leads_to_its_place(
 ):
     hits = viewer.get("/search", q=query, kind=kind)
     purpose = " # See what is uncommitted" if query == "status" else ""
-    assert f"{text}{purpose} {label} claude-code" in words(hits)
+    assert re.search(f"{label} .*{re.escape(text + purpose)}", words(hits).partition(GOAL)[2])
     before, focus = open_first_hit(viewer, hits).split('id="focus"')
     focus = words(f"<main {focus.split('</li>')[0]}</main>")
     assert focus.startswith(label)

@@ -112,10 +112,23 @@ def weigh(term: Term, frequencies: Frequencies) -> WeighedTerm | None:
     return WeighedTerm(term, worth, telling, frequencies.of_term(term))
 
 
+def stand_ins(plan: Plan, typed: set[Pattern]) -> dict[str, list[str]]:
+    """By a term's text, the words that make a hit though no reading of the query gives them."""
+    found = {
+        weighed.term.text: [_as_text(each) for each in weighed.telling if each not in typed]
+        for weighed in plan.weighed
+    }
+    return {text: words for text, words in found.items() if words}
+
+
+def _as_text(pattern: Pattern) -> str:
+    return scripts.readable(" ".join(pattern.words)) + ("*" if pattern.prefix else "")
+
+
 def stand_in_notice(term: Term, frequencies: Frequencies) -> str:
     """Say which stored words were searched for in place of a term."""
     found = [
-        scripts.readable(" ".join(form.pattern.words)) + ("*" if form.pattern.prefix else "")
+        _as_text(form.pattern)
         for form in term.forms
         if form.use is not Use.SUPPORT and frequencies.of(form.pattern)
     ]

@@ -30,7 +30,7 @@ function focusSearch() {
 const blockOf = (item) => item.closest("li, tr, details, section");
 
 function move(step) {
-  const items = all("[data-item]");
+  const items = all("[data-item]").filter((item) => item.matches("summary") || !item.closest("details:not([open])"));
   const from = items.includes(document.activeElement) ? document.activeElement : one("#focus [data-item]");
   const next = from
     ? items[items.indexOf(from) + step]
@@ -99,6 +99,11 @@ document.addEventListener("pointerdown", (event) => (pointed = event.target.clos
 document.addEventListener("keydown", () => (pointed = null));
 document.addEventListener("change", (event) => {
   if (pointed?.contains(event.target)) event.target.form.requestSubmit();
+});
+
+// A page that Back takes from the browser's memory still has the choice that led away from it.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) all("form:not([method])").forEach((form) => form.reset());
 });
 
 // Empty filters stay out of the address.
