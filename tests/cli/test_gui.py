@@ -9,7 +9,7 @@ import pytest
 
 from gardener_mcp.base.listening import bind
 from gardener_mcp.web import server
-from support.browser import Viewer
+from support.browser import FORM, Viewer
 from support.doors import COMMAND, cli, wait_for
 from support.systems import needs_signals
 
@@ -77,3 +77,12 @@ def test_the_viewer_runs_without_mcp():
     program = "import sys; sys.modules['mcp'] = None; import gardener_mcp.cli.main as m; m.main()"
     with launched("--no-browser", command=[sys.executable, "-c", program]) as (_, viewer):
         assert "gardener-guide" in viewer.get("/search", q="guide")
+
+
+@pytest.mark.slow
+def test_it_edits_from_an_empty_home_on_unless_it_is_read_only():
+    with launched("--no-browser") as (_, viewer):
+        assert "A walrus." in viewer.post("/edit", type="knowledge", name="first", text="A walrus.")
+    with launched("--no-browser", "--read-only") as (_, viewer):
+        viewer.send("/forget", FORM, "name=first", expect=405)
+        assert "A walrus." in viewer.get("/entry", name="first")
