@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gardener_mcp import projects, tasks
 from gardener_mcp.base.clock import from_stamp
-from gardener_mcp.base.paths import path_key
+from gardener_mcp.base.paths import is_same_path, path_key
 from gardener_mcp.context import Context
 from gardener_mcp.conversations import choosing, phrases
 from gardener_mcp.conversations.lineage import state_of
@@ -82,8 +82,9 @@ def work_in(context: Context, project: str | None) -> Work | None:
     context.require_observed()
     with contextlib.suppress(StoreError), context.store.observed.read():
         if candidates := choosing.ranked_within(context, project):
-            conversations = [candidate.conversation for candidate in candidates]
-            return _work(state_of(context, candidates[0]), conversations)
+            recent = (candidate.conversation for candidate in candidates)
+            ended_here = [item for item in recent if is_same_path(item.project, project)]
+            return _work(state_of(context, candidates[0]), ended_here)
     return None
 
 
