@@ -9,6 +9,7 @@ store has a hundredth of its transcripts, from the same projects and months.
 import argparse
 import contextlib
 import http.client
+import os
 import shutil
 import subprocess
 import sys
@@ -18,9 +19,12 @@ import time
 from pathlib import Path
 from statistics import median
 
+from speed import PRODUCT, serving
+
 from gardener_mcp import Gardener
 from gardener_mcp.base.listening import bind
 from gardener_mcp.context import Caller, make_context
+from gardener_mcp.sources.liveness import worker_liveness
 from gardener_mcp.web.server import HOST, make_server
 
 ROUNDS = 30
@@ -69,6 +73,24 @@ def compare(label, small, large):
     print(f"| {label} | {quick:.1f} | {slow:.1f} | {slow / quick:.2f} |")
 
 
+@contextlib.contextmanager
+def followed(folder):
+    """Have a server's worker follow the store's source, as it does while any agent is open."""
+
+    def wait_for(state):
+        deadline = time.monotonic() + 120
+        while worker_liveness(folder / "data").state != state:
+            if time.monotonic() > deadline:
+                sys.exit(f"The worker of {folder.name} did not become {state}.")
+            time.sleep(0.2)
+
+    places = {"GARDENER_HOME": str(folder / "garden"), "GARDENER_DATA": str(folder / "data")}
+    with serving(PRODUCT, os.environ | places):
+        wait_for("running")
+        yield
+    wait_for("absent")
+
+
 def overviews(corpus, scratch):
     sample = scratch / "sample"
     sample.mkdir()
@@ -79,8 +101,10 @@ def overviews(corpus, scratch):
         viewer_over(corpus, scratch / "large") as large,
     ):
         print("| CPU, ms | Small | Large | Ratio |\n|---|---:|---:|---:|")
-        for label, address in OVERVIEWS.items():
-            compare(label, lambda at=address: small(at), lambda at=address: large(at))
+        compare("Overview, with no server running", lambda: small("/"), lambda: large("/"))
+        with followed(scratch / "small"), followed(scratch / "large"):
+            for label, address in OVERVIEWS.items():
+                compare(label, lambda at=address: small(at), lambda at=address: large(at))
 
 
 def main():

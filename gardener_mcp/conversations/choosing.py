@@ -1,6 +1,7 @@
 """Which conversation most likely holds the work that a caller wants to carry on."""
 
 import os
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -52,13 +53,33 @@ def ranked(
     return _likeliest_first(context, candidates, here, branch_of(here) if here else None)
 
 
-def ranked_within(context: Context, project: str | None) -> list[Candidate]:
-    """As `ranked` in a project's own folder, but None stands for the work outside any project."""
-    if project is not None:
-        return ranked(context, project, project)
-    outside = Selection(narrowed=True)
-    keys = stored_conversations.latest(context.store, outside, _LOOKED_AT, context.stamp())
-    return _likeliest_first(context, [as_candidate(context, key) for key in keys], None, None)
+def latest_within(context: Context, project: str | None) -> list[Stored]:
+    """What `ranked` looks at in a project's own folder. None means outside any project."""
+    if project is None:
+        outside = Selection(narrowed=True)
+        keys = stored_conversations.latest(context.store, outside, _LOOKED_AT, context.stamp())
+    else:
+        keys = _latest_keys(context, project, _workplace(project))
+    return [Stored(context.store, key) for key in keys]
+
+
+def likeliest_of(context: Context, latest: list[Stored], project: str | None) -> Candidate:
+    """The one that `ranked` puts first. Those that are too old to win are not read."""
+    here = _workplace(project)
+    ages = _ages(context, latest)
+    candidates = (Candidate(lookup.described(context, stored), stored) for stored in latest)
+    ranks = _ranks(zip(candidates, ages, strict=True), here, branch_of(here) if here else None)
+    best_rank, best = next(ranks)
+    for place in range(1, len(latest)):
+        youngest = min(ages[place:])
+        may_be_work = youngest < _WORK_OUTLASTS_CHAT
+        may_be_open = youngest < _UNFINISHED_OUTLASTS_FINISHED
+        if best_rank >= _Rank(here is not None, may_be_work, True, may_be_open):
+            break
+        rank, candidate = next(ranks)
+        if rank > best_rank:
+            best_rank, best = rank, candidate
+    return best
 
 
 def likeliest_before(context: Context, conversation: Conversation) -> Candidate | None:
@@ -73,20 +94,30 @@ def _likeliest_first(
     context: Context, candidates: list[Candidate], here: str | None, branch: str | None
 ) -> list[Candidate]:
     """Sort candidates, which come newest first, by their `_Rank`."""
-    if not candidates:
-        return []
-    newest = min(max(item.conversation.ended for item in candidates), context.stamp())
+    ages = _ages(context, [candidate.stored for candidate in candidates])
+    ranks = _ranks(zip(candidates, ages, strict=True), here, branch)
+    return [candidate for _, candidate in sorted(ranks, key=lambda pair: pair[0], reverse=True)]
+
+
+def _ages(context: Context, conversations: list[Stored]) -> list[timedelta]:
+    """How long before the newest of them each one ended."""
+    ends = [stored.ended for stored in conversations]
+    newest = min(max(ends, default=""), context.stamp())
+    return [abs(from_stamp(newest) - from_stamp(end)) for end in ends]
+
+
+def _ranks(
+    with_ages: Iterable[tuple[Candidate, timedelta]], here: str | None, branch: str | None
+) -> Iterator[tuple[_Rank, Candidate]]:
     edited_later: set[str] = set()
     folders_taken_over: set[str | None] = set()
-    ranks = {}
-    for candidate in candidates:
+    for candidate, age in with_ages:
         conversation = candidate.conversation
-        age = abs(from_stamp(newest) - from_stamp(conversation.ended))
         edited = _edited(candidate) if age < _UNFINISHED_OUTLASTS_FINISHED else set()
         folder = path_key(conversation.folder)
         was_carried_on = folder in folders_taken_over or bool(edited & edited_later)
         takes_over = conversation.actions > 0 and bool(lookup.request_to_go_on(candidate.stored))
-        ranks[conversation.name] = _Rank(
+        rank = _Rank(
             is_here=_worked_in(conversation, here),
             is_recent_work=age < _WORK_OUTLASTS_CHAT and (takes_over or _is_real_work(candidate)),
             is_on_branch=branch is None or conversation.branch in (None, branch),
@@ -95,7 +126,7 @@ def _likeliest_first(
         edited_later |= edited
         if takes_over:
             folders_taken_over.add(folder)
-    return sorted(candidates, key=lambda item: ranks[item.conversation.name], reverse=True)
+        yield rank, candidate
 
 
 def holder_of(
@@ -190,6 +221,17 @@ def _latest(
     *,
     begun_before: str | None = None,
 ) -> list[Candidate]:
+    keys = _latest_keys(context, project, folder, client, begun_before)
+    return [as_candidate(context, key) for key in keys]
+
+
+def _latest_keys(
+    context: Context,
+    project: str | None,
+    folder: str | None,
+    client: str | None = None,
+    begun_before: str | None = None,
+) -> list[Key]:
     """The project's latest conversations, newest first, and the latest in this folder."""
 
     def latest(of_project: str | None, most: int, in_folder: str | None = None) -> list[Key]:
@@ -203,7 +245,7 @@ def _latest(
         keys += latest(project, _KEPT_FOR_THIS_FOLDER, folder)
     if project and not keys and checkout_of(project) is None:  # A plain folder is no project.
         keys = latest(None, _LOOKED_AT, project)
-    return [as_candidate(context, key) for key in dict.fromkeys(keys)]
+    return list(dict.fromkeys(keys))
 
 
 def _in_project(project: str | None) -> Selection:

@@ -83,7 +83,7 @@ def described(context: Context, stored: Stored) -> Conversation:
     title, heading = stored.heading()
     last_row = stored.last_row()
     last_thread = stored.thread_of(last_row) if last_row else stored.threads[-1]
-    ended = max(thread.ended for thread in stored.threads)
+    ended = stored.ended
     device = stored.device_of(last_row) if last_row else None
     branch = heading.get("branch")
     if device:
@@ -216,4 +216,4 @@ def _last_active(stored: Stored, last_row: Row | None) -> datetime:
     """When it last wrote, by this device's clock."""
     if last_row and stored.device_of(last_row):
         return datetime.fromtimestamp(stored.sighting().active, UTC)
-    return from_stamp(max(thread.ended for thread in stored.threads))
+    return from_stamp(stored.ended)

@@ -6,16 +6,17 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from gardener_mcp import projects, tasks
-from gardener_mcp.base.clock import from_stamp
+from gardener_mcp.base.clock import from_stamp, to_stamp
 from gardener_mcp.base.paths import is_same_path, path_key
 from gardener_mcp.context import Context
-from gardener_mcp.conversations import choosing, phrases
+from gardener_mcp.conversations import choosing, lookup, phrases
 from gardener_mcp.conversations.lineage import state_of
 from gardener_mcp.conversations.values import Conversation, Handover
 from gardener_mcp.entries.task_rules import UNFINISHED
 from gardener_mcp.errors import StoreError
 from gardener_mcp.models import Entry
 from gardener_mcp.store.retrieval import activity
+from gardener_mcp.store.retrieval.conversations import Stored
 
 _LEFT_OPEN_FOR = timedelta(days=7)
 """A conversation that stopped longer than this before its project's latest was given up."""
@@ -81,14 +82,13 @@ def work_in(context: Context, project: str | None) -> Work | None:
     """How the work stands. None if the project has no conversation, or the index is damaged."""
     context.require_observed()
     with contextlib.suppress(StoreError), context.store.observed.read():
-        if candidates := choosing.ranked_within(context, project):
-            recent = (candidate.conversation for candidate in candidates)
-            ended_here = [item for item in recent if is_same_path(item.project, project)]
-            return _work(state_of(context, candidates[0]), ended_here)
+        if latest := choosing.latest_within(context, project):
+            state = state_of(context, choosing.likeliest_of(context, latest, project))
+            return _work(state, _left_open(context, project, latest, state))
     return None
 
 
-def _work(state: Handover, conversations: list[Conversation]) -> Work:
+def _work(state: Handover, left_open: list[Conversation]) -> Work:
     steps_left = [step.text for step in state.steps if step.state != "done"]
     is_outdated = state.steps_are_older and not state.carries_on
     has_plan = bool(steps_left) and not is_outdated
@@ -100,17 +100,22 @@ def _work(state: Handover, conversations: list[Conversation]) -> Work:
         next_step=steps_left[0] if has_plan else "",
         progress=phrases.progress(state) if has_plan else "",
         failing=next((command.text for command in state.failing if not command.passed_as), ""),
-        left_open=_left_open(conversations, (state.conversation, *state.carries_on)),
+        left_open=left_open,
     )
 
 
-def _left_open(recent: list[Conversation], taken: tuple[Conversation, ...]) -> list[Conversation]:
-    since = from_stamp(taken[0].ended) - _LEFT_OPEN_FOR
-    left_open = (
-        conversation
-        for conversation in recent
-        if conversation.ending != "finished"
-        and conversation not in taken
-        and from_stamp(conversation.ended) > since
+def _left_open(
+    context: Context, project: str | None, latest: list[Stored], state: Handover
+) -> list[Conversation]:
+    taken = {conversation.name for conversation in (state.conversation, *state.carries_on)}
+    since = to_stamp(from_stamp(state.conversation.ended) - _LEFT_OPEN_FOR)
+    unfinished = (
+        lookup.described(context, stored)
+        for stored in latest
+        if stored.ended > since
+        and stored.key.name not in taken
+        and lookup.ending_of(context, stored) != "finished"
     )
+    # One that only passed through this project is shown where it ended.
+    left_open = (item for item in unfinished if is_same_path(item.project, project))
     return sorted(left_open, key=lambda item: (item.ending == "active", item.ended), reverse=True)

@@ -13,7 +13,7 @@ from gardener_mcp.policy.cloud_alerts import alert_file, count_alerts
 from gardener_mcp.results import Status
 from gardener_mcp.search import semantic
 from gardener_mcp.sources import registry
-from gardener_mcp.store.retrieval.conversations import all_keys
+from gardener_mcp.store.retrieval.conversations import count_live
 from gardener_mcp.store.tables import observed, written
 from gardener_mcp.version import __version__
 
@@ -39,7 +39,7 @@ def status(context: Context) -> Status:
     with noting_problems():
         entries["observed"] = observed.count(store)
         sources = registry.listing(context)
-        conversations = len(all_keys(store))
+        conversations = count_live(store)
         in_trash += trash.count_observed(context)
     with noting_problems():
         allowed = sorted(context.config().run_allow)

@@ -1,6 +1,7 @@
 """The overview's projects, and where the bars of its chart lead."""
 
 import html
+import random
 import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,7 @@ from gardener_mcp.core import garden_over
 from gardener_mcp.views.project_work import latest_first, work_in
 from support.browser import items, running_viewer, words
 from support.devices import sharing
-from support.doors import as_agent, checkout, write_config
+from support.doors import as_agent, checkout, repository, write_config
 from support.sessions import Session, index
 from support.two_desks import clone_on, session_on
 
@@ -105,6 +106,20 @@ def test_a_plan_from_before_the_latest_request_is_not_the_next_step(context, gar
     index(garden)
     now = work_in(context, str(shop))
     assert (now.request, now.answer, now.next_step) == ("Drop that, and mend the login", "", "")
+
+
+def test_the_conversation_is_the_one_that_a_handover_takes(context, garden, home):
+    chance = random.Random(1)
+    folders = [repository(home / f"p{number}", "main") for number in range(8)]
+    for number, folder in enumerate(folders * 5):
+        age, branch = chance.choice((1, 3, 20)) * DAY + number, chance.choice(("main", "other"))
+        work = Session(f"s{number}", folder, minutes_ago=age, branch=branch).asks("Do the job now")
+        work.edits(*chance.choice(([], ["a.py"], ["b.py"])))
+        work.says("Done.") if chance.random() < 0.5 else work.is_interrupted()
+    index(garden)
+    shown = [work_in(context, str(folder)).conversation for folder in folders]
+    assert shown == [garden.handover(project=folder).conversation for folder in folders]
+    assert shown != [garden.conversations(project=folder)[0] for folder in folders]
 
 
 def test_a_wrong_clock_keeps_no_project_at_the_top(context, garden, home):

@@ -28,6 +28,7 @@ HAS_TURNS = (
     f"EXISTS (SELECT 1 FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} "
     f"AND e.id < (t.id + 1) << {ids.POSITION_BITS})"
 )
+_LIVE_KEYS = f"SELECT DISTINCT source, session FROM threads t WHERE {HAS_TURNS}"
 _MAY_HAVE_ENDING = (
     "NOT EXISTS (SELECT 1 FROM conversations c JOIN everything h ON h.name = c.name "
     "WHERE c.source = t.source AND c.session = t.session "
@@ -159,8 +160,11 @@ def latest(
 
 def all_keys(store: Store) -> list[Key]:
     """The conversations that have a live turn."""
-    sql = f"SELECT DISTINCT source, session FROM threads t WHERE {HAS_TURNS}"
-    return [Key(*row) for row in store.observed.rows(sql)]
+    return [Key(*row) for row in store.observed.rows(_LIVE_KEYS)]
+
+
+def count_live(store: Store) -> int:
+    return int(store.observed.rows(f"SELECT count(*) FROM ({_LIVE_KEYS})")[0][0])
 
 
 def keys_in_trash(store: Store) -> list[Key]:
@@ -183,6 +187,10 @@ class Stored:
             key,
         )
         self.threads = [ThreadRow(*row) for row in rows]
+
+    @property
+    def ended(self) -> str:
+        return max(thread.ended for thread in self.threads)
 
     def heading(self) -> tuple[str, dict[str, Any]]:
         """The client's title, and what else its transcript says of the whole."""
