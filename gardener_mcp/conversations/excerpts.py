@@ -9,7 +9,9 @@ from gardener_mcp.describe import clip
 
 _HEADING = re.compile(r"^#{1,4} +(.+?):?$", re.MULTILINE)
 _RULE = re.compile(r"[-=*_|: ]*")
-_MERE_MARKUP = re.compile(r"(?<![/*])\*\*(?![/*])|^\|[-|: ]+$|^```\w*$", re.MULTILINE)
+_MERE_MARKUP = re.compile(r"^\|[-|: ]+$|^```\w*$", re.MULTILINE)
+# Only a pair of marks at the edges of words is bold. A power, a glob or `**kwargs` is not.
+_BOLD = re.compile(r"(?<![\w/*`])\*\*(?![\s/*])(.{0,400}?[^\s/*(])\*\*(?![\w/*])")
 _LINK_TO_A_FILE = re.compile(r"\[([^][\n]{1,200})\]\(/[^)\s]{1,400}\)")
 _CODE_BLOCK = re.compile(r"^```\w*\n((?:(?!```).*\n)+)```$", re.MULTILINE)
 _CODE_CHARS = 90
@@ -21,7 +23,8 @@ _READ_OF_EACH_END = 20_000
 
 def line(text: str, most: int) -> str:
     """The start of some prose as one line, with less Markdown and its headings in brackets."""
-    plain = _LINK_TO_A_FILE.sub(r"\1", _MERE_MARKUP.sub("", text[: most * 8]))
+    plain = _BOLD.sub(r"\1", _MERE_MARKUP.sub("", text[: most * 8]))
+    plain = _LINK_TO_A_FILE.sub(r"\1", plain)
     return clip(_HEADING.sub(r"[\1]", plain), most)
 
 

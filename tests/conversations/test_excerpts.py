@@ -30,6 +30,8 @@ def test_a_report_keeps_its_end():
 
 def test_a_glob_is_not_taken_for_bold_text():
     assert excerpts.line("Lint **only** src/**/*.py", 80) == "Lint only src/**/*.py"
+    for code in ("2**10 and 3**4", "f(**a, **b) and g(**c)", "Pass `**kwargs` or `x ** 2`"):
+        assert excerpts.line(f"**Note:** {code}", 80) == f"Note: {code}"
 
 
 def test_a_cut_error_keeps_its_verdict():
