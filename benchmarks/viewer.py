@@ -19,17 +19,26 @@ import time
 from pathlib import Path
 from statistics import median
 
+from handover import LONG, SHORT, write_conversation
 from speed import PRODUCT, serving
 
 from gardener_mcp import Gardener
 from gardener_mcp.base.listening import bind
 from gardener_mcp.context import Caller, make_context
 from gardener_mcp.sources.liveness import worker_liveness
+from gardener_mcp.web.pages.conversation import PAGE_SIZE
 from gardener_mcp.web.server import HOST, make_server
 
 ROUNDS = 30
 TOKEN = "benchmark"
 OVERVIEWS = {"Overview": "/", "Overview, with all turns in the chart": "/?by=months"}
+PLACES_IN_A_CONVERSATION = {
+    "Its start": ("/conversation", 0),
+    "Its middle": ("/conversation", 0.5),
+    "Its end": ("/conversation", 1),
+    "Its requests": ("/conversation/requests", 0),
+    "Its files": ("/conversation/files", 0),
+}
 
 
 @contextlib.contextmanager
@@ -107,6 +116,22 @@ def overviews(corpus, scratch):
                 compare(label, lambda at=address: small(at), lambda at=address: large(at))
 
 
+def conversations(scratch):
+    """A short conversation and a long one, with an edit and a check after each request."""
+    transcripts = scratch / "conversations"
+    for turns in (SHORT, LONG):
+        write_conversation(transcripts / f"turns-{turns}", turns)
+    with viewer_over(transcripts, scratch / "two") as page:
+
+        def opening(path, share, turns):
+            start = 1 + int((turns - PAGE_SIZE) * share)
+            return lambda: page(f"{path}?name=turns-{turns}&start={start}")
+
+        print(f"| CPU, ms | {SHORT} turns | {LONG:,} turns | Ratio |\n|---|---:|---:|---:|")
+        for label, place in PLACES_IN_A_CONVERSATION.items():
+            compare(label, opening(*place, SHORT), opening(*place, LONG))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path, nargs="?")
@@ -118,6 +143,7 @@ def main():
             writer = Path(__file__).with_name("corpus.py")
             subprocess.run([sys.executable, writer, corpus], check=True)
         overviews(corpus.resolve(), scratch)
+        conversations(scratch)
 
 
 if __name__ == "__main__":
