@@ -18,6 +18,7 @@ import threading
 import time
 from pathlib import Path
 from statistics import median
+from urllib.parse import urlencode
 
 from handover import LONG, SHORT, write_conversation
 from speed import PRODUCT, serving
@@ -100,6 +101,18 @@ def followed(folder):
     wait_for("absent")
 
 
+def lists(folder):
+    """The addresses of lists of conversations. The file is the last that this store saw edited."""
+    with Gardener(home=folder / "garden", data_dir=folder / "data") as garden:
+        [edit] = garden.find(kind="edit", limit=1)
+    file = urlencode({"file": Path(edit.meta["cwd"], edit.content)})
+    return {
+        "List of conversations": "/conversations",
+        "Those with an ending that none has": "/conversations?ending=limit",
+        "Those that changed a file": f"/conversations?{file}",
+    }
+
+
 def overviews(corpus, scratch):
     sample = scratch / "sample"
     sample.mkdir()
@@ -110,6 +123,8 @@ def overviews(corpus, scratch):
         viewer_over(corpus, scratch / "large") as large,
     ):
         print("| CPU, ms | Small | Large | Ratio |\n|---|---:|---:|---:|")
+        for label, address in lists(scratch / "small").items():
+            compare(label, lambda at=address: small(at), lambda at=address: large(at))
         compare("Overview, with no server running", lambda: small("/"), lambda: large("/"))
         with followed(scratch / "small"), followed(scratch / "large"):
             for label, address in OVERVIEWS.items():

@@ -81,6 +81,7 @@ def every_view(viewer, garden, home):
         *(viewer.url("/entry", name=n) for n in ("deploy", "bills", "refactor", "double", memo)),
         viewer.url("/entry", name=turn, q="walrus"),
         *(viewer.url(path, name=work) for path in ("/conversation", "/handover")),
+        *(viewer.url(f"/conversation/{tab}", name=work) for tab in ("requests", "files")),
         *(viewer.url("/search", kind=kind) for kind in ("command,edit", "conversation")),
         viewer.url("/entry", name=garden.find("pytest", kind="command")[0].name),
     ]
@@ -242,6 +243,8 @@ async def test_stored_text_stays_text_in_every_view(browser, viewer, garden, hom
             *(viewer.url("/entry", name=name, q="alert img") for name in names),
             *(viewer.url("/search", q="alert", kind=kind) for kind in kinds),
             viewer.url("/handover", name=names[-1]),
+            *(viewer.url(f"/conversation/{tab}", name=names[-1]) for tab in ("requests", "files")),
+            viewer.url("/conversations", file=HOSTILE),
             *(viewer.url(path, name=HOSTILE) for path in ("/history", "/edit")),
             viewer.url("/entry", name=f"unknown {HOSTILE}"),
             viewer.url("/search", q=HOSTILE),
