@@ -129,7 +129,7 @@ def test_each_continue_command_is_one_that_runs(viewer, garden, home):
 def test_a_conversation_is_forgotten_from_its_page_unless_that_is_read_only(viewer, garden, home):
     work = index_work(garden, home)
     page = viewer.get("/entry", name=garden.find(kind="edit")[0].name)
-    name = re.search('action="/forget".*?name="name" value="(.*?)"', page, re.DOTALL)[1]
+    name = re.search(r'value="([^"]*)">\s*<button[^>]*>Forget this conversation', page)[1]
     with running_viewer(read_only=True) as reader:
         assert "Forget this" not in reader.get("/conversation", name=work.name)
     assert "Moved the conversation to the trash" in words(viewer.post("/forget", name=name))

@@ -175,6 +175,7 @@ def test_an_edit_that_meets_a_newer_text_shows_both_and_loses_neither(viewer, ga
     assert "codex changed this entry" in words(page)
     assert "<del>3</del>" in page
     assert "<ins>2</ins>" in page
+    assert re.search("What else they changed tags old .*theirs", words(page))
     assert garden.get("doc").content == "port 3"
     viewer.post("/edit", **fields_of(page))
     assert [entry.content for entry in garden.history("doc")] == ["port 2", "port 3", "port 1"]
@@ -261,7 +262,8 @@ def test_a_forget_can_be_undone_at_once_or_from_the_trash(viewer, planted, what)
     ]
     probe = "deploy" if what == "written" else turn
     for has_undo in (True, False):
-        page = viewer.post("/forget", name=name)
+        page = viewer.post("/forget", **fields_of(viewer.get("/entry", name=name), "/forget"))
+        assert [entry.name for entry in planted.trash()] == [name]
         assert planted.get(probe) is None
         page = viewer.post("/forget", name=name) if has_undo else viewer.get("/trash")
         assert ("Undo" in words(page)) == has_undo

@@ -4,7 +4,6 @@ from typing import Any
 
 from gardener_mcp import memory
 from gardener_mcp.base import limits
-from gardener_mcp.describe import field_changes
 from gardener_mcp.entries import reading, trash, writing
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError, StoreError
 from gardener_mcp.models import Entry
@@ -16,6 +15,7 @@ from gardener_mcp.views.history import History, history_of
 from gardener_mcp.web.choices import all_project_choices
 from gardener_mcp.web.diffs import diff
 from gardener_mcp.web.drafts import Draft, as_stored
+from gardener_mcp.web.field_changes import field_changes
 from gardener_mcp.web.forms import Done
 from gardener_mcp.web.labels import command
 from gardener_mcp.web.pages.entry import require_history
