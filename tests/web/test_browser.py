@@ -96,7 +96,7 @@ async def test_the_token_leaves_the_address_bar_and_no_script_can_read_it(browse
         assert page.url == f"{viewer.origin}/"
         assert await page.evaluate("document.cookie") == ""
         await page.reload()
-        assert await page.inner_text("h1") == "What your agents know"
+        assert await page.inner_text("h1") == "Where the work stands"
         await page.context.clear_cookies()
         await page.reload()
         assert "gardener-mcp gui" in await page.inner_text("main")
