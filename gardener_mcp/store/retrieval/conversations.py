@@ -28,7 +28,6 @@ HAS_TURNS = (
     f"EXISTS (SELECT 1 FROM everything e WHERE e.id >= t.id << {ids.POSITION_BITS} "
     f"AND e.id < (t.id + 1) << {ids.POSITION_BITS})"
 )
-_LIVE_KEYS = f"SELECT DISTINCT source, session FROM threads t WHERE {HAS_TURNS}"
 _MAY_HAVE_ENDING = (
     "NOT EXISTS (SELECT 1 FROM conversations c JOIN everything h ON h.name = c.name "
     "WHERE c.source = t.source AND c.session = t.session "
@@ -160,11 +159,18 @@ def latest(
 
 def all_keys(store: Store) -> list[Key]:
     """The conversations that have a live turn."""
-    return [Key(*row) for row in store.observed.rows(_LIVE_KEYS)]
+    sql = f"SELECT DISTINCT source, session FROM threads t WHERE {HAS_TURNS}"
+    return [Key(*row) for row in store.observed.rows(sql)]
 
 
 def count_live(store: Store) -> int:
-    return int(store.observed.rows(f"SELECT count(*) FROM ({_LIVE_KEYS})")[0][0])
+    """How many conversations have a live turn."""
+    # The index's tiny rows are far quicker to find, but some are missing while it is rebuilt.
+    has_indexed_turns = HAS_TURNS.replace("FROM everything", "FROM everything_fts_docsize")
+    keys = (
+        f"SELECT DISTINCT source, session FROM threads t WHERE {has_indexed_turns} OR {HAS_TURNS}"
+    )
+    return int(store.observed.rows(f"SELECT count(*) FROM ({keys})")[0][0])
 
 
 def keys_in_trash(store: Store) -> list[Key]:
