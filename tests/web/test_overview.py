@@ -39,7 +39,7 @@ def test_each_of_three_projects_shows_where_its_work_stands(viewer, garden, cont
     Session("quick", shop, minutes_ago=50).asks("What time is it?").says("Noon.")
     Session("slow", shop, minutes_ago=90).asks("Why is it slow?").is_interrupted()
     Session("given-up", shop, minutes_ago=9 * DAY).asks("Try the old way").is_interrupted()
-    Session("post", blog, minutes_ago=1).asks("Write the launch post").starts("Bash", command="ls")
+    Session("post", blog, minutes_ago=0).asks("Write the launch post").starts("Bash", command="ls")
     Session("roof", shed, minutes_ago=DAY).asks("Mend the shed's roof").says("It is mended.")
     index(garden)
     earlier = garden_over(replace(context, now=lambda: datetime.now(UTC) - timedelta(2)))
