@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         Devices,
         ForgottenEntry,
         GivenHint,
+        KeptFile,
         Round,
         RunResult,
         SetAside,
@@ -51,6 +52,7 @@ __all__ = [
     "Hit",
     "Hits",
     "InvalidInputError",
+    "KeptFile",
     "NotFoundError",
     "Refresh",
     "RefusedError",
@@ -81,6 +83,6 @@ def __getattr__(name: str) -> object:
     modules |= dict.fromkeys(
         ("Consolidation", "ForgottenEntry", "GivenHint", "RunResult", "Status"), "results"
     )
-    modules |= dict.fromkeys(("Device", "Devices", "Round", "SetAside"), "results")
+    modules |= dict.fromkeys(("Device", "Devices", "KeptFile", "Round", "SetAside"), "results")
     module = modules.get(name, "models")
     return getattr(import_module(f"{__name__}.{module}"), name)

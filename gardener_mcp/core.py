@@ -14,6 +14,7 @@ from gardener_mcp.base.paths import PathLike
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.conversations import searching, whole
 from gardener_mcp.entries import reading
+from gardener_mcp.files import kept
 from gardener_mcp.models import Entry, Hits, Refresh, Source
 from gardener_mcp.policy.checks import Names, check_choice, check_flag
 from gardener_mcp.search.parse.filters import Filters
@@ -21,6 +22,8 @@ from gardener_mcp.sources import notices, refresh, registry
 from gardener_mcp.sources.search_notice import with_notice
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from gardener_mcp.conversations.values import Conversations, Handover
     from gardener_mcp.files.report import SyncReport, Written
     from gardener_mcp.results import (
@@ -58,7 +61,11 @@ class Gardener:
         self.close()
 
     def close(self) -> None:
-        self._context.close()
+        """Update the kept files whose entries were changed here, and close the store."""
+        try:
+            kept.follow_writes(self._context)
+        finally:
+            self._context.close()
 
     def find(
         self,
@@ -307,11 +314,21 @@ class Gardener:
 
         return absorb(self._context, file_path, name=name, move=move, tags=tags, project=project)
 
-    def materialize(self, name: str, dest: PathLike | None = None) -> Written:
-        """Write an entry as a file into `dest`, by default the garden's `.output/`."""
+    def materialize(
+        self, name: str, dest: PathLike | None = None, *, keep: bool = False
+    ) -> Written:
+        """Write an entry as a file into `dest` or `.output/`. With `keep`, it follows the entry."""
+        from gardener_mcp.files.kept import choosing
         from gardener_mcp.files.materialize import materialize
 
-        return materialize(self._context, name, dest)
+        write = choosing.keep if check_flag(keep, "keep") else materialize
+        return write(self._context, name, dest)
+
+    def unkeep(self, name: str, dest: PathLike | None = None) -> list[Path]:
+        """Stop keeping an entry's files, or only the one in or at `dest`. The files stay."""
+        from gardener_mcp.files.kept.choosing import unkeep
+
+        return unkeep(self._context, name, dest)
 
     def observe(self, directory: PathLike | None = None) -> list[Entry]:
         """Index the text of the garden's files, which stay where they are."""
@@ -320,7 +337,7 @@ class Gardener:
         return observe(self._context, directory)
 
     def sync(self, *, dry_run: bool = False) -> SyncReport:
-        """Absorb and observe the garden, as the config's `mode` says."""
+        """Tend the kept files. Then absorb and observe the garden, as the config's `mode` says."""
         from gardener_mcp.files.sync import sync
 
         return sync(self._context, dry_run=dry_run)

@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from gardener_mcp.models import Source
+
+KeptState = Literal[
+    "current", "behind", "deleted", "differs", "forgotten", "unreachable", "blocked", "failed"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +131,20 @@ class Round:
 
 
 @dataclass(frozen=True, kw_only=True)
+class KeptFile:
+    """A file that follows an entry."""
+
+    name: str
+    """The entry's."""
+    path: str
+    state: KeptState
+    advice: str | None
+    """What the state means, and what to do. None while the file is current."""
+    by_agent: bool
+    """Whether an agent asked for it, so that an agent may end it."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Status:
     """Where the store is, what it holds and what needs attention."""
 
@@ -146,3 +164,4 @@ class Status:
     """None while the index cannot be read."""
     devices: Devices | None = None
     """None unless this device shares. Its problems are among `problems` too."""
+    kept: tuple[KeptFile, ...] = ()

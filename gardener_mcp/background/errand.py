@@ -13,6 +13,7 @@ from gardener_mcp.base import garbage
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.devices import rounds
 from gardener_mcp.errors import GardenerError
+from gardener_mcp.files import kept
 from gardener_mcp.sources.refresh import catch_up
 
 _MOST_SECONDS = 30
@@ -48,6 +49,7 @@ def main(*, is_parting: bool) -> None:
         else:
             _end_in_time()
             rounds.run_round(context)
+        kept.follow_writes(context)
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ class Job(threading.Event):
     def trouble(self) -> Liveness | None:
         return self.stall() or next(iter(list(self.failures.values())), self._backlog)
 
-    def attempt(self, subject: str, step: Callable[[], None]) -> bool:
+    def attempt(self, subject: str, step: Callable[[], object]) -> bool:
         """Run a step, and say whether it worked. A failure is logged once, not at every try."""
         self.show_life()
         try:

@@ -1,4 +1,4 @@
-"""The worker process: indexes, syncs the garden, embeds and shares, until its stdin closes."""
+"""The worker process: indexes, syncs, tends kept files, embeds and shares until stdin closes."""
 
 import contextlib
 import os
@@ -14,6 +14,7 @@ from gardener_mcp.background.vitals import Job, Vitals
 from gardener_mcp.base import garbage
 from gardener_mcp.base.processes import kill_group, lead_group, take_stdin, wait_for_end
 from gardener_mcp.context import Caller, Context, make_context
+from gardener_mcp.files.kept import watching
 from gardener_mcp.files.watch import keep_in_sync
 from gardener_mcp.search import semantic
 from gardener_mcp.sources import liveness
@@ -25,7 +26,7 @@ _PATIENCE_SECONDS = 300
 """For the jobs that may spend minutes on one document, or on loading a model."""
 
 
-def _forever(job: Job, step: Callable[[], None], pause: float) -> None:
+def _forever(job: Job, step: Callable[[], object], pause: float) -> None:
     while True:
         time.sleep(pause if job.attempt(job.name, step) else _PAUSE_SECONDS)
 
@@ -59,11 +60,13 @@ def main(worker: str) -> None:
     vitals = Vitals(context.places.data_dir, worker)
     reading = Job("Following the sources", _READING_PATIENCE_SECONDS)
     syncing = Job("Syncing the garden", _PATIENCE_SECONDS)
+    tending = Job("Tending the kept files", _PATIENCE_SECONDS)
     embedding = Job("Embedding", _PATIENCE_SECONDS)
     sharing = Job("Sharing", _SHARING_PATIENCE_SECONDS)
     follower = SourceFollower(context, reading, vitals.note_reading)
     _start(_forever, reading, follower.step, 0)
     _start(_forever, syncing, partial(keep_in_sync, context, syncing), _PAUSE_SECONDS)
+    _start(_forever, tending, watching.Tender(context, tending).step, watching.PAUSE_SECONDS)
     _start(_forever, embedding, partial(semantic.catch_up, context, embedding), _PAUSE_SECONDS)
     _start(_share, context, sharing)
     orphaned = threading.Event()
@@ -73,7 +76,7 @@ def main(worker: str) -> None:
         orphaned.set()
 
     _start(wait_for_server)
-    while vitals.beat((reading, syncing, embedding), follower.vouchers, sharing):
+    while vitals.beat((reading, syncing, tending, embedding), follower.vouchers, sharing):
         if orphaned.wait(liveness.BEAT_SECONDS):
             vitals.close()
             with contextlib.suppress(OSError):

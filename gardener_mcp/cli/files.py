@@ -1,9 +1,10 @@
-"""The commands absorb, materialize, observe, sync and watch."""
+"""The commands absorb, materialize, unkeep, observe, sync and watch."""
 
 import contextlib
 import signal
 import sys
 import threading
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -19,7 +20,7 @@ from gardener_mcp.cli.shell import (
     tags_option,
     warn,
 )
-from gardener_mcp.files.report import SyncReport, describe_absorbed
+from gardener_mcp.files.report import Change, SyncReport, describe_absorbed, describe_unkept
 
 
 @click.command()
@@ -45,19 +46,37 @@ def absorb(shell: Shell, /, file: str, as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("name")
 @click.option("--dest", metavar="DIR", help="The folder to write to. Default: .output/.")
+@click.option("--keep", is_flag=True, help="Keep it in step with the entry, and bring it back.")
 @json_option
 @click.pass_obj
-def materialize(shell: Shell, name: str, dest: str | None, as_json: bool) -> None:
+def materialize(shell: Shell, name: str, dest: str | None, keep: bool, as_json: bool) -> None:
     """Write an entry as a file, and print its path.
 
     \b
     Examples:
       gardener-mcp materialize invoice.pdf
       gardener-mcp materialize receipts --dest ~/Desktop
+      gardener-mcp materialize shopping-list --keep
     """
     shell.take_in_arrivals()
-    path = shell.garden.materialize(name, dest)
+    path = shell.garden.materialize(name, dest, keep=keep)
     report(path, as_json, [str(path)])
+
+
+@click.command()
+@click.argument("name")
+@click.option("--dest", metavar="PATH", help="Only this file, or the one in this folder.")
+@json_option
+@click.pass_obj
+def unkeep(shell: Shell, name: str, dest: str | None, as_json: bool) -> None:
+    """Stop keeping an entry's files in step with it. They stay as they are.
+
+    \b
+    Examples:
+      gardener-mcp unkeep shopping-list
+    """
+    paths = shell.garden.unkeep(name, dest)
+    report(paths, as_json, map(describe_unkept, paths))
 
 
 @click.command()
@@ -86,6 +105,8 @@ def observe(shell: Shell, directory: str | None, as_json: bool) -> None:
 def sync(shell: Shell, dry_run: bool, as_json: bool) -> None:
     """Absorb what is in .absorber/, and observe the rest of the garden.
 
+    Kept files are updated and brought back first.
+
     The config's mode can change that to always_absorb or observe_only.
 
     \b
@@ -109,16 +130,25 @@ def watch(shell: Shell) -> None:
     Examples:
       gardener-mcp watch
     """
+    from gardener_mcp.files.kept.watching import watch as watch_kept_files
     from gardener_mcp.files.sync import prepare_garden
     from gardener_mcp.files.watch import watch as watch_garden
 
     mode = shell.context.config().mode
     prepare_garden(shell.context)
+    stop = threading.Event()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         warn(f"Watching {shorten(shell.context.places.home)} ({mode}). Stop with Ctrl-C.")
-        for news in watch_garden(shell.context, threading.Event(), may_empty_garden=True):
-            say(str(news), err=isinstance(news, Exception))
+        kept_files = watch_kept_files(shell.context, stop)
+        threading.Thread(target=_tell, args=(kept_files,), daemon=True).start()
+        _tell(watch_garden(shell.context, stop, may_empty_garden=True))
+    stop.set()
+
+
+def _tell(news: Iterable[Change | Exception]) -> None:
+    for item in news:
+        say(str(item), err=isinstance(item, Exception))
 
 
 def _report_sync(outcome: SyncReport, as_json: bool) -> None:

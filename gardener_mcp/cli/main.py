@@ -26,7 +26,7 @@ SECTIONS = {
     | dict.fromkeys(("brief", "hints", "hook"), "brief"),
     "Tasks": dict.fromkeys(("task", "tasks", "done"), "tasks"),
     "Sources and files": {"observe-source": "sources", "semantic": "semantic"}
-    | dict.fromkeys(("absorb", "materialize", "observe", "sync", "watch"), "files"),
+    | dict.fromkeys(("absorb", "materialize", "unkeep", "observe", "sync", "watch"), "files"),
     "Tools": dict.fromkeys(("run", "allow", "deny"), "tools"),
     "Serving": {"serve": "serve", "token": "access"},
     "Your data": dict.fromkeys(("backup", "export", "import", "purge"), "transfer")

@@ -19,6 +19,7 @@ from gardener_mcp.cli.upgrading import ProgressLines, for_a_command
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.describe import escape_controls
 from gardener_mcp.errors import RefusedError
+from gardener_mcp.files import kept
 from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.projects import settled, working_in
 
@@ -35,7 +36,7 @@ class Shell:
     def __init__(self, data_dir: str | None) -> None:
         self.data_dir = data_dir
         self.sends_changes = True
-        """Whether what the command writes goes to the other devices when it ends."""
+        """Whether what the command writes goes to other devices and kept files when it ends."""
         self._contexts: list[Context] = []
 
     def open(self, *, read_only: bool = False, upgrading: Upgrading | None = None) -> Context:
@@ -84,6 +85,8 @@ class Shell:
             is_due = self.sends_changes and "context" in vars(self)
             if is_due and (notice := catching_up.send_changes(self.context)):
                 warn(notice)
+            if is_due:
+                warn(*kept.follow_writes(self.context))
         finally:
             for context in self._contexts:
                 context.close()

@@ -12,7 +12,7 @@ from gardener_mcp.projects import label
 @json_option
 @click.pass_obj
 def status(shell: Shell, as_json: bool) -> None:
-    """Show where the store is, what it holds and how its sources and devices stand.
+    """Show where the store is, what it holds and how its sources, files and devices stand.
 
     \b
     Examples:
@@ -36,6 +36,11 @@ def status(shell: Shell, as_json: bool) -> None:
     }
     lines = [f"{title:9} {value}" for title, value in facts.items()]
     lines += [f"  {line}" for source in state.sources for line in source_lines(source)]
+    if state.kept:
+        lines.append(f"{'Kept':9} {count(len(state.kept), 'file')}")
+    for kept in state.kept:
+        lines.append(f"  {shorten(kept.path)} ({kept.name}): {kept.state}")
+        lines += [f"    → {kept.advice}"] if kept.advice else []
     if found := state.devices:
         from gardener_mcp.devices.status import device_lines, next_steps
 

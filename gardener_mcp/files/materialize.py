@@ -51,7 +51,7 @@ def materialize(context: Context, name: str, dest: PathLike | None = None) -> Wr
     if dest is not None:
         context.require_owner("materialize --dest")
     entry = require(context, name)
-    folder = _output_folder(context) if dest is None else absolute(dest)
+    folder = output_folder(context) if dest is None else absolute(dest)
     file, notices = file_of(context, entry), []
     if original := file.original:
         beside = write_output(folder, original.name, original.read())
@@ -87,13 +87,14 @@ def materialize_tasks(context: Context, tasks: Sequence[Entry]) -> Written:
     data = "\n".join(["# Tasks", "", *(lines or ["No open tasks."]), ""]).encode()
     database = context.store.user
     path = write_output(
-        _output_folder(context), "tasks.md", [data], database.get_property(_TASKS_DIGEST)
+        output_folder(context), "tasks.md", [data], database.get_property(_TASKS_DIGEST)
     )
     database.set_property(_TASKS_DIGEST, hashlib.sha256(data).hexdigest())
     return path
 
 
-def _output_folder(context: Context) -> Path:
+def output_folder(context: Context) -> Path:
+    """The garden's `.output/`, which is made if need be. An agent is refused if it is a link."""
     garden.create(context)
     home = context.places.home
     is_link = os.path.realpath(home / garden.OUTPUT) != str(home.resolve() / garden.OUTPUT)

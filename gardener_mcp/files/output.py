@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gardener_mcp.base.atomic import replace_file
@@ -20,18 +20,21 @@ def write_output(
 
     A taken name gets a number. Only a file with the hash `replaceable` is written over.
     """
+    with drafting(folder, filename, chunks) as (draft, digest):
+        targets = (folder / name for name in numbered(filename))
+        target = next(t for t in targets if _place(draft, t, digest, replaceable))
+    if target.name == filename:
+        return Written(target)
+    return Written(target).noting(f"A different {filename} is already there, and was kept.")
+
+
+@contextlib.contextmanager
+def drafting(folder: Path, filename: str, chunks: Iterable[bytes]) -> Iterator[tuple[Path, str]]:
+    """A hidden file with these bytes, and their hash, for a block that gives it its name."""
     draft = folder / f".gardener-{os.urandom(8).hex()}.part"
-    digest = hashlib.sha256()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            for chunk in chunks:
-                file.write(chunk)
-                digest.update(chunk)
-            file.flush()
-            os.fsync(file.fileno())
-        targets = (folder / name for name in numbered(filename))
-        target = next(t for t in targets if _place(draft, t, digest.hexdigest(), replaceable))
+        yield draft, write_draft(draft, chunks)
     except OSError as error:
         raise SourceError(
             f"{filename} could not be written to {shown_path(folder)} ({error.strerror}). "
@@ -40,27 +43,46 @@ def write_output(
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
-    if target.name == filename:
-        return Written(target)
-    return Written(target).noting(f"A different {filename} is already there, and was kept.")
+
+
+def write_draft(draft: Path, chunks: Iterable[bytes]) -> str:
+    """Write a new file through to the disk, and return its hash."""
+    digest = hashlib.sha256()
+    with draft.open("xb") as file:
+        for chunk in chunks:
+            file.write(chunk)
+            digest.update(chunk)
+        file.flush()
+        os.fsync(file.fileno())
+    return digest.hexdigest()
+
+
+def digest_of(path: Path) -> str | None:
+    """A file's hash; None if there is no such file."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except FileNotFoundError:
+        return None
 
 
 def _place(draft: Path, target: Path, sha256: str, replaceable: str | None) -> bool:
     """Make `target` hold the draft's bytes. False if a different file has that name."""
     if not os.path.lexists(target):
-        return _create(draft, target)
+        return create_from(draft, target)
     if target.is_symlink() or not target.is_file():
         return False
     if replaceable is None and target.stat().st_size != draft.stat().st_size:
         return False
-    with target.open("rb") as file:
-        existing = hashlib.file_digest(file, "sha256").hexdigest()
+    existing = digest_of(target)
+    if existing is None:
+        return create_from(draft, target)
     if existing == replaceable:
         replace_file(draft, target)
     return existing in (sha256, replaceable)
 
 
-def _create(draft: Path, target: Path) -> bool:
+def create_from(draft: Path, target: Path) -> bool:
     """Give the draft a new name. False if that was taken meanwhile, which a rename would miss."""
     try:
         try:

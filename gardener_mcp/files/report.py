@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
+from gardener_mcp.errors import GardenerError
 from gardener_mcp.models import Entry
 
-Action = Literal["absorbed", "observed", "removed", "skipped", "failed"]
+Action = Literal["absorbed", "observed", "removed", "restored", "updated", "skipped", "failed"]
 
 
 @dataclass(frozen=True)
 class Change:
-    """What a sync did, or would do, with one file. `path` is relative to the garden."""
+    """What a sync did, or would do, with one file. In the garden, `path` is relative to it."""
 
     action: Action
     path: str
@@ -22,6 +23,11 @@ class Change:
     def __str__(self) -> str:
         named = f" as {self.name}" if self.name and self.action == "absorbed" else ""
         return f"{self.action} {self.path}{named}. {' '.join(self.notices)}".rstrip(". ") + "."
+
+
+def is_lasting(news: Change | GardenerError) -> bool:
+    """Whether the next pass may well say the same."""
+    return isinstance(news, GardenerError) or news.action in ("skipped", "failed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +41,10 @@ class SyncReport:
     observed: int = 0
     unchanged: int = 0
     removed: int = 0
+    restored: int = 0
+    """Kept files that were brought back."""
+    updated: int = 0
+    """Kept files that followed their entries."""
     skipped: int = 0
     failed: int = 0
     unsettled: int = 0
@@ -47,6 +57,8 @@ class SyncReport:
         others = {
             "unchanged": self.unchanged,
             "removed": self.removed,
+            "restored": self.restored,
+            "updated": self.updated,
             "skipped": self.skipped,
             "failed": self.failed,
         }
@@ -76,3 +88,7 @@ class Written(_ConcretePath):
 def describe_absorbed(entry: Entry) -> str:
     size = entry.attachment.size if entry.attachment else 0
     return f"Absorbed as {entry.name} ({size:,} bytes, {len(entry.content):,} characters of text)."
+
+
+def describe_unkept(path: Path) -> str:
+    return f"{path} is no longer kept, and is left as it is."

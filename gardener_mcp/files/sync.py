@@ -15,6 +15,7 @@ from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError, InvalidInputError, NotFoundError, SourceError
 from gardener_mcp.files import absorb, garden, names, observing
+from gardener_mcp.files.kept import standing
 from gardener_mcp.files.originals import (
     MissingFileError,
     StillWrittenError,
@@ -39,9 +40,13 @@ def sync(
     progress: Progress | None = None,
     stop: threading.Event | None = None,
 ) -> SyncReport:
-    """Sync the garden, which is made if need be. A file that fails does not stop the others."""
+    """Tend the kept files, and sync the garden, which is made if need be.
+
+    A file that fails does not stop the others.
+    """
     run = Pass(context, check_flag(dry_run, "dry_run"), progress, stop or threading.Event())
     prepare_garden(context, create=not dry_run)
+    run.tend_kept_files()
     return run.sync(may_empty_garden=context.caller.is_owner)
 
 
@@ -97,6 +102,11 @@ class Pass:
                 self._observe(rest, home)
         return self._report()
 
+    def tend_kept_files(self) -> None:
+        from gardener_mcp.files.kept.tending import Tending
+
+        self._changes += Tending(self.context, self.dry_run, stop=self.stop).run()
+
     def observe(self, top: Path) -> SyncReport:
         with self._alone():
             self._observe(self._list(top), top)
@@ -116,6 +126,9 @@ class Pass:
 
     def _list(self, top: Path) -> garden.Listing:
         listing = garden.list_files(self.context, self._policy, top)
+        # Its entry has its text already, and to absorb it would only bring it back.
+        for path in standing.in_garden(self.context):
+            listing.files.pop(path, None)
         for path, reason in (listing.skipped | listing.unreadable).items():
             self._record("skipped", path, reason)
         return listing

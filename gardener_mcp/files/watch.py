@@ -16,7 +16,7 @@ from gardener_mcp.base.watching import Pace, Watcher
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError
 from gardener_mcp.files import garden
-from gardener_mcp.files.report import Change, SyncReport
+from gardener_mcp.files.report import Change, SyncReport, is_lasting
 from gardener_mcp.files.sync import Pass
 
 _PACE = Pace(busy=1.6, unwatched=15, idle=600)
@@ -47,11 +47,7 @@ def watch(
     for outcome in _passes(context, stop, may_empty_garden):
         news = outcome.changes if isinstance(outcome, SyncReport) else (outcome,)
         yield from (item for item in news if str(item) not in lasting)
-        lasting = {
-            str(item)
-            for item in news
-            if isinstance(item, GardenerError) or item.action in ("skipped", "failed")
-        }
+        lasting = {str(item) for item in news if is_lasting(item)}
 
 
 def _passes(

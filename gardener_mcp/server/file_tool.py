@@ -1,4 +1,4 @@
-"""The tool file: absorb, materialize and sync, confined as an agent is."""
+"""The tool file: absorb, materialize, unkeep and sync, confined as an agent is."""
 
 import os
 import threading
@@ -6,18 +6,20 @@ import threading
 from gardener_mcp.base.framing import frame
 from gardener_mcp.base.paths import absolute, is_share
 from gardener_mcp.errors import InvalidInputError
-from gardener_mcp.files.report import describe_absorbed
-from gardener_mcp.policy.checks import check_choice, check_text
+from gardener_mcp.files.report import describe_absorbed, describe_unkept
+from gardener_mcp.policy.checks import check_choice, check_flag, check_text
 from gardener_mcp.server import replies
 from gardener_mcp.server.spec import Argument, Call, ToolSpec
 
-_ACTIONS = ("absorb", "materialize", "sync")
+_ACTIONS = ("absorb", "materialize", "unkeep", "sync")
 _SYNC_SECONDS = 20
 
 
-def _file(call: Call, action: str, path: str = "", name: str = "") -> str:
+def _file(call: Call, action: str, path: str = "", name: str = "", keep: bool = False) -> str:
     action = check_choice(action, "action", _ACTIONS)
-    if action != "materialize":
+    if check_flag(keep, "keep") and action != "materialize":
+        raise InvalidInputError(f"{action} takes no keep, so nothing was done. materialize does.")
+    if action in ("absorb", "sync"):
         call.context.require_observed()  # Both reveal the garden's files.
     if action == "absorb":
         return _absorb(call, check_text(path, "path"), name or None)
@@ -29,9 +31,13 @@ def _file(call: Call, action: str, path: str = "", name: str = "") -> str:
     if action == "sync":
         return _sync(call)
     if not name:
-        raise InvalidInputError("materialize needs the name of an entry. Find it first.")
-    written = call.garden.materialize(name)
-    return replies.lines(f"Wrote {written}", replies.notices(written.notices))
+        raise InvalidInputError(f"{action} needs the name of an entry. Find it first.")
+    if action == "unkeep":
+        return replies.lines(*map(describe_unkept, call.garden.unkeep(name)))
+    written = call.garden.materialize(name, keep=keep)
+    return replies.lines(
+        f"{'Keeping' if keep else 'Wrote'} {written}", replies.notices(written.notices)
+    )
 
 
 def _absorb(call: Call, path: str, name: str | None) -> str:
@@ -70,14 +76,15 @@ def _sync(call: Call) -> str:
 FILE = ToolSpec(
     name="file",
     description=(
-        "absorb: store the file at path (PDF, Office, text...) for find. "
-        "materialize: write the entry name as a file to the garden's .output/. "
-        "sync: absorb the garden's .absorber/ and index its other files."
+        "absorb: store the file at path (PDF, Office...) for find. "
+        "materialize: write entry name to the garden's .output/. "
+        "sync: absorb .absorber/, index the rest."
     ),
     arguments={
         "action": Argument("string", choices=_ACTIONS),
-        "path": Argument("string", "In the allowed folders (default ~/gardener)"),
+        "path": Argument("string", "In allowed folders (default ~/gardener)"),
         "name": Argument("string"),
+        "keep": Argument("boolean", "Follow the entry until unkeep"),
     },
     required=("action",),
     handler=_file,

@@ -14,7 +14,7 @@ from gardener_mcp.store.assembly import make_store
 from gardener_mcp.store.db import copies, snapshot
 from gardener_mcp.store.db.failures import DamagedError
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import blobs, observed, sharing, written
+from gardener_mcp.store.tables import blobs, kept_files, observed, sharing, written
 from gardener_mcp.store.upkeep import erasure
 from gardener_mcp.transfer.folders import filling, require_place_for_copy, require_store, write_new
 
@@ -56,6 +56,11 @@ def backup(context: Context, path: PathLike, progress: Progress | None = None) -
         report.notices = (
             "The devices' key is not in it. After a restore, run `gardener-mcp devices join` with "
             "the key, and it takes part as a new device.",
+        )
+    if not all(kept.in_output for kept in kept_files.listing(store.user)):
+        report.notices += (
+            "After a restore, run `gardener-mcp materialize --keep` again for the files that you "
+            "keep outside .output/.",
         )
     return report
 

@@ -8,6 +8,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.entries import reading
 from gardener_mcp.errors import NotFoundError, RefusedError, StoreError
+from gardener_mcp.files.kept import purged as kept_files
 from gardener_mcp.models import GARDEN_SOURCE, MEMORY_TYPES, OBSERVED_PREFIX
 from gardener_mcp.policy.checks import check_lookup_name, shown
 from gardener_mcp.run import approvals
@@ -98,6 +99,7 @@ def describe(context: Context, planned: Plan) -> list[str]:
         lines += _listed(planned.written)
         if more.tools:
             lines.append(f"Any approval of {', '.join(more.tools)} is withdrawn.")
+        lines += kept_files.warnings(context, planned.written)
     entries = erasure.names_among(store, planned.observed, ids.COUNTED)
     actions = planned_actions(context, planned)
     seen = amount(len(entries), len(actions), "observed entry", "observed entries")
@@ -175,6 +177,7 @@ def follow_purge(context: Context, roots: Collection[str]) -> None:
     with store.lock(erasure.LOCK).holding(_WAIT_SECONDS), store.user.write():
         shared_entries.note_purged(store.user, roots)
         names = ancestry.names_with_roots(store.user, roots)
+        kept_files.note_left_behind(context, names)
         parts = {name: _unrelated_part(store, name, roots) for name in names}
         _erase_entries(context, names, {name: part for name, part in parts.items() if part})
 

@@ -8,6 +8,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.entries import trash
 from gardener_mcp.errors import ConfigError, StoreError
+from gardener_mcp.files.kept import purged, standing
 from gardener_mcp.models import Source
 from gardener_mcp.policy.cloud_alerts import alert_file, count_alerts
 from gardener_mcp.results import Status
@@ -43,6 +44,8 @@ def status(context: Context) -> Status:
         in_trash += trash.count_observed(context)
     with noting_problems():
         allowed = sorted(context.config().run_allow)
+    if context.caller.is_owner:
+        problems += purged.problems(context)
     if alerts := count_alerts(places):
         problems.append(
             f"{alert_file(places)} lists {count(alerts, 'secret')} found in a cloud folder. "
@@ -62,6 +65,7 @@ def status(context: Context) -> Status:
         semantic=semantic.status(context),
         problems=tuple(problems),
         conversations=conversations,
+        kept=tuple(standing.listing(context)),
     )
 
 

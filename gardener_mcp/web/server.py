@@ -4,13 +4,15 @@ import contextlib
 import secrets
 import signal
 import socket
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 
 import uvicorn
 
 from gardener_mcp.base.listening import bind
 from gardener_mcp.context import Caller, Context
 from gardener_mcp.errors import GardenerError
+from gardener_mcp.files.kept import watching
 from gardener_mcp.web.app import viewer_app
 
 HOST = "127.0.0.1"
@@ -32,7 +34,7 @@ def serve_viewer(
     if writer:
         writer.open()  # First, since only a writer can create or upgrade the store.
     context.open()
-    with _listener(port) as listener, contextlib.suppress(KeyboardInterrupt):
+    with _listener(port) as listener, _tending(writer), contextlib.suppress(KeyboardInterrupt):
         # uvicorn raises the signal again after its shutdown; either one is an ordinary end.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
@@ -55,6 +57,23 @@ def make_server(
         timeout_graceful_shutdown=2,
     )
     return uvicorn.Server(config)
+
+
+@contextlib.contextmanager
+def _tending(writer: Context | None) -> Iterator[None]:
+    """In this block kept files follow the viewer's edits, for which no worker may be running."""
+    stop = threading.Event()
+
+    def tend(context: Context) -> None:
+        for _ in watching.watch(context, stop):
+            pass  # `status` has what went wrong.
+
+    if writer:
+        threading.Thread(target=tend, args=(writer,), daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()
 
 
 def _listener(port: int | None) -> socket.socket:

@@ -50,9 +50,12 @@ def is_sound(path: Path) -> bool:
 
 
 def strip_authority(path: Path) -> None:
-    """Take claims and the approvals of agents' sources out of a copy of `user.db`."""
+    """Take claims, sources' approvals and files kept outside `.output/` out of a `user.db`."""
     with translated(path), contextlib.closing(apsw.Connection(str(path))) as connection, connection:
-        connection.execute("DELETE FROM claims; UPDATE sources SET approved = 0")
+        connection.execute(
+            "DELETE FROM claims; UPDATE sources SET approved = 0; "
+            "DELETE FROM kept_files WHERE NOT in_output"
+        )
 
 
 def kept_beside(path: Path) -> list[Path]:

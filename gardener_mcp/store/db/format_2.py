@@ -120,6 +120,20 @@ CREATE TABLE burials(
     due INTEGER NOT NULL
 ) WITHOUT ROWID;
 
+-- Files on this machine that follow their entries. `store/tables/kept_files.py` has the meanings.
+CREATE TABLE kept_files(
+    path BLOB PRIMARY KEY,
+    name TEXT NOT NULL,
+    filename TEXT NOT NULL,
+    by_agent INTEGER NOT NULL,
+    in_output INTEGER NOT NULL,
+    is_mount INTEGER NOT NULL,
+    version TEXT NOT NULL,
+    rendered TEXT NOT NULL,
+    written TEXT NOT NULL,
+    problem TEXT
+) WITHOUT ROWID;
+
 -- With these, the brief reads only the rows that it shows.
 CREATE INDEX everything_pinned ON everything(updated) WHERE pinned;
 CREATE INDEX unfinished_tasks ON everything(

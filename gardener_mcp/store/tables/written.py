@@ -91,6 +91,12 @@ def type_of(database: Database, name: str) -> str | None:
     return rows[0][0] if rows else None
 
 
+def attached_hash(database: Database, name: str) -> str | None:
+    """The hash of a document's bytes, without the cost of loading the entry."""
+    rows = database.rows("SELECT attachment ->> 'sha256' FROM everything WHERE name = ?", (name,))
+    return rows[0][0] if rows else None
+
+
 def by_ids(
     database: Database, ids: Iterable[int], *, raw_content: bool = False
 ) -> dict[int, Entry]:

@@ -32,6 +32,7 @@ _UNFINISHED = "purge_unfinished"
 _TRACES = "garden_traces"
 _NAMED = "name IN (SELECT value FROM json_each(?1))"
 _ENTRY_TABLES = ("everything", "revisions", "trash")
+_TABLES_BY_NAME = ("task_notes", "forget_counts", "claims", "unweighed", "runs", "kept_files")
 LINKS = ("replaces", "blocked_by")
 """The keys of meta that hold names of other entries."""
 
@@ -159,7 +160,7 @@ def erase_written(store: Store, names: Collection[str]) -> None:
     with store.user.write() as connection:
         _mark_unfinished(store, store.user)
         bindings = (to_json(list(names)),)
-        for table in (*_ENTRY_TABLES, "task_notes", "forget_counts", "claims", "unweighed", "runs"):
+        for table in (*_ENTRY_TABLES, *_TABLES_BY_NAME):
             connection.execute(f"DELETE FROM {table} WHERE {_NAMED}", bindings)
         shelves.drop_unused(store.user)
 
