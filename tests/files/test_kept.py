@@ -25,7 +25,7 @@ def no_wait_for_editors(monkeypatch):
 
 
 @pytest.fixture
-def plan(garden):
+def plan(garden, root):
     """The kept file of the entry `plan`."""
     garden.put("plan", "one")
     return Path(garden.materialize("plan", keep=True))
