@@ -53,6 +53,9 @@ def stand_ins(word: str, lexicons: Sequence[Database]) -> list[Form]:
         # English words hold one another by accident, but seldom with so much left over.
         compounds = _compounds(word, languages.ENGLISH, lexicons)
         found += [other for other in compounds if len(other) - len(word) > _SHORT_WORD]
+    if found and word.isalpha():
+        # A slip near a word's end looks like another ending, and must not hide the word meant.
+        found += _corrections(word, lexicons)
     return _forms(found, weights.RELATED_WORD)
 
 

@@ -11,6 +11,11 @@ def test_substrings_and_misspellings_are_a_fallback_that_says_so(store, query):
     assert f'No exact match for "{query}"' in hits.notices[0]
 
 
+def test_a_word_that_opens_like_a_misspelling_does_not_hide_the_word_meant(store):
+    store.put(meant="Lint before each checkpoint", alike="Call checkpidliveness")
+    assert store.names("lint checkpiont")[0] == "meant"
+
+
 def test_fallbacks_reach_turns(store):
     store.chat("The Kubernetes cluster is down")
     assert store.texts("kuberentes clustr") == ["The Kubernetes cluster is down"]
