@@ -44,13 +44,8 @@ def on_write(
 def render_table(context: Context, shelf: Entry) -> str:
     """The totals, then the rows as a Markdown table. Totals lead, as long tables are paged."""
     columns, rows, misfits = contents(context, shelf)
-    lines = [f"{len(rows)} {'row' if len(rows) == 1 else 'rows'}."]
-    for position, (column, kind) in enumerate(columns.items()):
-        if rows and kind in ("number", "boolean"):
-            lines.append(total_line(column, kind, [values[position] for values in rows.values()]))
-    if misfits:
-        lines.append(f"Left out, as their fields do not fit: {', '.join(misfits)}. Put them again.")
-    lines += [
+    lines = [
+        *summary(columns, rows, misfits),
         "",
         _table_line(["entry", *(f"{column} ({kind})" for column, kind in columns.items())]),
         _table_line(["---"] * (len(columns) + 1)),
@@ -58,6 +53,19 @@ def render_table(context: Context, shelf: Entry) -> str:
     for name, values in rows.items():
         lines.append(_table_line([name, *map(cell_text, columns.values(), values)]))
     return "\n".join(lines)
+
+
+def summary(
+    columns: Mapping[str, str], rows: Mapping[str, list[Any]], misfits: list[str]
+) -> list[str]:
+    """Lines that give the number of rows, the totals, and what is left out."""
+    lines = [f"{len(rows)} {'row' if len(rows) == 1 else 'rows'}."]
+    for position, (column, kind) in enumerate(columns.items()):
+        if rows and kind in ("number", "boolean"):
+            lines.append(total_line(column, kind, [values[position] for values in rows.values()]))
+    if misfits:
+        lines.append(f"Left out, as their fields do not fit: {', '.join(misfits)}. Put them again.")
+    return lines
 
 
 def render_csv(context: Context, shelf: Entry) -> str:

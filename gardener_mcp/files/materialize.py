@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 from gardener_mcp.base.paths import PathLike, absolute
 from gardener_mcp.context import Context
-from gardener_mcp.entries import shelves
 from gardener_mcp.entries.reading import require
 from gardener_mcp.entries.task_rules import is_finished
 from gardener_mcp.errors import NotFoundError, RefusedError
-from gardener_mcp.files import garden
+from gardener_mcp.files import forms, garden
 from gardener_mcp.files.absorb import text_digest
 from gardener_mcp.files.elsewhere import where_it_is
 from gardener_mcp.files.names import safe_filename, tagged
@@ -65,14 +64,17 @@ def materialize(context: Context, name: str, dest: PathLike | None = None) -> Wr
 def file_of(context: Context, entry: Entry) -> EntryFile:
     """An entry's file name and bytes, for `materialize` and for the viewer's download."""
     if entry.type == "shelf":
-        # Without the mark, Excel reads UTF-8 as a legacy encoding.
-        data = shelves.render_csv(context, entry).encode("utf-8-sig")
-        return EntryFile(_with_suffix(_wished_name(entry), ".csv"), lambda: [data])
+        return _shelf_file(context, entry)
     if entry.type == "tool":
         return _tool_file(entry)
     if entry.attachment:
         return _document_file(context, entry, entry.attachment)
-    return _text_file(_text_filename(entry), entry.content)
+    filename = _filename(entry, ".md")
+    # An observed file's text was read out of its format, and is no Markdown.
+    if entry.type != "observed" and forms.is_page(filename):
+        data, notices = forms.render_text(entry, filename)
+        return EntryFile(filename, lambda: [data], notices)
+    return _text_file(filename, entry.content)
 
 
 def is_text_edited(entry: Entry) -> bool:
@@ -126,6 +128,14 @@ def _document_file(context: Context, entry: Entry, original: Attachment) -> Entr
     return _text_file(filename, entry.content)._replace(original=unedited)
 
 
+def _shelf_file(context: Context, shelf: Entry) -> EntryFile:
+    filename = _filename(shelf, ".csv")
+    if not (forms.is_page(filename) or forms.is_workbook(filename)):
+        filename = _with_suffix(_wished_name(shelf), ".csv")
+    data, notices = forms.render_shelf(context, shelf, filename)
+    return EntryFile(filename, lambda: [data], notices)
+
+
 def _tool_file(entry: Entry) -> EntryFile:
     from gardener_mcp.run.approvals import code_of
 
@@ -150,8 +160,8 @@ def _wished_name(entry: Entry) -> str:
     return safe_filename(name.replace("/", "-").lstrip(".-"))
 
 
-def _text_filename(entry: Entry) -> str:
-    """The name of an entry's text file, with a suffix that fits the text."""
+def _filename(entry: Entry, default_suffix: str) -> str:
+    """The name of an entry's file, with the suffix that the entry asks for."""
     filename = _wished_name(entry)
     if entry.type == "observed" and _MARKUP_SUFFIX.search(filename):
         return _with_suffix(filename, ".txt")
@@ -161,11 +171,13 @@ def _text_filename(entry: Entry) -> str:
     if isinstance(suffix, str) and _FORMAT.fullmatch(suffix) and not is_named:
         return _with_suffix(filename, "." + suffix.lstrip("."))
     has_suffix = _USUAL_SUFFIX.fullmatch(PurePosixPath(filename).suffix)
-    return filename if is_named or has_suffix else _with_suffix(filename, ".md")
+    return filename if is_named or has_suffix else _with_suffix(filename, default_suffix)
 
 
 def _with_suffix(filename: str, suffix: str) -> str:
-    return filename if filename.lower().endswith(suffix) else safe_filename(filename + suffix)
+    return (
+        filename if filename.lower().endswith(suffix.lower()) else safe_filename(filename + suffix)
+    )
 
 
 def _checklist_item(task: Entry) -> str:

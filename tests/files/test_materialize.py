@@ -61,9 +61,9 @@ def test_a_described_image_is_still_the_image(owner):
         ("release-3.14", {}, "release-3.14.md"),
         ("report", {"filename": "q3.csv"}, "q3.csv"),
         ("build", {"filename": "Makefile"}, "Makefile"),
-        ("page", {"format": "html"}, "page.html"),
-        ("report", {"filename": "q3.PDF"}, "q3.PDF.txt"),
-        ("report.pdf", {}, "report.pdf.txt"),
+        ("page", {"format": "xml"}, "page.xml"),
+        ("report", {"filename": "q3.XLSX"}, "q3.XLSX.txt"),
+        ("report.zip", {}, "report.zip.txt"),
         ("report", {"format": "docx"}, "report.docx.txt"),
         ("report", {"filename": "../x"}, "x"),
         ("report", {"filename": "..\\..\\x.txt"}, "x.txt"),
@@ -83,6 +83,26 @@ def test_text_gets_a_fitting_name_inside_the_output_folder(agent, root, name, me
         root / ".output" / filename
     ]
     assert (root / ".output" / filename).read_bytes() == "Größe\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "meta", "filename", "opening"),
+    [
+        ("report", {"filename": "Tax_Report_2025.pdf"}, "Tax_Report_2025.pdf", b"%PDF-"),
+        ("report", {"filename": "q3.PDF"}, "q3.PDF", b"%PDF-"),
+        ("report", {"format": "PDF"}, "report.PDF", b"%PDF-"),
+        ("report.pdf", {}, "report.pdf", b"%PDF-"),
+        ("report.pdf", {"format": "PDF"}, "report.pdf", b"%PDF-"),
+        ("page", {"format": "html"}, "page.html", b"<!doctype html>"),
+        ("page.htm", {}, "page.htm", b"<!doctype html>"),
+    ],
+)
+def test_markdown_takes_the_form_that_its_name_asks_for(agent, name, meta, filename, opening):
+    put(agent, name, "Größe", "export", meta=meta)
+    path = materialize(agent, name)
+    assert (path.name, path.notices) == (filename, ())
+    assert path.read_bytes().startswith(opening)
+    assert materialize(agent, name) == path
 
 
 def test_meta_cannot_make_it_read_another_file(agent, owner, home):

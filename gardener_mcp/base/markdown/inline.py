@@ -12,9 +12,12 @@ from markdown_it.token import Token
 _LITERAL = re.compile(r"\\[\\`*~\[\]<!]?|\*\*\*REDACTED\*\*\*")
 """A backslash with the mark that it disarms, or a masked secret."""
 _RUN = re.compile(r"\*+|~+")
-_STYLES = {"*": "em", "**": "strong", "~~": "s"}
+_STYLES = {"*": "em", "**": "strong", "~~": "s", "_": "em", "__": "strong"}
 _MARKS = list(_STYLES)
-"""Underscores are none: `__init__` and `_id_` are names."""
+_UNDERSCORES = re.compile(r"__\w{1,80}__(?!\w)|_+")
+"""A name such as `__init__`, or a run that may be a mark."""
+_UNDERSCORES_OPEN = re.compile(r"""(?<![^\s(\["'“„«*~])_{1,2}(?![\s_])""")
+_UNDERSCORES_CLOSE = re.compile(r"(?<![\s_/\\])_{1,2}(?![\w(=/] | \.\w | \*(?![*\s]))", re.VERBOSE)
 
 # Where a run of marks opens and closes emphasis. Anywhere else it is part of a glob or a sum.
 # Other scripts count as a word's edge, since Chinese has no spaces and Hebrew has prefixes.
@@ -54,12 +57,26 @@ def _marks(state: StateInline, silent: bool) -> bool:
     if run[0] == "***":
         marks = ["*", "**"] if closes else ["**", "*"]
     for mark in marks:
-        state.push("text", "", 0).content = mark
-        if mark in _STYLES:
-            place = len(state.tokens) - 1
-            state.delimiters.append(Delimiter(_MARKS.index(mark), 0, place, -1, opens, closes))
+        _offer(state, mark, opens, closes)
     state.pos = run.end()
     return True
+
+
+def underscores(state: StateInline, silent: bool) -> bool:
+    """The same for underscores. Only documents have this rule, since `_id_` may be a name."""
+    run = _UNDERSCORES.match(state.src, state.pos, state.posMax)
+    if silent or not run:
+        return False
+    _offer(state, run[0], _is_whole(_UNDERSCORES_OPEN, run), _is_whole(_UNDERSCORES_CLOSE, run))
+    state.pos = run.end()
+    return True
+
+
+def _offer(state: StateInline, mark: str, opens: bool, closes: bool) -> None:
+    state.push("text", "", 0).content = mark
+    if mark in _STYLES:
+        place = len(state.tokens) - 1
+        state.delimiters.append(Delimiter(_MARKS.index(mark), 0, place, -1, opens, closes))
 
 
 def _is_whole(edge: re.Pattern[str], run: re.Match[str]) -> bool:

@@ -8,7 +8,7 @@ import re
 
 from markdown_it import MarkdownIt
 
-from gardener_mcp.base.markdown import blocks, inline, tables
+from gardener_mcp.base.markdown import blocks, documents, inline, tables
 
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
@@ -23,10 +23,14 @@ class _Parser(MarkdownIt):
         return link
 
 
-def new_parser(*, keep_line_breaks: bool = False) -> MarkdownIt:
-    """A parser to which the caller may add rules of its own."""
+def new_parser(*, keep_line_breaks: bool = False, as_document: bool = False) -> MarkdownIt:
+    """A parser to which the caller may add rules of its own.
+
+    `as_document` also reads `_italics_`, escapes, entities, `<br>` and lists numbered `1. 1. 1.`.
+    """
     options = {"html": False, "breaks": keep_line_breaks, "maxNesting": blocks.DEEPEST}
     parser = _Parser("commonmark", options)
     # A link's definition would vanish from the page, and `&amp;` would become `&`.
     parser.disable(["reference", "entity"])
-    return parser.use(blocks.plugin).use(tables.plugin).use(inline.plugin)
+    parser.use(blocks.plugin).use(tables.plugin).use(inline.plugin)
+    return parser.use(documents.plugin) if as_document else parser

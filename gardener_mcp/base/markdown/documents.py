@@ -1,0 +1,84 @@
+"""The ordinary Markdown that a finished document needs, at the price of some typed characters."""
+
+import itertools
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
+
+from gardener_mcp.base.markdown import inline
+
+_ESCAPE = re.compile(r"\\([!-/:-@\[\]-`{-~])")
+_PATH_OR_PATTERN = re.compile(r"\\[0-9A-Za-z\\]|\b[A-Za-z]:\\")
+_WORD_REACH = 100
+_BREAK = re.compile(r"<br ?/?>|\\\n", re.IGNORECASE)
+_SHORTEST_WRAPPED_LINE = 50
+
+
+def plugin(parser: MarkdownIt) -> None:
+    parser.enable("entity")
+    parser.inline.ruler.before("escape", "typed_break", _typed_break)
+    parser.inline.ruler.before("escape", "dropped_backslash", _dropped_backslash)
+    parser.inline.ruler.after("emphasis", "underscores", inline.underscores)
+    for step in (_count_items, _keep_meant_breaks):
+        parser.core.ruler.push(step.__name__, step)
+
+
+def _typed_break(state: StateInline, silent: bool) -> bool:
+    """A backslash at a line's end, or the `<br>` that is the only way to break a table's cell."""
+    found = _BREAK.match(state.src, state.pos, state.posMax)
+    if not found or (found[0] == "\\\n" and _is_in_path(state)):
+        return False
+    if not silent:
+        state.push("hardbreak", "br", 0)
+    state.pos = found.end()
+    return True
+
+
+def _dropped_backslash(state: StateInline, silent: bool) -> bool:
+    found = _ESCAPE.match(state.src, state.pos, state.posMax)
+    if not found or _is_in_path(state):
+        return False
+    state.pending += "" if silent else found[1]
+    state.pos = found.end()
+    return True
+
+
+def _is_in_path(state: StateInline) -> bool:
+    r"""Whether the backslash here is part of a word such as `C:\logs\*.txt` or `\d+\.\d+`."""
+    before = state.src[max(state.pos - _WORD_REACH, 0) : state.pos + 1].split()[-1]
+    after = state.src[state.pos : state.pos + _WORD_REACH].split()[0]
+    return _PATH_OR_PATTERN.search(before + after[1:]) is not None
+
+
+def _count_items(state: StateCore) -> None:
+    """Count a list whose items all have the same number. Any other keeps its numbers."""
+    open_lists: list[list[int]] = []
+    for place, token in enumerate(state.tokens):
+        if token.type == "ordered_list_open":
+            open_lists.append([])
+        elif token.type == "list_item_open" and token.info:
+            open_lists[-1].append(place)
+        elif token.type == "ordered_list_close":
+            items = [state.tokens[each] for each in open_lists.pop()]
+            if len({item.info for item in items}) == 1:
+                for number, item in enumerate(items, int(items[0].info)):
+                    item.attrs |= {"value": number, "data-marker": f"{number}{item.markup}"}
+
+
+def _keep_meant_breaks(state: StateCore) -> None:
+    """Keep a break after a short line, as in an address, and before a bold label."""
+    for token in state.tokens:
+        children = [
+            child for child in token.children or [] if child.type != "text" or child.content
+        ]
+        length = 0
+        for child, following in itertools.pairwise(children):
+            length += len(child.content) + len(str(child.attrs.get("href", "")))
+            if child.type == "softbreak":
+                is_labelled = following.type == children[0].type == "strong_open"
+                if length < _SHORTEST_WRAPPED_LINE or is_labelled:
+                    child.type = "hardbreak"
+            if child.tag == "br":
+                length = 0

@@ -1,0 +1,131 @@
+"""What is rendered: a title and Markdown's tokens, which come from a text or from a table."""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from gardener_mcp.base import limits
+from gardener_mcp.base.markdown.parser import new_parser
+from gardener_mcp.describe import clip, escape_controls
+from gardener_mcp.errors import InvalidInputError
+
+_FRONT_MATTER = re.compile(r"---\n([\w-]+:.*\n(?:(?:[\w-]+:|[ -] ).*\n)*)---(?:\n|$)")
+_BOXES = {"[ ] ": "open", "[x] ": "done", "[X] ": "done"}
+_TITLE_CHARS = 200
+
+
+class Document(NamedTuple):
+    title: str
+    tokens: list[Token]
+    """Without images. A task's list item has `data-task`, which is `open` or `done`."""
+
+
+class Rendered(NamedTuple):
+    data: bytes
+    notices: tuple[str, ...] = ()
+
+
+def from_markdown(text: str, title: str) -> Document:
+    """A text as a document. It gets `title` as its heading, unless it begins with one."""
+    _check_length(len(text))
+    text, tokens = _visible(text).removeprefix("\ufeff"), []
+    if front_matter := _FRONT_MATTER.match(text):
+        tokens.append(Token("code_block", "code", 0, content=front_matter[1], block=True))
+        text = text[front_matter.end() :]
+    body = _parser().parse(text)
+    for place, token in enumerate(body):
+        if token.children:
+            token.children = list(_without_images(token.children))
+            if place > 1 and body[place - 2].type == "list_item_open":
+                _take_box(body[place - 2], token.children[0])
+    if body and body[0].tag == "h1":
+        heading, body = body[:3], body[3:]
+    else:
+        heading = _block("heading", "h1", title)
+    return Document(words_of(heading[1]), [*heading, *tokens, *body])
+
+
+def from_table(
+    title: str, notes: Sequence[str], rows: Sequence[Sequence[str]], is_number: Sequence[bool]
+) -> Document:
+    """Lines of notes above a table, whose first row is its header. No text is read as Markdown."""
+    _check_length(sum(len(cell) + 1 for row in rows for cell in row))
+
+    def row_tokens(row: Sequence[str], tag: str) -> list[Token]:
+        cells = []
+        for text, is_right in zip(row, is_number, strict=True):
+            cell = _block(tag, tag, text)
+            if is_right:
+                cell[0].attrSet("style", "text-align:right")
+            cells += cell
+        return _within("tr", "tr", cells)
+
+    head = _within("thead", "thead", row_tokens(rows[0], "th"))
+    body = _within("tbody", "tbody", [token for row in rows[1:] for token in row_tokens(row, "td")])
+    heading = _block("heading", "h1", title)
+    table = _within("table", "table", head + body)
+    return Document(
+        words_of(heading[1]), [*heading, *_block("paragraph", "p", "\n".join(notes)), *table]
+    )
+
+
+def words_of(inline: Token) -> str:
+    """A heading as one short line without styles."""
+    words = (" " if "break" in child.type else child.content for child in inline.children or [])
+    return clip("".join(words), _TITLE_CHARS)
+
+
+@functools.cache
+def _parser() -> MarkdownIt:
+    return new_parser(as_document=True)
+
+
+def _check_length(length: int) -> None:
+    if length > limits.RENDERED_CHARS:
+        raise InvalidInputError(
+            f"This entry has {length:,} characters, and a PDF or HTML file is made of at most "
+            f"{limits.RENDERED_CHARS:,}. Split it, or give it a meta.filename that ends in .md "
+            "(for a shelf, .xlsx or .csv)."
+        )
+
+
+def _visible(text: str) -> str:
+    return escape_controls(text.replace("\r\n", "\n"))
+
+
+def _block(kind: str, tag: str, text: str) -> list[Token]:
+    children = []
+    for line in _visible(text).split("\n"):
+        children += [Token("hardbreak", "br", 0), Token("text", "", 0, content=line)]
+    return _within(kind, tag, [Token("inline", "", 0, children=children[1:])])
+
+
+def _within(kind: str, tag: str, tokens: list[Token]) -> list[Token]:
+    opening = Token(f"{kind}_open", tag, 1, block=True)
+    return [opening, *tokens, Token(f"{kind}_close", tag, -1, block=True)]
+
+
+def _without_images(tokens: list[Token]) -> Iterator[Token]:
+    """Put a link in each image's place, because loading it would tell its server of the reading."""
+    is_in_link = False
+    for token in tokens:
+        if token.tag == "a":
+            is_in_link = token.nesting == 1
+        if token.type != "image":
+            yield token
+            continue
+        address = token.attrs["src"]
+        label = Token("text", "", 0, content=f"Image: {token.content or address}")
+        link = [Token("link_open", "a", 1, {"href": address}), label, Token("link_close", "a", -1)]
+        yield from [label] if is_in_link else link
+
+
+def _take_box(item: Token, text: Token) -> None:
+    """Move the `[ ]` or `[x]` from the start of a list item's text to the item."""
+    if text.type == "text" and (state := _BOXES.get(text.content[:4])):
+        item.attrSet("data-task", state)
+        text.content = text.content[4:]
