@@ -17,8 +17,6 @@ from gardener_mcp.policy.checks import Names, shown
 from gardener_mcp.policy.secrets import mask, mask_json
 from gardener_mcp.store.tables import changes, written
 
-_REPLACED = "This replaced"
-
 
 def put(
     context: Context,
@@ -61,7 +59,15 @@ def put(
         draft = task_log.settled(context, draft, previous, sets_log="log" in meta_patch)
         if task_note:
             draft = task_log.with_note(context, draft, task_note)
-        entry = _commit(context, draft, previous, "status" in meta_patch, take_over, append)
+        entry = _commit(
+            context,
+            draft,
+            previous,
+            sets_status="status" in meta_patch,
+            take_over=take_over,
+            appends=append,
+            knows_previous=bool(if_revision),
+        )
         if pinned and context.caller.is_owner:
             entry = pins.approve(context, entry)
         entry = pins.with_notice(context, entry)
@@ -81,7 +87,7 @@ def revert(context: Context, name: str, revision: int, *, if_revision: int | Non
         if previous:
             require_project(context, previous, None)
             earlier = replace(earlier, project=previous.project)
-        return _commit(context, earlier, previous, sets_status=False, take_over=False)
+        return _commit(context, earlier, previous, knows_previous=bool(if_revision))
 
 
 def require_project(context: Context, entry: Entry, named: str | None) -> None:
@@ -103,11 +109,6 @@ def masking_notice(families: tuple[str, ...]) -> tuple[str, ...]:
     if not families:
         return ()
     return (f"A secret was masked as ***REDACTED*** ({', '.join(dict.fromkeys(families))}).",)
-
-
-def without_replacement_notice(entry: Entry) -> Entry:
-    """For a writer who had the old revision before their eyes, and needs no telling."""
-    return replace(entry, notices=tuple(n for n in entry.notices if not n.startswith(_REPLACED)))
 
 
 def masked(entry: Entry) -> Entry:
@@ -140,11 +141,16 @@ def _commit(
     context: Context,
     draft: Entry,
     previous: Entry | None,
-    sets_status: bool,
-    take_over: bool,
+    *,
+    knows_previous: bool,
+    sets_status: bool = False,
+    take_over: bool = False,
     appends: bool = False,
 ) -> Entry:
-    """Check, mask and save a draft as the next revision, unless nothing differs."""
+    """Check, mask and save a draft as the next revision, unless nothing differs.
+
+    A writer who changes a text or a file without having named its revision is told whose it was.
+    """
     if draft.type == "task":
         draft = task_rules.normalised(context, draft, previous)
     draft = masked(fading.with_fading_settled(draft, previous))
@@ -176,6 +182,9 @@ def _commit(
         return (
             entry.noting("No entry had this name, so an empty one was made.") if is_bare else entry
         )
+    is_text_kept = (entry.content, entry.attachment) == (last.content, last.attachment)
+    if previous and (knows_previous or is_text_kept):
+        return entry
     return entry.noting(_replacement_notice(entry, last, was_forgotten=bool(trashed)))
 
 
@@ -196,7 +205,7 @@ def _store(
 def _replacement_notice(entry: Entry, last: Entry, *, was_forgotten: bool) -> str:
     which = "the forgotten revision" if was_forgotten else "revision"
     notice = (
-        f"{_REPLACED} {which} {last.revision} by {last.author} ({last.updated[:10]}), "
+        f"This replaced {which} {last.revision} by {last.author} ({last.updated[:10]}), "
         "which is kept in the history."
     )
     if last.content and not entry.content:

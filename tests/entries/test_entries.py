@@ -198,6 +198,15 @@ def test_the_reply_says_what_became_of_the_earlier_text(garden):
     assert garden.put("port", "").notices[0].endswith("now empty.")
 
 
+def test_the_reply_speaks_of_replacing_only_where_a_text_may_be_unread(garden):
+    garden.task("ship", "Ship it.")
+    assert garden.task("ship", status="done", note="Out.").notices == ()
+    assert garden.put("ship", "Ship it.", tags="ops", pinned=True).notices == ()
+    assert garden.put("ship", "Shipped.", if_revision=3).notices == ()
+    garden.forget("ship")
+    assert "the forgotten revision 4" in garden.put("ship", "Shipped.", if_revision=0).notices[0]
+
+
 def test_put_takes_the_prototypes_positional_arguments(garden):
     assert garden.put("a", "text", "memory", "", None, False, "auto").type == "memory"
     with pytest.raises(InvalidInputError, match="target"):

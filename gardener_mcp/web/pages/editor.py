@@ -102,7 +102,7 @@ def _put(visit: Visit, latest: Entry, edits: dict[str, Any]) -> Entry:
     if "title" in edits:
         title = check_text(edits["title"], "title", limits.NAME_CHARS)
         meta = {"title": " ".join(title.split()) or None}
-    entry = writing.put(
+    return writing.put(
         visit.context,
         latest.name,
         None if text is None else as_stored(text, latest.content),
@@ -111,7 +111,6 @@ def _put(visit: Visit, latest: Entry, edits: dict[str, Any]) -> Entry:
         pinned=edits.get("pinned"),
         if_revision=latest.revision,
     )
-    return writing.without_replacement_notice(entry)
 
 
 def _says_the_same(draft: Draft, entry: Entry) -> bool:

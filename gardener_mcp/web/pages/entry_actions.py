@@ -62,5 +62,4 @@ def _already_chosen(visit: Visit, form: Choice) -> Entry | None:
 
 
 def _done(entry: Entry, message: str) -> Done:
-    notices = writing.without_replacement_notice(entry).notices
-    return Done(address("/entry", name=entry.name), message, notices)
+    return Done(address("/entry", name=entry.name), message, entry.notices)

@@ -2,7 +2,6 @@
 
 from gardener_mcp import tasks
 from gardener_mcp.entries.task_rules import UNFINISHED
-from gardener_mcp.entries.writing import without_replacement_notice
 from gardener_mcp.errors import ConflictError, InvalidInputError
 from gardener_mcp.models import Entry
 from gardener_mcp.projects import GLOBAL
@@ -103,5 +102,4 @@ def add_note(visit: Visit, form: Note) -> Done:
 
 
 def _done(task: Entry, message: str) -> Done:
-    notices = without_replacement_notice(task).notices
-    return Done(address("/entry", name=task.name), message, notices)
+    return Done(address("/entry", name=task.name), message, task.notices)
