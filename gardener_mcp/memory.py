@@ -86,6 +86,32 @@ def remember(
     return entry
 
 
+def refile(context: Context, name: str, project: object) -> Entry:
+    """Put a memory into another project. No update moves an entry, so a copy there replaces it."""
+    target = projects.for_writing(context, project)
+    with context.store.user.write():
+        old = reading.require(context, name)
+        if is_same_path(old.project, target):
+            return old
+        kind = "lesson" if old.type == "lesson" else "memo"
+        entry = writing.put(
+            context,
+            _free_name(context, kind, str(old.meta.get("title", ""))),
+            old.content,
+            old.type,
+            old.tags,
+            {**old.meta, "replaces": [old.name]},
+            old.pinned,
+            project=project,
+            attachment=old.attachment,
+        )
+        _retire(context, old.name, entry)
+    return entry.noting(
+        f"It is in {projects.label(target)} now, under a new name. "
+        f"{old.name} is in the trash, with its history."
+    )
+
+
 def close_entries(context: Context, entry: Entry) -> list[Entry]:
     """Existing facts that share most of their words with a new one, and so may be outdated."""
     words = _words(entry)

@@ -37,5 +37,10 @@ def history_of(context: Context, name: str) -> History | None:
     return History(latest, forgotten, [Revision(*head) for head in heads])
 
 
-def is_observed_in_trash(context: Context, name: str) -> bool:
-    return name.startswith(OBSERVED_PREFIX) and observed.in_trash(context.store, name) is not None
+def name_to_restore(context: Context, name: str) -> str | None:
+    """What brings a forgotten observed entry back: its own name, or its whole conversation's."""
+    if conversation := reading.conversation_named(context, name):
+        return conversation.key.name if reading.is_forgotten_whole(context, conversation) else None
+    if name.startswith(OBSERVED_PREFIX) and observed.is_forgotten(context.store, name):
+        return reading.forgotten_with(context, name) or name
+    return None

@@ -30,6 +30,7 @@ from gardener_mcp.policy.checks import shown
 from gardener_mcp.web.assets import ASSET_PATHS, asset_routes
 from gardener_mcp.web.forms import CSRF_FIELD, Done, Receipts
 from gardener_mcp.web.guard import Guard, address_without_token
+from gardener_mcp.web.pages import trash
 from gardener_mcp.web.rendering import render
 from gardener_mcp.web.routes import ACTIONS, VIEWS
 from gardener_mcp.web.visit import Page, Visit, status_of
@@ -77,7 +78,7 @@ class _Viewer:
         visit = self._visit(self.reader, request)
         done = self.receipts.take(request.cookies.get(self.receipt_cookie, ""))
         try:
-            answer = VIEWS.get(visit.path, _unknown)(visit)
+            answer = _view(visit)
             return render(answer, visit, done) if isinstance(answer, Page) else answer
         except Exception as error:
             status, message = _explain(error)
@@ -150,8 +151,15 @@ def _explain(error: Exception) -> tuple[int, str]:
     return 500, message
 
 
-def _unknown(visit: Visit) -> Page:
-    raise NotFoundError(f"The viewer has no page {shown(visit.path)}.")
+def _view(visit: Visit) -> Page | Response:
+    if visit.path not in VIEWS:
+        raise NotFoundError(f"The viewer has no page {shown(visit.path)}.")
+    try:
+        return VIEWS[visit.path](visit)
+    except NotFoundError:
+        if page := trash.instead_of_missing(visit):
+            return page
+        raise
 
 
 def _locked(request: Request) -> Response:

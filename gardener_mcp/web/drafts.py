@@ -8,10 +8,12 @@ from pydantic import NonNegativeInt
 from gardener_mcp.describe import compact_json
 from gardener_mcp.models import MEMORY_TYPES, Entry
 from gardener_mcp.policy.checks import check_tags
+from gardener_mcp.projects import label
 from gardener_mcp.web.alignment import line_up
 from gardener_mcp.web.forms import Form
 
 _EDITED_FIELDS = ("title", "text", "tags", "pinned")
+_FIELDS_OF_SOME_FORMS = ("type", "project")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
@@ -43,13 +45,16 @@ class Draft(Form):
             title=" ".join(title.split()) if isinstance(title, str) else "",
             text=_as_in_a_browser(entry.content),
             tags=compact_json(entry.tags) if needs_json else ", ".join(entry.tags),
+            project=label(entry.project) if entry.project else "",
             pinned=entry.pinned,
         )
 
     def edits_since(self, other: Self) -> dict[str, Any]:
         """The fields that differ from another draft's, with their values here."""
         mine, theirs = self._tidied(), other._tidied()
-        return {key: getattr(self, key) for key in _EDITED_FIELDS if mine[key] != theirs[key]}
+        sent = [key for key in _FIELDS_OF_SOME_FORMS if key in self.model_fields_set]
+        keys = [key for key in (*_EDITED_FIELDS, *sent) if mine[key] != theirs[key]]
+        return {key: getattr(self, key) for key in keys}
 
     def _tidied(self) -> dict[str, Any]:
         """The fields as they would be stored, so that `a,b` does not differ from `a, b`."""

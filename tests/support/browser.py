@@ -97,6 +97,19 @@ def words(page):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", re.sub("</?mark>", "", main))).split())
 
 
+def fields_of(page, action="/edit", position=0):
+    """What a browser sends of a form that nobody has touched."""
+    form = re.findall(rf'method="post" action="{action}".*?</form>', page, re.DOTALL)[position]
+    fields = {}
+    for tag in re.findall("<input[^>]*>", form):
+        if " checked" in tag or not re.search('type="(radio|checkbox)"', tag):
+            value = re.search(' value="(.*?)"', tag)
+            fields[re.search(' name="(.*?)"', tag)[1]] = html.unescape(value[1]) if value else "on"
+    if text := re.search("<textarea[^>]*>\n(.*)</textarea>", form, re.DOTALL):
+        fields["text"] = re.sub("\r\n?|\n", "\r\n", html.unescape(text[1])).replace("\0", "\ufffd")
+    return fields
+
+
 def every_row(context):
     rows = {}
     for database in context.store.databases:

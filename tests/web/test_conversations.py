@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support.browser import items, words, write_conversation
+from support.browser import fields_of, items, running_viewer, words, write_conversation
 from support.sessions import Session, index
 from support.work import ERROR, GOAL, LIMIT, index_work
 
@@ -98,15 +98,19 @@ def test_an_action_outlives_the_turns_around_it(viewer, garden, work):
     assert "0 turns, 6 actions" in words(viewer.get("/conversation", name=work.name))
 
 
-def test_a_forgotten_conversation_says_how_it_comes_back(viewer, garden, work):
+def test_each_address_of_a_forgotten_conversation_offers_to_restore_it(viewer, garden, work):
     action = garden.find(kind="edit")[0].name
     garden.forget(work.name)
-    assert f"forget {work.name} --undo" in words(viewer.get("/entry", name=action, expect=404))
     assert items(viewer.get("/conversations")) == []
     for path in ("/entry", "/conversation", "/handover"):
-        page = words(viewer.get(path, name=work.name, expect=404))
-        assert "in the trash" in page
-        assert "--undo" in page
+        for name in (work.name, action):
+            page = viewer.get(path, name=name, expect=404)
+            assert "This conversation is in the trash" in words(page)
+            assert "--undo" not in page
+    with running_viewer(read_only=True) as reader:
+        assert f"forget {work.name} --undo" in words(reader.get("/entry", name=action, expect=404))
+    viewer.post("/restore", **fields_of(page, "/restore"))
+    assert garden.get(action)
 
 
 def test_the_list_is_filtered_by_one_ending_or_several(viewer, garden, home):

@@ -1,6 +1,5 @@
 """Writing, editing, forgetting and settling entries, over plain HTTP."""
 
-import html
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,23 +7,10 @@ import pytest
 
 from gardener_mcp.base import limits
 from gardener_mcp.web.drafts import as_stored
-from support.browser import running_viewer, words
+from support.browser import fields_of, running_viewer, words
 from support.devices import settle, sharing
 from support.doors import as_agent, checkout
 from support.made_up_secrets import github_token
-
-
-def fields_of(page, action="/edit", position=0):
-    """What a browser sends of a form that nobody has touched."""
-    form = re.findall(rf'method="post" action="{action}".*?</form>', page, re.DOTALL)[position]
-    fields = {}
-    for tag in re.findall("<input[^>]*>", form):
-        if " checked" in tag or not re.search('type="(radio|checkbox)"', tag):
-            value = re.search(' value="(.*?)"', tag)
-            fields[re.search(' name="(.*?)"', tag)[1]] = html.unescape(value[1]) if value else "on"
-    if text := re.search("<textarea[^>]*>\n(.*)</textarea>", form, re.DOTALL):
-        fields["text"] = re.sub("\r\n?|\n", "\r\n", html.unescape(text[1])).replace("\0", "\ufffd")
-    return fields
 
 
 def opened(viewer, name):
@@ -42,6 +28,44 @@ def test_each_type_is_written_as_the_command_line_writes_it(viewer, garden, home
     assert (lesson.pinned, lesson.meta["severity"], lesson.project) == (True, "medium", None)
     note = garden.get("steps")
     assert (note.type, note.author, note.by_agent) == ("knowledge", "viewer", False)
+
+
+def test_a_memo_of_the_wrong_type_is_put_right(viewer, garden):
+    name = garden.memo("Clear the cache.").name
+    for entry_type in ("lesson", "knowledge", "memory"):
+        viewer.post("/edit", **opened(viewer, name) | {"type": entry_type})
+        assert garden.get(name).type == entry_type
+    viewer.post("/edit", expect=400, **opened(viewer, name) | {"type": "tool"})
+    assert garden.get(name).revision == 4
+
+
+@pytest.mark.parametrize("project", ["~/blog", "blog", ""])
+def test_a_lesson_in_the_wrong_project_is_replaced_by_one_in_the_right(
+    viewer, garden, home, project
+):
+    garden.put("plan", "Post more.", project=checkout(home / "blog"))
+    old = garden.lesson("Cache", "Clear it.", "high", project=checkout(home / "shop"))
+    garden.put(old.name, tags="ops", meta={"ticket": 7})
+    form = opened(viewer, old.name) | {"text": "Clear it twice."}
+    assert form["project"] == "~/shop"
+    page = viewer.post("/edit", expect=400, **form | {"project": "nowhere"})
+    assert fields_of(page)["project"] == "nowhere"
+    assert garden.get(old.name).content == "Clear it."
+
+    for _ in range(2):
+        assert "Saved." in words(viewer.post("/edit", **form | {"project": project}))
+    [new] = [garden.get(hit.name) for hit in garden.find(type="lesson")]
+    assert new.project == (str(home / "blog") if project else None)
+    assert (new.content, new.tags) == ("Clear it twice.", ["ops"])
+    assert new.meta == {**old.meta, "ticket": 7, "replaces": [old.name]}
+    assert f"replaced this with {new.name}" in words(viewer.get("/entry", name=old.name))
+
+
+def test_an_edit_leaves_a_memory_in_its_project_however_that_is_spelled(viewer, garden, home):
+    name = garden.memo("Port 1.", project=checkout(home / "shop")).name
+    viewer.post("/edit", **opened(viewer, name) | {"project": "shop", "text": "Port 2."})
+    viewer.post("/edit", name=name, revision=2, text="Port 3.")
+    assert (garden.get(name).content, garden.get(name).project) == ("Port 3.", str(home / "shop"))
 
 
 def test_a_viewer_on_an_empty_home_sees_its_first_write(viewer):

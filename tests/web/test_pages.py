@@ -11,7 +11,7 @@ import pytest
 from gardener_mcp.core import garden_over
 from gardener_mcp.web.pages import board
 from support import hooks
-from support.browser import items, running_viewer, words, write_conversation
+from support.browser import fields_of, items, running_viewer, words, write_conversation
 from support.doors import as_agent, checkout, cli, write_config
 
 
@@ -120,7 +120,7 @@ def test_forgotten_entries_say_how_to_come_back(viewer, planted):
     assert 'action="/restore"' in viewer.get("/entry", name="deploy")
     with running_viewer(read_only=True) as reader:
         assert "gardener-mcp forget deploy --undo" in words(reader.get("/entry", name="deploy"))
-    assert "--undo" in words(viewer.get("/entry", name=turn, expect=404))
+    assert fields_of(viewer.get("/entry", name=turn, expect=404), "/restore")["name"] == turn
     old = planted.memo("The port is 1.")
     new = planted.memo("The port is 2.", replaces=old.name)
     assert f"replaced this with {new.name}" in words(viewer.get("/entry", name=old.name))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gardener_mcp import memory
+from gardener_mcp import memory, projects
 from gardener_mcp.base import limits
 from gardener_mcp.entries import reading, trash, writing
 from gardener_mcp.errors import ConflictError, InvalidInputError, RefusedError, StoreError
@@ -22,6 +22,8 @@ from gardener_mcp.web.pages.entry import require_history
 from gardener_mcp.web.visit import Page, Visit, address, status_of
 
 NEW_TYPES = {"memory": "Memo", "lesson": "Lesson", "knowledge": "Note", "tool": "Tool"}
+_FACT_TYPES = {key: name for key, name in NEW_TYPES.items() if key != "tool"}
+"""The types between which an entry can change."""
 _KINDS_OF_MEMORY = {entry_type: kind for kind, entry_type in memory.KINDS.items()}
 
 
@@ -52,7 +54,9 @@ def _create(visit: Visit, draft: Draft) -> Done:
     name = check_name(draft.name)
     if holder := history_of(context, name):
         is_own = holder.latest.author == context.caller.author and holder.latest.revision == 1
-        is_same = holder.latest.type == entry_type and _says_the_same(draft, holder.latest)
+        # The project may be typed in any spelling, so it is not compared.
+        typed = draft.model_copy(update={"project": Draft.of(holder.latest).project})
+        is_same = holder.latest.type == entry_type and _says_the_same(typed, holder.latest)
         if is_own and is_same and not holder.forgotten:
             return _saved(holder.latest)  # The form was sent twice.
         where = "An entry in the trash" if holder.forgotten else "Another entry"
@@ -73,6 +77,8 @@ def _update(visit: Visit, draft: Draft) -> Done | Page:
     # The user's changes, on top of whatever was changed since.
     rebased = now.model_copy(update=draft.edits_since(before))
     edits = {} if _says_the_same(rebased, latest) else rebased.edits_since(now)
+    if "project" in edits and (successor := _refiled_here(visit, history)):
+        return _saved(successor)  # The form was sent twice.
     is_stale = latest.revision != base.revision
     clashes = is_stale and (latest.conflict or edits.keys() & now.edits_since(before).keys())
     if clashes or (history.forgotten and not draft.restore):
@@ -91,6 +97,14 @@ def _update(visit: Visit, draft: Draft) -> Done | Page:
     return _saved(entry)
 
 
+def _refiled_here(visit: Visit, history: History) -> Entry | None:
+    """The copy that replaced this entry when the viewer put it into another project."""
+    gone = history.forgotten
+    if gone and gone.replaced_by and gone.by == visit.context.caller.author:
+        return reading.get(visit.context, gone.replaced_by)
+    return None
+
+
 def _as_new(draft: Draft) -> Draft:
     entry_type = draft.type if draft.type in NEW_TYPES else "knowledge"
     name = draft.title if entry_type in _KINDS_OF_MEMORY else draft.name
@@ -99,18 +113,27 @@ def _as_new(draft: Draft) -> Draft:
 
 def _put(visit: Visit, latest: Entry, edits: dict[str, Any]) -> Entry:
     text, meta = edits.get("text"), None
+    if "type" in edits:
+        check_choice(edits["type"], "type", _FACT_TYPES)
+    project = edits.get("project", "").strip()
+    projects.for_writing(visit.context, project)  # A mistake must show before anything is saved.
     if "title" in edits:
         title = check_text(edits["title"], "title", limits.NAME_CHARS)
         meta = {"title": " ".join(title.split()) or None}
-    return writing.put(
+    entry = writing.put(
         visit.context,
         latest.name,
         None if text is None else as_stored(text, latest.content),
+        edits.get("type"),
         tags=edits.get("tags"),
         meta=meta,
         pinned=edits.get("pinned"),
         if_revision=latest.revision,
     )
+    if "project" not in edits:
+        return entry
+    notices = entry.notices if entry.revision != latest.revision else ()
+    return memory.refile(visit.context, entry.name, project).noting(*notices)
 
 
 def _says_the_same(draft: Draft, entry: Entry) -> bool:
@@ -161,6 +184,8 @@ def _form(visit: Visit, draft: Draft, status: int = 200, **more: object) -> Page
         "entry": history.latest,
         "forgotten": history.forgotten,
         "is_approved": _is_approved(visit, history.latest),
+        "types": _FACT_TYPES if history.latest.type in _FACT_TYPES else {},
+        "projects": all_project_choices(visit.context),
         "sides": sides,
         "differences": [diff(sides[0].content, other.content) for other in sides[1:]],
     }

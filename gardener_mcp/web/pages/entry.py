@@ -14,9 +14,8 @@ from gardener_mcp.files.materialize import is_text_edited
 from gardener_mcp.models import MEMORY_TYPES, Entry
 from gardener_mcp.policy.checks import check_lookup_name, check_text, shown
 from gardener_mcp.run.approvals import approval_of, digest_of
-from gardener_mcp.views.history import History, history_of, is_observed_in_trash
+from gardener_mcp.views.history import History, history_of
 from gardener_mcp.web import markup
-from gardener_mcp.web.labels import command
 from gardener_mcp.web.pages import conversation
 from gardener_mcp.web.pages.shelf import table_of
 from gardener_mcp.web.parts import body_of
@@ -60,9 +59,6 @@ def entry(visit: Visit) -> Page:
 def require_history(visit: Visit, name: str) -> History:
     if history := history_of(visit.context, name):
         return history
-    if is_observed_in_trash(visit.context, name):
-        undo = command("forget", reading.forgotten_with(visit.context, name) or name, "--undo")
-        raise NotFoundError(f"This entry is in the trash. To bring it back: `{undo}`")
     raise NotFoundError(f"No entry is named {shown(name)}.")
 
 

@@ -3,6 +3,7 @@
 from gardener_mcp.describe import clip, is_in_conversation
 from gardener_mcp.entries import reading, trash
 from gardener_mcp.models import Entry
+from gardener_mcp.views.history import name_to_restore
 from gardener_mcp.web.forms import Done, Form
 from gardener_mcp.web.labels import heading, kind
 from gardener_mcp.web.visit import Page, Visit, address
@@ -23,6 +24,12 @@ def listing(visit: Visit) -> Page:
         "paging": paging,
     }
     return Page("trash", values)
+
+
+def instead_of_missing(visit: Visit) -> Page | None:
+    """The page for an address that names a forgotten turn, conversation or other indexed entry."""
+    name = visit.text("name") and name_to_restore(visit.context, visit.text("name"))
+    return Page("forgotten", {"name": name}, 404) if name else None
 
 
 def forget(visit: Visit, form: Named) -> Done:
