@@ -16,8 +16,9 @@ from gardener_mcp.background import catching_up, office
 from gardener_mcp.base.processes import kill_group, own_group
 from gardener_mcp.context import Context
 from gardener_mcp.errors import StoreError
+from gardener_mcp.extract.result import READERS_VERSION
 from gardener_mcp.sources import liveness
-from gardener_mcp.store.tables import sources
+from gardener_mcp.store.tables import documents, sources
 
 _TICK_SECONDS = 0.5
 _TICKS_FOR_A_STALL = 30
@@ -74,6 +75,7 @@ def _has_work(context: Context) -> bool:
         or places.shares
         or places.home.is_dir()
         or (places.data_dir / "semantic").is_dir()
+        or documents.next_unread(context.store.user, READERS_VERSION)
     )
 
 

@@ -15,11 +15,13 @@ from gardener_mcp.base import garbage
 from gardener_mcp.base.processes import kill_group, lead_group, take_stdin, wait_for_end
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.files.kept import watching
+from gardener_mcp.files.rereading import reread
 from gardener_mcp.files.watch import keep_in_sync
 from gardener_mcp.search import semantic
 from gardener_mcp.sources import liveness
 
 _PAUSE_SECONDS = 2
+_REREADING_PAUSE_SECONDS = 60
 _READING_PATIENCE_SECONDS = 30
 _SHARING_PATIENCE_SECONDS = 40
 _PATIENCE_SECONDS = 300
@@ -62,12 +64,14 @@ def main(worker: str) -> None:
     syncing = Job("Syncing the garden", _PATIENCE_SECONDS)
     tending = Job("Tending the kept files", _PATIENCE_SECONDS)
     embedding = Job("Embedding", _PATIENCE_SECONDS)
+    rereading = Job("Reading documents again", _PATIENCE_SECONDS)
     sharing = Job("Sharing", _SHARING_PATIENCE_SECONDS)
     follower = SourceFollower(context, reading, vitals.note_reading)
     _start(_forever, reading, follower.step, 0)
     _start(_forever, syncing, partial(keep_in_sync, context, syncing), _PAUSE_SECONDS)
     _start(_forever, tending, watching.Tender(context, tending).step, watching.PAUSE_SECONDS)
     _start(_forever, embedding, partial(semantic.catch_up, context, embedding), _PAUSE_SECONDS)
+    _start(_forever, rereading, partial(reread, context, rereading), _REREADING_PAUSE_SECONDS)
     _start(_share, context, sharing)
     orphaned = threading.Event()
 
@@ -76,7 +80,8 @@ def main(worker: str) -> None:
         orphaned.set()
 
     _start(wait_for_server)
-    while vitals.beat((reading, syncing, tending, embedding), follower.vouchers, sharing):
+    jobs = (reading, syncing, tending, embedding, rereading)
+    while vitals.beat(jobs, follower.vouchers, sharing):
         if orphaned.wait(liveness.BEAT_SECONDS):
             vitals.close()
             with contextlib.suppress(OSError):

@@ -90,6 +90,20 @@ def revert(context: Context, name: str, revision: int, *, if_revision: int | Non
         return _commit(context, earlier, previous, knows_previous=bool(if_revision))
 
 
+def save_rereading(context: Context, draft: Entry, previous: Entry) -> None:
+    """Save a document's better text as a revision with the last one's author and time.
+
+    So it keeps its place in lists, and devices that read alike make the very same revision.
+    """
+    database = context.store.user
+    entry = replace(draft, revision=previous.revision + 1, device=None, merged=False)
+    change = changes.between(changes.state_of(previous), changes.state_of(entry), appends=False)
+    with database.write():
+        parents, reach = written.heads(database, entry.name), written.pin_reach(database, previous)
+        row = written.Row(entry, parents, None, changes.outline(change), reach)
+        written.save(database, entry.name, [row])
+
+
 def require_project(context: Context, entry: Entry, named: str | None) -> None:
     """Refuse an agent's write to another project's entry, unless it named that project.
 

@@ -22,9 +22,20 @@ def main() -> None:
     limits = Limits(**given_limits)
     threading.Thread(target=_leave_with_parent, args=(take_stdin(),), daemon=True).start()
     _restrict(limits)
+    forbid_network()
     with open(path, "rb") as stream:
         result = read_text(stream, filename, limits)
     sys.stdout.write(json.dumps(astuple(result)))
+
+
+def forbid_network() -> None:
+    """Refuse every socket from now on. A library of ours can send scans to a hosted service."""
+
+    def refuse_sockets(event: str, _arguments: tuple[object, ...]) -> None:
+        if event.startswith("socket."):
+            raise PermissionError("Documents are read without the network.")
+
+    sys.addaudithook(refuse_sockets)
 
 
 def _leave_with_parent(lifeline: int) -> None:

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from gardener_mcp.extract.formats import Format, detect_format
@@ -50,6 +50,9 @@ def _read_in_child(path: Path, filename: str, limits: Limits) -> Extracted:
     except subprocess.TimeoutExpired:
         raise UnreadableError(f"reading it took more than {limits.seconds:g} seconds") from None
     except (subprocess.CalledProcessError, ValueError):
+        # The layout's library ends the process when memory runs out.
+        if limits.layout_bytes:
+            return _read_in_child(path, filename, replace(limits, layout_bytes=0))
         raise UnreadableError(OUT_OF_MEMORY) from None
     finally:
         os.close(child_end)

@@ -6,11 +6,13 @@ from pathlib import PurePath
 from typing import BinaryIO
 
 from gardener_mcp.base.decoding import decode_text
-from gardener_mcp.extract.result import DAMAGED, EMPTY, ENCRYPTED, IMAGE, NO_READER, UnreadableError
+from gardener_mcp.extract.result import DAMAGED, EMPTY, IMAGE, NO_READER, UnreadableError
 
 _HEAD_BYTES = 8192
-_ZIPPED_SUFFIXES = frozenset((".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp"))
-_BINARY_SUFFIXES = _ZIPPED_SUFFIXES | {".pdf"}
+_BINARY_SUFFIXES = frozenset((".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub", ".pdf"))
+_DOCUMENT_SUFFIX = re.compile(
+    r"|\.(pdf|rtf|epub|eml|mht|mhtml|x?html?|o[dt][tspg]|(do[ct]|xl[st]|pp[ts]|pot)[xmb]?)"
+)
 _IMAGE_SUFFIXES = frozenset(
     (".png", ".jpg", ".jpeg", ".gif", ".webp", ".heic", ".avif", ".tif", ".tiff", ".bmp")
 )
@@ -28,7 +30,7 @@ class Format(Enum):
     PLAIN = auto()
     PDF = auto()
     ZIPPED = auto()
-    OLD_SPREADSHEET = auto()
+    OLD_OFFICE = auto()
     HTML = auto()
     MAIL = auto()
     RTF = auto()
@@ -46,7 +48,7 @@ def detect_format(stream: BinaryIO, filename: str) -> Format:
     if head.startswith(b"PK\x03\x04"):
         return Format.ZIPPED
     if head.startswith(_OLD_OFFICE_MAGIC):
-        return _old_office_format(suffix)
+        return Format.OLD_OFFICE
     if head.startswith(b"{\\rtf"):
         return Format.RTF
     if suffix in (".eml", ".mht", ".mhtml"):
@@ -61,6 +63,11 @@ def detect_format(stream: BinaryIO, filename: str) -> Format:
     if suffix in _BINARY_SUFFIXES:
         raise UnreadableError(f"it is damaged, or not really a {suffix} file")
     return Format.PLAIN
+
+
+def may_be_document(filename: str) -> bool:
+    """Whether a file of this name is likely to need a parser. One without a suffix may."""
+    return bool(_DOCUMENT_SUFFIX.fullmatch(PurePath(filename).suffix.lower()))
 
 
 def looks_like_text(data: bytes) -> bool:
@@ -78,11 +85,3 @@ def _is_readable(character: str) -> bool:
     if character == "\N{REPLACEMENT CHARACTER}":
         return False
     return character.isprintable() or character.isspace() or character in _TERMINAL_CONTROLS
-
-
-def _old_office_format(suffix: str) -> Format:
-    if suffix == ".xls":
-        return Format.OLD_SPREADSHEET
-    if suffix in _ZIPPED_SUFFIXES:  # Office wraps encrypted documents in its old container
-        raise UnreadableError(f"{ENCRYPTED}, or in an older format than its name says")
-    raise UnreadableError("this Office format is not read; save it as DOCX, PPTX, EML or PDF")

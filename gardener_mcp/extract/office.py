@@ -1,160 +1,175 @@
-"""Text from the zipped XML of Office and OpenDocument files."""
+"""Text from zipped documents: Office, OpenDocument and EPUB.
 
-import posixpath
+The body comes from `layout.py`. A plain reading of the XML adds what that leaves out, and stands
+alone where the document is too large for it.
+"""
+
 import re
+import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
-from xml.etree.ElementTree import Element
-from zipfile import ZipFile
+from contextlib import suppress
+from io import BytesIO
+from itertools import chain
+from typing import BinaryIO, Literal
+from zipfile import BadZipFile, ZipFile
 
-from defusedxml.ElementTree import fromstring
+from gardener_mcp.extract.completing import Body
+from gardener_mcp.extract.layout import read_layout
+from gardener_mcp.extract.markup import chart_text, descendants, office_text, open_text
+from gardener_mcp.extract.package import Package
+from gardener_mcp.extract.result import ENCRYPTED, NO_READER, Limits, UnreadableError
+from gardener_mcp.extract.webpage import read_html
 
-from gardener_mcp.extract.cells import join_cells
-from gardener_mcp.extract.result import ENCRYPTED, NO_READER, UnreadableError
+Kind = Literal["docx", "xlsx", "pptx", "odt", "ods", "odp", "epub"]
 
-# Tags go by their local names, which the strict and transitional dialects share.
-_PARAGRAPHS = frozenset(("p", "h"))
-_ROWS = frozenset(("tr", "table-row"))
-_CELLS = frozenset(("tc", "sdt", "table-cell", "covered-table-cell"))
-_CHARACTERS = {
-    "tab": "\t",
-    "br": "\n",
-    "cr": "\n",
-    "line-break": "\n",
-    "s": " ",
-    "noBreakHyphen": "-",
+_KIND_BY_MIMETYPE: dict[bytes, Kind] = {
+    b"epub": "epub",
+    b"spreadsheet": "ods",
+    b"presentation": "odp",
+    b"opendocument": "odt",
 }
-_NOT_CONTENT = frozenset(
-    (
-        *("pPr", "del", "moveFrom", "Fallback", "rt", "fld"),
-        *("tracked-changes", "note-citation", "page-number", "binary-data"),
-    )
+_WORD_BODY = r"word/document\d*\.xml"
+_KIND_BY_PART: dict[str, Kind] = {
+    r"xl/workbook\.(xml|bin)": "xlsx",
+    _WORD_BODY: "docx",
+    r"ppt/presentation\.xml": "pptx",
+}
+_OFFICE_ASIDES = (
+    r"word/(header|footer|comments)\d*\.xml"
+    r"|(xl|ppt)/((threadedC|c)omments/)?(comment|threadedComment|modernComment)[^/]*\.xml"
+    r"|\w+/drawings/drawing\d*\.xml"
 )
-_METADATA_NAMESPACE = "{http://purl.org/dc/"
-_ASIDES = frozenset(("note", "annotation", "txbxContent", "frame"))
-_HEAD_BYTES = 65536
-_WORD_EXTRAS = re.compile(r"word/(header|footer|footnotes|endnotes|comments|diagrams/data)\d*\.xml")
+_SHEET_MARGIN = re.compile(rb"<(?:x:)?headerFooter\b[^>]*(?<!/)>.*?</(?:x:)?headerFooter>", re.S)
+_OPEN_COMMENT = re.compile(rb"<office:annotation(?: [^>]*)?(?<!/)>.*?</office:annotation>", re.S)
+_SLIDE_TITLE = (
+    '<sp xmlns="http://schemas.openxmlformats.org/presentationml/2006/main"><txBody>'
+    '<p xmlns="http://schemas.openxmlformats.org/drawingml/2006/main">'
+    "<pPr><buNone/></pPr><r><t>## Slide {}</t></r></p></txBody></sp>"
+)
 
 
-def read_office(stream: BinaryIO, unpacked_bytes: int) -> Iterator[str]:
-    """The lines of a document, presentation or workbook that unpacks to at most this size."""
+def read_office(stream: BinaryIO, limits: Limits) -> Iterator[str]:
+    """The lines of a document, presentation, workbook or book."""
     with ZipFile(stream) as archive:
-        package = _Package(archive)
-        parts = package.names
-        if b"encryption-data" in package.head("META-INF/manifest.xml"):
-            raise UnreadableError(ENCRYPTED)
-        mimetype = package.head("mimetype")
-        body = next((name for name in parts if re.fullmatch(r"word/document\d*\.xml", name)), None)
-        if b"spreadsheet" in mimetype or parts & {"xl/workbook.xml", "xl/workbook.bin"}:
+        package = Package(archive)
+        kind = _kind(package)
+        if package.unpacked_bytes > limits.unpacked_bytes:
+            raise UnreadableError(f"it unpacks to more than {limits.unpacked_bytes >> 20} MB")
+        lines: list[str] = []
+        if package.unpacked_bytes <= limits.layout_bytes:
+            # After a failure, the plain reading gives the text or the reason.
+            with suppress(UnreadableError, BadZipFile, zlib.error, KeyError, MemoryError):
+                data = package.repacked(_parts_for_layout(package, kind))
+                stream = BytesIO(data)
+                lines = read_layout(data, kind)
+        body = Body(lines)
+        if kind in ("xlsx", "ods"):
             from gardener_mcp.extract.sheets import read_sheets
 
-            lines = read_sheets(stream)
-        elif b"opendocument" in mimetype:
-            lines = _read_opendocument(package)
-        elif body:
-            lines = _read_word(package, body)
-        elif "ppt/presentation.xml" in parts:
-            lines = _read_slides(package)
+            yield from read_sheets(stream, body)
         else:
-            raise UnreadableError(NO_READER)
-        if package.markup_bytes() > unpacked_bytes:
-            raise UnreadableError(f"it unpacks to more than {unpacked_bytes >> 20} MB")
-        yield from lines
+            yield from lines
+            yield from body.missing(_plain_body(package, kind))
+        yield from body.asides(chain(_asides(package, kind), body.missing(_figures(package))))
 
 
-class _Package:
-    """The zip archive of a document, whose members are called parts."""
-
-    def __init__(self, archive: ZipFile) -> None:
-        self._archive = archive
-        self.names = frozenset(archive.namelist())
-
-    def markup_bytes(self) -> int:
-        """The unpacked size of the parts that may be parsed, which pictures and films are not."""
-        members = self._archive.infolist()
-        return sum(m.file_size for m in members if m.filename.endswith((".xml", ".rels", ".bin")))
-
-    def head(self, name: str) -> bytes:
-        """The first bytes of a part; empty if there is no such part."""
-        if name not in self.names:
-            return b""
-        with self._archive.open(name) as member:
-            return member.read(_HEAD_BYTES)
-
-    def parse(self, name: str) -> Element:
-        return fromstring(self._archive.read(name))
-
-    def links(self, name: str) -> dict[str, str]:
-        """The parts that the part `name` refers to, by relationship id."""
-        folder, filename = posixpath.split(name)
-        listing = f"{folder}/_rels/{filename}.rels"
-        if listing not in self.names:
-            return {}
-        parts = {}
-        for link in self.parse(listing):
-            target = posixpath.join(folder, link.attrib["Target"])
-            parts[link.attrib["Id"]] = posixpath.normpath(target).lstrip("/")
-        return parts
+def _kind(package: Package) -> Kind:
+    is_locked_book = "META-INF/rights.xml" in package.names and b"aes" in package.head(
+        "META-INF/encryption.xml"
+    )
+    if is_locked_book or b"encryption-data" in package.head("META-INF/manifest.xml"):
+        raise UnreadableError(ENCRYPTED)
+    mimetype = package.head("mimetype")
+    for word, kind in _KIND_BY_MIMETYPE.items():
+        if word in mimetype:
+            return kind
+    for pattern, kind in _KIND_BY_PART.items():
+        if package.matching(pattern):
+            return kind
+    raise UnreadableError(NO_READER)
 
 
-def _read_word(package: _Package, body: str) -> Iterator[str]:
-    yield _text(package.parse(body), only_runs=True)
-    extras = sorted(filter(_WORD_EXTRAS.fullmatch, package.names))
-    texts = (_text(package.parse(name), only_runs=True).strip() for name in extras)
-    yield from filter(None, dict.fromkeys(texts))
-
-
-def _read_slides(package: _Package) -> Iterator[str]:
-    slides = package.links("ppt/presentation.xml")
-    listed = _descendants(package.parse("ppt/presentation.xml"), "sldId")
+def _slides(package: Package) -> Iterator[tuple[int, str]]:
+    """Each slide's number and part."""
+    parts = package.links("ppt/presentation.xml")
+    listed = descendants(package.parse("ppt/presentation.xml"), "sldId")
     links = [link for slide in listed for key, link in slide.items() if key.endswith("}id")]
-    for number, link in enumerate(links, 1):
-        linked = package.links(slides[link]).values()
-        extras = [name for name in linked if re.search(r"notesSlides/|diagrams/data", name)]
-        text = "".join(_text(package.parse(n), only_runs=True) for n in (slides[link], *extras))
-        if text.strip():
-            yield f"## Slide {number}\n{text}"
+    return enumerate((parts[link] for link in links), 1)
 
 
-def _read_opendocument(package: _Package) -> Iterator[str]:
-    for body in _descendants(package.parse("content.xml"), "body"):
-        yield _text(body, only_runs=False)
+def _parts_for_layout(package: Package, kind: Kind) -> dict[str, bytes]:
+    """Parts changed where the layout would run slides together, or a comment into its sentence."""
+    if kind in ("odt", "odp"):
+        return {"content.xml": _OPEN_COMMENT.sub(b"", package.read("content.xml"))}
+    if kind != "pptx":
+        return {}
+    return {
+        name: package.read(name).replace(
+            b"<p:spTree>", b"<p:spTree>" + _SLIDE_TITLE.format(number).encode(), 1
+        )
+        for number, name in _slides(package)
+    }
+
+
+def _plain_body(package: Package, kind: Kind) -> Iterator[str]:
+    if kind == "docx":
+        for name in package.matching(_WORD_BODY)[:1] + package.matching(r"word/\w+notes\d*\.xml"):
+            yield office_text(package.parse(name))
+        # A page that was inserted whole, and that Word converts when it opens the file.
+        yield from map(read_html, map(package.read, package.matching(r"word/[^/]+\.x?html?")))
+    elif kind == "pptx":
+        for number, slide in _slides(package):
+            notes = [name for name in package.links(slide).values() if "notesSlides/" in name]
+            text = "".join(office_text(package.parse(name)) for name in (slide, *notes))
+            yield f"## Slide {number}\n{text}" if text else ""
+    elif kind == "epub":
+        yield from map(read_html, map(package.read, package.matching(r".*\.x?html?")))
+    else:
+        yield from map(open_text, descendants(package.parse("content.xml"), "body"))
+
+
+def _asides(package: Package, kind: Kind) -> Iterator[str]:
+    """Comments, headers, footers and a workbook's text boxes."""
+    yield from map(office_text, map(package.parse, package.matching(_OFFICE_ASIDES)))
+    if kind == "xlsx":
+        from gardener_mcp.extract.sheets import margin_text
+
+        for name in package.matching(r"xl/worksheets/[^/]+\.xml"):
+            for margins in _SHEET_MARGIN.findall(package.read(name)):
+                yield margin_text(read_html(margins))
+    if kind == "pptx":
+        yield from _master_texts(package)
+    if kind in ("odt", "ods", "odp"):
+        yield from _open_asides(package, with_shapes=kind == "ods")
+
+
+def _open_asides(package: Package, *, with_shapes: bool) -> Iterator[str]:
+    content = package.parse("content.xml")
+    for comment in descendants(content, "annotation"):
+        yield from map(open_text, descendants(comment, "p"))
+    for tag in ("text-box", "custom-shape") if with_shapes else ():
+        yield from map(open_text, descendants(content, tag))
     if "styles.xml" in package.names:
-        styles = package.parse("styles.xml")
-        for margin in (*_descendants(styles, "header"), *_descendants(styles, "footer")):
-            if text := _text(margin, only_runs=False).strip():
-                yield text
+        for page in descendants(package.parse("styles.xml"), "master-page"):
+            for part in page:
+                is_off = any(k.endswith("}display") and v == "false" for k, v in part.items())
+                if re.search("}(header|footer)", part.tag) and not is_off:
+                    yield open_text(part)
 
 
-def _descendants(root: Element, name: str) -> Iterator[Element]:
-    return root.iterfind(f".//{{*}}{name}")
+def _master_texts(package: Package) -> Iterator[str]:
+    """What the slides' layouts and masters show on them, which their placeholders do not."""
+    linked = (name for _, slide in _slides(package) for name in package.links(slide).values())
+    layouts = {name for name in linked if "slideLayouts/" in name}
+    masters = {name for layout in layouts for name in package.links(layout).values()}
+    for name in sorted((layouts | masters) & set(package.matching(r"ppt/slide.*\.xml"))):
+        shapes = descendants(package.parse(name), "sp")
+        yield from (office_text(shape) for shape in shapes if shape.find(".//{*}ph") is None)
 
 
-def _local_name(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
-
-
-def _text(element: Element, *, only_runs: bool) -> str:
-    """The text of an element and all below it.
-
-    With `only_runs` it is taken from `t` elements alone, where Office keeps it. OpenDocument
-    has it between any tags.
-    """
-    name = _local_name(element)
-    if name in _NOT_CONTENT or element.tag.startswith(_METADATA_NAMESPACE):
-        return ""
-    if name in _CHARACTERS:
-        return _CHARACTERS[name]
-    if name in _ROWS:
-        cells = (child for child in element if _local_name(child) in _CELLS)
-        row = join_cells(_text(cell, only_runs=only_runs) for cell in cells)
-        return row + "\n" if row else ""
-    pieces = [element.text or ""] if name == "t" or not only_runs else []
-    for child in element:
-        pieces.append(_text(child, only_runs=only_runs))
-        if not only_runs:
-            pieces.append(child.tail or "")
-    text = "".join(pieces)
-    if name in _PARAGRAPHS:
-        return text.strip("\n") + "\n" if text.strip() else ""
-    return f"\n{text}" if text and name in _ASIDES else text
+def _figures(package: Package) -> Iterator[str]:
+    """Charts, diagrams and OpenDocument's formulas, which the layout has only in part."""
+    yield from map(chart_text, map(package.parse, package.matching(r"\w+/charts/chart[^/]*\.xml")))
+    yield from map(office_text, map(package.parse, package.matching(r"\w+/diagrams/data\d*\.xml")))
+    for name in package.matching(r".+/content\.xml"):
+        yield from map(open_text, descendants(package.parse(name), "body"))

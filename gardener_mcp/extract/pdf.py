@@ -1,5 +1,7 @@
 """Text from PDF, through PDFium."""
 
+import ctypes
+import re
 from collections.abc import Iterator
 from io import RawIOBase
 from typing import Any, BinaryIO
@@ -7,10 +9,14 @@ from typing import Any, BinaryIO
 import pypdfium2
 from pypdfium2 import raw
 
+from gardener_mcp.extract.raised import raised
 from gardener_mcp.extract.result import DAMAGED, ENCRYPTED, UnreadableError
 
 # PDFium marks a word that was hyphenated at a line's end with one of these.
 _CLEAN_UP = str.maketrans("", "", "\x02\ufffe\r")
+_DIGITS = re.compile("[0-9]{2,}+(?:[-−][0-9]++)?|[0-9][-−][0-9]++")
+_RISE_OF_AN_EXPONENT, _SIZE_OF_AN_EXPONENT = 0.15, 0.9
+"""The least and the most, as shares of the height of the digit before it."""
 _REOPEN_AFTER_BYTES = 24 << 20
 # To open a damaged file, PDFium loads each of its streams whole.
 _LARGEST_READ_TO_OPEN = 100_000_000
@@ -40,7 +46,7 @@ def read_pdf(stream: BinaryIO) -> Iterator[str]:
     pages = scanned = 0
     for page in _pages(stream):
         pages += 1
-        text = page.get_textpage().get_text_range().translate(_CLEAN_UP).strip()
+        text = _with_exponents(page.get_textpage()).translate(_CLEAN_UP).strip()
         if text:
             yield text + "\n"
         elif any(page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE])):
@@ -48,6 +54,32 @@ def read_pdf(stream: BinaryIO) -> Iterator[str]:
     if scanned:
         which = "it is" if scanned == pages else f"{scanned} of its pages are"
         raise UnreadableError(f"{which} scanned, and images are not read")
+
+
+def _with_exponents(page: pypdfium2.PdfTextPage) -> str:
+    """A page's text, in which small digits that stand above a number's line are raised."""
+
+    def measure(position: int) -> tuple[float, float]:
+        """A character's baseline and height."""
+        index = raw.FPDFText_GetCharIndexFromTextIndex(page, position)
+        x, y, box = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF()
+        raw.FPDFText_GetCharOrigin(page, index, x, y)
+        raw.FPDFText_GetLooseCharBox(page, index, box)
+        return y.value, box.top - box.bottom
+
+    def with_exponent(number: re.Match[str]) -> str:
+        baseline, height = measure(number.start())
+        start = number.end()
+        while start > number.start():
+            level, size = measure(start - 1)
+            is_raised = _RISE_OF_AN_EXPONENT * height < level - baseline < height
+            if not (is_raised and size < _SIZE_OF_AN_EXPONENT * height):
+                break
+            start -= 1
+        split = start - number.start()
+        return number[0][:split] + raised(number[0][split:])
+
+    return _DIGITS.sub(with_exponent, page.get_text_range())
 
 
 def _pages(stream: BinaryIO) -> Iterator[pypdfium2.PdfPage]:

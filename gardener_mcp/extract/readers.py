@@ -103,22 +103,19 @@ def _read_lines(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> I
         case Format.ZIPPED:
             from gardener_mcp.extract.office import read_office
 
-            return read_office(stream, limits.unpacked_bytes)
-        case Format.OLD_SPREADSHEET:
-            from gardener_mcp.extract.sheets import read_sheets
+            return read_office(stream, limits)
+        case Format.OLD_OFFICE:
+            from gardener_mcp.extract.old_office import read_old_office
 
-            return read_sheets(stream)
+            return read_old_office(stream, limits)
         case Format.HTML:
             from gardener_mcp.extract.webpage import read_html
 
             return [read_html(stream.read())]
         case Format.RTF:
-            from striprtf.striprtf import rtf_to_text
+            from gardener_mcp.extract.rtf import read_rtf
 
-            source = decode_text(stream.read())
-            text = rtf_to_text(source, errors="replace")  # type: ignore[no-untyped-call]
-            # RTF writes emoji as the two halves of their UTF-16 form.
-            return [text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")]
+            return read_rtf(stream.read(), limits)
         case _:
             return _read_mail(stream, limits, depth)
 

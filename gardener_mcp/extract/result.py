@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+READERS_VERSION = 2
+"""Raise it when the readers give better text, and stored documents are read again."""
+
 
 @dataclass(frozen=True, slots=True)
 class Extracted:
@@ -18,6 +21,8 @@ class Limits:
     seconds: float = 60
     memory_bytes: int = 1 << 30
     unpacked_bytes: int = 256 << 20
+    layout_bytes: int = 24 << 20
+    """A document that unpacks to more gets only the plain reading, which needs less memory."""
     text_length: int = 5_000_000
     excerpt_length: int = 1_000_000
     """What is kept of a longer text: that is a log or a dump, and costly to index."""

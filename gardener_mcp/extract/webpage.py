@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.extract.cells import join_cells
+from gardener_mcp.extract.raised import lowered, raised
 
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
 _HEAD_BYTES = 4096
@@ -16,6 +17,7 @@ _INLINE = frozenset(
         *("sub", "sup", "time", "tt", "u", "var", "wbr"),
     )
 )
+_SHIFTS = {"sup": raised, "sub": lowered}
 # Marks that survive the folding of white space, and that no page's text holds.
 _CELL, _ROW, _BREAK = "\ud800", "\ud801", "\ud802"
 
@@ -35,6 +37,11 @@ def read_html(data: bytes, declared: str | None = None) -> str:
     return "\n".join(filter(None, lines))
 
 
+def _span(given: str | None) -> int:
+    """How many columns or rows a cell takes."""
+    return int(given) if given and re.fullmatch("[1-9][0-9]?", given) else 1
+
+
 class _TextParser(HTMLParser):
     """Collects a page's text in `pieces`, with a mark at each cell, row and line break."""
 
@@ -43,14 +50,23 @@ class _TextParser(HTMLParser):
         self.pieces: list[str] = []
         self._invisible = 0  # How many invisible elements are open.
         self._preformatted = False
+        self._shift = ""  # "sup" or "sub", while in one.
+        self._row = self._column = 0
+        self._covered_until: dict[int, int] = {}  # By column, the row after a merged cell's last.
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in _INVISIBLE:
             self._invisible += 1
         if tag == "pre":
             self._preformatted = True
+        if tag in _SHIFTS:
+            self._shift = tag
+        if tag == "table":
+            self._covered_until = {}
+        if tag == "tr":
+            self._row, self._column = self._row + 1, 0
         if tag in ("td", "th"):
-            self.pieces.append(_CELL)
+            self._start_cell(dict(attrs))
         elif tag == "img":
             self.handle_data(f" {dict(attrs).get('alt') or ''} ")
         else:
@@ -61,12 +77,27 @@ class _TextParser(HTMLParser):
             self._invisible -= 1
         if tag == "pre":
             self._preformatted = False
+        if tag in _SHIFTS:
+            self._shift = ""
         self._separate(tag)
 
     def handle_data(self, data: str) -> None:
+        if self._shift:
+            data = _SHIFTS[self._shift](data)
         if not self._invisible:
             self.pieces.append(data if self._preformatted else re.sub(r"\s+", " ", data))
 
+    def _start_cell(self, attributes: dict[str, str | None]) -> None:
+        """Mark a cell, after an empty one for each place that a merged cell covers."""
+        while self._covered_until.get(self._column, 0) > self._row:
+            self.pieces.append(_CELL)
+            self._column += 1
+        columns = range(self._column, self._column + _span(attributes.get("colspan")))
+        self._covered_until |= dict.fromkeys(columns, self._row + _span(attributes.get("rowspan")))
+        self.pieces.append(_CELL)
+        self._column += 1
+
     def _separate(self, tag: str) -> None:
         if tag not in _INLINE:
+            self._shift = ""
             self.pieces.append(_ROW if tag in ("tr", "table") else _BREAK)

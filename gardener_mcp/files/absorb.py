@@ -11,6 +11,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.entries.reading import get
 from gardener_mcp.entries.writing import put
 from gardener_mcp.errors import ConflictError, RefusedError, StoreError
+from gardener_mcp.extract.result import READERS_VERSION
 from gardener_mcp.files import garden, names, originals
 from gardener_mcp.files.text import FileText, file_text, text_of_copy
 from gardener_mcp.models import OBSERVED_PREFIX, Attachment, Entry
@@ -218,6 +219,7 @@ def _save(
         "original_path": names.readable(str(arrival.path)) if arrival.path else None,
         "size": staged.size,
         "text_problem": text.problem,
+        "text_version": READERS_VERSION,
     }
     attachment = Attachment(staged.sha256, filename, staged.size, text_digest(text.content))
     return put(

@@ -11,6 +11,8 @@ from gardener_mcp.context import Context
 from gardener_mcp.entries.mirroring import Original, Step, mirror, observed_note
 from gardener_mcp.entries.writing import masking_notice
 from gardener_mcp.exclusions.decision import Exclusions
+from gardener_mcp.extract.formats import may_be_document
+from gardener_mcp.extract.result import READERS_VERSION
 from gardener_mcp.files import garden, names, originals
 from gardener_mcp.files.report import Change
 from gardener_mcp.files.text import file_text
@@ -81,6 +83,8 @@ def _originals(
         status = files[path]
         # The change time catches an edit that keeps the size and puts the old date back.
         signature = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+        if may_be_document(path.name):  # So that better readers read it again.
+            signature += f":{READERS_VERSION}"
         read = partial(_read, context, name, path, status)
         yield Original(name, signature, garden.relative(context, path), read)
         progress("Observing", done, len(files))

@@ -14,7 +14,7 @@ from gardener_mcp.base.paths import PathLike, absolute, is_inside, signature
 from gardener_mcp.base.progress import Progress
 from gardener_mcp.context import Context
 from gardener_mcp.errors import GardenerError, InvalidInputError, NotFoundError, SourceError
-from gardener_mcp.files import absorb, garden, names, observing
+from gardener_mcp.files import absorb, garden, names, observing, rereading
 from gardener_mcp.files.kept import standing
 from gardener_mcp.files.originals import (
     MissingFileError,
@@ -40,14 +40,17 @@ def sync(
     progress: Progress | None = None,
     stop: threading.Event | None = None,
 ) -> SyncReport:
-    """Tend the kept files, and sync the garden, which is made if need be.
+    """Tend the kept files, sync the garden (made if need be), and read older documents again.
 
     A file that fails does not stop the others.
     """
     run = Pass(context, check_flag(dry_run, "dry_run"), progress, stop or threading.Event())
     prepare_garden(context, create=not dry_run)
     run.tend_kept_files()
-    return run.sync(may_empty_garden=context.caller.is_owner)
+    report = run.sync(may_empty_garden=context.caller.is_owner)
+    if not dry_run:
+        rereading.reread(context, run.stop)
+    return report
 
 
 def observe(context: Context, directory: PathLike | None = None) -> list[Entry]:

@@ -50,14 +50,37 @@ def _follow_standings(context: Context, name: str) -> None:
     heads = ancestry.standings(database, name, written.heads(database, name)).values()
     ancestry.set_merged_reach(database, name, min(head.pin_reach for head in heads))
     forgotten = None
-    if all(head.is_forgotten for head in heads):
-        forgotten = max(heads, key=lambda head: head.order[1:]).forgotten
+    deciding = _standings_without_rereadings(context, name) or list(heads)
+    if all(head.is_forgotten for head in deciding):
+        forgotten = max(deciding, key=lambda head: head.order[1:]).forgotten
     trashed = written.in_trash(database, name)
     if forgotten != (trashed and trashed[1:]):
         if trashed:
             written.take_from_trash(database, trashed.entry)
         if forgotten:
             written.move_to_trash(database, name, *forgotten)
+
+
+def _standings_without_rereadings(context: Context, name: str) -> list[Standing]:
+    """How the heads would stand had the file not been read again, since that is nobody's edit.
+
+    A rereading that was itself forgotten or restored counts. Empty for an entry without a file.
+    """
+    database = context.store.user
+    entry = written.latest(database, name)
+    if entry is None or entry.attachment is None:
+        return []
+    revisions = ancestry.revisions(database, name)
+    standings = ancestry.standings(database, name, [revision.uid for revision in revisions])
+    heads, outdated = [], set[str]()
+    for revision in reversed(revisions):
+        standing = standings[revision.uid]
+        if revision.uid not in outdated:
+            if revision.rereading and not standing.forgets:
+                continue
+            heads.append(standing)
+        outdated.update(revision.parents)
+    return heads
 
 
 class _Rows:

@@ -65,6 +65,7 @@ class Graph:
         """The state of the entry for one who has these revisions, and all before them."""
         uids = sorted(self._seen_by(heads), key=self._places.__getitem__)
         revisions = [self.revisions[uid] for uid in uids]
+        revisions = [r for r in revisions if not self._gives_way(r, revisions)]
         changers = defaultdict(list)
         for revision in revisions:
             for key in revision.change.fields:
@@ -89,6 +90,22 @@ class Graph:
             text.winners,
             self._unsettled(text.losers, text.winners, heads),
             self._unsettled(elsewhere, here, heads),
+        )
+
+    def _gives_way(self, revision: Revision, revisions: Sequence[Revision]) -> bool:
+        """Whether this is a rereading beside another text or file that was made apart from it.
+
+        Nobody wrote a rereading, so it yields to any edit, and to a greater rereading.
+        """
+        if not revision.rereading:
+            return False
+        seen = self._seen_by([revision.uid])
+        return any(
+            revision.uid not in self._seen_by([other.uid])
+            for other in revisions
+            if other.uid not in seen
+            and _replaces_text_or_file(other.change)
+            and _precedence(other) > _precedence(revision)
         )
 
     def _seen_by(self, uids: Iterable[str]) -> set[str]:
@@ -131,6 +148,14 @@ class Graph:
             if any(winner.uid in seen for winner in winners):
                 losers = [loser for loser in losers if loser.uid not in seen]
         return losers
+
+
+def _precedence(revision: Revision) -> tuple[bool, int, str]:
+    return not revision.rereading, revision.rereading, revision.uid
+
+
+def _replaces_text_or_file(change: Change) -> bool:
+    return "attachment" in change.fields or bool(change.text and not change.text.appends)
 
 
 def _by_clock(revision: Revision) -> tuple[str, str]:

@@ -51,9 +51,14 @@ def test_tables_headers_and_footnotes_are_read(suffix):
 
 @pytest.mark.parametrize("suffix", ["xlsx", "ods", "xls"])
 def test_every_sheet_is_read_with_its_dates_and_numbers(suffix):
-    assert extract_text(DOCUMENTS / f"budget.{suffix}") == Extracted(
-        "## Seeds\nItem | Bought | Count | Price | Total\nKürbis | 2025-03-04 | 3 | 1.1 | 3.3\n\n"
-        "## Empty\n\n## Инструменты\nЛопата |  | 铁锹 | 00731 | 4006381333931"
+    result = extract_text(DOCUMENTS / f"budget.{suffix}")
+    # Only ODS saves a date as it is shown. Its ISO form follows the sheets.
+    date, rest = "2025-03-04", ""
+    if suffix == "ods":
+        date, rest = "4.3.2025", "## Seeds (unformatted)\n2025-03-04\n\n"
+    assert result == Extracted(
+        f"## Seeds\nItem | Bought | Count | Price | Total\nKürbis | {date} | 3 | 1.1 | 3.3\n\n"
+        f"## Инструменты\nЛопата |  | 铁锹 | 00731 | 4006381333931\n\n{rest}## Empty\n\n---\nPage"
     )
 
 
@@ -71,6 +76,7 @@ def test_slides_come_in_order_with_their_notes(suffix):
         ("invoice.pdf", "SCAN.PDF", "Zinc gutter"),
         ("invoice.pdf", "download", "Zinc gutter"),
         ("invoice.docx", "invoice.doc", "Zinc gutter"),
+        ("lease.doc", "lease.docx", "Bonfires"),
         ("invoice.html", "PAGE.HTM", "Zinc gutter | 12 m"),
         ("invoice.html", "statement.xls", "Zinc gutter | 12 m"),
         ("budget.xlsx", "budget.XLS", "Kürbis | 2025-03-04"),
@@ -83,7 +89,12 @@ def test_a_wrong_or_upper_case_suffix_does_not_mislead(home, source, name, phras
 
 @pytest.mark.parametrize(
     ("name", "reason"),
-    [("locked.pdf", "password"), ("scanned.pdf", "scanned"), ("invoice.png", "an image")],
+    [
+        ("locked.pdf", "password"),
+        ("locked.docx", "password"),
+        ("scanned.pdf", "scanned"),
+        ("invoice.png", "an image"),
+    ],
 )
 def test_a_file_without_text_says_why(name, reason):
     result = extract_text(DOCUMENTS / name)
@@ -91,7 +102,9 @@ def test_a_file_without_text_says_why(name, reason):
     assert reason in result.problem
 
 
-@pytest.mark.parametrize("name", ["invoice.pdf", "invoice.docx", "budget.xlsx", "budget.xls"])
+@pytest.mark.parametrize(
+    "name", ["invoice.pdf", "invoice.docx", "budget.xlsx", "budget.xls", "lease.epub"]
+)
 def test_half_a_file_is_called_damaged(name):
     data = (DOCUMENTS / name).read_bytes()
     assert "damaged" in saved(name, data[: len(data) // 2]).problem
@@ -101,7 +114,6 @@ def test_other_files_without_text():
     assert "empty" in saved("empty.txt", b"").problem
     assert "kind of file" in saved("program.bin", bytes(range(256)) * 4).problem
     assert "kind of file" in zipped("photos.zip", {"a.txt": "hello"}).problem
-    assert "password" in saved("locked.docx", b"\xd0\xcf\x11\xe0" + bytes(512)).problem
     assert "password" in zipped("a.odt", {"META-INF/manifest.xml": "<encryption-data/>"}).problem
 
 
@@ -125,7 +137,7 @@ def test_tracked_deletions_and_field_codes_are_left_out():
         "<w:ins><w:r><w:t>70</w:t><w:tab/><w:t>now</w:t></w:r></w:ins>"
         "<w:r><w:instrText>PAGEREF x</w:instrText></w:r></w:p>"
     )
-    assert result == Extracted("Pay 70\tnow")
+    assert result == Extracted("Pay 70 now")
 
 
 def test_a_web_page_in_its_declared_encoding_without_scripts():

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -80,7 +79,7 @@ class Query:
 
 def parse(text: str, now: datetime | None = None) -> Query:
     """Take a query apart. Dates are read only if `now` is given."""
-    plain = unicodedata.normalize("NFKC", text.replace("™", " "))
+    plain = tokenizing.in_plain_characters(text)
     plain = plain if plain.isascii() else plain.translate(_PLAIN_MARKS)
     tells_of_a_failure = False
     if _MAY_BE_A_PASTE.search(plain):

@@ -15,7 +15,7 @@ _KEYS_OF_FILES = {"gone", "original_path", "sha256", "size", "text_problem"}
 _KEYS_BY_TYPE = {
     "task": {"at", "author", "due", "priority", "status"},
     "lesson": {"severity"},
-    "document": _KEYS_OF_FILES,
+    "document": _KEYS_OF_FILES | {"reread", "text_version"},
     "observed": _KEYS_OF_FILES | {"cwd", "role", "session", "time"},
 }
 

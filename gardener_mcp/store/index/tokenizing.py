@@ -25,6 +25,12 @@ FLAG_MARK = "dashdash"
 
 # SQLite takes emoji newer than its tables for letters, and would glue them to a word.
 _GLUED_EMOJI = re.compile("[\U0001f300-\U0001faff](?:(?<=\\w.)|(?=\\w))")
+SHIFTED_DIGITS = "[²³¹⁰⁴-⁹₀-₉]"
+"""As a regular expression and as a pattern for GLOB."""
+# After a number, or as the mark of a footnote after a word. A unit or H₂O stays one word.
+_EXPONENT = re.compile(
+    rf"{SHIFTED_DIGITS}(?:(?<=[0-9].)|(?<=[^\W\d²³¹⁰-₉]{{3}}[²³¹⁰-⁹])){SHIFTED_DIGITS}*"
+)
 _PARTS = re.compile(
     r"[A-Z]{2,}s(?![a-z])"  # URLs
     r"|[A-Z]+\d*(?=[A-Z][a-z])"  # the HTTP of HTTPServer
@@ -53,13 +59,18 @@ def unspaced_run() -> re.Pattern[str]:
     return re.compile(f"[{_UNSPACED}]+")
 
 
+def in_plain_characters(text: str) -> str:
+    """Replace ligatures, wide and raised characters and the like: m² is m2, but 10⁶ is 10^6."""
+    return unicodedata.normalize("NFKC", _EXPONENT.sub(r"^\g<0>", text.replace("™", " ")))
+
+
 def prepared(text: str) -> str:
     """The text that goes to the tokenizer, for an entry and for a query alike."""
     text = without_unseen(text)
     if not text.isascii():
         # An ellipsis or a hard space alone is not worth a second copy of the text.
         plain = text.replace("…", "...").replace("\xa0", " ")
-        folded = unicodedata.normalize("NFKC", plain.replace("™", " "))
+        folded = in_plain_characters(plain)
         folded = folded.replace("ß", "ss").replace("ẞ", "SS")
         folded = scripts.folded(_GLUED_EMOJI.sub(" ", folded))
         folded = unspaced_run().sub(lambda run: f" {' '.join(run[0])} ", folded)

@@ -12,6 +12,8 @@ META = "meta."
 """Each key of an entry's meta is a field of its own, under this prefix."""
 TAGS, COLUMNS = "tags", "meta.columns"
 WEIGHT = "meta.weight"
+REREAD = "reread"
+"""The key of meta that marks a revision as a new reading of its file."""
 COLLECTIONS = (TAGS, COLUMNS)
 """The fields whose members merge one by one."""
 _PLAIN_FIELDS = ("type", TAGS, "pinned", "project", "created", "attachment")
@@ -62,6 +64,13 @@ class Revision(NamedTuple):
     pin_reach: int = 0
     number: int = 0
     """Its number in the store or the export that it was read from."""
+
+    @property
+    def rereading(self) -> int:
+        """If it is only a file's text from better readers, their version; else 0."""
+        version = self.change.fields.get(META + REREAD)
+        is_of_a_file = self.parents and "attachment" in self.change.fields
+        return version if is_of_a_file and isinstance(version, int) else 0
 
 
 def state_of(entry: Entry) -> State:

@@ -10,7 +10,7 @@ import apsw
 from gardener_mcp.policy.secrets import mask_observed, mask_observed_json
 from gardener_mcp.store.db.migration import ask_for
 from gardener_mcp.store.db.steps import Chore, Job
-from gardener_mcp.store.index import lexicon, scripts
+from gardener_mcp.store.index import lexicon, scripts, tokenizing
 from gardener_mcp.store.index.searchable import Searchable, searchable_entry, searchable_event
 from gardener_mcp.store.tables import ids, task_notes
 from gardener_mcp.store.tables.rows import COLUMNS, indexed_text, to_entry, to_json, unindex_row
@@ -96,10 +96,14 @@ def _index(connection: apsw.Connection, rows: list[Any]) -> None:
 
 
 def _reindex_notes_and_scripts(connection: apsw.Connection, after: int | None) -> Iterator[int]:
-    """Index anew those notes, and turns in the folded scripts, whose searchable text changes."""
+    """Index anew those notes, and turns with folded scripts or raised digits, that change."""
     body = "coalesce(search_body, content)"
     # Comparing the lengths is quicker than GLOB, and rules out plain ASCII.
-    has_script = f"length({body}) < octet_length({body}) AND {body} GLOB '*{scripts.LETTERS}*'"
+    has_script = (
+        f"length({body}) < octet_length({body}) AND {body} GLOB '*{scripts.LETTERS}*' "
+        "OR length(content) < octet_length(content) "
+        f"AND content GLOB '*{tokenizing.SHIFTED_DIGITS}*'"
+    )
     may_change = f"id < {ids.NOTES.stop} OR ({has_script})"
     for first, last in _pieces(connection, after):
         if outdated := _outdated_texts(connection, first, last, may_change):
