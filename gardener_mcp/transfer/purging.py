@@ -281,6 +281,7 @@ def _erase_entries(context: Context, names: set[str], staying: Mapping[str, _Unr
         for tool in erasure.belongings(store, names).tools:
             if tool in context.config().run_allow:
                 approvals.deny(context, tool)
+        kept_files.keep_unread(context, names)
         erasure.erase_written(store, names)
     for name, part in staying.items():
         graft(context, name, *part)

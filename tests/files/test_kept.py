@@ -14,7 +14,16 @@ from gardener_mcp.files.kept.watching import Tender
 from gardener_mcp.transfer import purging
 from gardener_mcp.transfer.backup import backup
 from support.devices import settle, sharing
-from support.doors import RawServer, as_agent, bytes_under, cli, cli_json, wait_for, write_config
+from support.doors import (
+    COMMAND,
+    RawServer,
+    as_agent,
+    bytes_under,
+    cli,
+    cli_json,
+    wait_for,
+    write_config,
+)
 from support.files import drop, found
 from support.systems import needs_links, not_on_windows
 
@@ -92,6 +101,22 @@ def test_a_shelf_follows_its_rows(garden):
     garden.forget("nails")
     assert actions(garden) == ["updated"]
     assert "nails" not in text(path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["report.pdf", "report.html", "costs.xlsx"])
+def test_a_rendered_file_keeps_its_format_and_its_bytes(garden, name):
+    shelf = {"type": "shelf", "meta": {"columns": {"amount": "number"}}}
+    garden.put(name, "# One", **(shelf if name == "costs.xlsx" else {}))
+    path = garden.materialize(name, keep=True)
+    first = path.read_bytes()
+    garden.put(name, tags=["spring"])
+    assert (path.name, actions(garden)) == (name, [])
+    garden.put(name, "# Two", meta={"filename": "other.txt", "format": "md"})
+    if name == "costs.xlsx":
+        garden.put("nails", meta={"shelf": name, "amount": 12})
+    assert actions(garden) == ["updated"]
+    assert (path.read_bytes()[:4], os.listdir(path.parent)) == (first[:4], [name])
 
 
 def test_a_document_stays_its_bytes_when_its_text_is_edited(garden, desk):
@@ -338,15 +363,17 @@ def test_a_forgotten_entrys_file_waits_for_its_return(garden, plan):
     assert (actions(garden), text(plan)) == (["restored"], "one")
 
 
-def test_a_purge_names_the_file_and_keeps_no_name(garden, owner):
+@pytest.mark.parametrize("folder", [".output", "documents"])
+def test_a_purge_names_the_file_and_keeps_no_name(garden, owner, root, folder):
     garden.put("quokka", "one")
-    path = garden.materialize("quokka", keep=True)
+    path = garden.materialize("quokka", root / folder, keep=True)
     planned = purging.plan(owner, "quokka")
     assert any("quokka.md, which is no longer kept" in x for x in purging.describe(owner, planned))
     purging.purge(owner, planned)
+    garden.sync()
     assert b"quokka" not in bytes_under(owner.places.data_dir)
     garden.put("quokka", "two")
-    assert (actions(garden), states(garden), text(path)) == ([], [], "one")
+    assert (garden.sync().updated, states(garden), text(path)) == (0, [], "one")
 
 
 @pytest.mark.slow
@@ -432,6 +459,19 @@ def test_the_command_line(home):
     cli("export", home / "all.jsonl")
     assert "wombat" not in text(home / "all.jsonl") + json.dumps(cli_json("get", "plan"))
     assert "no longer kept" in cli("unkeep", "plan").stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [["watch"], ["gui", "--no-browser", "--port", "0"]])
+def test_the_commands_that_stay_do_it_unasked(garden, plan, command):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*COMMAND, *command], **quiet) as process:
+        try:
+            garden.put("plan", "two")
+            wait_for(lambda: states(garden) == ["current"])
+        finally:
+            process.kill()
+    assert text(plan) == "two"
 
 
 @pytest.mark.slow

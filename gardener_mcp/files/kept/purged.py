@@ -14,7 +14,7 @@ from gardener_mcp.base.paths import signature_at
 from gardener_mcp.context import Context
 from gardener_mcp.files.kept import standing
 from gardener_mcp.files.originals import shown_path
-from gardener_mcp.store.tables import kept_files
+from gardener_mcp.store.tables import kept_files, tombstones
 
 _LEFT_BEHIND = "files_left_by_purges"
 
@@ -38,6 +38,16 @@ def note_left_behind(context: Context, names: Collection[str]) -> None:
     if leaving := paths(context, names):
         marks = [(str(path.parent), signature_at(path)) for path in (*_left(context), *leaving)]
         context.store.user.set_property(_LEFT_BEHIND, json.dumps(marks))
+
+
+def keep_unread(context: Context, names: Collection[str]) -> None:
+    """Before these entries are erased: bar the garden from reading their files back in."""
+    from gardener_mcp.files.observing import note_name
+
+    for record in kept_files.listing(context.store.user):
+        if record.name in names and not (record.in_output or os.path.isabs(record.path)):
+            note = note_name(context, context.places.home / record.path)
+            tombstones.add(context.store, [tombstones.of_name(note)])
 
 
 def problems(context: Context) -> list[str]:
