@@ -52,6 +52,9 @@ def absorb(shell: Shell, /, file: str, as_json: bool, **options: Any) -> None:
 def materialize(shell: Shell, name: str, dest: str | None, keep: bool, as_json: bool) -> None:
     """Write an entry as a file, and print its path.
 
+    If its name or meta.filename ends in .pdf or .html, its Markdown is rendered. A shelf
+    becomes .csv, or likewise .xlsx, .pdf or .html.
+
     \b
     Examples:
       gardener-mcp materialize invoice.pdf

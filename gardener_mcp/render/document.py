@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from gardener_mcp.base import limits
@@ -16,6 +17,7 @@ from gardener_mcp.errors import InvalidInputError
 _FRONT_MATTER = re.compile(r"---\n([\w-]+:.*\n(?:(?:[\w-]+:|[ -] ).*\n)*)---(?:\n|$)")
 _BOXES = {"[ ] ": "open", "[x] ": "done", "[X] ": "done"}
 _TITLE_CHARS = 200
+_MOST_TOKENS_OF_A_LINE = 7
 
 
 class Document(NamedTuple):
@@ -31,12 +33,13 @@ class Rendered(NamedTuple):
 
 def from_markdown(text: str, title: str) -> Document:
     """A text as a document. It gets `title` as its heading, unless it begins with one."""
-    _check_length(len(text))
+    _check_size(len(text), text.count("\n"))
     text, tokens = _visible(text).removeprefix("\ufeff"), []
     if front_matter := _FRONT_MATTER.match(text):
         tokens.append(Token("code_block", "code", 0, content=front_matter[1], block=True))
         text = text[front_matter.end() :]
     body = _parser().parse(text)
+    _check_size(0, sum(token.type == "inline" for token in body))
     for place, token in enumerate(body):
         if token.children:
             token.children = list(_without_images(token.children))
@@ -53,7 +56,8 @@ def from_table(
     title: str, notes: Sequence[str], rows: Sequence[Sequence[str]], is_number: Sequence[bool]
 ) -> Document:
     """Lines of notes above a table, whose first row is its header. No text is read as Markdown."""
-    _check_length(sum(len(cell) + 1 for row in rows for cell in row))
+    texts = [*notes, *(cell for row in rows for cell in row)]
+    _check_size(sum(map(len, texts)), sum(text.count("\n") + 1 for text in texts))
 
     def row_tokens(row: Sequence[str], tag: str) -> list[Token]:
         cells = []
@@ -74,22 +78,30 @@ def from_table(
 
 
 def words_of(inline: Token) -> str:
-    """A heading as one short line without styles."""
+    """A heading or a cell as one short line without styles."""
     words = (" " if "break" in child.type else child.content for child in inline.children or [])
     return clip("".join(words), _TITLE_CHARS)
 
 
 @functools.cache
 def _parser() -> MarkdownIt:
-    return new_parser(as_document=True)
+    parser = new_parser(as_document=True)
+    parser.block.ruler.before("table", "check_size", _check_size_so_far)
+    return parser
 
 
-def _check_length(length: int) -> None:
-    if length > limits.RENDERED_CHARS:
+def _check_size_so_far(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Stop early. Short rows are filled up, so a short text can make millions of cells."""
+    _check_size(0, len(state.tokens) // _MOST_TOKENS_OF_A_LINE)
+    return False
+
+
+def _check_size(characters: int, lines_and_cells: int) -> None:
+    if characters > limits.RENDERED_CHARS or lines_and_cells > limits.RENDERED_LINES:
         raise InvalidInputError(
-            f"This entry has {length:,} characters, and a PDF or HTML file is made of at most "
-            f"{limits.RENDERED_CHARS:,}. Split it, or give it a meta.filename that ends in .md "
-            "(for a shelf, .xlsx or .csv)."
+            f"This is too large for a PDF or HTML file, which takes {limits.RENDERED_CHARS:,} "
+            f"characters and {limits.RENDERED_LINES:,} lines and table cells. Split it, or give it "
+            "a meta.filename that ends in .md (for a shelf, in .xlsx or .csv)."
         )
 
 

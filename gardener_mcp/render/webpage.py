@@ -3,10 +3,11 @@
 import html
 import re
 from importlib import resources
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from gardener_mcp.render.document import Document, Rendered
+from gardener_mcp.render.document import Document, Rendered, words_of
 
 _POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
@@ -19,6 +20,8 @@ _OPENING = f"""<!doctype html>
 <meta name="referrer" content="no-referrer">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 """
+_LONGEST_UNWRAPPED_CELL = 16
+"""Enough for a date or an amount."""
 
 _WHOLE_PAGE = re.compile(
     r"\s*+(?:<!--.*?-->\s*+|<\?xml[^>]*>\s*+)?<(?:!doctype\s+html|html)\b", re.I | re.S
@@ -40,7 +43,9 @@ _BEYOND_POLICY = re.compile(r"<(?=(?:meta|link|i?frame)[\s/>])", re.I)
 
 
 def html_of(document: Document) -> Rendered:
-    for token in document.tokens:
+    for token, following in pairwise(document.tokens):
+        if token.type == "td_open" and len(words_of(following)) <= _LONGEST_UNWRAPPED_CELL:
+            token.attrSet("class", "short")
         if token.level == 0 and token.nesting == 1:
             token.attrSet("dir", "auto")
     writer = MarkdownIt()

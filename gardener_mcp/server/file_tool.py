@@ -77,7 +77,7 @@ FILE = ToolSpec(
     name="file",
     description=(
         "absorb: store the file at path (PDF, Office...) for find. "
-        "materialize: write entry name to the garden's .output/. "
+        "materialize: write entry name to .output/; meta.filename may be .pdf/.html/.xlsx. "
         "sync: absorb .absorber/, index the rest."
     ),
     arguments={

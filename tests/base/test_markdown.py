@@ -96,3 +96,26 @@ def test_only_marks_ever_leave_a_text(text):
         return re.sub(r"_{3,}|[\s*~`|#>=-]", "", re.sub(r"[\s*~`|#>=-]", "", characters))
 
     assert without_marks(shown(text)) == without_marks(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("_schräg_ und __ganz fett__.", "<em>schräg</em> und <strong>ganz fett</strong>."),
+        ("**_a_** _**b**_", "<strong><em>a</em></strong> <em><strong>b</strong></em>"),
+        ("**_a_ b** _c **d**_", "<strong><em>a</em> b</strong> <em>c <strong>d</strong></em>"),
+        ("__init__.py, snake_case_name, _a and b_c", "__init__.py, snake_case_name, _a and b_c"),
+        (r"5 \* 3, \_a\_, \$5, 1\. \<b>", "5 * 3, _a_, $5, 1. &lt;b&gt;"),
+        (r"C:\logs\*.txt C:\*.* \\host\_a \d+\.\d+", r"C:\logs\*.txt C:\*.* \\host\_a \d+\.\d+"),
+        ("a&nbsp;b &lt;i&gt; ?a=1&copy=2", "a\xa0b &lt;i&gt; ?a=1&amp;copy=2"),
+        ("a<br>b\\\nc `<br>`", "a<br />\nb<br />\nc <code>&lt;br&gt;</code>"),
+        ("Ann Miller\nMain Street 1", "Ann Miller<br />\nMain Street 1"),
+        ("wrapped " * 8 + "line\ngoes on", "line\ngoes on"),
+        ("**To:** " + "long " * 12 + "\n**From:** me", "<br />\n<strong>From:"),
+        ("1. a\n1. b\n   1) c\n1. d", 'data-marker="3.">d'),
+        ("1. a\n7. b", 'data-marker="7.">b'),
+        ("| a |\n|---|\n| x \\| `y \\| z` |", "<td>x | <code>y | z</code></td>"),
+    ],
+)
+def test_a_document_has_ordinary_markdown_too(text, expected):
+    assert expected in new_parser(as_document=True).render(text)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
@@ -20,8 +21,8 @@ def plugin(parser: MarkdownIt) -> None:
     parser.enable("entity")
     parser.inline.ruler.before("escape", "typed_break", _typed_break)
     parser.inline.ruler.before("escape", "dropped_backslash", _dropped_backslash)
-    parser.inline.ruler.after("emphasis", "underscores", inline.underscores)
-    for step in (_count_items, _keep_meant_breaks):
+    parser.inline.ruler.before("emphasis", "underscores", inline.underscores)
+    for step in (_count_items, _unescape_bars, _keep_meant_breaks):
         parser.core.ruler.push(step.__name__, step)
 
 
@@ -65,6 +66,14 @@ def _count_items(state: StateCore) -> None:
             if len({item.info for item in items}) == 1:
                 for number, item in enumerate(items, int(items[0].info)):
                     item.attrs |= {"value": number, "data-marker": f"{number}{item.markup}"}
+
+
+def _unescape_bars(state: StateCore) -> None:
+    r"""In a table, `\|` is a bar even in code."""
+    for cell, content in pairwise(state.tokens):
+        for child in (content.children or []) if cell.type in ("th_open", "td_open") else []:
+            if child.type == "code_inline":
+                child.content = child.content.replace("\\|", "|")
 
 
 def _keep_meant_breaks(state: StateCore) -> None:

@@ -14,10 +14,13 @@ _LITERAL = re.compile(r"\\[\\`*~\[\]<!]?|\*\*\*REDACTED\*\*\*")
 _RUN = re.compile(r"\*+|~+")
 _STYLES = {"*": "em", "**": "strong", "~~": "s", "_": "em", "__": "strong"}
 _MARKS = list(_STYLES)
-_UNDERSCORES = re.compile(r"__\w{1,80}__(?!\w)|_+")
+_BOLD_ITALIC = ("**_", "_**")
+_UNDERSCORES = re.compile(r"__\w{1,80}__(?!\w)|\*\*_(?!_)|_\*\*|_+")
 """A name such as `__init__`, or a run that may be a mark."""
-_UNDERSCORES_OPEN = re.compile(r"""(?<![^\s(\["'“„«*~])_{1,2}(?![\s_])""")
-_UNDERSCORES_CLOSE = re.compile(r"(?<![\s_/\\])_{1,2}(?![\w(=/] | \.\w | \*(?![*\s]))", re.VERBOSE)
+_UNDERSCORES_OPEN = re.compile(
+    r"""(?<![^\s(\["'“„«*~]) (?:\*\*_|_\*\*|__?) (?![\s_])""", re.VERBOSE
+)
+_UNDERSCORES_CLOSE = re.compile(r"(?<![\s_/\\]) (?:\*\*_|_\*\*|__?) (?![\w(=/] | \.\w)", re.VERBOSE)
 
 # Where a run of marks opens and closes emphasis. Anywhere else it is part of a glob or a sum.
 # Other scripts count as a word's edge, since Chinese has no spaces and Hebrew has prefixes.
@@ -67,7 +70,9 @@ def underscores(state: StateInline, silent: bool) -> bool:
     run = _UNDERSCORES.match(state.src, state.pos, state.posMax)
     if silent or not run:
         return False
-    _offer(state, run[0], _is_whole(_UNDERSCORES_OPEN, run), _is_whole(_UNDERSCORES_CLOSE, run))
+    opens, closes = (_is_whole(edge, run) for edge in (_UNDERSCORES_OPEN, _UNDERSCORES_CLOSE))
+    for mark in re.findall(r"\*\*|_", run[0]) if run[0] in _BOLD_ITALIC else [run[0]]:
+        _offer(state, mark, opens, closes)
     state.pos = run.end()
     return True
 

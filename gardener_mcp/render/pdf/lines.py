@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby, pairwise
@@ -21,6 +22,7 @@ _SHAPELESS = re.compile("[\xad\u200b\u200e\u200f\u2060-\u2064\ufe00-\ufe0f\ufeff
 _JOINERS = "\u200c\u200d"
 """These have none either, but change the shapes of their neighbours."""
 _PLAINER = str.maketrans({"\t": " ", "\u2028": "\n", "\u2029": "\n"})
+_SHAPED_AT_ONCE = 10_000
 _ROUNDING = 0.01
 
 
@@ -87,7 +89,8 @@ class Passage:
         self._runs = [run for text, style in spans for run in _runs(fonts, text, style, levels)]
         self._text = "".join(run.text for run in self._runs)
         self._run_starts = [0, *accumulate(len(run.text) for run in self._runs)]
-        self._edges = [0.0, *accumulate(width for run in self._runs for width in _widths(run))]
+        widths = (width for run in self._runs for width in _widths(run))
+        self._edges = array("d", accumulate(widths, initial=0))
         """How far from the start each character begins, if all stood in one line."""
         self._breaks = [0, *accumulate(map(len, line_break_iter(self._text)))]
 
@@ -173,8 +176,10 @@ def _runs(fonts: Fonts, text: str, style: Style, levels: Iterator[int]) -> Itera
 def _widths(run: Run) -> list[float]:
     """The width of each character. Of those that melt into one shape, the first has it all."""
     widths, scale = [0.0] * len(run.text), run.style.scale / 1000
-    for glyph in run.face.glyphs(run.text.replace("\n", " "), is_right_to_left=run.level % 2 == 1):
-        widths[glyph.source] += glyph.advance * scale
+    for start in range(0, len(run.text), _SHAPED_AT_ONCE):
+        part = run.text[start : start + _SHAPED_AT_ONCE].replace("\n", " ")
+        for glyph in run.face.glyphs(part, is_right_to_left=run.level % 2 == 1):
+            widths[start + glyph.source] += glyph.advance * scale
     return widths
 
 
