@@ -2,8 +2,11 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -23,7 +26,10 @@ _MOST_TOKENS_OF_A_LINE = 7
 class Document(NamedTuple):
     title: str
     tokens: list[Token]
-    """Without images. A task's list item has `data-task`, which is `open` or `done`."""
+    """Without images. A task's list item has `data-task`, which is `open` or `done`.
+
+    A link's `href` is a web or mail address, or `#` and a heading's `id`, or is missing.
+    """
 
 
 class Rendered(NamedTuple):
@@ -49,7 +55,9 @@ def from_markdown(text: str, title: str) -> Document:
         heading, body = body[:3], body[3:]
     else:
         heading = _block("heading", "h1", title)
-    return Document(words_of(heading[1]), [*heading, *tokens, *body])
+    tokens = [*heading, *tokens, *body]
+    _link_headings(tokens)
+    return Document(words_of(heading[1]), tokens)
 
 
 def from_table(
@@ -134,6 +142,22 @@ def _without_images(tokens: list[Token]) -> Iterator[Token]:
         label = Token("text", "", 0, content=f"Image: {token.content or address}")
         link = [Token("link_open", "a", 1, {"href": address}), label, Token("link_close", "a", -1)]
         yield from [label] if is_in_link else link
+
+
+def _link_headings(tokens: list[Token]) -> None:
+    """Give each heading an id as GitHub does. A link to one that is not there becomes its words."""
+    ids, repeats = set(), Counter[str]()
+    for opening, inline in pairwise(tokens):
+        if opening.type == "heading_open":
+            slug = re.sub(r"[^\w -]", "", words_of(inline).lower()).replace(" ", "-")
+            opening.attrSet("id", f"{slug}-{repeats[slug]}" if repeats[slug] else slug)
+            repeats[slug] += 1
+            ids.add(opening.attrs["id"])
+    for child in (child for token in tokens for child in token.children or []):
+        address = str(child.attrs.get("href", ""))
+        if address.startswith("#"):
+            target = unquote(address[1:]).lower()
+            child.attrs = {"href": f"#{target}"} if target in ids else {}
 
 
 def _take_box(item: Token, text: Token) -> None:

@@ -93,6 +93,16 @@ def test_it_has_a_title_and_a_tree_of_bookmarks():
     assert marks == [(0, "Über (1)", 0), (1, "Deep", 0), (1, "Two b", 1), (2, "Three", 1)]
 
 
+def test_a_table_of_contents_leads_to_its_headings():
+    contents = "[Größe](#größe) [again](#Größe-1) [gone](#gone)\n\n## Größe\n\n"
+    data = pdf(contents + "text\n\n" * 40 + "## Größe!").data
+    assert text_of(data).splitlines()[1] == "Größe again gone"
+    destinations = re.findall(rb"/Dest (\[.*?\])", data)
+    *links, _, first, second = destinations
+    assert links == [first, second]
+    assert first != second
+
+
 @pytest.mark.parametrize("block", ["text", "```\ncode\n```", "| a |\n|---|\n| b |", "- item"])
 def test_no_heading_is_alone_at_the_foot_of_a_page(no_fonts, block):
     places, line = set(), "a line that is as wide as lines are " * 2
@@ -212,7 +222,19 @@ def test_a_huge_text_is_refused_with_a_way_out(text):
 
 PIECES = [
     *("\n", "\n\n", " ", "    ", "\t", "- ", "123456789. ", "- [ ] ", "> ", "# ", "```", "---"),
-    *("|", "|-|-|", "*", "_", "\\", "`", "<br>", "&#10;", "[a](https://b)", "![](https://b)"),
+    *(
+        "|",
+        "|-|-|",
+        "*",
+        "_",
+        "\\",
+        "`",
+        "<br>",
+        "&#10;",
+        "[a](https://b)",
+        "![](https://b)",
+        "[](#t)",
+    ),
     *("x" * 90, "word", "ש", "日", "\u0301", "\u200d", "\xad", "\0", "\u2028"),
 ]
 

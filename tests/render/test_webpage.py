@@ -39,6 +39,12 @@ def test_a_text_without_a_heading_gets_the_title_and_keeps_its_front_matter():
     assert ">&lt;/title&gt;</h1>\n<pre><code>author: Ann\n</code></pre>" in html
 
 
+def test_a_link_leads_to_a_heading_that_is_there():
+    html = page("[a](#2-costs--fees) [b](#gone)\n\n## 2. Costs & fees")
+    assert '<a href="#2-costs--fees">a</a> <a>b</a>' in html
+    assert '<h2 id="2-costs--fees"' in html
+
+
 def test_an_image_becomes_a_link():
     html = page("![plan](https://a.example/p.png) [![badge](https://b.example)](https://c.example)")
     assert '<a href="https://a.example/p.png">Image: plan</a>' in html

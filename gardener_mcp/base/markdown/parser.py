@@ -14,9 +14,11 @@ _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
 class _Parser(MarkdownIt):
+    has_anchors = False
+
     def validateLink(self, url: str) -> bool:
         """Allow web and mail links. Any other stays text, so its target can still be read."""
-        return _SAFE_LINK.match(url) is not None
+        return _SAFE_LINK.match(url) is not None or (self.has_anchors and url.startswith("#"))
 
     def normalizeLinkText(self, link: str) -> str:
         """Show an address as it was typed, with its percent signs."""
@@ -26,10 +28,12 @@ class _Parser(MarkdownIt):
 def new_parser(*, keep_line_breaks: bool = False, as_document: bool = False) -> MarkdownIt:
     """A parser to which the caller may add rules of its own.
 
-    `as_document` also reads `_italics_`, escapes, entities, `<br>` and lists numbered `1. 1. 1.`.
+    `as_document` also reads `_italics_`, escapes, entities, `<br>`, links to a `#heading`, and
+    lists numbered `1. 1. 1.`.
     """
     options = {"html": False, "breaks": keep_line_breaks, "maxNesting": blocks.DEEPEST}
     parser = _Parser("commonmark", options)
+    parser.has_anchors = as_document
     # A link's definition would vanish from the page, and `&amp;` would become `&`.
     parser.disable(["reference", "entity"])
     parser.use(blocks.plugin).use(tables.plugin).use(inline.plugin)

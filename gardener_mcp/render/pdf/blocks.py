@@ -10,7 +10,7 @@ from gardener_mcp.render.document import words_of
 from gardener_mcp.render.pdf import strips
 from gardener_mcp.render.pdf.fonts import Fonts
 from gardener_mcp.render.pdf.lines import FAINT_INK, INK, Line, Passage, Span, Style, spans_of
-from gardener_mcp.render.pdf.strips import LEADING, TEXT_WIDTH, Box, Strip, Stroke, gap
+from gardener_mcp.render.pdf.strips import LEADING, TEXT_WIDTH, Box, Heading, Strip, Stroke, gap
 from gardener_mcp.render.pdf.tables import table_strips
 
 _TEXT_SIZE, _CODE_SIZE, _LABEL_SIZE = 10.5, 9.3, 8.0
@@ -92,7 +92,7 @@ def _heading(node: SyntaxTreeNode, place: _Place) -> list[Strip]:
     result = _prose(spans, _HEADING_SIZES[node.tag], place)
     for strip in result:
         strip.stays_with_next = True
-    result[0].bookmark = (int(node.tag[1]), words_of(inline))
+    result[0].heading = Heading(int(node.tag[1]), words_of(inline), str(node.attrs.get("id", "")))
     return result
 
 

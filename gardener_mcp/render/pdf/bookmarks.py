@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import pydyf
 
+from gardener_mcp.render.pdf.strips import Heading
+
 
 class Bookmark(NamedTuple):
-    level: int
-    words: str
-    page: bytes
-    """The reference to its page."""
-    top: float
+    heading: Heading
+    destination: pydyf.Array
 
 
 def add_bookmarks(pdf: pydyf.PDF, bookmarks: Iterable[Bookmark]) -> None:
@@ -19,13 +18,13 @@ def add_bookmarks(pdf: pydyf.PDF, bookmarks: Iterable[Bookmark]) -> None:
     pdf.add_object(root)
     pdf.catalog["Outlines"] = root.reference
     path = [(0, root)]  # From the root to the latest bookmark, each with its heading's level.
-    for level, words, page, top in bookmarks:
+    for (level, words, _), destination in bookmarks:
         previous = None
         while path[-1][0] >= level:
             previous = path.pop()[1]
         parent = path[-1][1]
         item = pydyf.Dictionary({"Title": pydyf.String(words), "Parent": parent.reference})
-        item["Dest"] = pydyf.Array([page, "/XYZ", "null", top, "null"])
+        item["Dest"] = destination
         pdf.add_object(item)
         if previous:
             previous["Next"], item["Prev"] = item.reference, previous.reference

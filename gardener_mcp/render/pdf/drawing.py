@@ -46,6 +46,7 @@ class _File:
         self._fonts = pydyf.Dictionary()
         self._pdf.add_object(self._fonts)
         self._bookmarks: list[Bookmark] = []
+        self._links_to_headings: list[tuple[pydyf.Dictionary, str]] = []
 
     def add_page(self, page: Page, footer: list[Text]) -> None:
         self._content, self._links = pydyf.Stream(compress=True), pydyf.Array()
@@ -65,8 +66,9 @@ class _File:
         self._content.set_line_cap(_ROUND_CAP)
         top = page.size[1] - MARGIN
         for strip in page.strips:
-            if strip.bookmark:
-                self._bookmarks.append(Bookmark(*strip.bookmark, sheet.reference, top))
+            if strip.heading:
+                destination = pydyf.Array([sheet.reference, "/XYZ", "null", top, "null"])
+                self._bookmarks.append(Bookmark(strip.heading, destination))
             for mark in strip.marks:
                 self._draw(mark, top)
             top -= strip.height
@@ -79,6 +81,9 @@ class _File:
             self._pdf.add_object(font)
             self._fonts[name] = font.reference
         add_bookmarks(self._pdf, self._bookmarks)
+        destinations = {heading.id: destination for heading, destination in self._bookmarks}
+        for link, heading_id in self._links_to_headings:
+            link["Dest"] = destinations[heading_id]
         output = io.BytesIO()
         self._pdf.write(output)
         return output.getvalue()
@@ -109,13 +114,16 @@ class _File:
         if run.style.struck:
             self._stroke([(x, middle), (end, middle)], run.style.ink)
         if run.style.link:
-            link = {
-                "Subtype": "/Link",
-                "Rect": pydyf.Array([x, y - size * 0.25, end, y + size * 0.9]),
-                "Border": "[0 0 0]",
-                "A": pydyf.Dictionary({"S": "/URI", "URI": pydyf.String(run.style.link)}),
-            }
-            self._links.append(pydyf.Dictionary(link))
+            self._add_link(run.style.link, [x, y - size * 0.25, end, y + size * 0.9])
+
+    def _add_link(self, address: str, corners: list[float]) -> None:
+        link = pydyf.Dictionary({"Subtype": "/Link", "Border": "[0 0 0]"})
+        link["Rect"] = pydyf.Array(corners)
+        if address.startswith("#"):
+            self._links_to_headings.append((link, address[1:]))
+        else:
+            link["A"] = pydyf.Dictionary({"S": "/URI", "URI": pydyf.String(address)})
+        self._links.append(link)
 
     def _draw_glyphs(self, run: Run, x: float, y: float, size: float) -> None:
         content = self._content

@@ -66,7 +66,7 @@ def spans_of(inline: Token, style: Style) -> Iterator[Span]:
         style = styles[-1]
         if token.nesting == -1:
             styles.pop()
-        elif token.type == "link_open":
+        elif "href" in token.attrs:
             styles.append(style._replace(link=str(token.attrs["href"]), ink=_LINK_INK))
         elif token.nesting == 1:
             bold, italic = style.bold or token.tag == "strong", style.italic or token.tag == "em"

@@ -38,6 +38,12 @@ class Stroke(NamedTuple):
     colour: str
 
 
+class Heading(NamedTuple):
+    level: int
+    words: str
+    id: str
+
+
 @dataclass(slots=True)
 class Strip:
     height: float
@@ -49,8 +55,7 @@ class Strip:
     """It needs a page that is turned on its side."""
     header: "Strip | None" = None
     """What is repeated above it if it begins a page."""
-    bookmark: tuple[int, str] | None = None
-    """A heading's level and words."""
+    heading: Heading | None = None
 
 
 def gap(height: float) -> Strip:

@@ -1,6 +1,7 @@
 """A table as strips. One that is too wide gets smaller type, a turned page, and then parts."""
 
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from markdown_it.tree import SyntaxTreeNode
@@ -29,6 +30,8 @@ class _Column(NamedTuple):
     """The width that it needs at a font size of 1."""
     most: float
     """The width at which none of its cells would wrap."""
+    mean: float
+    """The mean width of its cells' text, which is its weight when room is short."""
 
 
 def table_strips(fonts: Fonts, table: SyntaxTreeNode, left: float, style: Style) -> list[Strip]:
@@ -57,9 +60,8 @@ def _column(fonts: Fonts, nodes: Sequence[SyntaxTreeNode], style: Style) -> _Col
     lines = [cell.longest_line() for cell in cells]
     least = max(word, min(max(lines[1:], default=0), _NARROWEST_PROSE), 1)
     alignment = _SHARE_OF_SPARE_WIDTH.get(str(nodes[0].attrs.get("style")), 0)
-    return _Column(
-        cells, alignment, least + 2 * _SIDE_PADDING, max(least, *lines) + 2 * _SIDE_PADDING
-    )
+    padding, most = 2 * _SIDE_PADDING, max(least, *lines)
+    return _Column(cells, alignment, least + padding, most + padding, fmean(lines) + padding)
 
 
 def _parts(columns: list[_Column], room: float) -> Iterator[list[_Column]]:
@@ -74,12 +76,15 @@ def _parts(columns: list[_Column], room: float) -> Iterator[list[_Column]]:
 
 
 def _widths(columns: list[_Column], room: float) -> list[float]:
-    """Give each column what it needs, and share out the rest, first to those that ask little."""
+    """Give each column what it needs, and share out the rest by weight, as far as it is wanted."""
     widths = [column.least for column in columns]
-    by_wish = sorted(range(len(columns)), key=lambda place: columns[place].most - widths[place])
-    for served, place in enumerate(by_wish):
-        share = (room - sum(widths)) / (len(columns) - served)
-        widths[place] = min(columns[place].most, widths[place] + share)
+    wishes = [(column.most - column.least) / column.mean for column in columns]
+    weight = sum(column.mean for column in columns)
+    for place in sorted(range(len(columns)), key=wishes.__getitem__):
+        column = columns[place]
+        share = (room - sum(widths)) * column.mean / weight
+        widths[place] = min(column.most, column.least + share)
+        weight -= column.mean
     return widths
 
 
