@@ -37,7 +37,8 @@ _PASSIVE_TAG = re.compile(
     \s*/?>""",
     re.I | re.A | re.VERBOSE,
 )
-_LOADING_STYLE = re.compile(r"url\(|src\(|image\(|image-set|@import|\\", re.I)
+_LOADING_STYLE = re.compile(r"url\(|src\(|image\(|image-set|@import|\\|\x1b", re.I)
+"""What lets a style load something, and the escapes of CSS and of encodings that could hide it."""
 # A content policy does not stop these from redirecting, or from opening a connection in advance.
 _BEYOND_POLICY = re.compile(r"<(?=(?:meta|link|i?frame)[\s/>])", re.I)
 
