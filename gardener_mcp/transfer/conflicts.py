@@ -5,8 +5,13 @@ from dataclasses import replace
 from gardener_mcp.context import Context
 from gardener_mcp.entries import reading, writing
 from gardener_mcp.models import Entry
-from gardener_mcp.store.tables import ancestry
+from gardener_mcp.store.tables import ancestry, written
 from gardener_mcp.transfer.graph import Graph
+
+
+def unsettled(context: Context) -> list[str]:
+    """The names of the entries that are in conflict, in every project."""
+    return written.in_conflict(context.store.user, None)
 
 
 def sides(context: Context, entry: Entry) -> list[Entry]:

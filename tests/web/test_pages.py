@@ -137,9 +137,12 @@ def test_a_huge_entry_opens_at_the_match_and_keeps_its_code_block(viewer, garden
 
 def test_a_document_that_is_no_markdown_is_shown_as_it_is(viewer, garden, home):
     (home / "job.py").write_text("# a comment\n__all__ = []\n", encoding="utf-8")
-    page = viewer.get("/entry", name=garden.absorb(home / "job.py").name)
+    name = garden.absorb(home / "job.py").name
+    page = viewer.get("/entry", name=name)
     assert "# a comment\n__all__ = []" in page
-    assert "gardener-mcp materialize" in page
+    assert "original_name" not in page
+    with running_viewer(read_only=True) as reader:
+        assert "gardener-mcp materialize" in reader.get("/entry", name=name)
 
 
 def test_a_turn_stands_in_its_conversation_which_can_be_read_to_its_end(viewer, planted):

@@ -41,7 +41,9 @@ def entry(visit: Visit) -> Page:
     revision = visit.number("revision")
     item = reading.require(context, name, revision) if revision else latest
     is_current = item.revision == latest.revision and not history.forgotten
-    hidden = ("title", *_SHOWN_ELSEWHERE.get(item.type, ()))
+    hidden = ["title", *_SHOWN_ELSEWHERE.get(item.type, ())]
+    if item.attachment:
+        hidden += ["original_name", "size"]
     values = {
         "entry": item,
         "latest": latest,

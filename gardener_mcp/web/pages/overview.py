@@ -9,6 +9,7 @@ from gardener_mcp.devices.status import status
 from gardener_mcp.models import MEMORY_TYPES, WRITTEN_TYPES, Source
 from gardener_mcp.results import Status
 from gardener_mcp.search.engine import find
+from gardener_mcp.transfer import conflicts
 from gardener_mcp.views import project_work
 from gardener_mcp.views.activity import SPANS, Chart, activity_chart
 from gardener_mcp.views.project_work import Project
@@ -52,6 +53,7 @@ def overview(visit: Visit) -> Page:
     values = {
         "state": state,
         "is_new": is_empty and not state.sources and not state.problems,
+        "conflicts": conflicts.unsettled(context),
         "memories": memories,
         "memory_types": ",".join(MEMORY_TYPES),
         "notes": notes,

@@ -52,4 +52,4 @@ def restore(visit: Visit, form: Named) -> Done:
 def _called(entry: Entry) -> str:
     if is_in_conversation(entry):
         return f"the {kind(entry)}"
-    return f"“{clip(heading(entry) or entry.content or entry.name, 80)}”"
+    return f"“{clip(heading(entry) or entry.content or entry.name, 80).removesuffix('.')}”"
