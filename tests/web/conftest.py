@@ -1,9 +1,16 @@
 import pytest
+import pytest_asyncio
 
-from support.browser import running_viewer, write_conversation
+from support.browser import chromium, running_viewer, write_conversation
 from support.doors import as_agent, checkout
 
 TOOL = "Doubles a number.\n\n```python\ndef execute(input):\n    return input['n'] * 2\n```\n"
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    async with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -6,20 +6,14 @@ import http.server
 import threading
 
 import pytest
-import pytest_asyncio
 
 from gardener_mcp.web.routes import ACTIONS
-from support.browser import chromium, every_row, visiting
+from support.browser import every_row, running_viewer, visiting, words
+from support.devices import settle, sharing
 
 pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 HOSTILE = '</textarea></pre>"><script>alert(1)</script><img src=/x onerror=alert(2)>&lt;{{7*7}}'
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with chromium() as launched:
-        yield launched
 
 
 async def press(page, name):
@@ -102,6 +96,55 @@ async def test_keys_and_dropping_and_an_odd_text_that_stays_as_it_is(browser, vi
         assert await page.locator("#chosen-files li").all_inner_texts() == ["a.txt", '"b".txt']
         await press(page, "Store")
         assert garden.get('"b".txt').content == '"b".txt'
+
+
+async def test_a_tasks_life_without_javascript(browser, viewer, garden):
+    async with visiting(browser, viewer, java_script_enabled=False) as page:
+        await page.goto(viewer.url("/tasks"))
+        await page.get_by_role("link", name="New task").click()
+        await page.get_by_label("What is to be done").fill("Water the beans")
+        await page.get_by_label("Due").fill("2030-05-06")
+        await page.get_by_role("button", name="Create the task").click()
+        await page.get_by_role("button", name="waiting").click()
+        await page.get_by_text("is waiting now").wait_for()
+        await page.get_by_text("Priority, due date").click()
+        await page.get_by_label("Priority").select_option("high")
+        await page.get_by_label("Due").fill("")
+        await page.get_by_role("button", name="Save").click()
+        await page.get_by_text("Saved.").wait_for()
+        await page.get_by_label("A note for").fill("Rain is coming.")
+        await page.get_by_role("button", name="Add the note").click()
+        await page.get_by_text("The note is added").wait_for()
+        await page.get_by_role("link", name="Tasks").click()
+        await page.locator(".move summary").press("Enter")
+        await page.get_by_role("button", name="done").press("Enter")
+        await page.get_by_text("water-the-beans is done now").wait_for()
+        await page.goto(viewer.url("/"))
+        await page.locator(".strip a").click()
+        await page.get_by_text("task, 5 writes").wait_for()
+    meta = dict(garden.get("water-the-beans").meta)
+    assert [note["text"] for note in meta.pop("log")] == ["Rain is coming."]
+    assert meta == {"status": "done", "priority": "high"}
+
+
+async def test_a_conflict_is_found_on_the_overview_and_settled(browser, tmp_path, monkeypatch):
+    with sharing(tmp_path, "laptop", "desk") as (laptop, desk):
+        desk.garden.put(HOSTILE, "port 2")
+        laptop.garden.put(HOSTILE, HOSTILE)
+        settle(laptop, desk)
+        monkeypatch.setenv("GARDENER_DATA", str(desk.data_dir))
+        with running_viewer() as viewer:
+            assert "in conflict" in words(viewer.get("/search", q="alert"))
+            async with visiting(browser, viewer, java_script_enabled=False) as page:
+                await page.locator(".notice a").click()
+                await page.get_by_text("Shown now").wait_for()
+                assert await page.locator(".whole").all_inner_texts() == [HOSTILE, "port 2"]
+                assert await page.locator("main script, main img").count() == 0
+                await press(page, "Keep the one from this device")
+            assert "conflict" not in words(viewer.get("/"))
+        settle(laptop, desk)
+        entry = laptop.garden.get(HOSTILE)
+    assert (entry.content, entry.conflict) == ("port 2", None)
 
 
 @contextlib.contextmanager

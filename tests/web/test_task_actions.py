@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.browser import chromium, items, running_viewer, visiting, words
+from support.browser import items, running_viewer, words
 from support.doors import as_agent, checkout, cli_json
 
 
@@ -129,34 +129,3 @@ def test_a_viewer_that_only_reads_offers_none_of_it(planted):
         assert "only reads" in viewer.get("/tasks/new", expect=404)
     assert "/tasks/" not in page
     assert page.count("held by codex") == 2
-
-
-@pytest.mark.slow
-@pytest.mark.asyncio
-async def test_a_tasks_life_in_a_browser_without_javascript(viewer, garden):
-    async with chromium() as browser, visiting(browser, viewer, java_script_enabled=False) as page:
-        await page.goto(viewer.url("/tasks"))
-        await page.get_by_role("link", name="New task").click()
-        await page.get_by_label("What is to be done").fill("Water the beans")
-        await page.get_by_label("Due").fill("2030-05-06")
-        await page.get_by_role("button", name="Create the task").click()
-        await page.get_by_role("button", name="waiting").click()
-        await page.get_by_text("is waiting now").wait_for()
-        await page.get_by_text("Priority, due date").click()
-        await page.get_by_label("Priority").select_option("high")
-        await page.get_by_label("Due").fill("")
-        await page.get_by_role("button", name="Save").click()
-        await page.get_by_text("Saved.").wait_for()
-        await page.get_by_label("A note for").fill("Rain is coming.")
-        await page.get_by_role("button", name="Add the note").click()
-        await page.get_by_text("The note is added").wait_for()
-        await page.get_by_role("link", name="Tasks").click()
-        await page.locator(".move summary").press("Enter")
-        await page.get_by_role("button", name="done").press("Enter")
-        await page.get_by_text("water-the-beans is done now").wait_for()
-        await page.goto(viewer.url("/"))
-        await page.locator(".strip a").click()
-        await page.get_by_text("task, 5 writes").wait_for()
-    meta = dict(garden.get("water-the-beans").meta)
-    assert [note["text"] for note in meta.pop("log")] == ["Rain is coming."]
-    assert meta == {"status": "done", "priority": "high"}
