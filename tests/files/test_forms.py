@@ -10,7 +10,9 @@ from python_calamine import CalamineWorkbook
 from gardener_mcp.entries.writing import put
 from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.files.absorb import absorb
+from gardener_mcp.files.kept.choosing import keep
 from gardener_mcp.files.materialize import materialize
+from gardener_mcp.files.sync import sync
 from support.files import drop, found
 
 COLUMNS = {"note": "text", "amount": "number", "day": "date", "paid": "boolean"}
@@ -39,6 +41,19 @@ def test_absorbing_a_written_pdf_finds_its_text(owner, home):
     assert "Die Grundstücksgröße ist offiziell." in entry.content
     for word in ("Grundstücksgröße", "Dachrinne", "berechne_steuer"):
         assert "Bericht.pdf" in found(owner, word)
+
+
+def test_a_kept_pdf_comes_back_and_follows_its_entry(owner):
+    put(owner, "plan.pdf", "one")
+    path = keep(owner, "plan.pdf")
+    first = path.read_bytes()
+    path.unlink()
+    sync(owner)
+    assert path.read_bytes() == first
+    put(owner, "plan.pdf", "two")
+    sync(owner)
+    assert path.read_bytes() != first
+    assert materialize(owner, "plan.pdf") == path
 
 
 def test_a_missing_character_is_reported(owner):

@@ -135,6 +135,13 @@ def test_a_wide_table_fits_and_cuts_no_word(columns, is_turned):
     assert (len(lines) > 1) == (columns == 60)
 
 
+def test_nothing_long_is_written_over_and_over():
+    address = "https://example.org/" + "a" * 1000
+    assert pdf(f"<{address}>").data.count(address.encode()) == 1
+    wide = table(["h"] * 60, [["word " * 200, *["Betrag0000"] * 59]])
+    assert text_of(pdf(wide).data).count("word") == 200
+
+
 def test_code_is_wrapped_and_goes_on_over_pages():
     code = "\n".join(["x" * 500, "call(" + "argument, " * 40 + ")", *map(str, range(100))])
     pages = pages_of(pdf(f"```\n{code}\n```").data)
@@ -241,7 +248,8 @@ PIECES = [
 
 @pytest.mark.slow
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 def test_any_text_stays_on_the_page_and_keeps_its_words(no_fonts, text):
-    shown = "".join(text_of(pdf(f"# T\n\n{text}").data).split())
+    # PDFium joins a line that ends in a hyphen to the next, which must not be the footer.
+    shown = "".join(text_of(pdf(f"# T\n\n{text}\n\nend").data).split())
     assert shown.count("word") == text.count("word")

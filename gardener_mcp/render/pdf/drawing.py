@@ -47,6 +47,7 @@ class _File:
         self._pdf.add_object(self._fonts)
         self._bookmarks: list[Bookmark] = []
         self._links_to_headings: list[tuple[pydyf.Dictionary, str]] = []
+        self._actions: dict[str, pydyf.Dictionary] = {}
 
     def add_page(self, page: Page, footer: list[Text]) -> None:
         self._content, self._links = pydyf.Stream(compress=True), pydyf.Array()
@@ -122,8 +123,15 @@ class _File:
         if address.startswith("#"):
             self._links_to_headings.append((link, address[1:]))
         else:
-            link["A"] = pydyf.Dictionary({"S": "/URI", "URI": pydyf.String(address)})
+            link["A"] = self._action_for(address).reference
         self._links.append(link)
+
+    def _action_for(self, address: str) -> pydyf.Dictionary:
+        """One for each address, or a long one would be stored again for each of its lines."""
+        if address not in self._actions:
+            self._actions[address] = pydyf.Dictionary({"S": "/URI", "URI": pydyf.String(address)})
+            self._pdf.add_object(self._actions[address])
+        return self._actions[address]
 
     def _draw_glyphs(self, run: Run, x: float, y: float, size: float) -> None:
         content = self._content

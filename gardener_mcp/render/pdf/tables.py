@@ -14,9 +14,10 @@ from gardener_mcp.render.pdf.strips import LEADING, Box, Strip
 _SIZES = (9.0, 8.0)
 _TURNED_SIZES = (9.0, 8.0, 7.0)
 _SIDE_PADDING = 0.5
-"""As a multiple of the font size, like the next two."""
+"""As a multiple of the font size, like the next three."""
 _LONGEST_WHOLE_WORD = 18
 _NARROWEST_PROSE = 9
+_LONGEST_ROW_NAME = 150
 _TOP_PADDING = 3
 _LINES_KEPT_WHOLE = 12
 _LINES_OF_A_SLICE = 3
@@ -65,12 +66,12 @@ def _column(fonts: Fonts, nodes: Sequence[SyntaxTreeNode], style: Style) -> _Col
 
 
 def _parts(columns: list[_Column], room: float) -> Iterator[list[_Column]]:
-    """Groups of columns that fit side by side. Each begins with the first, which names the rows."""
-    part = columns[:2]
+    """Groups of columns that fit side by side. Each begins with the first, if that names rows."""
+    part, names = columns[:2], columns[:1] if columns[0].most <= _LONGEST_ROW_NAME else []
     for column in columns[2:]:
         if sum(each.least for each in (*part, column)) > room:
             yield part
-            part = columns[:1]
+            part = [*names]
         part.append(column)
     yield part
 
