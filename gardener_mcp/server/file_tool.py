@@ -77,7 +77,7 @@ FILE = ToolSpec(
     name="file",
     description=(
         "absorb: store the file at path (PDF, Office...) for find. "
-        "materialize: write entry name to .output/; meta.filename may be .pdf/.html/.xlsx. "
+        "materialize: write entry to .output/ (meta.filename: x.pdf). "
         "sync: absorb .absorber/, index the rest."
     ),
     arguments={
