@@ -35,7 +35,9 @@ def gui(shell: Shell, port: int | None, no_browser: bool, read_only: bool) -> No
         if not no_browser:
             _open_browser(url)
 
-    writer = None if read_only else shell.open()
+    if not read_only:
+        shell.take_in_arrivals()
+    writer = None if read_only else shell.context
     serve_viewer(shell.open(read_only=True), port, announce, writer)
 
 

@@ -95,7 +95,7 @@ def _at_prompt(event: Event, data_dir: str | None) -> str:
     wants_hint = not is_small_talk(event.prompt)
     if not (wants_brief or wants_hint):
         return ""
-    with _volunteer(event, data_dir) as volunteer:
+    with _volunteer(event, data_dir, takes_in=wants_brief) as volunteer:
         texts = [volunteer.brief_at_prompt(is_resumed=is_resumed)] if wants_brief else []
         if wants_hint:
             # The brief counts as given now, so it must not be lost with the hint.

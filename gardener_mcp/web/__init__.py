@@ -1,1 +1,1 @@
-"""The read-only viewer."""
+"""The viewer: web pages that show the store, and forms that edit it."""

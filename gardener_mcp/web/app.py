@@ -19,6 +19,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from gardener_mcp.background.catching_up import send_changes
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
 from gardener_mcp.errors import (
@@ -116,7 +117,11 @@ class _Viewer:
             self._check_csrf(fields.get(CSRF_FIELD))
             with self.one_at_a_time:
                 answer = ACTIONS[visit.path](visit, fields)
-            return self._redirect(answer) if isinstance(answer, Done) else render(answer, visit)
+            if not isinstance(answer, Done):
+                return render(answer, visit)
+            if unsent := send_changes(self.writer):
+                answer = answer._replace(notices=(*answer.notices, unsent))
+            return self._redirect(answer)
         except Exception as error:
             status, message = _explain(error)
         typed = fields.get("text")

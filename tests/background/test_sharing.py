@@ -18,6 +18,8 @@ from gardener_mcp.devices.folder import listing
 from gardener_mcp.sources import liveness
 from support.devices import connect, machines, settle, sharing
 from support.doors import bytes_under, wait_for
+from support.gui import launched
+from support.hooks import prompt
 from support.two_desks import clone_on, helpers_of, server_on, session_on
 
 pytestmark = pytest.mark.slow
@@ -109,7 +111,22 @@ def test_a_command_acts_on_what_has_come(pair):
     assert laptop.garden.get("renew-cert").meta["status"] == "done"
 
 
-@pytest.mark.parametrize("door", ["handover", "conversations", "brief", "find", "hook", "mcp"])
+def test_the_viewer_starts_with_what_has_come_and_sends_each_edit(pair, tmp_path):
+    laptop, desk = pair
+    laptop.garden.put("plan", "Ship on Friday")
+    laptop.sync()
+    with launched("--no-browser", env=desk.environment) as (_, viewer):
+        assert "Ship on Friday" in viewer.get("/entry", name="plan")
+        viewer.post("/forget", name="plan")
+        wait_for(lambda: laptop.sync() and laptop.garden.get("plan") is None)
+        wait_for(lambda: not helpers_of(desk))
+        desk.folder.rename(tmp_path / "away")
+        assert "not yet sent" in viewer.post("/restore", name="plan")
+
+
+@pytest.mark.parametrize(
+    "door", ["handover", "conversations", "brief", "find", "hook", "gemini", "mcp"]
+)
 def test_the_first_read_shows_what_came_while_no_server_ran(pair, door):
     laptop, desk = pair
     there = clone_on(desk, "work/store")
@@ -119,6 +136,8 @@ def test_the_first_read_shows_what_came_while_no_server_ran(pair, door):
     if door == "mcp":
         with server_on(desk, there, with_worker=False) as server:
             shown = server.call("recall")
+    elif door == "gemini":  # Its brief comes with its first prompt.
+        shown = desk.cli("hook", stdin=json.dumps(prompt("gemini-cli", there, "go on"))).stdout
     else:
         event = {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(there)}
         words = ["export"] if door == "find" else []

@@ -1,36 +1,14 @@
-import contextlib
-import os
-import re
 import signal
-import subprocess
 import sys
 
 import pytest
 
 from gardener_mcp.base.listening import bind
 from gardener_mcp.web import server
-from support.browser import FORM, Viewer
-from support.doors import COMMAND, cli, wait_for
+from support.browser import FORM
+from support.doors import cli, wait_for
+from support.gui import launched
 from support.systems import needs_signals
-
-
-@contextlib.contextmanager
-def launched(*options, command=COMMAND, env=None):
-    with subprocess.Popen(
-        [*command, "gui", "--port", "0", *options],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        env=os.environ | (env or {}),
-    ) as process:
-        try:
-            line = process.stdout.readline()
-            port, token = re.fullmatch(
-                r"http://127\.0\.0\.1:(\d+)/\?token=(.{43})\n", line
-            ).groups()
-            yield process, Viewer(int(port), token)
-        finally:
-            process.kill()
 
 
 @needs_signals
