@@ -88,6 +88,20 @@ def is_among(path: str | None, *others: str | None) -> bool:
     return path_key(path) in map(path_key, others)
 
 
+def as_on_disk(path: Path) -> Path:
+    """An absolute path as its folders list it. On macOS, `realpath` keeps the case as typed."""
+    if not IGNORES_CASE or path == path.parent:
+        return path
+    folder = as_on_disk(path.parent)
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        names = []
+    if path.name in names or not os.path.lexists(folder / path.name):
+        return folder / path.name
+    return folder / next((name for name in names if is_same_path(name, path.name)), path.name)
+
+
 def is_share(path: str) -> bool:
     """Whether a path may name another host. On Windows, a mere look there logs in to that host."""
     return bool(_SHARE.match(path))

@@ -3,10 +3,11 @@
 import contextlib
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from gardener_mcp.base.atomic import replace_file
+from gardener_mcp.base.atomic import patiently, replace_file
 from gardener_mcp.errors import SourceError
 from gardener_mcp.files.names import numbered
 from gardener_mcp.files.originals import shown_path
@@ -83,13 +84,21 @@ def _place(draft: Path, target: Path, sha256: str, replaceable: str | None) -> b
 
 
 def create_from(draft: Path, target: Path) -> bool:
-    """Give the draft a new name. False if that was taken meanwhile, which a rename would miss."""
+    """Give the draft a new name, beside or in place of its own. False if that is taken by now."""
     try:
+        _name_unless_taken(draft, target)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _name_unless_taken(draft: Path, target: Path) -> None:
+    if sys.platform == "win32":
+        # Only there a rename spares a taken name. A link to a read-only file could not be deleted.
+        patiently(lambda: os.rename(draft, target))  # noqa: TID251
+    else:
         try:
             os.link(draft, target)
         except OSError:  # memory sticks and cloud folders have no hard links
             target.touch(exist_ok=False)
             replace_file(draft, target)
-    except FileExistsError:
-        return False
-    return True

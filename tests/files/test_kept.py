@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from gardener_mcp import Gardener, InvalidInputError, NotFoundError, RefusedError
+from gardener_mcp.base import atomic
 from gardener_mcp.files.kept import swapping, tending
 from gardener_mcp.files.kept.watching import Tender
 from gardener_mcp.transfer import purging
@@ -25,7 +26,7 @@ from support.doors import (
     write_config,
 )
 from support.files import drop, found
-from support.systems import needs_links, not_on_windows
+from support.systems import ON_WINDOWS, needs_links, not_on_windows
 
 
 @pytest.fixture(autouse=True)
@@ -145,12 +146,12 @@ def test_a_change_that_leaves_the_bytes_leaves_the_file(garden, plan):
     assert os.path.samestat(before, plan.stat())
 
 
-@not_on_windows("files have no such modes")
 def test_an_update_keeps_the_files_mode(garden, plan):
-    plan.chmod(0o400)
+    mode = 0o444 if ON_WINDOWS else 0o400  # Windows knows only read-only or not.
+    plan.chmod(mode)
     garden.put("plan", "two")
     garden.sync()
-    assert (text(plan), plan.stat().st_mode & 0o777) == ("two", 0o400)
+    assert (text(plan), plan.stat().st_mode & 0o777) == ("two", mode)
 
 
 def test_an_edited_file_stays_until_it_is_deleted(garden, plan):
@@ -197,6 +198,16 @@ def test_a_file_that_is_open_for_writing_waits(garden, plan):
     with plan.open("ab"):
         assert (actions(garden), text(plan)) == (["skipped"], "one")
     assert (actions(garden), text(plan)) == (["updated"], "two")
+
+
+@pytest.mark.skipif(not ON_WINDOWS, reason="other systems move a file that is open")
+def test_a_file_that_a_reader_holds_says_what_to_close(garden, plan, monkeypatch):
+    monkeypatch.setattr(atomic, "_PATIENCE_SECONDS", 0.05)
+    garden.put("plan", "two")
+    with plan.open("rb"):
+        assert (actions(garden), text(plan)) == (["failed"], "one")
+        assert "Close it there" in garden.status().kept[0].advice
+    assert (actions(garden), os.listdir(plan.parent)) == (["updated"], ["plan.md"])
 
 
 @not_on_windows("an open file cannot be moved")

@@ -7,6 +7,7 @@ import pytest
 
 from gardener_mcp import ConfigError
 from gardener_mcp.base import atomic
+from gardener_mcp.devices.folder import listing
 from gardener_mcp.store.upkeep import health
 from support.doors import write_config
 from support.systems import ON_WINDOWS
@@ -46,6 +47,23 @@ def test_a_config_that_stays_open_is_named_and_left_whole(
         garden.allow("shell")
     assert context.config().mode == "observe_only"
     assert list(context.places.config.parent.glob(".config.toml*")) == []
+
+
+@pytest.mark.parametrize(
+    "write", [listing.try_writing, lambda folder: atomic.write_atomically(folder / "key", b"")]
+)
+def test_a_folder_that_refuses_is_asked_once(tmp_path, monkeypatch, write):
+    """Windows calls a folder writable even if its access list forbids that."""
+    asked = []
+
+    def refuse(path, *_):
+        assert not asked
+        asked.append(path)
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as refusing, pytest.raises(PermissionError):
+        refusing.setattr(os, "open", refuse)
+        write(tmp_path)
 
 
 @pytest.mark.skipif(not ON_WINDOWS, reason="other systems delete a file that is open")

@@ -7,6 +7,7 @@ import pytest
 
 from gardener_mcp import Gardener, InvalidInputError
 from gardener_mcp.base import paths
+from gardener_mcp.files.kept import standing
 from gardener_mcp.policy.never_index import is_within
 from support.clients import cli_here
 from support.doors import agent_in_memory, as_agent, checkout
@@ -109,3 +110,12 @@ def test_a_root_holds_another_spelling_only_if_the_disk_says_so(home, monkeypatc
     decomposed.symlink_to(root)
     monkeypatch.setattr(os.path, "realpath", str)
     assert is_within(str(decomposed / "a.md"), [str(root)])
+
+
+def test_a_kept_file_is_recorded_as_the_garden_lists_it(context, as_on_a_mac, monkeypatch):
+    """Or a sync would not know it for a kept one, and absorb it."""
+    garden = context.places.home.resolve()
+    (garden / "Büro").mkdir(parents=True)
+    typed = garden.with_name(garden.name.upper()) / unicodedata.normalize("NFD", "büro")
+    monkeypatch.setattr(os.path, "lexists", lambda path: path.name != "New.md")
+    assert standing.stored_path(context, typed / "New.md") == "Büro/New.md"

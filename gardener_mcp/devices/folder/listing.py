@@ -4,12 +4,11 @@ import contextlib
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from gardener_mcp.base.atomic import replace_file
+from gardener_mcp.base.atomic import create_private, patiently, replace_file
 from gardener_mcp.base.deadline import within
 from gardener_mcp.base.paths import shorten
 from gardener_mcp.errors import SourceError
@@ -118,7 +117,9 @@ def id_in(path: str) -> str | None:
 
 def try_writing(folder: Path) -> None:
     """Raise OSError if no file can be made there."""
-    tempfile.TemporaryFile(dir=folder, prefix=".", suffix=".tmp").close()
+    trial = folder / f".{os.urandom(4).hex()}.tmp"
+    create_private(trial).close()
+    patiently(trial.unlink)
 
 
 def put_file(folder: Path, header: "Header", sealed: bytes) -> str:

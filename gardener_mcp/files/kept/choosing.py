@@ -4,7 +4,14 @@ import contextlib
 import os
 from pathlib import Path
 
-from gardener_mcp.base.paths import PathLike, absolute, is_among, is_inside, is_same_path
+from gardener_mcp.base.paths import (
+    PathLike,
+    absolute,
+    as_on_disk,
+    is_among,
+    is_inside,
+    is_same_path,
+)
 from gardener_mcp.context import Context
 from gardener_mcp.entries.reading import require
 from gardener_mcp.errors import InvalidInputError, NotFoundError, RefusedError, SourceError
@@ -131,7 +138,7 @@ def _begin(context: Context, name: str, version: str, file: EntryFile, folder: P
 def _refuse_own_files(context: Context, path: Path) -> None:
     """An agent may edit any entry, and must not reach the config or the store that way."""
     own = (context.places.data_dir, context.places.config)
-    if any(is_inside(path, os.path.realpath(place)) for place in own):
+    if any(is_inside(as_on_disk(path), as_on_disk(place.resolve())) for place in own):
         raise RefusedError(
             f"{shown_path(path)} would be among gardener-mcp's own files, which no entry may "
             "change. Choose another folder."

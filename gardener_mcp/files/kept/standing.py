@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from stat import S_ISREG
 
-from gardener_mcp.base.paths import is_inside, is_same_path
+from gardener_mcp.base.paths import as_on_disk, is_inside, is_same_path
 from gardener_mcp.context import Context
 from gardener_mcp.entries.reading import get_shipped
 from gardener_mcp.files.output import digest_of
@@ -53,8 +53,8 @@ def path_of(context: Context, record: Record) -> Path:
 
 
 def stored_path(context: Context, path: Path) -> str:
-    """The reverse of `path_of`."""
-    home = os.path.realpath(context.places.home)
+    """The reverse of `path_of`, in the spelling by which a walk through the garden meets it."""
+    path, home = as_on_disk(path), as_on_disk(Path(os.path.realpath(context.places.home)))
     return path.relative_to(home).as_posix() if is_inside(path, home) else str(path)
 
 

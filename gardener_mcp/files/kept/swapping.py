@@ -13,7 +13,7 @@ from collections.abc import Container
 from pathlib import Path
 from stat import S_IWRITE
 
-from gardener_mcp.base.atomic import replace_file
+from gardener_mcp.base.atomic import patiently, replace_file
 from gardener_mcp.files.names import numbered
 from gardener_mcp.files.output import create_from, digest_of
 from gardener_mcp.files.writers import is_open_for_writing
@@ -80,4 +80,4 @@ def _remove(path: Path) -> None:
     with contextlib.suppress(FileNotFoundError):
         if sys.platform == "win32":
             path.chmod(S_IWRITE)  # There, a read-only file cannot be deleted.
-        path.unlink()
+        patiently(path.unlink)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
+from gardener_mcp.base.atomic import is_held_open
 from gardener_mcp.context import Context
 from gardener_mcp.entries.reading import require
 from gardener_mcp.errors import ConflictError, GardenerError
@@ -31,6 +32,7 @@ _PATIENCE_AFTER_A_WRITE = 10
 _SAVING_SECONDS = 1.0
 """A file that is gone for less may be one that an editor is saving."""
 _IN_USE = "Another program is writing it. It is updated when that is done."
+_HELD_OPEN = "Another program has it open. Close it there, and `gardener-mcp sync` updates it."
 
 _log = logging.getLogger(__name__)
 
@@ -100,10 +102,7 @@ class Tending:
         except FileNotFoundError:  # It went while we looked, as when an editor saves.
             return self._postpone(record)
         except OSError as error:
-            problem = (
-                f"It could not be written ({error.strerror}). Check its permissions, and that "
-                "its folder is writable and has free space."
-            )
+            problem = _HELD_OPEN if is_held_open(error) else _not_written(error)
         except Exception as error:
             _log.exception("Rendering a kept file failed")
             problem = f"It could not be rendered ({type(error).__name__}). Check its entry."
@@ -232,6 +231,13 @@ class Tending:
         path = standing.path_of(self.context, record)
         label = shown_path(path) if is_outside else names.readable(record.path)
         return Change(action, label, record.name, notices)
+
+
+def _not_written(error: OSError) -> str:
+    return (
+        f"It could not be written ({error.strerror}). Check its permissions, and that its folder "
+        "is writable and has free space."
+    )
 
 
 def _is_settled(record: Record, version: str) -> bool:
