@@ -17,7 +17,7 @@ from olefile import OleFileIO
 from gardener_mcp.base.decoding import decode_text
 from gardener_mcp.extract.completing import Body
 from gardener_mcp.extract.layout import read_layout
-from gardener_mcp.extract.result import ENCRYPTED, OUT_OF_MEMORY, Limits, UnreadableError
+from gardener_mcp.extract.result import ENCRYPTED, Limits, UnreadableError
 
 _WORD, _SLIDES = "WordDocument", "PowerPoint Document"
 
@@ -48,7 +48,7 @@ def read_old_office(stream: BinaryIO, limits: Limits) -> Iterator[str]:
         if container.exists(_WORD):
             yield from _read_word(container, data, with_layout=with_layout)
         elif container.exists(_SLIDES):
-            yield from _read_slides(container, data, with_layout=with_layout)
+            yield from _read_slides(container, data)
         elif container.exists("Workbook") or container.exists("Book"):
             yield from _read_workbook(container, data, with_layout=with_layout)
         elif container.exists("EncryptedPackage"):  # A DOCX, XLSX or PPTX with a password
@@ -168,9 +168,7 @@ def _sheet_string(data: bytes) -> str:
     return data[1:].decode("utf-16-le" if data[:1] == b"\x01" else "latin-1", "replace")
 
 
-def _read_slides(container: OleFileIO, data: bytes, *, with_layout: bool) -> Iterator[str]:
-    if not with_layout:
-        raise UnreadableError(OUT_OF_MEMORY)
+def _read_slides(container: OleFileIO, data: bytes) -> Iterator[str]:
     body = Body(read_layout(data, "ppt"))
     yield from body.lines
     yield from body.asides(_slide_asides(container.openstream(_SLIDES).read()))

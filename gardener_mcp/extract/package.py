@@ -11,9 +11,10 @@ from defusedxml.ElementTree import fromstring
 from gardener_mcp.extract.result import DAMAGED, UnreadableError
 from gardener_mcp.extract.retouching import Retoucher
 
-# Pictures, films, fonts, macros and embedded files can be huge, and have no text that is read.
+# Pictures, films, fonts, macros, caches and embedded files can be huge, and are not read.
 _WITHOUT_TEXT = re.compile(
-    r"(^|/)(embeddings/|ObjectReplacements/|vbaProject)|(^|/)(media|Pictures)/(?!.*\.x?html?$)"
+    r"(^|/)(embeddings/|ObjectReplacements/|vbaProject|calcChain|pivotCacheRecords)"
+    r"|(^|/)(media|Pictures)/(?!.*\.x?html?$)"
     r"|\.(png|jpe?g|gif|webp|tiff?|bmp|[ew]mf|svg|mp[34]|m4[av]|mov|wav|avi|[ot]tf|odttf|woff2?"
     r"|fntdata|data|pdf)$",
     re.IGNORECASE,

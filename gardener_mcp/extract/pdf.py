@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from io import RawIOBase
 from typing import Any, BinaryIO
@@ -15,6 +16,7 @@ from gardener_mcp.extract.result import DAMAGED, ENCRYPTED, UnreadableError
 # PDFium marks a word that was hyphenated at a line's end with one of these.
 _CLEAN_UP = str.maketrans("", "", "\x02\ufffe\r")
 _DIGITS = re.compile("[0-9]{2,}+(?:[-−][0-9]++)?|[0-9][-−][0-9]++")
+_BEYOND_16_BITS = re.compile("[\U00010000-\U0010ffff]")
 _RISE_OF_AN_EXPONENT, _SIZE_OF_AN_EXPONENT = 0.15, 0.9
 """The least and the most, as shares of the height of the digit before it."""
 _REOPEN_AFTER_BYTES = 24 << 20
@@ -59,9 +61,13 @@ def read_pdf(stream: BinaryIO) -> Iterator[str]:
 def _with_exponents(page: pypdfium2.PdfTextPage) -> str:
     """A page's text, in which small digits that stand above a number's line are raised."""
 
+    text: str = page.get_text_range()
+    # PDFium counts such a character as two.
+    wide = [found.start() for found in _BEYOND_16_BITS.finditer(text)]
+
     def measure(position: int) -> tuple[float, float]:
         """A character's baseline and height."""
-        index = raw.FPDFText_GetCharIndexFromTextIndex(page, position)
+        index = raw.FPDFText_GetCharIndexFromTextIndex(page, position + bisect(wide, position))
         x, y, box = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF()
         raw.FPDFText_GetCharOrigin(page, index, x, y)
         raw.FPDFText_GetLooseCharBox(page, index, box)
@@ -79,7 +85,7 @@ def _with_exponents(page: pypdfium2.PdfTextPage) -> str:
         split = start - number.start()
         return number[0][:split] + raised(number[0][split:])
 
-    return _DIGITS.sub(with_exponent, page.get_text_range())
+    return _DIGITS.sub(with_exponent, text)
 
 
 def _pages(stream: BinaryIO) -> Iterator[pypdfium2.PdfPage]:

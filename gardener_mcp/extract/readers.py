@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from io import SEEK_END, BytesIO
 from typing import BinaryIO
 
@@ -21,6 +22,7 @@ from gardener_mcp.extract.result import (
 )
 
 _DEEPEST_ATTACHMENT = 3
+_LAID_OUT = (Format.ZIPPED, Format.OLD_OFFICE, Format.RTF)
 _LONGEST_WORD = 4096
 _CANNOT_BE_STORED = re.compile("[\0\ud800-\udfff]")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".ipynb")
@@ -73,6 +75,9 @@ def _collect(kind: Format, stream: BinaryIO, limits: Limits, depth: int) -> Extr
         )
     except Exception:  # parsers have no common error for bad input
         failure = DAMAGED
+    if length > limits.text_length and kind in _LAID_OUT and limits.layout_bytes:
+        stream.seek(0)  # The plain reading is shorter, and may fit whole.
+        return _collect(kind, stream, replace(limits, layout_bytes=0), depth)
     text = "\n".join(lines).strip()
     if not text:
         raise UnreadableError(failure or "there is none in it")

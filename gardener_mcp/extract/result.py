@@ -21,7 +21,7 @@ class Limits:
     seconds: float = 60
     memory_bytes: int = 1 << 30
     unpacked_bytes: int = 256 << 20
-    layout_bytes: int = 24 << 20
+    layout_bytes: int = 12 << 20
     """A document that unpacks to more gets only the plain reading, which needs less memory."""
     text_length: int = 5_000_000
     excerpt_length: int = 1_000_000

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError
@@ -23,35 +24,26 @@ Rows = list[list[object]]
 
 def read_sheets(stream: BinaryIO, body: Body) -> Iterator[str]:
     """The lines of `body`, then what the stored cells add to them."""
-    stream.seek(0)
-    try:
-        workbook = CalamineWorkbook.from_filelike(stream)
-    except PasswordError as error:
-        raise UnreadableError(ENCRYPTED) from error
-    except CalamineError:
-        if not body.lines:
-            raise
-        yield from body.lines
-        return
-    names = workbook.sheet_names
     if not body.lines:
-        for name in names:
+        for name, rows in _sheets(stream):
             yield f"\n## {name}"
-            yield from filter(None, map(_row_text, _rows(workbook, name)))
+            yield from filter(None, map(_row_text, rows))
         return
-    sheets = {name: list(_rows(workbook, name)) for name in names}
+    sheets: dict[str, Rows] = {}
+    with suppress(CalamineError):  # The body is whole without it.
+        sheets = {name: list(rows) for name, rows in _sheets(stream)}
     typed = {c for rows in sheets.values() for row in rows for c in row if isinstance(c, str)}
 
     def as_shown(amount: re.Match[str]) -> str:
         return amount[0] if amount[0] in typed else amount[0].translate(_SWAPPED_SEPARATORS)
 
-    if len(names) == 1:  # The layout names sheets only if there are several.
-        yield f"## {names[0]}"
+    if len(sheets) == 1:  # The layout names sheets only if there are several.
+        yield f"## {next(iter(sheets))}"
     yield from (_EURO_AMOUNT.sub(as_shown, line) for line in body.lines)
-    for name, rows in sheets.items():
-        if rest := list(_unshown(rows, body)):
+    for name, stored in sheets.items():
+        if rest := list(_unshown(stored, body)):
             yield from (f"\n## {name} (unformatted)", *rest)
-        elif len(names) > 1 and body.lacks(name):
+        elif len(sheets) > 1 and body.lacks(name):
             yield f"\n## {name}"
 
 
@@ -61,9 +53,16 @@ def margin_text(codes: str) -> str:
     return _MARGIN_FIELD.sub(lambda field: "&" if field[1] == "&" else " ", unstyled)
 
 
-def _rows(workbook: CalamineWorkbook, name: str) -> Iterator[list[object]]:
-    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-    return map(list, sheet.iter_rows() if sheet.height else ())
+def _sheets(stream: BinaryIO) -> Iterator[tuple[str, Iterator[list[object]]]]:
+    """Each sheet's name and rows."""
+    stream.seek(0)
+    try:
+        workbook = CalamineWorkbook.from_filelike(stream)
+    except PasswordError as error:
+        raise UnreadableError(ENCRYPTED) from error
+    for name in workbook.sheet_names:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        yield name, map(list, sheet.iter_rows() if sheet.height else ())
 
 
 def _unshown(rows: Rows, body: Body) -> Iterator[str]:

@@ -11,12 +11,13 @@ from zipfile import ZipFile
 
 import pytest
 
+from gardener_mcp.entries.writing import put
 from gardener_mcp.extract.document import extract_text
 from gardener_mcp.extract.readers import read_text
 from gardener_mcp.extract.result import Limits
 from gardener_mcp.files.absorb import absorb
 from gardener_mcp.files.sync import sync
-from support.files import DOCUMENTS, drop, found
+from support.files import DOCUMENTS, drop, found, pdf_of
 
 WORD_PROCESSORS = ["docx", "doc", "odt", "rtf"]
 WORKBOOKS = ["xlsx", "xls", "ods"]
@@ -161,6 +162,35 @@ def test_a_document_whose_layout_runs_out_of_memory_gets_the_plain_reading(home)
     assert result.problem is None
 
 
+def test_a_text_that_formats_would_lengthen_past_the_limit_is_kept_whole():
+    plain = text_of("prices.xlsx", layout_bytes=0)
+    assert len(plain) + 1 < len(text_of("prices.xlsx"))
+    assert text_of("prices.xlsx", text_length=len(plain) + 2) == plain
+
+
+def test_an_exponent_in_a_pdf_after_a_mathematical_letter():
+    page = b"BT /F 12 Tf 50 700 Td (xxx 2024 10) Tj /F 7 Tf 4 Ts (6) Tj ET"
+    letters = b"begincmap 1 beginbfchar <78> <D835DC65> endbfchar endcmap"
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R>>",
+        b"<</Type/Pages/Count 1/Kids[3 0 R]>>",
+        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R"
+        b"/Resources<</Font<</F 6 0 R>>>>>>",
+        *(b"<</Length %d>>stream\n%s\nendstream" % (len(data), data) for data in (page, letters)),
+        b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/ToUnicode 5 0 R>>",
+    ]
+    assert text_of("a.pdf", b"".join(pdf_of(objects))) == "𝑥𝑥𝑥 2024 10⁶"
+
+
+@pytest.mark.parametrize(
+    ("written", "query"),
+    [("H₂O", "H2O"), ("40 km²", "km2"), ("as Newton¹² says", "newton"), ("1,200.00", "1.200,00")],
+)
+def test_raised_digits_and_separators_are_found_as_people_type_them(context, written, query):
+    put(context, "note", written)
+    assert found(context, query) == ["note"]
+
+
 def test_searches_find_what_is_shown(context):
     absorb(context, DOCUMENTS / "prices.xlsx")
     for query in ("10⁶ spores", '"10^6"', "15%", "1.200,00 €", "1200", "hornbeam", "Michaelmas"):
@@ -201,6 +231,7 @@ def hosted_service(monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_scan_is_sent_nowhere(hosted_service):
     for name in ("scan.pdf", "scan.doc", "scan.epub"):
         assert "scanned" in extract_text(DOCUMENTS / "scanned.pdf", name).problem
