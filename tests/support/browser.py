@@ -21,6 +21,8 @@ from gardener_mcp.web.server import HOST, make_server
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 BOUNDARY = "between-the-parts"
 MULTIPART = {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"}
+# Emulating a graphics card costs CPU time on every page.
+WITHOUT_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
 NO_BROWSER = "needs Chromium on PATH (Debian: apt-get install chromium)"
 
 
@@ -150,7 +152,7 @@ async def chromium():
         pytest.skip(NO_BROWSER)
     api = pytest.importorskip("playwright.async_api", reason="needs the dev extra's playwright")
     async with api.async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=executable)
+        browser = await playwright.chromium.launch(executable_path=executable, args=WITHOUT_GPU)
         yield browser
         await browser.close()
 

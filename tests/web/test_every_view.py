@@ -15,11 +15,18 @@ HOSTILE = (
     "![b](https://images.invalid/b.png) </pre></title><style>*{display:none}</style>{{7*7}}"
 )
 SHORT = '"><img src=x onerror=alert(1)>'
-LIVE = "body script, style, [style], [onerror], main img, [href^='javascript' i]"
+TEXT_AND_LIVE_ELEMENTS = """(html) => {
+  const page = new DOMParser().parseFromString(html, "text/html");
+  const live = "script:not([src]), style, [style], [onerror], main img, [href^='javascript' i]";
+  const found = [...page.querySelectorAll(`body script, ${live}`)];
+  return [page.querySelector("main").textContent, found.map((item) => item.outerHTML)];
+}"""
 ALWAYS = {"since": "2020-01-01", "until": "2999-01-01"}
 FAULTS_OF_ACCESS = """() => {
   const paint = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
-  const luminance = (colours) => {
+  const known = {};
+  const luminance = (colours) => (known[colours] ??= measure(colours));
+  const measure = (colours) => {
     for (const colour of colours) {
       paint.fillStyle = colour;
       paint.fillRect(0, 0, 1, 1);
@@ -112,10 +119,14 @@ async def test_stored_text_stays_text_in_every_view(browser, viewer, hostile):
     }
     async with visiting(browser, viewer) as page:
         for url in addresses(viewer, parameters):
-            await page.goto(url)
-            # If this fails for a new view, give it something to show in `hostile`.
-            assert "<img src=x" in await page.text_content("main"), url
-            assert await page.locator(LIVE).count() == 0, url
+            html = viewer.request(url.removeprefix(viewer.origin), headers=viewer.cookie).text
+            text, live = await page.evaluate(TEXT_AND_LIVE_ELEMENTS, html)
+            assert "<img src=x" in text, f"Give {url} something to show in the fixture `hostile`."
+            assert live == [], url
+        # Loading a page costs far more than parsing it. `visiting` watches these three run.
+        for name in (HOSTILE, names[-1]):
+            await page.goto(viewer.url("/entry", name=name, q="alert img"))
+        await page.goto(viewer.url("/search", q="alert"))
 
 
 async def test_every_view_fits_is_labelled_has_contrast_and_changes_no_row(
@@ -142,7 +153,7 @@ async def test_every_view_fits_is_labelled_has_contrast_and_changes_no_row(
         viewer.url("/nowhere"): 404,
     }
     before, looks = every_row(context), [("light", 1280), ("dark", 320)]
-    async with visiting(browser, viewer, reduced_motion="reduce") as page:
+    async with visiting(browser, viewer) as page:
         for url, status in statuses.items():
             assert (await page.goto(url)).status == status, url
             for scheme, width in looks:

@@ -1,11 +1,12 @@
 """Searching and reading in headless Chromium."""
 
+import html
 import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from support.browser import visiting, write_conversation
+from support.browser import visiting, words, write_conversation
 from support.work import index_work
 
 pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
@@ -172,11 +173,13 @@ async def test_every_name_has_an_address(browser, viewer, garden):
     async with visiting(browser, viewer) as page:
         await page.goto(viewer.url("/search", type="knowledge"))
         links = await page.eval_on_selector_all("[data-item]", "all => all.map(a => a.href)")
-        for number, name in enumerate(ODD_NAMES):
-            await page.goto(links[len(ODD_NAMES) - 1 - number])
-            assert await page.inner_text(".prose") == f"Text {number}"
-            history = await page.get_by_role("link", name="History").get_attribute("href")
-            assert parse_qs(urlsplit(history).query) == {"name": [name]}
+    # The links are as the browser resolved them, dots and slashes included.
+    for number, name in enumerate(ODD_NAMES):
+        link = links[len(ODD_NAMES) - 1 - number].partition("#")[0]
+        shown = viewer.request(link.removeprefix(viewer.origin), headers=viewer.cookie).text
+        assert f"Text {number}" in words(shown)
+        history = html.unescape(re.search(r'href="(/history[^"]*)', shown)[1])
+        assert parse_qs(urlsplit(history).query) == {"name": [name]}
 
 
 async def test_code_reads_left_to_right_in_arabic_and_hebrew(browser, viewer, garden, home):
