@@ -94,12 +94,12 @@ def words_of(inline: Token) -> str:
 @functools.cache
 def _parser() -> MarkdownIt:
     parser = new_parser(as_document=True)
-    parser.block.ruler.before("table", "check_size", _check_size_so_far)
+    parser.block.ruler.before("table", "check_size", _check_size_so_far, {"alt": ["blockquote"]})
     return parser
 
 
 def _check_size_so_far(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Stop early. Short rows are filled up, so a short text can make millions of cells."""
+    """Stop early: this is asked before each block, and before each row of a table."""
     _check_size(0, len(state.tokens) // _MOST_TOKENS_OF_A_LINE)
     return False
 

@@ -119,3 +119,16 @@ def test_only_marks_ever_leave_a_text(text):
 )
 def test_a_document_has_ordinary_markdown_too(text, expected):
     assert expected in new_parser(as_document=True).render(text)
+
+
+@pytest.mark.parametrize("as_document", [False, True])
+def test_short_rows_make_no_flood_of_cells_and_stay_readable(as_document):
+    text = ("|h" * 100 + "\n" + "|-" * 100 + "\n" + "x\n" * 200 + "\n") * 3
+    page = new_parser(as_document=as_document).render(text)
+    assert page.count("<td>") < len(text)
+    assert (page.count("<table>"), page.count("x")) == (3, 600)
+
+
+def test_a_table_may_have_many_empty_and_short_rows():
+    text = "|a|b|c|\n|-|-|-|\n" + "||||\n|x|\n" * 200
+    assert new_parser().render(text).count("<tr>") == 401

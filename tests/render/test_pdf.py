@@ -217,7 +217,7 @@ def test_mixed_directions_are_put_in_order(typed, seen):
     [
         "a" * 1_000_001,
         "a\n" * 100_001,
-        ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n") * 99,
+        "|a" * 250 + "\n" + "|-" * 250 + "\n" + ("|" * 251 + "\n") * 3900,
     ],
     ids=["characters", "lines", "cells"],
 )

@@ -8,12 +8,15 @@ from markdown_it.rules_core import StateCore
 
 _HIDDEN_BAR = "\0"
 """No text has this character, because the parser's first rule replaces it."""
+_TOKENS_OF_A_CELL = 3
 _CODE_OR_ESCAPED_BAR = re.compile(r"\\[|`]|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)")
 
 
 def plugin(parser: MarkdownIt) -> None:
     parser.enable("table")
     parser.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+    # The rules that end a quote are also asked before each row of a table.
+    parser.block.ruler.after("table", "too_sparse", _is_too_sparse, {"alt": ["blockquote"]})
     parser.core.ruler.before("block", "hide_bars", _hide_bars)
     parser.core.ruler.after("block", "show_bars", _show_bars)
 
@@ -30,9 +33,23 @@ def _show_bars(state: StateCore) -> None:
         token.info = token.info.replace(_HIDDEN_BAR, "|")
 
 
+def _is_too_sparse(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """End a table that has more cells than characters. Its other rows stay text.
+
+    Short rows are filled up with empty cells, so a short text could make millions of them.
+    """
+    if not silent or state.parentType != "table":
+        return False
+    first_character, first_token = state.env["table_start"]
+    cells = (len(state.tokens) - first_token) // _TOKENS_OF_A_CELL
+    return bool(cells > state.bMarks[line] - first_character)
+
+
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Read a table, and let each row's last cell take what the header has no column for."""
     known = len(state.tokens)
+    if not silent:
+        state.env["table_start"] = (state.bMarks[start], known)
     if not table(state, start, end, silent):
         return False
     rows: dict[int, list[int]] = {}
