@@ -93,7 +93,7 @@ def tasks(
     found = shell.garden.tasks(status or UNFINISHED, **filters)
     lines = [_line(shell, item) for item in found] or ["No tasks."]
     if materialize:
-        from gardener_mcp.files.materialize import materialize_tasks
+        from gardener_mcp.files.checklist import materialize_tasks
 
         path = materialize_tasks(shell.context, found)
         warn(*path.notices)

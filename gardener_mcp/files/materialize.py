@@ -1,9 +1,8 @@
 """Materializing: an entry becomes a file."""
 
-import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -11,7 +10,6 @@ from typing import NamedTuple
 from gardener_mcp.base.paths import PathLike, absolute
 from gardener_mcp.context import Context
 from gardener_mcp.entries.reading import require
-from gardener_mcp.entries.task_rules import is_finished
 from gardener_mcp.errors import NotFoundError, RefusedError
 from gardener_mcp.files import forms, garden
 from gardener_mcp.files.absorb import text_digest
@@ -31,7 +29,6 @@ _BINARY_SUFFIX = re.compile(
 _MARKUP_SUFFIX = re.compile(r"\.(x?html?|mht(ml)?|eml|rtf)$", re.I)
 _USUAL_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,4}")
 _FORMAT = re.compile(r"\.?[A-Za-z0-9]{1,10}")
-_TASKS_DIGEST = "tasks_file_sha256"
 
 
 class EntryFile(NamedTuple):
@@ -81,18 +78,6 @@ def is_text_edited(entry: Entry) -> bool:
     """Whether this is a document whose text is no longer the one that was read from its file."""
     original = entry.attachment
     return original is not None and original.text_sha256 != text_digest(entry.content)
-
-
-def materialize_tasks(context: Context, tasks: Sequence[Entry]) -> Written:
-    """Write the open ones as a checklist. It replaces the last one, unless that was edited."""
-    lines = [_checklist_item(task) for task in tasks if not is_finished(task)]
-    data = "\n".join(["# Tasks", "", *(lines or ["No open tasks."]), ""]).encode()
-    database = context.store.user
-    path = write_output(
-        output_folder(context), "tasks.md", [data], database.get_property(_TASKS_DIGEST)
-    )
-    database.set_property(_TASKS_DIGEST, hashlib.sha256(data).hexdigest())
-    return path
 
 
 def output_folder(context: Context) -> Path:
@@ -178,22 +163,3 @@ def _with_suffix(filename: str, suffix: str) -> str:
     return (
         filename if filename.lower().endswith(suffix.lower()) else safe_filename(filename + suffix)
     )
-
-
-def _checklist_item(task: Entry) -> str:
-    meta = task.meta
-    details = []
-    if meta.get("status") not in (None, "", "open"):
-        details.append(str(meta["status"]))
-    if meta.get("priority") not in (None, "normal"):
-        details.append(f"{meta['priority']} priority")
-    if meta.get("due"):
-        details.append(f"due {meta['due']}")
-    if meta.get("blocked_by"):
-        details.append(f"blocked by {', '.join(meta['blocked_by'])}")
-    summary = task.content.strip().partition("\n")[0].strip()
-    line = f"{task.name}: {summary}" if summary else task.name
-    if details:
-        line += f" ({', '.join(details)})"
-    # A task's words must not turn into a link, an image or HTML in a Markdown viewer.
-    return "- [ ] " + re.sub(r"[\\\[\]<]", r"\\\g<0>", " ".join(line.split()))

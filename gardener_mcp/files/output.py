@@ -14,16 +14,11 @@ from gardener_mcp.files.originals import shown_path
 from gardener_mcp.files.report import Written
 
 
-def write_output(
-    folder: Path, filename: str, chunks: Iterable[bytes], replaceable: str | None = None
-) -> Written:
-    """Write a file into a folder, and return its path.
-
-    A taken name gets a number. Only a file with the hash `replaceable` is written over.
-    """
+def write_output(folder: Path, filename: str, chunks: Iterable[bytes]) -> Written:
+    """Write a file into a folder, and return its path. A taken name gets a number."""
     with drafting(folder, filename, chunks) as (draft, digest):
         targets = (folder / name for name in numbered(filename))
-        target = next(t for t in targets if _place(draft, t, digest, replaceable))
+        target = next(t for t in targets if _place(draft, t, digest))
     if target.name == filename:
         return Written(target)
     return Written(target).noting(f"A different {filename} is already there, and was kept.")
@@ -34,16 +29,24 @@ def drafting(folder: Path, filename: str, chunks: Iterable[bytes]) -> Iterator[t
     """A hidden file with these bytes, and their hash, for a block that gives it its name."""
     draft = folder / f".gardener-{os.urandom(8).hex()}.part"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        yield draft, write_draft(draft, chunks)
+        with explaining_failure(folder, filename):
+            folder.mkdir(parents=True, exist_ok=True)
+            yield draft, write_draft(draft, chunks)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+@contextlib.contextmanager
+def explaining_failure(folder: Path, filename: str) -> Iterator[None]:
+    """Turn the system's refusal to write a file into an error that says what to check."""
+    try:
+        yield
     except OSError as error:
         raise SourceError(
             f"{filename} could not be written to {shown_path(folder)} ({error.strerror}). "
             "Check that this is a writable folder with free space."
         ) from error
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
 
 
 def write_draft(draft: Path, chunks: Iterable[bytes]) -> str:
@@ -67,20 +70,18 @@ def digest_of(path: Path) -> str | None:
         return None
 
 
-def _place(draft: Path, target: Path, sha256: str, replaceable: str | None) -> bool:
+def _place(draft: Path, target: Path, sha256: str) -> bool:
     """Make `target` hold the draft's bytes. False if a different file has that name."""
     if not os.path.lexists(target):
         return create_from(draft, target)
     if target.is_symlink() or not target.is_file():
         return False
-    if replaceable is None and target.stat().st_size != draft.stat().st_size:
+    if target.stat().st_size != draft.stat().st_size:
         return False
     existing = digest_of(target)
     if existing is None:
         return create_from(draft, target)
-    if existing == replaceable:
-        replace_file(draft, target)
-    return existing in (sha256, replaceable)
+    return existing == sha256
 
 
 def create_from(draft: Path, target: Path) -> bool:

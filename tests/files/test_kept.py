@@ -10,7 +10,8 @@ import pytest
 
 from gardener_mcp import Gardener, InvalidInputError, NotFoundError, RefusedError
 from gardener_mcp.base import atomic
-from gardener_mcp.files.kept import swapping, tending
+from gardener_mcp.files import swapping
+from gardener_mcp.files.kept import tending
 from gardener_mcp.files.kept.watching import Tender
 from gardener_mcp.transfer import purging
 from gardener_mcp.transfer.backup import backup
@@ -236,7 +237,8 @@ def test_an_editor_gets_the_time_to_fill_the_gap(garden, plan, monkeypatch):
 DIE_AFTER = """
 import os, sys
 from gardener_mcp import Gardener
-from gardener_mcp.files.kept import swapping, tending
+from gardener_mcp.files import swapping
+from gardener_mcp.files.kept import tending
 module, name = globals()[sys.argv[1]], sys.argv[2]
 step = getattr(module, name)
 setattr(module, name, lambda *arguments: (step(*arguments), os._exit(9)))

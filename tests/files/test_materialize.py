@@ -5,8 +5,10 @@ import pytest
 
 from gardener_mcp.entries.writing import put
 from gardener_mcp.errors import NotFoundError, RefusedError, SourceError
+from gardener_mcp.files import swapping
 from gardener_mcp.files.absorb import absorb
-from gardener_mcp.files.materialize import materialize, materialize_tasks
+from gardener_mcp.files.checklist import materialize_tasks
+from gardener_mcp.files.materialize import materialize
 from gardener_mcp.files.sync import observe
 from gardener_mcp.store.tables import written
 from support.files import DOCUMENTS, drop
@@ -169,6 +171,19 @@ def test_an_observed_pdf_comes_out_as_text(owner, root):
     (entry,) = observe(owner)
     path = materialize(owner, entry.name)
     assert (path.name, text_of(path)) == ("invoice.pdf.txt", entry.content)
+
+
+def test_a_tick_in_the_instant_before_the_checklist_is_replaced_stays(owner, monkeypatch):
+    path, rename = materialize_tasks(owner, []), swapping.replace_file
+
+    def tick_and_rename(source, target):
+        drop(path, "- [x] roof")
+        rename(source, target)
+
+    monkeypatch.setattr(swapping, "replace_file", tick_and_rename)
+    assert materialize_tasks(owner, [put(owner, "paint", "", "task")]).name == "tasks-2.md"
+    assert text_of(path) == "- [x] roof"
+    assert sorted(file.name for file in path.parent.iterdir()) == ["tasks-2.md", "tasks.md"]
 
 
 def test_the_checklist_replaces_itself_but_not_the_users_ticks(owner):

@@ -17,13 +17,13 @@ from gardener_mcp.entries.reading import require
 from gardener_mcp.errors import InvalidInputError, NotFoundError, RefusedError, SourceError
 from gardener_mcp.files import garden
 from gardener_mcp.files.kept import standing
-from gardener_mcp.files.kept.swapping import Swap
 from gardener_mcp.files.kept.tending import LOCK, Tending
 from gardener_mcp.files.materialize import EntryFile, file_of, output_folder
 from gardener_mcp.files.names import numbered
 from gardener_mcp.files.originals import shown_path
 from gardener_mcp.files.output import create_from, digest_of, drafting
 from gardener_mcp.files.report import Written
+from gardener_mcp.files.swapping import Swap
 from gardener_mcp.policy.checks import check_lookup_name, shown
 from gardener_mcp.store.tables import kept_files
 from gardener_mcp.store.tables.kept_files import Record

@@ -16,11 +16,11 @@ from gardener_mcp.entries.reading import require
 from gardener_mcp.errors import ConflictError, GardenerError
 from gardener_mcp.files import names
 from gardener_mcp.files.kept import standing
-from gardener_mcp.files.kept.swapping import Swap
 from gardener_mcp.files.materialize import EntryFile, file_of
 from gardener_mcp.files.originals import shown_path
 from gardener_mcp.files.output import digest_of, write_draft
 from gardener_mcp.files.report import Action, Change
+from gardener_mcp.files.swapping import Swap
 from gardener_mcp.files.writers import is_open_for_writing
 from gardener_mcp.results import KeptState
 from gardener_mcp.store.tables import kept_files

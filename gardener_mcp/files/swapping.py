@@ -1,4 +1,4 @@
-"""Putting new bytes in a kept file's place without losing an edit, whenever that is made.
+"""Putting new bytes in a file's place without losing an edit, whenever that is made.
 
 A rename over the file would lose an edit made just after the last look. So the file is first
 moved aside, where nobody opens it any more, and judged there.
