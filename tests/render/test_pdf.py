@@ -14,6 +14,7 @@ from gardener_mcp.render.document import from_markdown
 from gardener_mcp.render.pdf import directions, fonts
 from gardener_mcp.render.pdf.drawing import pdf_of
 from gardener_mcp.render.pdf.strips import MARGIN
+from support import colour_fonts
 
 GERMAN = "„Größere Änderungen“ an der Straße kosten 1.200 € – übrigens."
 DEJAVU = fonts._font_files().get("dejavusans")
@@ -179,6 +180,27 @@ def test_any_font_of_the_machine_serves_the_characters_that_others_lack(one_font
     assert len(result.data) < DEJAVU.stat().st_size / 20
 
 
+@pytest.mark.skipif(not fonts.find_spec("uharfbuzz"), reason="needs HarfBuzz")
+@pytest.mark.parametrize("font", [colour_fonts.of_images, colour_fonts.of_shapes])
+def test_emoji_are_drawn_in_colour_and_stay_text(no_fonts, font):
+    (no_fonts / "Some Emoji.ttf").write_bytes(font())
+    (no_fonts / "Broken Emoji.ttf").write_bytes(b"no font")
+    result = pdf("Gut✅✅, `a✅` ⚠\ufe0f! 🚀")
+    assert text_of(result.data) == "Title\nGut✅✅, a✅ ⚠\ufe0f! [rocket]"
+    assert "1 character of the text: 🚀" in result.notices[0]
+    assert result.data.count(b"/Type3") == 2
+    with closing(pypdfium2.PdfDocument(result.data)) as document:
+        pixels = bytes(document[0].render(rev_byteorder=True).buffer)
+    green, blue = (pixels.index(bytes(c) * 6) for c in (colour_fonts.GREEN, colour_fonts.BLUE))
+    assert green < blue
+
+
+def test_without_an_emoji_font_a_verdict_gets_a_plain_sign(one_font):
+    result = pdf("a ✅✅ b ❌\ufe0f c ⚠\ufe0f")
+    assert text_of(result.data) == "Title\na ✔✔ b ✘ c ⚠"
+    assert "2 characters of the text: ✅ (U+2705), ❌ (U+274C)." in result.notices[0]
+
+
 def test_arabic_letters_are_joined(one_font):
     face = fonts.Fonts({"ب"}).fallback("ب")
     glyphs = face.glyphs("ببب", is_right_to_left=True)
@@ -242,7 +264,7 @@ PIECES = [
         "![](https://b)",
         "[](#t)",
     ),
-    *("x" * 90, "word", "ש", "日", "\u0301", "\u200d", "\xad", "\0", "\u2028"),
+    *("x" * 90, "word", "ש", "日", "✅", "\ufe0f", "\u0301", "\u200d", "\xad", "\0", "\u2028"),
 ]
 
 

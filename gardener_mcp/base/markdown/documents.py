@@ -7,6 +7,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
 
 from gardener_mcp.base.markdown import inline
 
@@ -15,6 +16,10 @@ _PATH_OR_PATTERN = re.compile(r"\\[0-9A-Za-z\\]|\b[A-Za-z]:\\")
 _WORD_REACH = 100
 _BREAK = re.compile(r"<br ?/?>|\\\n", re.IGNORECASE)
 _SHORTEST_WRAPPED_LINE = 50
+_NOTE = re.compile(r"\[\^([\w-]{1,40})\]")
+_DEFINITION = re.compile(r"^ {0,3}(\[[^\]\n]{1,80}\]):", re.MULTILINE)
+_ADDRESS = re.compile(r"""\b(https?://(?:[^\s<>()"“”]|\([^\s<>()]*\))+)(?<![.,;:!?'\]*])""")
+"""It ends before a sentence's punctuation, and before a bracket that it did not open."""
 
 
 def plugin(parser: MarkdownIt) -> None:
@@ -22,7 +27,7 @@ def plugin(parser: MarkdownIt) -> None:
     parser.inline.ruler.before("escape", "typed_break", _typed_break)
     parser.inline.ruler.before("escape", "dropped_backslash", _dropped_backslash)
     parser.inline.ruler.before("emphasis", "underscores", inline.underscores)
-    for step in (_count_items, _unescape_bars, _keep_meant_breaks):
+    for step in (_count_items, _unescape_bars, _keep_meant_breaks, _mark_notes, _link_addresses):
         parser.core.ruler.push(step.__name__, step)
 
 
@@ -77,7 +82,7 @@ def _unescape_bars(state: StateCore) -> None:
 
 
 def _keep_meant_breaks(state: StateCore) -> None:
-    """Keep a break after a short line, as in an address, and before a bold label."""
+    """Keep a break after a short line, as in an address, and before a bold label or a footnote."""
     for token in state.tokens:
         children = [
             child for child in token.children or [] if child.type != "text" or child.content
@@ -87,7 +92,40 @@ def _keep_meant_breaks(state: StateCore) -> None:
             length += len(child.content) + len(str(child.attrs.get("href", "")))
             if child.type == "softbreak":
                 is_labelled = following.type == children[0].type == "strong_open"
-                if length < _SHORTEST_WRAPPED_LINE or is_labelled:
+                is_note = _DEFINITION.match(following.content)
+                if length < _SHORTEST_WRAPPED_LINE or is_labelled or is_note:
                     child.type = "hardbreak"
             if child.tag == "br":
                 length = 0
+
+
+def _mark_notes(state: StateCore) -> None:
+    """Show a footnote's `[^1]` as `[1]`. Without a note, it may be a pattern such as `[^a-z]`."""
+    notes = set(_DEFINITION.findall(state.src))
+    for token in state.tokens if notes else []:
+        for child in token.children or []:
+            if child.type == "text":
+                child.content = _NOTE.sub(
+                    lambda mark: f"[{mark[1]}]" if mark[0] in notes else mark[0], child.content
+                )
+
+
+def _link_addresses(state: StateCore) -> None:
+    """Make a link of a bare web address, which a PDF reader would cut at the end of its line."""
+    for token in (token for token in state.tokens if "://" in token.content and token.children):
+        children: list[Token] = []
+        is_in_link = False
+        for child in token.children or []:
+            if child.tag == "a":
+                is_in_link = child.nesting == 1
+            if is_in_link or child.type != "text":
+                children.append(child)
+                continue
+            for place, part in enumerate(_ADDRESS.split(child.content)):
+                text = Token("text", "", 0, content=part)
+                if place % 2:
+                    link = Token("link_open", "a", 1, {"href": state.md.normalizeLink(part)})
+                    children += [link, text, Token("link_close", "a", -1)]
+                else:
+                    children.append(text)
+        token.children = children

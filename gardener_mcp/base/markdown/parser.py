@@ -28,8 +28,8 @@ class _Parser(MarkdownIt):
 def new_parser(*, keep_line_breaks: bool = False, as_document: bool = False) -> MarkdownIt:
     """A parser to which the caller may add rules of its own.
 
-    `as_document` also reads `_italics_`, escapes, entities, `<br>`, links to a `#heading`, and
-    lists numbered `1. 1. 1.`.
+    `as_document` also reads `_italics_`, escapes, entities, `<br>`, footnotes, bare addresses,
+    links to a `#heading`, and lists numbered `1. 1. 1.`.
     """
     options = {"html": False, "breaks": keep_line_breaks, "maxNesting": blocks.DEEPEST}
     parser = _Parser("commonmark", options)

@@ -175,8 +175,9 @@ def _notices(missing: list[str]) -> tuple[str, ...]:
     more = " and more" if len(missing) > _MOST_NAMED else ""
     return (
         f"No font here that a PDF can embed has {count(len(missing), 'character')} of the text: "
-        f"{named}{more}. The PDF shows a red name or number in the place of each. Install a font "
-        "that has them, or end meta.filename in .html and print that from a browser.",
+        f"{named}{more}. The PDF shows a plainer sign, or a red name or number, in the place of "
+        "each. Install a font that has them (for emoji, Noto Color Emoji), or end meta.filename "
+        "in .html.",
     )
 
 

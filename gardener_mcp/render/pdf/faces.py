@@ -9,6 +9,13 @@ import pydyf
 
 _STYLES = ("", "-Bold", "-Oblique", "-BoldOblique")
 _COURIER_WIDTH = 600
+_MAPPINGS_IN_A_BLOCK = 100
+_TO_UNICODE = """/CIDInit /ProcSet findresource begin 12 dict begin begincmap
+/CIDSystemInfo << /Registry (Adobe) /Ordering (UCS) /Supplement 0 >> def
+/CMapName /Adobe-Identity-UCS def /CMapType 2 def
+1 begincodespacerange <{first}> <{last}> endcodespacerange
+{blocks}
+endcmap CMapName currentdict /CMap defineresource pop end end"""
 
 
 class Glyph(NamedTuple):
@@ -55,6 +62,17 @@ class StandardFace:
     def embed(self, pdf: pydyf.PDF) -> pydyf.Dictionary:
         font = {"Type": "/Font", "Subtype": "/Type1", "Encoding": "/WinAnsiEncoding"}
         return pydyf.Dictionary(font | {"BaseFont": f"/{self._name}"})
+
+
+def to_unicode(texts: dict[str, str]) -> str:
+    """The table from which a reader learns the text of each glyph's code."""
+    mappings = [f"<{code}> <{texts[code].encode('utf-16-be').hex()}>" for code in sorted(texts)]
+    lines = []
+    for start in range(0, len(mappings), _MAPPINGS_IN_A_BLOCK):
+        block = mappings[start : start + _MAPPINGS_IN_A_BLOCK]
+        lines += [f"{len(block)} beginbfchar", *block, "endbfchar"]
+    digits = max(map(len, texts), default=4)
+    return _TO_UNICODE.format(first="0" * digits, last="f" * digits, blocks="\n".join(lines))
 
 
 def helvetica() -> list[Face]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pydyf
 import uharfbuzz as harfbuzz
 
-from gardener_mcp.render.pdf.faces import Glyph
+from gardener_mcp.render.pdf.faces import Glyph, to_unicode
 
 _OUTLINE_TABLES = {"glyf", "CFF "}
 _PICTURE_TABLES = {"sbix", "CBDT"}
@@ -18,13 +18,6 @@ _EMBEDDING_RIGHTS, _NO_EMBEDDING = slice(8, 10), b"\0\2"
 # Ligatures would hide letters from a search, and a pair's kerning would change at a line's end.
 _FEATURES = {"liga": False, "clig": False, "kern": False}
 _SYMBOLIC = 4
-_MAPPINGS_IN_A_BLOCK = 100
-_TO_UNICODE = """/CIDInit /ProcSet findresource begin 12 dict begin begincmap
-/CIDSystemInfo << /Registry (Adobe) /Ordering (UCS) /Supplement 0 >> def
-/CMapName /Adobe-Identity-UCS def /CMapType 2 def
-1 begincodespacerange <0000> <ffff> endcodespacerange
-{}
-endcmap CMapName currentdict /CMap defineresource pop end end"""
 
 
 class FileFace:
@@ -98,12 +91,13 @@ class FileFace:
             "FontDescriptor": added(descriptor),
             "W": pydyf.Array(widths),
         }
+        texts = {f"{number:04x}": text for number, text in self._texts.items() if text}
         font = {"Type": "/Font", "Subtype": "/Type0", "BaseFont": name, "Encoding": "/Identity-H"}
         return pydyf.Dictionary(
             {
                 **font,
                 "DescendantFonts": pydyf.Array([added(pydyf.Dictionary(shapes))]),
-                "ToUnicode": added(pydyf.Stream([self._to_unicode()], compress=True)),
+                "ToUnicode": added(pydyf.Stream([to_unicode(texts)], compress=True)),
             }
         )
 
@@ -150,15 +144,3 @@ class FileFace:
             "ItalicAngle": 0,
             "StemV": 80,
         }
-
-    def _to_unicode(self) -> str:
-        mappings = [
-            f"<{number:04x}> <{text.encode('utf-16-be').hex()}>"
-            for number, text in sorted(self._texts.items())
-            if text
-        ]
-        lines = []
-        for start in range(0, len(mappings), _MAPPINGS_IN_A_BLOCK):
-            block = mappings[start : start + _MAPPINGS_IN_A_BLOCK]
-            lines += [f"{len(block)} beginbfchar", *block, "endbfchar"]
-        return _TO_UNICODE.format("\n".join(lines))

@@ -1,13 +1,21 @@
 """The machine's fonts, and for each character the first of them that has it."""
 
+import functools
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from apsw.unicode import grapheme_iter_with_offsets
 
 from gardener_mcp.render.pdf.faces import Face, courier, helvetica
+
+if TYPE_CHECKING:
+    from gardener_mcp.render.pdf.emoji import ColourFont
 
 # A family is the files of its regular, bold, italic and bold italic face. The first whole one wins.
 _TEXT_FAMILIES = (
@@ -30,6 +38,10 @@ _FIRST_FALLBACKS = (
 )
 """Fonts with many characters, in a plain design. All others are tried after them."""
 _SUFFIXES = (".ttf", ".ttc", ".otf", ".otc")
+_EMOJI_FILE = re.compile("moji|seguiemj|colr")
+AS_EMOJI = "\ufe0f"
+"""It asks for colour after a sign, such as the warning sign, that is black by default."""
+_MAYBE_EMOJI = re.compile(f"[\u231a-\u2b55\U0001f000-\U0001faff{AS_EMOJI}]")
 
 
 class Fonts:
@@ -41,6 +53,8 @@ class Fonts:
         self._files = _font_files()
         self._text = self._family(_TEXT_FAMILIES) or helvetica()
         self._code = self._family(_CODE_FAMILIES) or courier()
+        self._emoji_faces: dict[str, Face | None] = {}
+        self._sign_faces: dict[str, Face | None] = {}
         lacking = {each for each in characters if each not in self._text[0].characters}
         self._fallbacks = self._fallbacks_for(lacking)
 
@@ -53,6 +67,43 @@ class Fonts:
                 return face
         self.missing[character] = None
         return None
+
+    def face_of_sign(self, sign: str) -> Face | None:
+        """A face for a sign that is not in the text, and so is not reported as missing."""
+        if sign not in self._sign_faces:
+            regular = self._text[0]
+            faces = [regular] if sign in regular.characters else self._fallbacks_for({sign})
+            self._sign_faces[sign] = faces[0] if faces else None
+        return self._sign_faces[sign]
+
+    def emoji_in(self, text: str) -> dict[int, Face]:
+        """The places of the characters that are drawn in colour, each with its emoji's face."""
+        if not (_MAYBE_EMOJI.search(text) and self._colour_fonts):
+            return {}
+        places: dict[int, Face] = {}
+        for start, end, letter in grapheme_iter_with_offsets(text):
+            if face := self._emoji_face(letter):
+                places |= dict.fromkeys(range(start, end), face)
+            elif len(letter) > 1:  # A font may have the parts of an emoji that is newer than it.
+                parts = enumerate(map(self._emoji_face, letter), start)
+                places |= {place: part for place, part in parts if part}
+        return places
+
+    def _emoji_face(self, letter: str) -> Face | None:
+        if letter not in self._emoji_faces:
+            fonts = self._colour_fonts if _is_emoji(letter) else []
+            faces = (font.face_for(letter) for font in fonts)
+            self._emoji_faces[letter] = next(filter(None, faces), None)
+        return self._emoji_faces[letter]
+
+    @functools.cached_property
+    def _colour_fonts(self) -> "list[ColourFont]":
+        fonts = []
+        for name in filter(_EMOJI_FILE.search, self._files):
+            from gardener_mcp.render.pdf.emoji import ColourFont
+
+            fonts.append(ColourFont.open(self._files[name]))
+        return [font for font in fonts if font]
 
     def _family(self, families: Iterable[tuple[str, ...]]) -> list[Face]:
         for names in families:
@@ -71,6 +122,7 @@ class Fonts:
     def _fallbacks_for(self, characters: set[str]) -> list[Face]:
         """Open font after font, until each of these characters has one."""
         wanted = {c for c in characters if not c.isspace() and unicodedata.category(c) != "Cf"}
+        wanted.discard(AS_EMOJI)
         plainest_first = sorted(self._files, key=lambda name: ("regular" not in name, len(name)))
         found: list[Face] = []
         for name in dict.fromkeys([*_FIRST_FALLBACKS, *plainest_first]):
@@ -82,6 +134,14 @@ class Fonts:
                     found.append(face)
                     wanted -= drawn
         return found
+
+
+def _is_emoji(letter: str) -> bool:
+    """Whether what a reader sees as one letter is meant to be in colour, unlike a plain arrow."""
+    if not _MAYBE_EMOJI.search(letter):
+        return False
+    is_wide = unicodedata.east_asian_width(letter[0]) == "W"
+    return is_wide or len(letter) > 1 or letter > "\uffff"
 
 
 def font_folders() -> list[Path]:

@@ -13,15 +13,24 @@ from markdown_it.token import Token
 
 from gardener_mcp.render.pdf import directions
 from gardener_mcp.render.pdf.faces import Face, StandardFace
-from gardener_mcp.render.pdf.fonts import Fonts
+from gardener_mcp.render.pdf.fonts import AS_EMOJI, Fonts
 
 INK, FAINT_INK, _LINK_INK, _MISSING_INK = "#1c1e21", "#5c636b", "#1a56a8", "#b3261e"
 _CODE_SCALE = 0.9
-_SHAPELESS = re.compile("[\xad\u200b\u200e\u200f\u2060-\u2064\ufe00-\ufe0f\ufeff]")
+_SHAPELESS = re.compile("[\xad\u200b\u200e\u200f\u2060-\u2064\ufe00-\ufe0e\ufeff]")
 """Hints for breaking, direction and colour, which have no shape of their own."""
 _JOINERS = "\u200c\u200d"
 """These have none either, but change the shapes of their neighbours."""
 _PLAINER = str.maketrans({"\t": " ", "\u2028": "\n", "\u2029": "\n"})
+_GOOD_INK = "#1a7f37"
+_STAND_INS = {
+    "✅": ("✔", _GOOD_INK),
+    "❌": ("✘", _MISSING_INK),
+    "❓": ("?", _MISSING_INK),
+    "❗": ("!", _MISSING_INK),
+    "⭐": ("★", INK),
+}
+"""For emoji that carry a report's verdicts: a plain sign that says the same, and its ink."""
 _SHAPED_AT_ONCE = 10_000
 _ROUNDING = 0.01
 
@@ -149,11 +158,17 @@ class Passage:
 def _runs(fonts: Fonts, text: str, style: Style, levels: Iterator[int]) -> Iterator[Run]:
     """Cut a text where its face or direction changes. It takes a level for each character."""
     wished = fonts.face(bold=style.bold, italic=style.italic, code=style.code)
-    marked = style._replace(ink=_MISSING_INK)
+    emoji = fonts.emoji_in(text)
 
     def choices() -> Iterator[tuple[str, Face | None, int]]:
         face: Face | None = wished
-        for character, level in zip(text, levels, strict=False):
+        for place, (character, level) in enumerate(zip(text, levels, strict=False)):
+            if place in emoji:
+                yield character, emoji[place], level
+                face = None
+                continue
+            if character == AS_EMOJI:
+                continue
             if character in _JOINERS:
                 if face is None or isinstance(face, StandardFace):
                     continue
@@ -170,7 +185,19 @@ def _runs(fonts: Fonts, text: str, style: Style, levels: Iterator[int]) -> Itera
         if face:
             yield Run(part, face, style, level)
         else:
-            yield Run("".join(map(_mark_for, part)), wished, marked, level + level % 2)
+            yield from _in_place_of(part, fonts, style, level + level % 2)
+
+
+def _in_place_of(missing: str, fonts: Fonts, style: Style, level: int) -> Iterator[Run]:
+    """What stands for characters that no font has: a plain sign if there is one, or a red mark."""
+    wished = fonts.face(bold=style.bold, italic=style.italic, code=style.code)
+    for stand_in, characters in groupby(missing, _STAND_INS.get):
+        if stand_in and (face := fonts.face_of_sign(stand_in[0])):
+            sign, ink = stand_in
+            yield Run("".join(sign for _ in characters), face, style._replace(ink=ink), level)
+        else:
+            marks = "".join(map(_mark_for, characters))
+            yield Run(marks, wished, style._replace(ink=_MISSING_INK), level)
 
 
 def _widths(run: Run) -> list[float]:
@@ -184,6 +211,6 @@ def _widths(run: Run) -> list[float]:
 
 
 def _mark_for(character: str) -> str:
-    """What stands for a character that no font has: a symbol's name, or else its number."""
+    """A symbol's name, or else the character's number."""
     is_symbol = unicodedata.category(character) == "So"
     return f"[{unicodedata.name(character).lower() if is_symbol else f'U+{ord(character):04X}'}]"
