@@ -88,7 +88,7 @@ def test_messages_install_as_the_manual_does():
 
 
 def test_the_paths_and_tests_named_for_contributors_exist():
-    text = read("docs/contributing.md")
+    text = read("docs/contributing.md") + read("docs/architecture.md")
     paths = re.findall(r"[` ](?!\.venv)([\w./-]+/[\w.-]*|\w+\.py)(?=[`:\n])", text)
     assert "search/engine.py" in paths
     places = (ROOT, ROOT / "gardener_mcp")

@@ -1,4 +1,4 @@
-"""The form of a file in the shared folder. `docs/reference/devices.md` has it byte by byte.
+"""The form of a file in the shared folder. `docs/reference/shared-folder.md` has each byte.
 
 Released files must be read for ever. Add keys to the manifest; for more, raise `VERSION`.
 """

@@ -1,4 +1,4 @@
-"""Written entries as they travel. docs/reference/devices.md describes each key."""
+"""Written entries as they travel. docs/reference/shared-folder.md describes each key."""
 
 from collections.abc import Collection, Iterator
 from typing import Annotated, Any
