@@ -9,6 +9,7 @@ store has a hundredth of its transcripts, from the same projects and months.
 import argparse
 import contextlib
 import http.client
+import json
 import os
 import shutil
 import subprocess
@@ -125,6 +126,9 @@ def overviews(corpus, scratch):
         print("| CPU, ms | Small | Large | Ratio |\n|---|---:|---:|---:|")
         for label, address in lists(scratch / "small").items():
             compare(label, lambda at=address: small(at), lambda at=address: large(at))
+        common = json.loads((corpus / "queries.json").read_text(encoding="utf-8"))["common"]
+        search = f"/search?{urlencode({'q': ' '.join(common[:2])})}"
+        compare("Search for two common words", lambda: small(search), lambda: large(search))
         compare("Overview, with no server running", lambda: small("/"), lambda: large("/"))
         with followed(scratch / "small"), followed(scratch / "large"):
             for label, address in OVERVIEWS.items():
