@@ -13,31 +13,28 @@ from gardener_mcp import projects
 from gardener_mcp.base.paths import PathLike
 from gardener_mcp.context import Caller, Context, make_context
 from gardener_mcp.conversations import searching, whole
+from gardener_mcp.core.devices import DeviceMethods
+from gardener_mcp.core.files import FileMethods
 from gardener_mcp.entries import reading
 from gardener_mcp.files import kept
-from gardener_mcp.models import Entry, Hits, Refresh, Source
+from gardener_mcp.models import Entry, Hits
 from gardener_mcp.policy.checks import Names, check_choice, check_flag
 from gardener_mcp.search.parse.filters import Filters
-from gardener_mcp.sources import notices, refresh, registry
+from gardener_mcp.sources import notices
 from gardener_mcp.sources.search_notice import with_notice
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from gardener_mcp.conversations.values import Conversations, Handover
-    from gardener_mcp.files.report import SyncReport, Written
     from gardener_mcp.results import (
         Consolidation,
-        Devices,
         ForgottenEntry,
         GivenHint,
-        Round,
         RunResult,
         Status,
     )
 
 
-class Gardener:
+class Gardener(FileMethods, DeviceMethods):
     """The store, as its owner. Safe to share between threads; close it, or use `with`.
 
     Writes are global unless `project` is given. Every failure is a `GardenerError`.
@@ -299,102 +296,6 @@ class Gardener:
         from gardener_mcp.run.approvals import deny
 
         return deny(self._context, name)
-
-    def absorb(
-        self,
-        file_path: PathLike,
-        *,
-        name: str | None = None,
-        move: bool = False,
-        tags: Names | None = None,
-        project: PathLike | None = None,
-    ) -> Entry:
-        """Store a file's exact bytes and its text. The original stays unless `move`."""
-        from gardener_mcp.files.absorb import absorb
-
-        return absorb(self._context, file_path, name=name, move=move, tags=tags, project=project)
-
-    def materialize(
-        self, name: str, dest: PathLike | None = None, *, keep: bool = False
-    ) -> Written:
-        """Write an entry as a file into `dest` or `.output/`. With `keep`, it follows the entry."""
-        from gardener_mcp.files.kept import choosing
-        from gardener_mcp.files.materialize import materialize
-
-        write = choosing.keep if check_flag(keep, "keep") else materialize
-        return write(self._context, name, dest)
-
-    def unkeep(self, name: str, dest: PathLike | None = None) -> list[Path]:
-        """Stop keeping an entry's files, or only the one in or at `dest`. The files stay."""
-        from gardener_mcp.files.kept.choosing import unkeep
-
-        return unkeep(self._context, name, dest)
-
-    def observe(self, directory: PathLike | None = None) -> list[Entry]:
-        """Index the text of the garden's files, which stay where they are."""
-        from gardener_mcp.files.sync import observe
-
-        return observe(self._context, directory)
-
-    def sync(self, *, dry_run: bool = False) -> SyncReport:
-        """Tend the kept files. Then absorb and observe the garden, as the config's `mode` says."""
-        from gardener_mcp.files.sync import sync
-
-        return sync(self._context, dry_run=dry_run)
-
-    def observe_source_add(self, source_id: str, kind: str | None = None, **options: Any) -> Source:
-        """Register a source, or with no kind the preset of that name. Nothing is read yet."""
-        return registry.add(self._context, source_id, kind, options)
-
-    def observe_source_list(self) -> dict[str, Source]:
-        """The sources by id."""
-        return {source.id: source for source in registry.listing(self._context)}
-
-    def observe_source_remove(self, source_id: str) -> Source:
-        """Stop reading a source. Its entries stay."""
-        return registry.remove(self._context, source_id)
-
-    def observe_sources(self, source_id: str | None = None) -> dict[str, Refresh]:
-        """Read what is new in one source, or in all."""
-        return refresh.refresh(self._context, source_id)
-
-    def devices(self) -> Devices:
-        """Who shares this memory, when each was last heard, and what is missing."""
-        from gardener_mcp.devices import status
-
-        self._context.require_owner("devices")
-        return status.standing(self._context)
-
-    def devices_init(self, folder: PathLike, name: str | None = None) -> str:
-        """Start sharing through a folder that another program carries. Returns the key."""
-        from gardener_mcp.devices import joining
-
-        joining.init(self._context, folder, name)
-        return joining.key(self._context)
-
-    def devices_join(self, folder: PathLike, key: str, name: str | None = None) -> Round:
-        """Take part in a shared folder, and merge it with what is already here."""
-        from gardener_mcp.devices import joining
-
-        return joining.join(self._context, folder, key, name)
-
-    def devices_sync(self) -> Round:
-        """Read the sources, take in what the other devices wrote, and send what is new here."""
-        from gardener_mcp.devices import rounds
-
-        return rounds.sync(self._context)
-
-    def devices_key(self) -> str:
-        """The key that another device needs to join."""
-        from gardener_mcp.devices import joining
-
-        return joining.key(self._context)
-
-    def devices_leave(self) -> Devices:
-        """Stop sharing, and tell the others. All data stays."""
-        from gardener_mcp.devices import joining
-
-        return joining.leave(self._context)
 
     def status(self) -> Status:
         """Where the store is, what it holds and what needs attention."""
