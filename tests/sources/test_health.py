@@ -133,6 +133,45 @@ def test_sessions_that_are_empty_by_design_are_no_fault(garden, chat, home):
     assert after_a_pass(garden) == []
 
 
+def test_an_agent_that_works_without_a_word_is_no_fault_beside_new_bookkeeping(garden, chat):
+    records = [claude(10, "Plant the orchard")]
+    for number in range(11, 19):
+        step = claude(number, role="assistant")
+        edit = {"file_path": f"/orchard/{number}.py", "content": ""}
+        step["message"]["content"] = [
+            {"type": "tool_use", "id": f"toolu_{number:024}", "name": "Write", "input": edit}
+        ]
+        result = claude(number + 10)
+        result["message"]["content"] = [
+            {"type": "tool_result", "tool_use_id": f"toolu_{number:024}", "content": "Written"}
+        ]
+        records += [step, {"type": "step-of-next-year", "label": "Write a file"}, result]
+    write(chat.with_name("b.jsonl"), jsonl(*records))
+    assert after_a_pass(garden) == []
+    assert len(garden.find(kind="edit")) > 1
+
+
+def test_replies_in_new_records_that_name_no_speaker_are_noticed(garden, chat):
+    for number in range(10, 15):
+        reply = {"type": "answer-of-next-year", "text": "They are planted"}
+        append(chat.with_name("b.jsonl"), jsonl(claude(number), reply))
+    garden.observe_sources()
+    assert "none of the agent's words" in troubles(garden)[0].text
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *(("claude-code", kind) for kind in ("call-started", "tools-used", "cost-state")),
+        *(("codex", kind) for kind in ("additional_tools", "token_usage_record")),
+    ],
+)
+def test_the_bookkeeping_of_todays_clients_is_known(garden, home, name, kind):
+    write(home / NEW_FILES[name], jsonl(*[{"type": kind, "about": "Read a file"}] * 8))
+    garden.observe_source_add(name)
+    assert after_a_pass(garden, name) == []
+
+
 @pytest.mark.parametrize("name", NEW_FILES)
 def test_new_files_in_an_unknown_shape_are_a_fault_until_they_are_gone(garden, home, name):
     install_sample_agents(home)

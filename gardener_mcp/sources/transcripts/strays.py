@@ -38,7 +38,9 @@ class Strays:
         self._heard = set(saved.get("heard", ()))
         self._since_event: int = saved.get("since_event", 0)
         self._since_turn: dict[str, int] = dict(saved.get("since_turn", {}))
-        """By side: the strays that may be its words, since it was last heard."""
+        """By side: the strays that name it, since it was last heard."""
+        self._since_action: int = saved.get("since_action", 0)
+        """Prose that names no speaker. It may be the words of a side that was never heard."""
 
     def event_came(self, role: str) -> None:
         self.has_known_record, self._since_event = True, 0
@@ -46,6 +48,9 @@ class Strays:
         if role in SIDES:
             self._heard.add(role)
             self._since_turn.pop(role, None)
+        else:
+            # An agent may work for long without a word, and each step brings its bookkeeping.
+            self._since_action = 0
 
     def add(self, raw: bytes) -> None:
         """Count a record that the reader does not know."""
@@ -57,7 +62,9 @@ class Strays:
             return
         weight = _SPOKEN if is_wordy and named else _WORDY
         self._since_event += weight
-        for side in named or set(SIDES) - self._heard:
+        if not named:
+            self._since_action += weight
+        for side in named:
             self._since_turn[side] = self._since_turn.get(side, 0) + weight
 
     def add_broken(self, raw: bytes) -> None:
@@ -75,10 +82,15 @@ class Strays:
             return "all" if self._since_event >= _ENOUGH_WITHOUT_TURNS else None
         if self._broken >= _MANY_BROKEN_LINES and self._broken > self._events:
             return "most"
-        lost = [side for side in SIDES if self._since_turn.get(side, 0) >= _ENOUGH_BESIDE_TURNS]
+        lost = [side for side in SIDES if self._weight_of(side) >= _ENOUGH_BESIDE_TURNS]
         if len(lost) == 1:
             return lost[0]
         return "latest" if lost or self._since_event >= _ENOUGH_BESIDE_TURNS else None
+
+    def _weight_of(self, side: str) -> int:
+        """The weight of the strays that may be this side's words."""
+        nameless = 0 if side in self._heard else self._since_action
+        return self._since_turn.get(side, 0) + nameless
 
     def for_position(self) -> dict[str, Any]:
         """What a position keeps of this. The table `files` has an index on its `lack`."""
@@ -89,5 +101,6 @@ class Strays:
             "heard": sorted(self._heard),
             "since_event": self._since_event,
             "since_turn": dict(self._since_turn),
+            "since_action": self._since_action,
         }
         return {"strays": saved, "lack": self.lack()}

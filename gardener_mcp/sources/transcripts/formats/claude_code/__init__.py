@@ -42,7 +42,7 @@ OTHER_LINES = {
     *TITLE_FIELDS,
     *("attachment", "queue-operation", "system", "progress", "file-history-snapshot", "tag"),
     *("last-prompt", "permission-mode", "mode", "worktree-state", "pr-link", "agent-name"),
-    "bridge-session",
+    *("bridge-session", "call-started", "tools-used", "cost-state", "atis-latch"),
 }
 WORDLESS_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
 OBSERVER_FOLDER = "claude-mem-observer-sessions"

@@ -52,6 +52,7 @@ OTHER_KINDS = (
     *("session_meta", "turn_context", "compacted", "world_state", "token_count", "reasoning"),
     *("agent_reasoning", "context_compacted", "ghost_snapshot", "item_started", "thread_"),
     *("exec_", "patch_", "mcp_", "web_search", "view_image", "collab_", "turn_diff"),
+    *("additional_tools", "token_usage_record"),
     *("entered_review", "exited_review", *TURN_EVENTS, *CALL_TYPES, *OUTPUT_TYPES),
 )
 """How the types of the records that hold no message begin."""
