@@ -136,6 +136,9 @@ def warn(*lines: str) -> None:
 
 def say_json(value: object) -> None:
     plain = json.loads(json.dumps(value, default=as_plain))
+    if isinstance(plain, dict) and hasattr(value, "notices"):
+        # Scripts read this key of a command's one result, also when there is nothing to say.
+        plain.setdefault("notices", [])
     masked, _ = mask_json(plain)
     click.echo(json.dumps(masked, indent=2, ensure_ascii=not sys.stdout.isatty()))
 

@@ -105,6 +105,11 @@ def test_a_search_imports_nothing_heavy(garden, home):
         assert not loaded & {f"gardener_mcp.{name}" for name in other_features}
 
 
+def test_a_result_has_its_notices_also_when_there_are_none():
+    cli("task", "renew", "Renew the certificate")
+    assert cli_json("done", "renew")["notices"] == []
+
+
 def test_text_may_open_with_a_bullet_or_front_matter():
     assert cli_json("memo", "- a bullet", "--title", "- t")["content"] == "- a bullet"
     assert cli_json("put", "note", "---\na: 1\n---", "--tags=a b")["content"] == "---\na: 1\n---"
