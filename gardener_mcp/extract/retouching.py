@@ -1,7 +1,8 @@
 """Changes to a package's XML before it is read, for what the readers would get wrong.
 
-Raised and lowered digits become characters of their own, and a workbook's hidden or filtered rows
-are shown. The bytes are edited, since a parser would rename prefixes that Office refers to.
+Raised and lowered digits become characters of their own, a workbook's hidden or filtered rows are
+shown, and what nobody sees is dropped. The bytes are edited, since a parser would rename prefixes
+that Office refers to.
 """
 
 import html
@@ -35,6 +36,11 @@ _TEXT = re.compile(rb"(?<=>)[^<]+")
 _HIDING = re.compile(
     rb'(<(?:x:)?(?:row|col|sheet) [^>]*?)\b(?:hidden="(?:1|true)"|state="(?:hidden|veryHidden)")'
 )
+_UNSEEN = re.compile(
+    rb"<text:page-number>&lt;[^<]*</text:page-number>"
+    rb"|(?<=</text:p>)<draw:g><svg:desc>[^<]*</svg:desc></draw:g>"
+)
+"""In OpenDocument: a page number's placeholder, and the address that a chart's value came from."""
 
 
 class Retoucher:
@@ -51,6 +57,8 @@ class Retoucher:
             )
         if not name.endswith(".xml"):
             return part
+        if name.endswith("content.xml"):
+            part = _UNSEEN.sub(b"", part)
         if name.endswith(("content.xml", "styles.xml")) and b"<text:span" in part:
             styles = self._open_styles | _shifts_by_style(_OPEN_STYLE, part)
             return _SPAN.sub(lambda span: _shifted(span[0], styles.get(span[1])), part)

@@ -253,3 +253,15 @@ def test_the_child_cannot_reach_the_hosted_service_even_if_a_reader_asks(
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert b"HostedError" in process.stderr.read()
     assert len(hosted_service) == requests
+
+
+@pytest.mark.parametrize(
+    ("part", "seen", "unseen"),
+    [
+        ("content.xml", " spores", "<text:page-number>&lt;number&gt;</text:page-number>"),
+        ("Object 1/content.xml", "Quinces</text:p>", "<draw:g><svg:desc>A.B1</svg:desc></draw:g>"),
+    ],
+)
+def test_placeholders_and_a_charts_cell_addresses_are_no_text(part, seen, unseen):
+    data = changed("harvest.odp", part, seen, seen + unseen)
+    assert text_of("harvest.odp", data) == text_of("harvest.odp")
