@@ -45,6 +45,8 @@ class SyncReport:
     """Kept files that were brought back."""
     updated: int = 0
     """Kept files that followed their entries."""
+    reread: int = 0
+    """Absorbed documents that got a better text from this release's readers."""
     skipped: int = 0
     failed: int = 0
     unsettled: int = 0
@@ -59,6 +61,7 @@ class SyncReport:
             "removed": self.removed,
             "restored": self.restored,
             "updated": self.updated,
+            "read anew": self.reread,
             "skipped": self.skipped,
             "failed": self.failed,
         }

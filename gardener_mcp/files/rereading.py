@@ -16,12 +16,12 @@ from gardener_mcp.policy.secrets import mask
 from gardener_mcp.store.tables import blobs, changes, documents, written
 
 
-def reread(context: Context, stop: threading.Event) -> None:
-    """Give each document that nobody has edited the better text, until `stop`.
+def reread(context: Context, stop: threading.Event) -> int:
+    """Give each document that nobody has edited the better text, until `stop`. Returns how many.
 
     Each is committed with the position, so the next call goes on where this one ended.
     """
-    database = context.store.user
+    database, improved = context.store.user, 0
     while not stop.is_set() and (found := documents.next_unread(database, READERS_VERSION)):
         row_id, name = found
         entry = written.get(database, name)
@@ -32,7 +32,9 @@ def reread(context: Context, stop: threading.Event) -> None:
                 continue  # It changed meanwhile, so look at it anew.
             if entry and original and text and _is_better(text, entry):
                 save_rereading(context, _with_text(entry, original, text), entry)
+                improved += 1
             documents.note_read(database, READERS_VERSION, row_id)
+    return improved
 
 
 def _outdated_original(context: Context, entry: Entry) -> Attachment | None:

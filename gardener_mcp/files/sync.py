@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gardener_mcp import projects
@@ -48,9 +48,7 @@ def sync(
     prepare_garden(context, create=not dry_run)
     run.tend_kept_files()
     report = run.sync(may_empty_garden=context.caller.is_owner)
-    if not dry_run:
-        rereading.reread(context, run.stop)
-    return report
+    return report if dry_run else replace(report, reread=rereading.reread(context, run.stop))
 
 
 def observe(context: Context, directory: PathLike | None = None) -> list[Entry]:

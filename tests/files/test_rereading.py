@@ -46,6 +46,12 @@ def test_the_text_gets_better_once_and_all_else_stays(owner):
     assert [old.content for old in written.revisions(owner.store.user, NAME)] == [OLD_TEXT]
 
 
+def test_a_sync_says_how_many_texts_it_changed(owner):
+    absorb_earlier(owner)
+    assert sync(owner).summary().endswith("0 observed, 1 read anew.")
+    assert sync(owner).reread == 0
+
+
 def test_an_edit_stays_even_if_it_comes_during_the_reading(owner):
     absorb_earlier(owner, "edited")
     absorb_earlier(owner)
