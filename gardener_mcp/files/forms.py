@@ -24,12 +24,14 @@ def is_workbook(filename: str) -> bool:
 
 def render_text(entry: Entry, filename: str) -> BytesAndNotices:
     """An entry's Markdown as PDF or HTML."""
-    from gardener_mcp.render.document import from_markdown
+    from gardener_mcp.render.document import from_markdown, notices_on
     from gardener_mcp.render.webpage import ready_page
 
     if not _is_pdf(filename) and (page := ready_page(entry.content)):
         return page
-    return _page(from_markdown(entry.content, _title(entry, filename)), filename)
+    document = from_markdown(entry.content, _title(entry, filename))
+    data, notices = _page(document, filename)
+    return data, (*notices, *notices_on(document))
 
 
 def render_shelf(context: Context, shelf: Entry, filename: str) -> BytesAndNotices:

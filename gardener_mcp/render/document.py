@@ -19,6 +19,7 @@ from gardener_mcp.errors import InvalidInputError
 
 _FRONT_MATTER = re.compile(r"---\n([\w-]+:.*\n(?:(?:[\w-]+:|[ -] ).*\n)*)---(?:\n|$)")
 _BOXES = {"[ ] ": "open", "[x] ": "done", "[X] ": "done"}
+_UNRENDERED = re.compile(r"</[a-z][a-z0-9]{0,9}>|<img\b|!\[[^\]]{0,200}\]\(")
 _TITLE_CHARS = 200
 _MOST_TOKENS_OF_A_LINE = 7
 
@@ -82,6 +83,20 @@ def from_table(
     table = _within("table", "table", head + body)
     return Document(
         words_of(heading[1]), [*heading, *_block("paragraph", "p", "\n".join(notes)), *table]
+    )
+
+
+def notices_on(document: Document) -> tuple[str, ...]:
+    """What is shown as typed though it was likely meant otherwise. An agent cannot see the page."""
+    parts = (part for token in document.tokens for part in token.children or [])
+    texts = (part.content for part in parts if part.type == "text")
+    typed = next(filter(None, map(_UNRENDERED.search, texts)), None)
+    if not typed:
+        return ()
+    example = "![…](…)" if typed[0].startswith("!") else typed[0]
+    return (
+        f"HTML tags and images from files, such as {example}, are shown as typed. Write Markdown "
+        "in their place, or for the exact text, end meta.filename in .txt.",
     )
 
 

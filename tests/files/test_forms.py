@@ -56,6 +56,21 @@ def test_a_kept_pdf_comes_back_and_follows_its_entry(owner):
     assert materialize(owner, "plan.pdf") == path
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "example"),
+    [
+        ("base.html", "{% block a %}<p>{{ a }}</p>{% endblock %}", "</p>"),
+        ("part.html", "<img src='a.png'>", "<img"),
+        ("report.pdf", "See ![costs](chart.png)", "![…](…)"),
+        ("report.html", "List<int>, a<br>b, `</p>`, ![a](https://a.example)", None),
+    ],
+)
+def test_tags_and_images_that_stay_as_typed_are_reported(owner, name, text, example):
+    put(owner, name, text)
+    notices = materialize(owner, name).notices
+    assert [f"such as {example}, are" in notice for notice in notices] == [True] * bool(example)
+
+
 def test_a_missing_character_is_reported(owner):
     put(owner, "odd.pdf", "a \U000efffd")
     assert "U+EFFFD" in materialize(owner, "odd.pdf").notices[0]
