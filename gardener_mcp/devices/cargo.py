@@ -4,7 +4,7 @@ A round knows files and nothing of what they hold. A cargo knows its part of the
 of files. They exchange parcels: bytes that only the cargo of the same name can read.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from gardener_mcp.store.db.database import Database
@@ -60,7 +60,13 @@ class Cargo(Protocol):
         """Do once what would be costly after each parcel, such as erasing what was purged."""
 
     def sifted(self, content: bytes) -> bytes | None:
-        """A parcel that this device sent, without what was purged or excluded since."""
+        """A parcel that this device sent, without what was purged or excluded since.
+
+        What it takes out for an exclusion, it notes with `debts.note`.
+        """
+
+    def count_as_unsent(self, digests: Collection[str]) -> None:
+        """Count as unsent what is still stored of the things that `sifted` noted."""
 
     def erasure_mark(self) -> str:
         """Changes whenever `sifted` may take out more, so that this device rewrites its files."""

@@ -12,6 +12,7 @@ from gardener_mcp.context import Context
 from gardener_mcp.describe import count
 from gardener_mcp.devices import (
     cargoes,
+    debts,
     intake,
     membership,
     names,
@@ -145,6 +146,7 @@ def complete(visit: Visit, found: Listing) -> Round:
 def _take_steps(visit: Visit) -> None:
     get_ready(visit)
     intake.take_in(visit, ignored_ids=own_files.retired_ids(visit))
+    debts.call_in(visit.context, visit.cargoes)
     sending.send(visit)
     own_files.remove_retired(visit)
     tidying.cleanse(visit)
@@ -214,8 +216,7 @@ def _start_cargoes(visit: Visit) -> None:
 
 def _follow_exclusions(visit: Visit) -> None:
     """Take the folder in again once an exclusion has ended, for what it kept out."""
-    exclusions = visit.context.exclusions.current()
-    now = {*exclusions.folders, "actions"} if exclusions.actions else set(exclusions.folders)
+    now = debts.exclusions_in_force(visit.context)
     for database in visit.databases_of(visit.cargoes):
         before = set(json.loads(database.get_property(_EXCLUDED) or "[]"))
         if before - now:

@@ -1,6 +1,6 @@
 """The cargo `claims`: who works on a task. To other devices that is advice, and bars no write."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 from functools import partial
 from typing import Annotated
@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from gardener_mcp.base.clock import from_stamp, to_stamp
 from gardener_mcp.context import Context
 from gardener_mcp.describe import clip
-from gardener_mcp.devices import membership
+from gardener_mcp.devices import debts, membership
 from gardener_mcp.devices.cargo import Intake, Parcel
 from gardener_mcp.devices.cargoes.records import Count, Digest, Stamp, parsed
 from gardener_mcp.devices.projects import Projects
@@ -115,9 +115,13 @@ class ClaimsCargo:
         barred = Projects(self._context).excluded_digests() & {each.digest for each in sent.claims}
         if not barred:
             return content
-        table.mark_unsent(self.database, barred)  # They go again if the project is let back in.
+        self.count_as_unsent(barred)
+        debts.note(self._context, self.name, barred)
         sent.claims = [each for each in sent.claims if each.digest not in barred]
         return sent.model_dump_json(exclude_defaults=True).encode() if sent.claims else None
+
+    def count_as_unsent(self, digests: Collection[str]) -> None:
+        table.mark_unsent(self.database, digests)
 
     def erasure_mark(self) -> str:
         return Projects(self._context).exclusions_mark()

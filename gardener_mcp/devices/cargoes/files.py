@@ -1,6 +1,6 @@
 """The cargo `files`: the bytes of absorbed files. A parcel is a line of JSON and then one piece."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from typing import Annotated
 
@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from gardener_mcp.base import limits
 from gardener_mcp.context import Context
+from gardener_mcp.devices import debts
 from gardener_mcp.devices.cargo import Intake, Parcel
 from gardener_mcp.devices.cargoes.records import Count, Digest, parsed
 from gardener_mcp.devices.projects import ProjectMark, Projects
@@ -93,12 +94,19 @@ class FilesCargo:
         head, piece = self._unpacked(content)
         projects = Projects(self._context)
         if not (places := self._projects_that_send(projects, head.sha256)):
-            pieces.mark_unsent(self._store, head.sha256)  # It goes again if it is let back in.
+            self.count_as_unsent([head.sha256])
+            if blobs.find(self._store, head.sha256):  # Otherwise it was purged.
+                debts.note(self._context, self.name, [head.sha256])
             return None
         if not any(map(projects.keeps_out, head.projects)):
             return content
         head.projects = list(map(projects.mark_of, places))
         return _packed(head, piece)
+
+    def count_as_unsent(self, digests: Collection[str]) -> None:
+        with self.database.write():
+            for sha256 in digests:
+                pieces.mark_unsent(self._store, sha256)
 
     def erasure_mark(self) -> str:
         return f"{blobs.erasures(self._store)} {Projects(self._context).exclusions_mark()}"

@@ -1,12 +1,13 @@
 """The cargo `weights`: the steps by which memories fade, and the anchors that they fade from."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from gardener_mcp.context import Context
+from gardener_mcp.devices import debts
 from gardener_mcp.devices.cargo import Intake, Parcel
 from gardener_mcp.devices.cargoes.records import Count, Date, Digest, Stamp, parsed
 from gardener_mcp.devices.projects import Projects
@@ -73,9 +74,13 @@ class WeightsCargo:
         barred = Projects(self._context).excluded_digests() & {each[0] for each in sent.anchors}
         if not barred:
             return content
-        table.mark_unsent(self.database, barred)  # They go again if the project is let back in.
+        self.count_as_unsent(barred)
+        debts.note(self._context, self.name, barred)
         sent.anchors = [anchor for anchor in sent.anchors if anchor[0] not in barred]
         return sent.model_dump_json().encode() if sent.days or sent.anchors else None
+
+    def count_as_unsent(self, digests: Collection[str]) -> None:
+        table.mark_unsent(self.database, digests)
 
     def erasure_mark(self) -> str:
         return Projects(self._context).exclusions_mark()

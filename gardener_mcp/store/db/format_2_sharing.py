@@ -47,6 +47,14 @@ CREATE TABLE device_own_files(
 ) WITHOUT ROWID;
 CREATE INDEX device_own_files_in_use ON device_own_files(device, first) WHERE state != 'retired';
 
+-- What a cargo took out of this device's files while an exclusion was in force.
+CREATE TABLE device_debts(
+    cargo TEXT NOT NULL,
+    exclusion TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY(cargo, exclusion, digest)
+) WITHOUT ROWID;
+
 -- Why parts of a parcel were left out.
 CREATE TABLE device_refusals(
     device TEXT NOT NULL, reason TEXT NOT NULL, PRIMARY KEY(device, reason)

@@ -81,6 +81,11 @@ def note_sent(database: Database, ids: Collection[int]) -> None:
     database.execute(f"DELETE FROM unsent_entries WHERE id {_AMONG}", (to_json(list(ids)),))
 
 
+def all_names(database: Database) -> list[str]:
+    sql = f"SELECT DISTINCT name FROM ({_ALL_PARTS}) WHERE name != ''"
+    return [name for (name,) in database.rows(sql)]
+
+
 def names_unsent(database: Database) -> list[str]:
     sql = "SELECT name FROM unsent_entries WHERE name != '' GROUP BY name ORDER BY min(id)"
     return [name for (name,) in database.rows(sql)]

@@ -6,7 +6,7 @@ Triggers note what changes. They exist only once the store has shared, so no oth
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import apsw
 
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import ids
+from gardener_mcp.store.tables import ids, tombstones
 from gardener_mcp.store.tables.rows import to_json
 
 Place = tuple[int, int]
@@ -142,6 +142,18 @@ def reconsider_withheld(store: Store, mark: str) -> None:
             sql = "UPDATE shared_rows SET state = ? WHERE state = ?"
             connection.execute(sql, (State.CHANGED, State.WITHHELD))
             store.observed.set_property(_WITHHELD_BY, mark)
+
+
+def count_as_unsent(store: Store, digests: Collection[str]) -> None:
+    """Have all rows of the conversations with these digests sent again, under their clocks."""
+    sql = (
+        f"UPDATE shared_rows SET state = {State.UNSENT:d} "
+        f"WHERE id BETWEEN ? AND ? AND +state = {State.SENT:d}"
+    )
+    with store.observed.write() as connection:
+        for key in store.observed.rows("SELECT source, session FROM conversations"):
+            if tombstones.of_conversation(*key) in digests:
+                connection.executemany(sql, Places(connection, *key).spans(*ids.PARTS))
 
 
 def ids_in_trash(store: Store, names: Sequence[str]) -> list[int]:

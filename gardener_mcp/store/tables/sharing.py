@@ -170,6 +170,31 @@ def clear_receipts(database: Database) -> None:
     database.execute("DELETE FROM device_receipts")
 
 
+def add_debts(
+    store: Store, cargo: str, exclusions: Collection[str], digests: Collection[str]
+) -> None:
+    store.user.execute(
+        "INSERT OR IGNORE INTO device_debts "
+        "SELECT ?, e.value, d.value FROM json_each(?) e, json_each(?) d",
+        (cargo, json.dumps(list(exclusions)), json.dumps(list(digests))),
+    )
+
+
+def debt_causes(store: Store) -> list[tuple[str, str]]:
+    """Each cargo that has debts, with each exclusion that they wait for."""
+    return store.user.rows("SELECT DISTINCT cargo, exclusion FROM device_debts")
+
+
+def debts(store: Store, cargo: str, exclusion: str) -> set[str]:
+    sql = "SELECT digest FROM device_debts WHERE cargo = ? AND exclusion = ?"
+    return {digest for (digest,) in store.user.rows(sql, (cargo, exclusion))}
+
+
+def drop_debts(store: Store, cargo: str, exclusion: str) -> None:
+    sql = "DELETE FROM device_debts WHERE cargo = ? AND exclusion = ?"
+    store.user.execute(sql, (cargo, exclusion))
+
+
 def add_refusal(store: Store, device: str, reason: str) -> None:
     _replace(store, "device_refusals", (device, reason))
 

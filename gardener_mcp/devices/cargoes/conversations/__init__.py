@@ -1,6 +1,6 @@
 """The cargo of conversations: their turns, actions and headings, and what became of them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gardener_mcp.context import Context
 from gardener_mcp.devices.cargo import Intake, Parcel
@@ -15,7 +15,7 @@ from gardener_mcp.transfer import purging
 class ConversationsCargo:
     """A row is complete in itself, so no parcel ever waits for another."""
 
-    name = "conversations"
+    name = wire.CARGO
 
     def __init__(self, context: Context) -> None:
         self._context, self._store = context, context.store
@@ -57,6 +57,9 @@ class ConversationsCargo:
         if self._sifter is None or self._sifter.mark != mark:
             self._sifter = Sifter(self._context, mark)
         return self._sifter.sifted(content)
+
+    def count_as_unsent(self, digests: Collection[str]) -> None:
+        shared_rows.count_as_unsent(self._store, digests)
 
     def holds_purged(self, content: bytes) -> bool:
         purged = {

@@ -1,10 +1,11 @@
 """Taking out of this device's earlier parcels what was purged, excluded or masked since."""
 
 from gardener_mcp.context import Context
+from gardener_mcp.devices import debts
 from gardener_mcp.devices.cargoes.conversations import sending, wire
 from gardener_mcp.devices.cargoes.conversations.receiving import Placed, as_event, is_erased
 from gardener_mcp.devices.projects import Projects
-from gardener_mcp.store.tables import burials, shared_rows
+from gardener_mcp.store.tables import burials, shared_rows, tombstones
 from gardener_mcp.transfer.parts import Screen
 
 
@@ -13,7 +14,7 @@ class Sifter:
 
     def __init__(self, context: Context, mark: str) -> None:
         context.config()  # While it is broken, nobody knows what is excluded.
-        self.mark = mark
+        self.mark, self._context = mark, context
         self._store, self._projects, self._screen = context.store, Projects(context), Screen()
         self._exclusions = context.exclusions.current()
         self._hidden = context.exclusions.hidden() if self._exclusions.mark else set()
@@ -59,4 +60,6 @@ class Sifter:
         if excluded:
             row_ids = shared_rows.ids_in_trash(self._store, excluded)
             shared_rows.withhold(self._store, row_ids, self._exclusions.mark)
+            digest = tombstones.of_conversation(run["source"], run["session"])
+            debts.note(self._context, wire.CARGO, [digest])
         return kept

@@ -12,6 +12,8 @@ from gardener_mcp.errors import InvalidInputError
 from gardener_mcp.models import OBSERVED_PREFIX
 from gardener_mcp.store.tables.burials import Burial, Purged
 
+CARGO = "conversations"
+
 
 def _real_time(stamp: str) -> str:
     from_stamp(stamp)

@@ -1,12 +1,14 @@
 """The cargo `entries`: what people and agents wrote, with its history, trash and purges."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gardener_mcp.context import Context
+from gardener_mcp.devices import debts
 from gardener_mcp.devices.cargo import Intake, Parcel
 from gardener_mcp.devices.cargoes.entries import receiving, sending, wire
 from gardener_mcp.devices.projects import Projects
 from gardener_mcp.store.tables import shared_entries
+from gardener_mcp.store.tables.tombstones import of_name
 from gardener_mcp.transfer import purging
 
 
@@ -44,6 +46,7 @@ class EntriesCargo:
                 is_changed = True
                 # If its project is let in again, the folder needs all of it.
                 shared_entries.note_all_unsent(self.database, entry.name)
+                debts.note(self._context, self.name, [of_name(entry.name)])
             else:
                 if dead := shared_entries.purged_targets(self.database, entry.links):
                     is_changed = True
@@ -52,6 +55,12 @@ class EntriesCargo:
         if not is_changed:
             return content
         return wire.to_bytes(parcel.purged, kept) if parcel.purged or kept else None
+
+    def count_as_unsent(self, digests: Collection[str]) -> None:
+        with self.database.write():
+            for name in shared_entries.all_names(self.database):
+                if of_name(name) in digests:
+                    shared_entries.note_all_unsent(self.database, name)
 
     def holds_purged(self, content: bytes) -> bool:
         entries = filter(None, wire.read(content).readable_entries())
