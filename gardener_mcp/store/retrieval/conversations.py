@@ -74,8 +74,7 @@ class Row(NamedTuple):
 
     @property
     def order(self) -> tuple[int, int]:
-        """Sorts turns and actions together, each action after the turn before it."""
-        return (self.id, 0) if self.id in ids.TURNS else (self.turn_before or 0, self.id)
+        return ids.order(self.id, self.turn_before)
 
     def is_error_of(self, command: str) -> bool:
         """Whether it is an error of this command, of which it keeps only the start."""

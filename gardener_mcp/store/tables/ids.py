@@ -33,6 +33,11 @@ def thread_of(row_id: int) -> int:
     return (row_id % TURNS.stop) >> POSITION_BITS
 
 
+def order(row_id: int, turn_before: int | None) -> tuple[int, int]:
+    """Sorts turns and actions together, each action after the turn before it."""
+    return (row_id, 0) if row_id in TURNS else (turn_before or 0, row_id)
+
+
 def thread_sql(column: str) -> str:
     """SQL for `thread_of` the id in this column."""
     return f"(({column} % {TURNS.stop}) >> {POSITION_BITS})"

@@ -54,15 +54,20 @@ END"""
 _NOTE_NEW = f"""INSERT INTO shared_rows(id, state) VALUES ({{}}, {State.CHANGED:d})
     ON CONFLICT DO UPDATE SET state = excluded.state WHERE state = {State.WITHHELD:d}"""
 _IS_TRACKING = "SELECT 1 FROM sqlite_schema WHERE name = 'share_new_row'"
-_TRIGGERS = {
-    "share_new_row": f"AFTER INSERT ON everything WHEN {_IS_PART} "
-    f"BEGIN {_NOTE_NEW.format('new.id')}; END",
-    **{
-        f"share_change_in_{table}": f"AFTER UPDATE OF id, turn_before, content, meta ON {table}"
-        + _ON_UPDATE
-        for table in ("everything", "trash")
-    },
-}
+_TRACK_NEW_ROWS = (
+    f"CREATE TRIGGER IF NOT EXISTS share_new_row AFTER INSERT ON everything WHEN {_IS_PART} "
+    f"BEGIN {_NOTE_NEW.format('new.id')}; END;"
+)
+_TRACK_CHANGES = "".join(
+    f"CREATE TRIGGER IF NOT EXISTS share_change_in_{table} "
+    f"AFTER UPDATE OF id, turn_before, content, meta ON {table} {_ON_UPDATE};"
+    for table in ("everything", "trash")
+)
+# Of the action `s`: 0 if it comes before all turns, and NULL if it was erased.
+_TURN_BEFORE = (
+    "(SELECT ifnull(turn_before, 0) FROM everything WHERE id = s.id "
+    "UNION ALL SELECT ifnull(turn_before, 0) FROM trash WHERE id = s.id)"
+)
 
 
 def is_tracking(store: Store) -> bool:
@@ -86,13 +91,27 @@ def start(store: Store) -> None:
                 f"INSERT OR IGNORE INTO shared_rows(id, state) SELECT id, {State.CHANGED:d} "
                 f"FROM {table} WHERE id >= {ids.TURNS.start} ORDER BY id"
             )
-        for name, definition in _TRIGGERS.items():
-            connection.execute(f"CREATE TRIGGER IF NOT EXISTS {name} {definition}")
+        connection.execute(_TRACK_NEW_ROWS + _TRACK_CHANGES)
 
 
 def stop(store: Store) -> None:
     """Note no new rows. The others keep their places, which the other devices have too."""
     store.observed.execute("DROP TRIGGER IF EXISTS share_new_row")
+
+
+def resume_rescued(connection: apsw.Connection) -> None:
+    """Keep the standings that were copied from a damaged file true, until the next `start`."""
+    delete_orphans(connection)
+    connection.execute(
+        "DELETE FROM shared_rows WHERE typeof(ifnull(turn, 0)) != 'integer' OR "
+        "(typeof(action), typeof(clock), typeof(reach)) != ('integer', 'integer', 'text')"
+    )
+    # Which exclusions withheld a row is lost, so it is judged again.
+    sql = "UPDATE shared_rows SET state = ? WHERE state NOT IN (?, ?)"
+    connection.execute(sql, (State.CHANGED, State.SENT, State.UNSENT))
+    if (clock := connection.execute("SELECT max(clock) FROM shared_rows").get) is not None:
+        connection.execute("INSERT INTO properties VALUES (?, ?)", (_CLOCK, clock))
+        connection.execute(_TRACK_CHANGES)
 
 
 def next_clock(store: Store, now: datetime) -> int:
@@ -217,6 +236,23 @@ class Places:
         """Whether every turn and action has a place."""
         return not (self._first_without(ids.TURNS) or self._first_without(ids.ACTIONS))
 
+    def can_complete(self) -> bool:
+        """Whether the places that `complete` gives by the ids are sure to be the order shown here.
+
+        A new action may follow an earlier turn than the action before it does, or the first of two
+        turns with one place. Both happen when two transcripts go on with one conversation.
+        """
+        first = self._first_without(ids.ACTIONS)
+        if first is None:
+            return True
+        before = self._last_before(ids.ACTIONS, first, "id", f"{_TURN_BEFORE} NOT NULL")
+        actions = self._from(ids.ACTIONS, before or first, _TURN_BEFORE)
+        followed = [turn_id for _, turn_id in actions if turn_id is not None]
+        if not followed:
+            return True
+        turns = [turn for _, turn in self._from(ids.TURNS, followed[0], "turn") if turn]
+        return followed == sorted(followed) and len(set(turns)) == len(turns)
+
     def complete(self) -> None:
         """Give each row a place. Those after one that is put in the middle get new ones."""
         has_shifted = False
@@ -242,14 +278,23 @@ class Places:
 
     def _before(self, kind: range, row_id: int) -> Place:
         """The place of the last row of this kind that has one, and a lower id."""
+        return self._last_before(kind, row_id, "turn, action", "turn NOT NULL") or START
+
+    def _last_before(self, kind: range, row_id: int, columns: str, test: str, *values: int) -> Any:
+        """These columns of the last row of this kind that has a lower id and passes a test."""
         sql = (
-            "SELECT turn, action FROM shared_rows WHERE id BETWEEN ? AND ? AND turn IS NOT NULL "
+            f"SELECT {columns} FROM shared_rows s WHERE id BETWEEN ? AND ? AND {test} "
             "ORDER BY id DESC LIMIT 1"
         )
         for first, last in reversed(self.spans(kind)):
-            if place := self._connection.execute(sql, (first, min(last, row_id - 1))).get:
-                return place[0], place[1]
-        return START
+            if found := self._connection.execute(sql, (first, min(last, row_id - 1), *values)).get:
+                return found
+        return None
+
+    def _turn_of_action_before(self, turn_id: int) -> int:
+        """The turn in the place of the last action before this turn. It may be purged, or late."""
+        test = f"turn NOT NULL AND {_TURN_BEFORE} < ?"
+        return self._last_before(ids.ACTIONS, ids.ACTIONS.stop, "turn", test, turn_id) or 0
 
     def _from(self, kind: range, start: int, columns: str) -> Iterator[Any]:
         sql = f"SELECT id, {columns} FROM shared_rows s WHERE id BETWEEN ? AND ? ORDER BY id"
@@ -259,11 +304,13 @@ class Places:
     def _place_turns(self, first: int) -> bool:
         """Returns whether a turn had to give up its place."""
         previous, _ = self._before(ids.TURNS, first)
-        placed, has_shifted = [], False
+        placed, has_shifted, is_after_old = [], False, True
         for row_id, turn in self._from(ids.TURNS, first, "turn"):
             if turn is not None and turn > previous:
-                previous = turn
+                previous, is_after_old = turn, True
                 continue
+            if is_after_old:
+                previous, is_after_old = max(previous, self._turn_of_action_before(row_id)), False
             previous += 1
             placed.append((previous, 0, row_id))
             has_shifted = has_shifted or turn is not None
@@ -271,15 +318,14 @@ class Places:
         return has_shifted
 
     def _place_actions(self, first: int) -> None:
-        its_turn = (
-            "(SELECT turn FROM shared_rows WHERE id = (SELECT turn_before FROM everything "
-            "WHERE id = s.id UNION ALL SELECT turn_before FROM trash WHERE id = s.id))"
-        )
+        its_turn = f"(SELECT turn FROM shared_rows WHERE id = {_TURN_BEFORE})"
         previous = self._before(ids.ACTIONS, first)
         placed = []
-        for row_id, turn, action, after in self._from(
-            ids.ACTIONS, first, f"turn, action, {its_turn}"
+        for row_id, turn, action, turn_id, after in self._from(
+            ids.ACTIONS, first, f"turn, action, {_TURN_BEFORE}, {its_turn}"
         ):
+            if turn_id and after is None:  # Its turn was purged before it had a place.
+                after, _ = self._before(ids.TURNS, turn_id)
             place = max((after or 0, 1), (previous[0], previous[1] + 1))
             if turn == place[0] and action >= place[1]:
                 place = turn, action

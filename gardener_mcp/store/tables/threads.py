@@ -117,6 +117,18 @@ class Numbering:
                 return int(last)
         return None
 
+    def last_turn_from(self, file_id: int | None) -> int | None:
+        """The id of the turn that the next action of this file, or of any, is to follow.
+
+        That turn may be purged, and then only the last action still has its id.
+        """
+        sql = " UNION ALL ".join(
+            f"SELECT turn_before FROM {table} WHERE id = ?1" for table in ("everything", "trash")
+        )
+        last_action = self.last_id_from(ids.ACTIONS, file_id)
+        followed = last_action and self._connection.execute(sql, (last_action,)).get
+        return max(self.last_id_from(ids.TURNS, file_id) or 0, followed or 0) or None
+
     def follow_turns(self, new_ids: Mapping[int, int]) -> None:
         """Keep each action after its turn, once these turns have moved to new ids."""
         for thread, table in itertools.product(self.threads, ("everything", "trash")):

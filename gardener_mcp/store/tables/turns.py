@@ -209,7 +209,7 @@ class _Writer:
         session = row.event.session
         if (reading := self._readings.get((0, session))) is None:
             numbering = self._numbering(session, row.author)
-            reading = _Reading(0, numbering, numbering.last_id_from(ids.TURNS, None), None)
+            reading = _Reading(0, numbering, numbering.last_turn_from(None), None)
             self._readings[0, session] = reading
         reading.file = row.file
         row.id = self._append(row.event, reading, row.author, row.tags)
@@ -264,7 +264,7 @@ class _Writer:
 
     def _resumed(self, file_id: int, session: str) -> _Reading:
         numbering = self._numbering(session, self._author)
-        last_turn = numbering.last_id_from(ids.TURNS, file_id)
+        last_turn = numbering.last_turn_from(file_id)
         last_action = numbering.last_id_from(ids.ACTIONS, file_id)
         threads = [thread.id for thread in numbering.threads]
         end_elsewhere = last_turn_if_from_elsewhere(self._connection, threads) or 0

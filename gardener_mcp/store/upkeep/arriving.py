@@ -29,6 +29,8 @@ from gardener_mcp.store.upkeep import carried
 from gardener_mcp.store.upkeep.carried import Carried, Origin
 
 _AFTER_ALL = (math.inf, 0)
+_AFTER_ALL_TIMES = "~"
+"""Two rows may have one place, and no other place lies between them."""
 
 
 class Arrival(NamedTuple):
@@ -55,6 +57,18 @@ def merge(store: Store, connection: apsw.Connection, arrivals: Sequence[Arrival]
         merger.add(arrival)
     merger.finish()
     return Merged(merger.changes, merger.grown)
+
+
+def give_places(store: Store, connection: apsw.Connection, source: str, session: str) -> Places:
+    """Give a conversation's new rows places by which the other devices show what this one does."""
+    places = Places(connection, source, session)
+    if not places.can_complete():
+        merger = _Merger(store, connection)
+        merger.arrange(places, [], [])
+        merger.finish()
+        places = Places(connection, source, session)
+    places.complete()
+    return places
 
 
 class _Merger:
@@ -106,7 +120,7 @@ class _Merger:
         if goes_on and not is_any_moved:
             self._to_append += new
         else:
-            self._arrange(places, new, taken)
+            self.arrange(places, new, taken)
 
     def finish(self) -> None:
         """Write all that was added so far."""
@@ -154,7 +168,7 @@ class _Merger:
             "DELETE FROM trash WHERE id = ?; DELETE FROM shared_rows WHERE id = ?", (row.id, row.id)
         )
 
-    def _arrange(self, places: Places, new: list[Carried], taken: list[Carried]) -> None:
+    def arrange(self, places: Places, new: list[Carried], taken: list[Carried]) -> None:
         """Find the order of a whole conversation, and write it again unless it only grows."""
         spans = places.spans(*ids.PARTS)
         later_states = {row.id: row for row in taken}
@@ -162,7 +176,9 @@ class _Merger:
         present = _as_stored([row for row in stored if not row.is_heading])
         keyed = [*_with_order(present), *((_order(row), row) for row in new)]
         wanted = [row for _, row in sorted(keyed, key=lambda pair: pair[0])]
-        if all(row is other for row, other in zip(present, wanted, strict=False)):
+        actions = [row.id for row in present if row.id in ids.ACTIONS]
+        only_grows = all(row is other for row, other in zip(present, wanted, strict=False))
+        if only_grows and actions == sorted(actions):
             self._to_append += wanted[len(present) :]
             return
         self._take_out(places, stored)
@@ -245,22 +261,19 @@ def _order(row: Carried) -> tuple[Place, str, str]:
 
 
 def _as_stored(rows: list[Carried]) -> list[Carried]:
-    """Turns and actions in the order that their ids give them."""
-    keyed, followed = [], 0
-    for row in sorted(rows, key=lambda row: row.id):
-        if row.id in ids.ACTIONS:
-            followed = max(followed, row.turn_before or 0)
-        keyed.append(((followed if row.id in ids.ACTIONS else row.id, row.id), row))
-    return [row for _, row in sorted(keyed, key=lambda pair: pair[0])]
+    """Turns and actions in the order in which this device shows them."""
+    return sorted(rows, key=lambda row: ids.order(row.id, row.turn_before))
 
 
 def _with_order(present: list[Carried]) -> Iterator[tuple[tuple[Any, ...], Carried]]:
-    """A row without a place stays after the one before it, and new turns of ours stay last."""
+    """A row without a place follows the place before it, and new turns of ours stay last."""
     last_placed = max((n for n, row in enumerate(present) if row.standing.place), default=-1)
     order: tuple[Any, ...] = (START,)
     for number, row in enumerate(present):
         if row.standing.place:
             order = _order(row)
         elif number > last_placed and row.id in ids.TURNS:
-            order = (_AFTER_ALL,)
+            order = _AFTER_ALL, _AFTER_ALL_TIMES
+        else:
+            order = order[0], _AFTER_ALL_TIMES
         yield order, row

@@ -16,7 +16,7 @@ from gardener_mcp.store.db.database import Database
 from gardener_mcp.store.db.failures import DamagedError, translated
 from gardener_mcp.store.db.migration import Migrator
 from gardener_mcp.store.folder import Store
-from gardener_mcp.store.tables import conversations, ids, tombstones
+from gardener_mcp.store.tables import conversations, ids, shared_rows, tombstones
 from gardener_mcp.store.upkeep import chores, reindex
 from gardener_mcp.store.upkeep.salvage import column_names, readable_rows
 
@@ -73,6 +73,7 @@ def rescue_observed(store: Store) -> tuple[int, Path]:
     with _draft(store.observed) as fresh, fresh:
         _copy_readable_rows(aside, fresh)
         _drop_unplaced_exclusions(fresh, buried)
+        shared_rows.resume_rescued(fresh)
         _mend_threads(fresh)
         fresh.execute(_MEND_FILES)
         chores.mask_rescued(fresh)
@@ -86,7 +87,7 @@ def _copy_readable_rows(path: Path, fresh: apsw.Connection) -> None:
     with contextlib.closing(_connect_leniently(path)) as damaged:
         for table in ("files", "threads"):
             _copy_table(damaged, fresh, table, [_ALL_IDS])
-        for table in ("everything", "trash"):
+        for table in ("everything", "trash", "shared_rows"):
             _copy_table(damaged, fresh, table, _entry_ranges(fresh))
 
 

@@ -16,7 +16,7 @@ from gardener_mcp.policy.secrets import mask_observed_json
 from gardener_mcp.store.folder import Store
 from gardener_mcp.store.tables import burials, shared_rows, sightings
 from gardener_mcp.store.tables.shared_rows import START, Places
-from gardener_mcp.store.upkeep import carried
+from gardener_mcp.store.upkeep import arriving, carried
 from gardener_mcp.store.upkeep.carried import Carried, Origin
 from gardener_mcp.store.upkeep.chores import MASKED_BY_UPGRADE
 from gardener_mcp.transfer.parts import LABEL_CHARS, admitted_text
@@ -81,7 +81,7 @@ class Packer:
                 clock = shared_rows.next_clock(self._store, self._context.now())
                 while room > 0 and (waiting or begun):
                     if not begun:
-                        places = Places(connection, *waiting.pop())
+                        places = arriving.give_places(self._store, connection, *waiting.pop())
                         begun, reach = self._unsent_of(places)[::-1], places.reach
                     row_ids = []
                     while room > 0 and begun:
@@ -95,7 +95,6 @@ class Packer:
 
     def _unsent_of(self, places: Places) -> list[tuple[int, int]]:
         """The id and the size of each unsent row, in their order."""
-        places.complete()
         row_ids = places.unsent()
         return list(zip(row_ids, carried.sizes(self._store, row_ids), strict=True))
 
