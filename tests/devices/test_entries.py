@@ -1,4 +1,5 @@
 import json
+import os
 import random
 from datetime import timedelta
 
@@ -151,7 +152,7 @@ def test_the_same_name_made_twice(two, home):
     garden = two[0].garden
     assert not garden.get("agrees").conflict
     assert "another text" in garden.get("differs").conflict
-    assert "another project (~/laptop, not " in garden.get("elsewhere").conflict
+    assert f"another project (~{os.sep}laptop, not " in garden.get("elsewhere").conflict
     assert len({item.project for item in garden.history("elsewhere")}) == 2
 
 

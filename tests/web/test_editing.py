@@ -1,5 +1,6 @@
 """Writing, editing, forgetting and settling entries, over plain HTTP."""
 
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -47,7 +48,7 @@ def test_a_lesson_in_the_wrong_project_is_replaced_by_one_in_the_right(
     old = garden.lesson("Cache", "Clear it.", "high", project=checkout(home / "shop"))
     garden.put(old.name, tags="ops", meta={"ticket": 7})
     form = opened(viewer, old.name) | {"text": "Clear it twice."}
-    assert form["project"] == "~/shop"
+    assert form["project"] == f"~{os.sep}shop"
     page = viewer.post("/edit", expect=400, **form | {"project": "nowhere"})
     assert fields_of(page)["project"] == "nowhere"
     assert garden.get(old.name).content == "Clear it."
