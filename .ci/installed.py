@@ -36,8 +36,10 @@ def main():
         sources = {"wheel": next(scratch.glob("*.whl")), "git": f"git+{CHECKOUT.as_uri()}"}
         for name, source in sources.items():
             programs = scratch / name / "bin"
-            run(sys.executable, "-m", "venv", scratch / name)
-            run(programs / "pip", "install", "--quiet", source, cwd=scratch)
+            # A pip of its own, and bytecode for all that is never imported, would double the time.
+            run(sys.executable, "-m", "venv", "--without-pip", scratch / name)
+            pip = sys.executable, "-m", "pip", "--python", programs / "python"
+            run(*pip, "install", "--quiet", "--no-compile", source, cwd=scratch)
             asyncio.run(use(str(programs / "gardener-mcp"), scratch / f"home-{name}"))
             print(f"The copy installed from {name} serves its tools and runs file-info.")
 
