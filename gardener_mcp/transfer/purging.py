@@ -9,7 +9,7 @@ from gardener_mcp.describe import count
 from gardener_mcp.entries import reading
 from gardener_mcp.errors import NotFoundError, RefusedError, StoreError
 from gardener_mcp.files.kept import purged as kept_files
-from gardener_mcp.models import GARDEN_SOURCE, MEMORY_TYPES, OBSERVED_PREFIX
+from gardener_mcp.models import GARDEN_SOURCE, MEMORY_TYPES, OBSERVED_PREFIX, Forgotten
 from gardener_mcp.policy.checks import check_lookup_name, shown
 from gardener_mcp.run import approvals
 from gardener_mcp.search import semantic
@@ -63,6 +63,8 @@ class Plan:
 class _Unrelated(NamedTuple):
     revisions: list[Revision]
     standings: dict[str, Standing]
+    forgotten: Forgotten | None
+    """How the whole entry came into the trash, if it was there."""
 
 
 def plan(
@@ -284,7 +286,11 @@ def _erase_entries(context: Context, names: set[str], staying: Mapping[str, _Unr
         kept_files.keep_unread(context, names)
         erasure.erase_written(store, names)
     for name, part in staying.items():
-        graft(context, name, *part)
+        graft(context, name, part.revisions, part.standings)
+        # A forget is counted on the latest revisions, and may just have been erased with them.
+        if part.forgotten and written.get(store.user, name):
+            ancestry.count_forgetting(store.user, name, part.forgotten)
+            graft(context, name, [])
     erasure.cut_references(store, names.difference(staying))
 
 
@@ -297,7 +303,9 @@ def _unrelated_part(store: Store, name: str, purged: Collection[str]) -> _Unrela
         return None
     *earlier, last = (item for item in ancestry.revisions(store.user, name) if item.uid in uids)
     last = last._replace(number=latest.revision + 1)  # The entry changes, so its number grows.
-    return _Unrelated([*earlier, last], ancestry.standings(store.user, name, uids))
+    trashed = written.in_trash(store.user, name)
+    forgotten = Forgotten(*trashed[1:]) if trashed else None
+    return _Unrelated([*earlier, last], ancestry.standings(store.user, name, uids), forgotten)
 
 
 def _erase_observed(context: Context, planned: Plan) -> int:

@@ -207,6 +207,22 @@ def test_another_entry_of_a_purged_name_lives(two):
     assert health.check(desk.context.store) == []
 
 
+def test_what_a_purge_leaves_of_a_forgotten_entry_stays_forgotten(three):
+    laptop, desk, spare = three
+    laptop.garden.put("plan", "secret")
+    desk.garden.put("plan", "unrelated")
+    desk.take(laptop, laptop.send())
+    desk.garden.put("plan", "both")
+    desk.garden.forget("plan")
+    purge(laptop, "plan")
+    exchange(*three)  # The desk hears of the purge, and then has news of its own.
+    agreed(*three)
+    for peer in three:
+        assert peer.garden.get("plan") is None
+        assert [item.name for item in peer.garden.trash()] == ["plan"]
+    assert spare.garden.forget("plan", undo=True).content == "unrelated"
+
+
 def test_an_export_brings_a_purged_entry_back_on_every_device(two):
     laptop, desk = two
     laptop.garden.put("plan", "one")
