@@ -7,7 +7,7 @@ from gardener_mcp.models import Entry
 from gardener_mcp.projects import GLOBAL
 from gardener_mcp.web.choices import all_project_choices
 from gardener_mcp.web.forms import Done, Form
-from gardener_mcp.web.visit import Page, Visit, address
+from gardener_mcp.web.visit import Page, Visit, address, status_of
 
 
 class NewTask(Form):
@@ -69,7 +69,7 @@ def create(visit: Visit, form: NewTask) -> Done | Page:
     try:
         task = tasks.create(visit.context, form.text, **fields)
     except (InvalidInputError, ConflictError) as error:
-        return _form_page(visit, form, str(error), 409 if type(error) is ConflictError else 400)
+        return _form_page(visit, form, str(error), status_of(error))
     return _done(task, "The task is created.")
 
 
