@@ -25,14 +25,6 @@ from support.shared_work import (
 SECRET = "ghp" + "_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
-@pytest.fixture
-def trio(tmp_path):
-    with machines(tmp_path, "laptop", "desk", "attic") as made:
-        for machine in made:
-            cargo(machine).start()
-        yield made
-
-
 def copy_transcripts(origin, target):
     shutil.copytree(origin.home / ".claude", target.home / ".claude", dirs_exist_ok=True)
 

@@ -1,19 +1,9 @@
 """Every device shows a conversation in one order, also around turns that are purged or late."""
 
-import pytest
-
 from gardener_mcp.store.upkeep import rescue
 from support.devices import machines
 from support.shared_work import cargo, clone, deliver, outbox, read, session, state, texts
 from support.worklog import purge
-
-
-@pytest.fixture
-def trio(tmp_path):
-    with machines(tmp_path, "laptop", "desk", "attic") as made:
-        for machine in made:
-            cargo(machine).start()
-        yield made
 
 
 def purge_text(machine, text):
